@@ -1,0 +1,3 @@
+module github.com/cdnasim/cdnasim
+
+go 1.25

@@ -1,0 +1,87 @@
+package launch
+
+import "github.com/cdnasim/cdnasim/isa/hsaco"
+
+// Launch is one run of one kernel. The simulator and the ROCm backend take the same value.
+type Launch struct {
+	// Name labels the launch in reports.
+	Name   string
+	Code   *hsaco.Object
+	Kernel *hsaco.Kernel
+	// Grid counts workgroups and Block counts threads. Each dimension is at least 1.
+	Grid, Block [3]int
+	// LDS is the dynamic LDS of a workgroup, in bytes.
+	LDS  int
+	Args []Arg
+	// FLOPs is the algorithm's operation count, or 0 to count what is executed.
+	FLOPs float64
+	// Bytes is the algorithm's memory traffic, or 0 if it states none.
+	Bytes float64
+	// DependentLoads is the length of a chain of loads whose mean latency is the result, or 0.
+	DependentLoads int
+	// Sources gives the source position of instructions by their address in the code object.
+	// When it is nil, positions come from the object's DWARF.
+	Sources map[uint64]hsaco.Position
+	// Verify compares the buffers after one launch with a reference. It may be nil.
+	// read returns the contents of the buffer of Args[arg].
+	Verify func(read func(arg int) ([]byte, error)) error
+}
+
+// Arg is a value or a buffer passed to a kernel.
+type Arg struct {
+	Name string
+	// AtOffset places the argument at byte Offset of the kernel's arguments.
+	// Otherwise it fills the next explicit argument.
+	AtOffset bool
+	Offset   int
+	// Value holds the bytes of a scalar, a struct or a null pointer. Type is a scalar's type.
+	Value []byte
+	Type  Type
+	// Buffer, if set, is allocated on the device and passed as a pointer.
+	Buffer *Buffer
+}
+
+// Buffer describes device memory and its first contents, which are produced only when read.
+type Buffer struct {
+	Type  Type
+	Count int64
+	Fill  Fill
+	// Seed selects the values of a Random fill.
+	Seed uint64
+	// Constant is the value of a Constant fill.
+	Constant float64
+	// Generate produces the bytes of a Generated fill that start at a byte offset.
+	// It must be a pure function that is safe for concurrent use.
+	Generate func(dst []byte, offset int64)
+}
+
+// Fill says what a buffer holds at first.
+type Fill uint8
+
+// The fills.
+const (
+	Zeros Fill = iota
+	Random
+	Iota
+	Constant
+	Generated
+)
+
+// Type is an element type, spelled as on the command line.
+type Type string
+
+// The element types. Narrower formats travel as U8.
+const (
+	I8   Type = "i8"
+	U8   Type = "u8"
+	I16  Type = "i16"
+	U16  Type = "u16"
+	I32  Type = "i32"
+	U32  Type = "u32"
+	I64  Type = "i64"
+	U64  Type = "u64"
+	F16  Type = "f16"
+	BF16 Type = "bf16"
+	F32  Type = "f32"
+	F64  Type = "f64"
+)
