@@ -1,0 +1,20 @@
+// Package hostcpu says which vector kernels the host can run. Every kernel has a pure Go
+// version with the same results, which the build tag purego or CDNASIM_NO_SIMD=1 selects.
+package hostcpu
+
+import (
+	"os"
+
+	"golang.org/x/sys/cpu"
+)
+
+// AVX2 reports that AVX2, FMA and F16C may be used. Every processor with the first two has the third.
+var AVX2 = enabled() && cpu.X86.HasAVX2 && cpu.X86.HasFMA
+
+// AVX512 reports that the F, BW, DQ and VL parts of AVX-512 may be used. It implies AVX2.
+var AVX512 = AVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL
+
+func enabled() bool {
+	setting := os.Getenv("CDNASIM_NO_SIMD")
+	return hasAssembly && (setting == "" || setting == "0")
+}
