@@ -1,0 +1,131 @@
+// Package device describes GPUs as data, every number with its source, and works out occupancy.
+package device
+
+import "github.com/cdnasim/cdnasim/isa"
+
+// SIMDs is the number of SIMDs in a compute unit.
+const SIMDs = 4
+
+// Device is a GPU. Its fields are for reading: With makes a changed copy that has been checked.
+// Each key tag gives the field's name in a device file, and its least and greatest value.
+type Device struct {
+	Name string
+	Arch isa.Arch
+
+	XCDs          int     `key:"xcds,1,16" doc:"accelerator dies, each with its own L2"`
+	CUsPerXCD     int     `key:"cus_per_xcd,1,128" doc:"compute units on each die"`
+	EnginesPerXCD int     `key:"engines_per_xcd,1,16" doc:"shader engines that share a die's compute units"`
+	BoostMHz      float64 `key:"boost_mhz,100,10000" doc:"highest shader clock"`
+
+	CU struct {
+		WaveSlots       int `key:"cu.wave_slots,1,16" doc:"waves that a SIMD holds"`
+		VectorRegisters int `key:"cu.vector_registers,64,2048" doc:"VGPRs and AGPRs of a SIMD, per lane"`
+		ScalarRegisters int `key:"cu.scalar_registers,128,4096" doc:"SGPRs of a SIMD"`
+		Barriers        int `key:"cu.barriers,1,64" doc:"workgroups of several waves that a CU holds"`
+	}
+	Issue struct {
+		SimpleCycles          int `key:"issue.simple_cycles,2,4" doc:"time that the simplest operations hold the VALU"`
+		TranscendentalCycles  int `key:"issue.transcendental_cycles,4,256" doc:"time that a 32-bit transcendental holds the VALU"`
+		MFMAClosedCycles      int `key:"issue.mfma_closed_cycles,4,64" doc:"time that a narrow-input MFMA closes the VALU"`
+		WideMFMAExtraCycles   int `key:"issue.wide_mfma_extra_cycles,0,64" doc:"time that the VALU stays closed after an F32 or F64 MFMA"`
+		PackedAfterMFMACycles int `key:"issue.packed_after_mfma_cycles,0,64" doc:"wait of packed F32 operations after an MFMA ends"`
+		BranchTakenCycles     int `key:"issue.branch_taken_cycles,4,1000" doc:"cost of a taken branch"`
+		BranchNotTakenCycles  int `key:"issue.branch_not_taken_cycles,4,1000" doc:"cost of a branch that falls through"`
+		BarrierCycles         int `key:"issue.barrier_cycles,0,1000" doc:"from the last arrival at a barrier to its release"`
+		StraddleCycles        int `key:"issue.straddle_cycles,0,64" doc:"delay of an instruction that crosses a 32-byte boundary"`
+	}
+	ICache struct {
+		Bytes      int `key:"icache.bytes,1024,1048576" doc:"instruction cache of two CUs"`
+		MissCycles int `key:"icache.miss_cycles,0,10000" doc:"extra cost of an instruction cache miss"`
+	}
+	Scalar struct {
+		Bytes           int `key:"scalar.bytes,1024,1048576" doc:"scalar cache of two CUs"`
+		LatencyCycles   int `key:"scalar.latency_cycles,8,10000" doc:"scalar load to use, on a hit"`
+		L2LatencyCycles int `key:"scalar.l2_latency_cycles,8,10000" doc:"scalar load to use, from L2"`
+	}
+	LDS struct {
+		Bytes              int     `key:"lds.bytes,1024,262144" doc:"LDS of a CU"`
+		GranuleBytes       int     `key:"lds.granule_bytes,4,65536" doc:"unit of LDS allocation"`
+		LatencyCycles      int     `key:"lds.latency_cycles,8,10000" doc:"LDS read to use, less the time on the port"`
+		ReadBytesPerCycle  float64 `key:"lds.read_bytes_per_cycle,4,1024" doc:"outbound port of a pair of SIMDs"`
+		WriteBytesPerCycle float64 `key:"lds.write_bytes_per_cycle,4,1024" doc:"inbound port of a pair of SIMDs, for addresses and data"`
+		Queue              int     `key:"lds.queue,1,64" doc:"instructions waiting at the port of a pair of SIMDs"`
+	}
+	L1 struct {
+		Bytes                   int     `key:"l1.bytes,1024,1048576" doc:"vector L1 of a CU"`
+		Ways                    int     `key:"l1.ways,1,64" doc:"lines in a set"`
+		HashedSets              bool    `key:"l1.hashed_sets,0,1" doc:"1 if a line's set comes from a hash of its address"`
+		LatencyCycles           int     `key:"l1.latency_cycles,16,10000" doc:"vector load to use, on a hit"`
+		BytesPerCycle           float64 `key:"l1.bytes_per_cycle,4,1024" doc:"width of a CU's vector memory path"`
+		Queue                   int     `key:"l1.queue,1,64" doc:"instructions waiting for that path"`
+		LinesInFlight           int     `key:"l1.lines_in_flight,1,4096" doc:"requests that a CU may have outstanding at L2"`
+		LoadIssueBytesPerCycle  float64 `key:"l1.load_issue_bytes_per_cycle,4,1024" doc:"rate at which a wave issues loads"`
+		StoreIssueBytesPerCycle float64 `key:"l1.store_issue_bytes_per_cycle,4,1024" doc:"rate at which a wave issues stores"`
+	}
+	L2 struct {
+		Bytes           int     `key:"l2.bytes,65536,134217728" doc:"L2 of a die"`
+		Ways            int     `key:"l2.ways,1,64" doc:"lines in a set"`
+		Channels        int     `key:"l2.channels,1,64" doc:"channels, each serving one request a cycle at best"`
+		LatencyCycles   int     `key:"l2.latency_cycles,32,10000" doc:"vector load to use, from L2"`
+		StoreCycles     int     `key:"l2.store_cycles,32,10000" doc:"vector store to its acknowledgement"`
+		ReadEfficiency  float64 `key:"l2.read_efficiency,0.05,1" doc:"share of the peak rate that reads reach"`
+		WriteEfficiency float64 `key:"l2.write_efficiency,0.05,1" doc:"share of the peak rate that writes reach"`
+	}
+	TLB struct {
+		ReachBytes int     `key:"tlb.reach_bytes,1048576,4294967296" doc:"memory that a die translates without a miss"`
+		EntryBytes int     `key:"tlb.entry_bytes,4096,1048576" doc:"memory that one miss translates"`
+		MissNS     float64 `key:"tlb.miss_ns,0,10000" doc:"cost of a miss"`
+	}
+	Fabric struct {
+		ReadGBps  float64 `key:"fabric.read_gbps,10,100000" doc:"link from the Infinity Cache to one die"`
+		WriteGBps float64 `key:"fabric.write_gbps,10,100000" doc:"link from one die to the Infinity Cache"`
+	}
+	LLC struct {
+		Bytes     int     `key:"llc.bytes,262144,2147483648" doc:"Infinity Cache"`
+		Ways      int     `key:"llc.ways,1,64" doc:"lines in a set"`
+		LatencyNS float64 `key:"llc.latency_ns,1,10000" doc:"what a hit adds to the L2 latency"`
+	}
+	HBM struct {
+		Bytes             int64   `key:"hbm.bytes,1048576,549755813888" doc:"device memory"`
+		Stacks            int     `key:"hbm.stacks,1,16" doc:"stacks, each with its slice of the Infinity Cache"`
+		ChannelsPerStack  int     `key:"hbm.channels_per_stack,1,64" doc:"channels of a stack"`
+		PeakGBps          float64 `key:"hbm.peak_gbps,10,1000000" doc:"pin bandwidth of all stacks"`
+		LatencyNS         float64 `key:"hbm.latency_ns,0,10000" doc:"what an access adds to the Infinity Cache latency"`
+		ReadEfficiency    float64 `key:"hbm.read_efficiency,0.05,1" doc:"share of the peak that a stream of reads reaches"`
+		WriteEfficiency   float64 `key:"hbm.write_efficiency,0.05,1" doc:"share of the peak that a stream of writes reaches"`
+		MixedEfficiency   float64 `key:"hbm.mixed_efficiency,0.05,1" doc:"what is left of those when a channel turns between reads and writes"`
+		RefreshIntervalNS float64 `key:"hbm.refresh_interval_ns,2000,1000000" doc:"time between a channel's refreshes"`
+		RefreshNS         float64 `key:"hbm.refresh_ns,0,1000" doc:"time that a refresh blocks the channel"`
+	}
+	Dispatch struct {
+		WaveCycles     float64 `key:"dispatch.wave_cycles,0.01,1000" doc:"time that a die needs to launch a wave"`
+		GroupCycles    float64 `key:"dispatch.group_cycles,0,1000" doc:"further time for each workgroup"`
+		TurnoverCycles int     `key:"dispatch.turnover_cycles,0,100000" doc:"from a slot coming free to its next wave's start"`
+	}
+	Launch struct {
+		StartUS          float64 `key:"launch.start_us,0,1000" doc:"time before the first wave"`
+		XCDSkewUS        float64 `key:"launch.xcd_skew_us,0,1000" doc:"delay between dies when the GPU was idle"`
+		TailUS           float64 `key:"launch.tail_us,0,1000" doc:"time after the last wave"`
+		WritebackUSPerMB float64 `key:"launch.writeback_us_per_mb,0,1000" doc:"time to write back dirty L2 lines at the end"`
+		WritebackMaxUS   float64 `key:"launch.writeback_max_us,0,1000" doc:"longest such write-back"`
+	}
+	Power struct {
+		LimitW          float64 `key:"power.limit_w,1,100000" doc:"board power limit"`
+		IdleW           float64 `key:"power.idle_w,0,100000" doc:"power that does not depend on the work"`
+		ReferenceMHz    float64 `key:"power.reference_mhz,100,10000" doc:"clock at which the energies of the dies hold"`
+		BurstHeadroom   float64 `key:"power.burst_headroom,1,10" doc:"factor on the limit for launches with pauses between them"`
+		MFMA16PJPerFLOP float64 `key:"power.mfma16_pj_per_flop,0,100" doc:"energy of BF16 matrix arithmetic"`
+		MFMA8PJPerFLOP  float64 `key:"power.mfma8_pj_per_flop,0,100" doc:"energy of 8-bit matrix arithmetic"`
+		VALUNJ          float64 `key:"power.valu_nj,0,100" doc:"energy of a vector instruction"`
+		LDSPJPerByte    float64 `key:"power.lds_pj_per_byte,0,1000" doc:"energy of LDS traffic"`
+		L2PJPerByte     float64 `key:"power.l2_pj_per_byte,0,1000" doc:"energy of L2 traffic"`
+		FabricPJPerByte float64 `key:"power.fabric_pj_per_byte,0,1000" doc:"energy of traffic to and from the Infinity Cache"`
+		HBMPJPerByte    float64 `key:"power.hbm_pj_per_byte,0,1000" doc:"energy of HBM traffic"`
+		ZeroDataFactor  float64 `key:"power.zero_data_factor,0,1" doc:"share of those energies that is left when the data is zero"`
+	}
+
+	origins map[string]origin
+}
+
+// CUs returns the number of compute units.
+func (d *Device) CUs() int { return d.XCDs * d.CUsPerXCD }

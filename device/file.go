@@ -1,0 +1,202 @@
+package device
+
+import (
+	"bytes"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cdnasim/cdnasim/internal/suggest"
+	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/isa"
+)
+
+const (
+	schema       = 1
+	maxFileBytes = 1 << 20
+)
+
+//go:embed data/*.json
+var data embed.FS
+
+var builtinNames = []string{"mi300x", "mi325x", "mi350x", "mi355x"}
+
+// file is a device file. Keys match in any letter case.
+type file struct {
+	Schema     int                        `json:"schema"`
+	Name       string                     `json:"name"`
+	Extends    string                     `json:"extends"`
+	Arch       string                     `json:"arch"`
+	Parameters map[string]json.RawMessage `json:"parameters"`
+}
+
+type sourcedValue struct {
+	Value  *float64 `json:"value"`
+	Basis  Basis    `json:"basis"`
+	Source string   `json:"source"`
+}
+
+// Builtin returns the GPUs that need no file.
+func Builtin() []*Device {
+	var devices []*Device
+	for _, name := range builtinNames {
+		if d, err := builtin(name); err == nil {
+			devices = append(devices, d)
+		}
+	}
+	return devices
+}
+
+func builtin(name string) (*Device, error) {
+	text, err := data.ReadFile("data/" + strings.ToLower(strings.TrimSpace(name)) + ".json")
+	if err != nil {
+		return nil, suggest.Unknown("GPU", name, builtinNames)
+	}
+	return parse(text, name)
+}
+
+// Load returns a built-in GPU by name, in any letter case, or reads a device file.
+func Load(nameOrFile string) (*Device, error) {
+	d, err := builtin(nameOrFile)
+	if err == nil {
+		return d, nil
+	}
+	if _, missing := os.Stat(nameOrFile); missing != nil && !strings.ContainsAny(nameOrFile, `./\`) {
+		return nil, err
+	}
+	text, err := textfile.Read(nameOrFile, maxFileBytes)
+	if err == nil {
+		d, err = parse([]byte(text), strings.TrimSuffix(filepath.Base(nameOrFile), filepath.Ext(nameOrFile)))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("device file %s: %w", nameOrFile, err)
+	}
+	return d, nil
+}
+
+func parse(text []byte, defaultName string) (*Device, error) {
+	var f file
+	if err := decodeObject(text, &f, "schema", "name", "extends", "arch", "parameters"); err != nil {
+		return nil, err
+	}
+	if f.Schema > schema || f.Schema < 0 {
+		return nil, fmt.Errorf("schema %d is not known to this release, which reads schema %d: upgrade cdnasim", f.Schema, schema)
+	}
+	d, err := f.base()
+	if err != nil {
+		return nil, err
+	}
+	d.Name = defaultName
+	if f.Name != "" {
+		d.Name = f.Name
+	}
+	for _, key := range slices.Sorted(maps.Keys(f.Parameters)) {
+		v, err := decodeValue(f.Parameters[key])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+		if err := d.set(key, *v.Value, origin{v.Basis, v.Source}); err != nil {
+			return nil, err
+		}
+	}
+	if err := d.Validate(); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// base returns the device that the file's parameters change. A file that names only an architecture
+// starts from its first GPU, so that it stays complete when a release adds parameters.
+func (f *file) base() (*Device, error) {
+	var arch isa.Arch
+	if f.Arch != "" {
+		var err error
+		if arch, err = isa.ParseArch(f.Arch); err != nil {
+			return nil, err
+		}
+	}
+	if f.Extends == "" {
+		if arch == 0 {
+			return nil, errors.New(`it names no GPU to start from: add "extends": "mi300x"`)
+		}
+		if len(f.Parameters) >= len(fields()) {
+			return &Device{Arch: arch, origins: map[string]origin{}}, nil
+		}
+		return builtin(map[isa.Arch]string{isa.GFX942: "mi300x", isa.GFX950: "mi355x"}[arch])
+	}
+	d, err := builtin(f.Extends)
+	if err == nil && arch != 0 && arch != d.Arch {
+		return nil, fmt.Errorf("it extends %s, which is %s and not %s: remove \"arch\"", d.Name, d.Arch, arch)
+	}
+	return d, err
+}
+
+func decodeValue(text []byte) (sourcedValue, error) {
+	v := sourcedValue{Basis: User, Source: "device file"}
+	if bytes.HasPrefix(text, []byte("{")) {
+		if err := decodeObject(text, &v, "value", "basis", "source"); err != nil {
+			return v, err
+		}
+	} else if json.Unmarshal(bytes.Trim(text, `"`), &v.Value) != nil {
+		return v, fmt.Errorf("%.40s is not a number: write it with digits and a decimal point only", text)
+	}
+	if v.Value == nil {
+		return v, errors.New("it has no value: give a number")
+	}
+	v.Basis = Basis(strings.ToLower(string(v.Basis)))
+	if bases := []string{string(Documented), string(Measured), string(Inferred), string(Fitted), string(User)}; !slices.Contains(bases, string(v.Basis)) {
+		return v, suggest.Unknown("basis", string(v.Basis), bases)
+	}
+	return v, nil
+}
+
+// decodeObject is json.Unmarshal with line numbers, and suggestions for unknown keys.
+func decodeObject(text []byte, target any, keys ...string) error {
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(text, &members); err != nil {
+		var syntax *json.SyntaxError
+		if errors.As(err, &syntax) {
+			return fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
+		}
+		return errors.New("it is not a JSON object")
+	}
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		if slices.Contains(keys, strings.ToLower(key)) {
+			continue
+		}
+		if _, err := findField(key); err == nil {
+			return fmt.Errorf(`%q is a parameter: put it inside "parameters"`, key)
+		}
+		return suggest.Unknown("key", key, keys)
+	}
+	var mismatch *json.UnmarshalTypeError
+	err := json.Unmarshal(text, target)
+	if errors.As(err, &mismatch) {
+		return fmt.Errorf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
+	}
+	return err
+}
+
+// MarshalFile returns a device file that holds every parameter.
+func (d *Device) MarshalFile() ([]byte, error) {
+	name, err := json.Marshal(d.Name)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	for _, p := range d.Parameters() {
+		entry, err := json.Marshal(sourcedValue{&p.Value, p.Basis, p.Source})
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, fmt.Sprintf("    %q: %s", p.Key, entry))
+	}
+	return fmt.Appendf(nil, "{\n  \"schema\": %d,\n  \"name\": %s,\n  \"arch\": %q,\n  \"parameters\": {\n%s\n  }\n}\n",
+		schema, name, d.Arch, strings.Join(lines, ",\n")), nil
+}
