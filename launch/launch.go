@@ -1,3 +1,5 @@
+// Package launch describes one run of one kernel: its code, grid, arguments and buffers.
+// It also reads and writes that description as command-line text, NumPy files and launch files.
 package launch
 
 import "github.com/cdnasim/cdnasim/isa/hsaco"
@@ -53,6 +55,9 @@ type Buffer struct {
 	// Generate produces the bytes of a Generated fill that start at a byte offset.
 	// It must be a pure function that is safe for concurrent use.
 	Generate func(dst []byte, offset int64)
+	// Path is the file that the contents came from, and Shape its NumPy dimensions. Both may be empty.
+	Path  string
+	Shape []int64
 }
 
 // Fill says what a buffer holds at first.

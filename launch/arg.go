@@ -1,0 +1,196 @@
+package launch
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// ParseArg reads an argument as --arg takes it, such as "i32:5", "buf:f32:1024:random" or "16=buf:@x.npy".
+func ParseArg(text string) (Arg, error) {
+	args, err := ParseArgs([]string{text}, "")
+	if err != nil {
+		return Arg{}, err
+	}
+	return args[0], nil
+}
+
+// ParseArgs reads a list of arguments whose relative file names start from dir.
+// A random buffer with no seed of its own is seeded with its place in the list, so that no two are alike.
+func ParseArgs(texts []string, dir string) ([]Arg, error) {
+	args := make([]Arg, len(texts))
+	for i, text := range texts {
+		var err error
+		if args[i], err = parseArg(strings.TrimSpace(text), dir, uint64(i)); err != nil {
+			return nil, fmt.Errorf("argument %.200q: %w", text, err)
+		}
+	}
+	return args, nil
+}
+
+func parseArg(text, dir string, seed uint64) (Arg, error) {
+	place, value, found := strings.Cut(text, "=")
+	if !found || strings.Contains(place, ":") {
+		return parseValue(text, dir, seed)
+	}
+	offset, err := U16.parse(place)
+	if err != nil {
+		return Arg{}, fmt.Errorf("%q is not a byte offset: write one as in 48=i32:5", place)
+	}
+	arg, err := parseValue(strings.TrimSpace(value), dir, seed)
+	arg.AtOffset, arg.Offset = true, int(offset)
+	return arg, err
+}
+
+func parseValue(text, dir string, seed uint64) (Arg, error) {
+	kind, rest, found := strings.Cut(text, ":")
+	switch kind = strings.ToLower(strings.TrimSpace(kind)); {
+	case kind == "null" && !found:
+		return Null(""), nil
+	case !found:
+		return Arg{}, errors.New("say what it is, as in i32:5, f32:0.5, buf:f32:1024, buf:@x.npy, bytes:0a00ff00 or null")
+	case kind == "buf":
+		buffer, err := parseBuffer(strings.TrimSpace(rest), dir, seed)
+		return Arg{Buffer: buffer}, err
+	case kind == "bytes":
+		value, err := hex.DecodeString(strings.TrimPrefix(strings.NewReplacer(" ", "", "_", "").Replace(rest), "0x"))
+		if err != nil || len(value) == 0 {
+			return Arg{}, errors.New("bytes takes two hex digits for each byte, as in bytes:0a00ff00")
+		}
+		return Arg{Value: value}, nil
+	}
+	t, err := parseType(kind)
+	if err != nil {
+		return Arg{}, fmt.Errorf("%w; other arguments start with buf: or bytes:", err) //nolint:staticcheck // The colon is syntax.
+	}
+	bits, err := t.parse(rest)
+	return Arg{Type: t, Value: t.bytes(bits)}, err
+}
+
+func parseBuffer(text, dir string, seed uint64) (*Buffer, error) {
+	if path, ok := strings.CutPrefix(text, "@"); ok {
+		return ReadBuffer(Resolve(dir, path))
+	}
+	fields := strings.SplitN(text, ":", 3)
+	if len(fields) < 2 {
+		return nil, errors.New("write a buffer as buf:TYPE:COUNT, buf:TYPE:COUNT:FILL or buf:@FILE")
+	}
+	t, err := parseType(fields[0])
+	if err != nil {
+		return nil, err
+	}
+	count, err := I64.parse(fields[1])
+	if err != nil {
+		return nil, fmt.Errorf("the element count %w", err)
+	}
+	buffer := &Buffer{Type: t, Count: int64(count)}
+	if len(fields) == 3 {
+		if err := buffer.parseFill(strings.ToLower(strings.TrimSpace(fields[2])), seed); err != nil {
+			return nil, err
+		}
+	}
+	return buffer, buffer.validate()
+}
+
+func (b *Buffer) parseFill(text string, seed uint64) (err error) {
+	name, given, seeded := strings.Cut(text, ":")
+	switch {
+	case text == "zeros":
+	case text == "iota":
+		b.Fill = Iota
+	case name == "random":
+		b.Fill, b.Seed = Random, seed
+		if seeded {
+			b.Seed, err = U64.parse(given)
+		}
+	default:
+		bits, err := b.Type.parse(text)
+		if err != nil {
+			return fmt.Errorf("%w: the fill is random, iota or one value", err)
+		}
+		b.Fill = Constant
+		b.Constant, _ = strconv.ParseFloat(b.Type.format(bits), 64)
+		if !b.Type.float() && !bytes.Equal(b.Type.bytes(b.Type.bits(b.Constant)), b.Type.bytes(bits)) {
+			b.fillWide(bits)
+		}
+	}
+	return err
+}
+
+// fillWide repeats a 64-bit integer that a float64 cannot hold.
+func (b *Buffer) fillWide(bits uint64) {
+	b.Fill = Generated
+	b.Generate = func(dst []byte, offset int64) {
+		for i := range dst {
+			dst[i] = byte(bits >> ((offset + int64(i)) % 8 * 8))
+		}
+	}
+}
+
+// Resolve returns the path of a file that is named, with either kind of slash, from dir.
+func Resolve(dir, path string) string {
+	if dir == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, strings.ReplaceAll(path, `\`, "/"))
+}
+
+// String returns the argument as --arg takes it. Generated contents that came from no file are spelled as random ones.
+func (a Arg) String() string {
+	place := ""
+	if a.AtOffset {
+		place = fmt.Sprint(a.Offset, "=")
+	}
+	var word [8]byte
+	copy(word[:], a.Value)
+	switch bits := binary.LittleEndian.Uint64(word[:]); {
+	case a.Buffer != nil:
+		return place + a.Buffer.spelling()
+	case a.Type.Size() > 0 && a.Type.Size() == len(a.Value):
+		return place + string(a.Type) + ":" + a.Type.format(bits)
+	case len(a.Value) == pointerBytes && bits == 0:
+		return place + "null"
+	}
+	return place + "bytes:" + hex.EncodeToString(a.Value)
+}
+
+func (b *Buffer) spelling() string {
+	text := fmt.Sprintf("buf:%s:%d", b.Type, b.Count)
+	switch {
+	case b.Path != "":
+		return "buf:@" + filepath.ToSlash(b.Path)
+	case b.Fill == Zeros:
+		return text
+	case b.Fill == Iota:
+		return text + ":iota"
+	case b.Fill == Constant:
+		return text + ":" + b.Type.format(b.Type.bits(b.Constant))
+	case b.Fill == Random:
+		return fmt.Sprint(text, ":random:", b.Seed)
+	}
+	return text + ":random"
+}
+
+// ParseDim reads a grid or a block written as X, X,Y or X,Y,Z. An x may stand for a comma.
+func ParseDim(text string) ([3]int, error) {
+	dim := [3]int{1, 1, 1}
+	fields := strings.Split(strings.NewReplacer("x", ",", "X", ",").Replace(strings.Trim(text, " ()[]")), ",")
+	for i, field := range fields {
+		n, err := strconv.Atoi(strings.TrimSpace(field))
+		if err != nil || n < 1 || i >= len(dim) {
+			return dim, fmt.Errorf("%.40q is not X, X,Y or X,Y,Z with each a whole number from 1", text)
+		}
+		dim[i] = n
+	}
+	return dim, nil
+}
+
+// FormatDim is the inverse of ParseDim. It leaves out trailing ones.
+func FormatDim(dim [3]int) string {
+	return strings.TrimSuffix(strings.TrimSuffix(fmt.Sprintf("%d,%d,%d", dim[0], dim[1], dim[2]), ",1"), ",1")
+}

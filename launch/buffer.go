@@ -1,0 +1,143 @@
+package launch
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/cdnasim/cdnasim/internal/minifloat"
+)
+
+// maxBufferBytes is 1 TiB, several times the memory of any supported GPU.
+const maxBufferBytes = 1 << 40
+
+// FromBytes returns a buffer that holds data, which must not change afterwards.
+func FromBytes(t Type, data []byte) *Buffer {
+	return &Buffer{
+		Type: t, Count: int64(len(data) / max(t.Size(), 1)), Fill: Generated,
+		Generate: func(dst []byte, offset int64) {
+			clear(dst[copy(dst, data[min(offset, int64(len(data))):]):])
+		},
+	}
+}
+
+// Bytes returns the buffer's size.
+func (b *Buffer) Bytes() int64 { return b.Count * int64(b.Type.Size()) }
+
+// ReadAt fills dst with the buffer's first contents from a byte offset on, and with zeros past its end.
+// It is pure and safe for concurrent use. Random floats are uniform in [-1, 1); random integers use every bit.
+func (b *Buffer) ReadAt(dst []byte, offset int64) {
+	inside := min(int64(len(dst)), max(b.Bytes()-offset, 0))
+	clear(dst[inside:])
+	dst = dst[:inside]
+	switch {
+	case len(dst) == 0:
+	case b.Fill == Zeros:
+		clear(dst)
+	case b.Fill == Generated:
+		b.Generate(dst, offset)
+	default:
+		b.readWords(dst, offset)
+	}
+}
+
+// readWords cuts dst out of the 8-byte words in which fills are defined.
+func (b *Buffer) readWords(dst []byte, offset int64) {
+	word := b.words()
+	index := uint64(offset / 8)
+	var edge [8]byte
+	if skip := offset % 8; skip > 0 {
+		binary.LittleEndian.PutUint64(edge[:], word(index))
+		dst = dst[copy(dst, edge[skip:]):]
+		index++
+	}
+	for ; len(dst) >= 8; dst, index = dst[8:], index+1 {
+		binary.LittleEndian.PutUint64(dst, word(index))
+	}
+	binary.LittleEndian.PutUint64(edge[:], word(index))
+	copy(dst, edge[:])
+}
+
+func (b *Buffer) words() func(index uint64) uint64 {
+	t := b.Type
+	width := uint64(8 * t.Size())
+	pack := func(element func(i uint64) uint64, index uint64) (word uint64) {
+		for i := range 64 / width {
+			word |= element(index*(64/width)+i) << (64 - width) >> (64 - width) << (i * width)
+		}
+		return word
+	}
+	switch b.Fill {
+	case Random:
+		return randomWords(t, mix(b.Seed+1))
+	case Iota:
+		return func(index uint64) uint64 { return pack(func(i uint64) uint64 { return t.bits(float64(i)) }, index) }
+	default:
+		word := pack(func(uint64) uint64 { return t.bits(b.Constant) }, 0)
+		return func(uint64) uint64 { return word }
+	}
+}
+
+// randomWords makes floats from as few bits as the type holds exactly, so that rounding never reaches 1.
+func randomWords(t Type, key uint64) func(index uint64) uint64 {
+	random := func(index uint64) uint64 { return mix(key + index*0x9e3779b97f4a7c15) }
+	switch t {
+	case F16, BF16:
+		codes := randomBF16
+		if t == F16 {
+			codes = randomF16
+		}
+		return func(index uint64) uint64 {
+			r := random(index)
+			return uint64(codes[r%halfSteps]) | uint64(codes[r>>16%halfSteps])<<16 |
+				uint64(codes[r>>32%halfSteps])<<32 | uint64(codes[r>>48%halfSteps])<<48
+		}
+	case F32:
+		return func(index uint64) uint64 {
+			r := random(index)
+			low, high := float32(int32(r)>>7)/(1<<24), float32(int32(r>>32)>>7)/(1<<24)
+			return uint64(math.Float32bits(low)) | uint64(math.Float32bits(high))<<32
+		}
+	case F64:
+		return func(index uint64) uint64 { return math.Float64bits(float64(int64(random(index))>>10) / (1 << 53)) }
+	}
+	return random
+}
+
+// halfSteps is the number of evenly spaced values from which random 16-bit floats are drawn.
+const halfSteps = 4096
+
+var (
+	randomF16  = halfCodes(minifloat.ToF16)
+	randomBF16 = halfCodes(func(x float32) uint16 { return uint16(math.Float32bits(x) >> 16) })
+)
+
+func halfCodes(encode func(float32) uint16) *[halfSteps]uint16 {
+	var codes [halfSteps]uint16
+	for i := range codes {
+		codes[i] = encode(float32(i-halfSteps/2) / (halfSteps / 2))
+	}
+	return &codes
+}
+
+// mix is the finaliser of SplitMix64.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+func (b *Buffer) validate() error {
+	switch {
+	case b.Type.Size() == 0:
+		return fmt.Errorf("the buffer has no valid element type (%q)", b.Type)
+	case b.Count < 0:
+		return fmt.Errorf("a buffer cannot have %d elements", b.Count)
+	case b.Count > maxBufferBytes/int64(b.Type.Size()):
+		return fmt.Errorf("a buffer of %d %s elements is past the limit of 1 TiB", b.Count, b.Type)
+	case b.Fill > Generated || b.Fill == Generated && b.Generate == nil:
+		return errors.New("the buffer has no valid fill")
+	}
+	return nil
+}

@@ -1,0 +1,161 @@
+package launch
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/cdnasim/cdnasim/internal/minifloat"
+	"github.com/cdnasim/cdnasim/internal/suggest"
+)
+
+const pointerBytes = 8
+
+var typeNames = strings.Fields("i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64")
+
+// typeAliases are the spellings of C, NumPy and Triton.
+var typeAliases = map[string]Type{
+	"int8": I8, "uint8": U8, "int16": I16, "uint16": U16, "int32": I32, "uint32": U32, "int64": I64, "uint64": U64,
+	"fp16": F16, "fp32": F32, "fp64": F64, "float16": F16, "bfloat16": BF16, "float32": F32, "float64": F64,
+	"char": I8, "unsigned char": U8, "bool": U8, "i1": U8, "short": I16, "unsigned short": U16, "int": I32,
+	"unsigned int": U32, "uint": U32, "long": I64, "unsigned long": U64, "long long": I64, "unsigned long long": U64,
+	"half": F16, "_float16": F16, "__half": F16, "__bf16": BF16, "__hip_bfloat16": BF16, "float": F32, "double": F64,
+}
+
+func parseType(name string) (Type, error) {
+	lower := strings.ToLower(strings.TrimSpace(name))
+	if t, ok := typeAliases[lower]; ok {
+		return t, nil
+	}
+	if t := Type(lower); t.Size() > 0 {
+		return t, nil
+	}
+	return "", suggest.Unknown("type", name, typeNames)
+}
+
+// Size returns the bytes of one element, or 0 if t is not a type.
+func (t Type) Size() int {
+	switch t {
+	case I8, U8:
+		return 1
+	case I16, U16, F16, BF16:
+		return 2
+	case I32, U32, F32:
+		return 4
+	case I64, U64, F64:
+		return 8
+	}
+	return 0
+}
+
+func (t Type) float() bool  { return t == F16 || t == BF16 || t == F32 || t == F64 }
+func (t Type) signed() bool { return t == I8 || t == I16 || t == I32 || t == I64 }
+
+// bits encodes a value. An integer type keeps the low bits.
+func (t Type) bits(value float64) uint64 {
+	switch {
+	case t == F16:
+		return uint64(minifloat.F16.Round(value, minifloat.NearestEven, false))
+	case t == BF16:
+		return uint64(minifloat.BF16.Round(value, minifloat.NearestEven, false))
+	case t == F32:
+		return uint64(math.Float32bits(float32(value)))
+	case t == F64:
+		return math.Float64bits(value)
+	case value >= 0 && value < 1<<64:
+		return uint64(value)
+	case value < 0 && value >= -1<<63:
+		return uint64(int64(value))
+	}
+	return 0 // Go leaves the conversion of these to the host.
+}
+
+// parse encodes a number written as text, and refuses one that does not fit.
+func (t Type) parse(text string) (uint64, error) {
+	text = strings.TrimSpace(text)
+	if t.float() {
+		value, err := strconv.ParseFloat(text, 64)
+		if err != nil && !errors.Is(err, strconv.ErrRange) {
+			return 0, fmt.Errorf("%q is not a number", text)
+		}
+		bits := t.bits(value)
+		if err != nil || !math.IsInf(value, 0) && bits == t.bits(math.Inf(int(math.Copysign(1, value)))) {
+			return 0, fmt.Errorf("%s does not fit in %s", text, t)
+		}
+		return bits, nil
+	}
+	digits, negative := strings.CutPrefix(strings.TrimPrefix(text, "+"), "-")
+	base := 10 // A leading zero does not mean octal.
+	if hex, ok := strings.CutPrefix(strings.ToLower(digits), "0x"); ok {
+		digits, base = hex, 16
+	}
+	magnitude, err := strconv.ParseUint(strings.ReplaceAll(digits, "_", ""), base, 64)
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
+		value, floatErr := strconv.ParseFloat(digits, 64)
+		if floatErr != nil || value != math.Trunc(value) || value < 0 || value > 1<<53 {
+			return 0, fmt.Errorf("%q is not a whole number", text)
+		}
+		magnitude, err = uint64(value), nil
+	}
+	if err != nil || magnitude > t.largest(negative, base == 16) {
+		return 0, fmt.Errorf("%s does not fit in %s", text, t)
+	}
+	if negative {
+		return -magnitude, nil
+	}
+	return magnitude, nil
+}
+
+// largest returns the greatest magnitude of an integer type. Hex is a bit pattern, so it may set the sign bit.
+func (t Type) largest(negative, hex bool) uint64 {
+	all := uint64(math.MaxUint64) >> (64 - 8*t.Size())
+	switch {
+	case negative && t.signed():
+		return all/2 + 1
+	case negative:
+		return 0
+	case t.signed() && !hex:
+		return all / 2
+	}
+	return all
+}
+
+// format is the inverse of parse.
+func (t Type) format(bits uint64) string {
+	unused := 64 - 8*t.Size()
+	switch {
+	case t == F16:
+		return fmt.Sprint(minifloat.FromF16(uint16(bits)))
+	case t == BF16:
+		return fmt.Sprint(minifloat.FromBF16(uint16(bits)))
+	case t == F32:
+		return fmt.Sprint(math.Float32frombits(uint32(bits)))
+	case t == F64:
+		return fmt.Sprint(math.Float64frombits(bits))
+	case t.signed():
+		return fmt.Sprint(int64(bits<<unused) >> unused)
+	}
+	return fmt.Sprint(bits << unused >> unused)
+}
+
+func (t Type) bytes(bits uint64) []byte {
+	return binary.LittleEndian.AppendUint64(nil, bits)[:t.Size()]
+}
+
+// Int returns an argument of an integer type, which keeps the low bits of value.
+func Int(name string, t Type, value int64) Arg {
+	return Arg{Name: name, Type: t, Value: t.bytes(uint64(value))}
+}
+
+// Scalar returns an argument of any type, rounded to nearest if that is a float type.
+func Scalar(name string, t Type, value float64) Arg {
+	return Arg{Name: name, Type: t, Value: t.bytes(t.bits(value))}
+}
+
+// Null returns a null pointer argument.
+func Null(name string) Arg {
+	return Arg{Name: name, Value: make([]byte, pointerBytes)}
+}
