@@ -1,3 +1,5 @@
+// Package hsaco reads and writes HSA code objects for gfx942 and gfx950, and finds them
+// in offload bundles and host binaries.
 package hsaco
 
 import "github.com/cdnasim/cdnasim/isa"
@@ -10,6 +12,9 @@ type Object struct {
 	// ELF holds the bytes that ROCm would load.
 	ELF     []byte
 	Kernels []*Kernel
+
+	file  *file
+	lines *lineTable
 }
 
 // Kernel is one entry point of a code object.
@@ -74,4 +79,37 @@ type Descriptor struct {
 type Position struct {
 	File string
 	Line int
+}
+
+// Section is one of the parts of a code object's image.
+type Section uint8
+
+// The sections: code, constants, variables, and variables that start as zeros.
+const (
+	Text Section = iota
+	ROData
+	Data
+	BSS
+)
+
+// SymbolKind says what a symbol names.
+type SymbolKind uint8
+
+// The kinds of symbol.
+const (
+	Label SymbolKind = iota
+	Variable
+	Function
+)
+
+// Symbol is a named place.
+type Symbol struct {
+	Name    string
+	Kind    SymbolKind
+	Section Section
+	// Address is an address in an Object's image, but an offset into Section in a Unit.
+	Address uint64
+	Size    int64
+	// Global symbols are visible to the host.
+	Global bool
 }

@@ -1,0 +1,150 @@
+package hbm
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"sync/atomic"
+)
+
+const (
+	// Device addresses lie in [addressBase, addressBase+addressSpan).
+	addressBase = 0x7f00_0000_0000
+	addressSpan = 1 << 40
+	// Buffers of largeBuffer bytes or more start on a block boundary, as ROCm's do.
+	largeBuffer = 1 << 20
+	// guardBytes at least stay unmapped between buffers, so that an overrun faults.
+	guardBytes = 64 << 10
+)
+
+// Memory is sparse device memory. A page costs nothing until it is written, or read from a buffer with a fill.
+// Read and Find are safe from many threads while nobody writes, allocates or frees.
+type Memory struct {
+	capacity, used int64
+	// next is where the search for free addresses starts. It only grows, until the addresses run out,
+	// so that a use after free faults.
+	next    uint64
+	buffers []allocation
+	blocks  []atomic.Pointer[pageBlock]
+	// cachedPages counts the pages that reads have filled.
+	cachedPages atomic.Int64
+}
+
+// Region is the extent of one buffer.
+type Region struct {
+	// Start and End are as asked for. Mapped is End rounded up to a page: accesses fault only past it.
+	Start, End, Mapped uint64
+}
+
+type allocation struct {
+	Region
+	fill func(dst []byte, offset int64)
+}
+
+// NewMemory returns an empty memory that holds up to capacity bytes.
+func NewMemory(capacity int64) *Memory {
+	return &Memory{capacity: min(capacity, addressSpan), next: addressBase + blockBytes}
+}
+
+// Used returns the bytes allocated, in whole pages.
+func (m *Memory) Used() int64 { return m.used }
+
+// Alloc reserves a buffer. fill produces its first contents from a byte offset on, into zeroed bytes; it must
+// be pure and safe for concurrent use. A nil fill gives zeros. The same calls always give the same addresses.
+func (m *Memory) Alloc(bytes int64, fill func(dst []byte, offset int64)) (uint64, error) {
+	if bytes < 0 {
+		return 0, fmt.Errorf("cannot allocate %d bytes", bytes)
+	}
+	mapped := roundUpTo(uint64(max(bytes, 1)), pageBytes)
+	if mapped > uint64(max(m.capacity-m.used, 0)) {
+		return 0, fmt.Errorf("out of device memory: a buffer of %d bytes does not fit in the %d that are free of %d", bytes, m.capacity-m.used, m.capacity)
+	}
+	start, index, ok := m.findGap(m.next, mapped)
+	if !ok {
+		if start, index, ok = m.findGap(addressBase+blockBytes, mapped); !ok {
+			return 0, fmt.Errorf("out of device addresses: no gap holds %d bytes; free some buffers", bytes)
+		}
+	}
+	m.buffers = slices.Insert(m.buffers, index, allocation{Region{start, start + uint64(bytes), start + mapped}, fill})
+	m.used, m.next = m.used+int64(mapped), start+mapped+guardBytes
+	if missing := int((start+mapped-addressBase)/blockBytes) + 1 - len(m.blocks); missing > 0 {
+		m.blocks = append(m.blocks, make([]atomic.Pointer[pageBlock], missing)...)
+	}
+	return start, nil
+}
+
+// findGap returns the first free range at or after from, and its place among the buffers.
+func (m *Memory) findGap(from, size uint64) (start uint64, index int, ok bool) {
+	alignment := uint64(pageBytes)
+	if size >= largeBuffer {
+		alignment = blockBytes
+	}
+	start = roundUpTo(from, alignment)
+	for index = m.after(from - guardBytes); index < len(m.buffers) && m.buffers[index].Start < start+size+guardBytes; index++ {
+		start = roundUpTo(m.buffers[index].Mapped+guardBytes, alignment)
+	}
+	return start, index, start+size <= addressBase+addressSpan
+}
+
+// Free releases the buffer that starts at addr.
+func (m *Memory) Free(addr uint64) error {
+	index := m.after(addr)
+	if index == len(m.buffers) || m.buffers[index].Start != addr {
+		return fmt.Errorf("address 0x%x is not the start of a buffer", addr)
+	}
+	region := m.buffers[index].Region
+	m.dropPages(region)
+	m.buffers = slices.Delete(m.buffers, index, index+1)
+	m.used -= int64(region.Mapped - region.Start)
+	return nil
+}
+
+// Find returns the buffer whose mapped pages hold addr.
+func (m *Memory) Find(addr uint64) (Region, bool) {
+	if b := m.bufferAt(addr); b != nil {
+		return b.Region, true
+	}
+	return Region{}, false
+}
+
+// after returns the index of the first buffer that ends after addr.
+func (m *Memory) after(addr uint64) int {
+	return sort.Search(len(m.buffers), func(i int) bool { return m.buffers[i].Mapped > addr })
+}
+
+func (m *Memory) bufferAt(addr uint64) *allocation {
+	if i := m.after(addr); i < len(m.buffers) && m.buffers[i].Start <= addr {
+		return &m.buffers[i]
+	}
+	return nil
+}
+
+// Describe places an address relative to the nearest buffer, for the message of a fault.
+func (m *Memory) Describe(addr uint64) string {
+	const near, nullPage = 1 << 32, 1 << 24
+	i := m.after(addr)
+	past, before := uint64(near), uint64(near)
+	if i > 0 {
+		past = addr - m.buffers[i-1].End
+	}
+	if i < len(m.buffers) {
+		before = m.buffers[i].Start - min(addr, m.buffers[i].Start)
+	}
+	switch {
+	case addr < nullPage:
+		return fmt.Sprintf("address 0x%x is a null pointer or near one", addr)
+	case before == 0:
+		return fmt.Sprintf("address 0x%x is at byte %d of %s", addr, addr-m.buffers[i].Start, m.buffers[i].name())
+	case past < near && past <= before:
+		return fmt.Sprintf("address 0x%x is %d bytes past the end of %s", addr, past, m.buffers[i-1].name())
+	case before < near:
+		return fmt.Sprintf("address 0x%x is %d bytes before %s", addr, before, m.buffers[i].name())
+	}
+	return fmt.Sprintf("address 0x%x is in no buffer", addr)
+}
+
+func (r Region) name() string {
+	return fmt.Sprintf("the %d-byte buffer at 0x%x", r.End-r.Start, r.Start)
+}
+
+func roundUpTo(n, unit uint64) uint64 { return (n + unit - 1) / unit * unit }

@@ -1,0 +1,114 @@
+package hbm
+
+import (
+	"errors"
+	"sync/atomic"
+)
+
+const (
+	pageBytes  = 4 << 10
+	blockBytes = 2 << 20
+	// Past maxCachedPages (2 GiB), reads compute a buffer's first contents again and keep nothing.
+	maxCachedPages = 2 << 30 / pageBytes
+)
+
+type (
+	memoryPage [pageBytes]byte
+	pageBlock  [blockBytes / pageBytes]atomic.Pointer[memoryPage]
+)
+
+// Read copies device memory to dst. Touching an unmapped page is an error.
+func (m *Memory) Read(addr uint64, dst []byte) error {
+	for len(dst) > 0 {
+		n := min(len(dst), pageBytes-int(addr%pageBytes))
+		if page := m.page(addr); page != nil {
+			copy(dst[:n], page[addr%pageBytes:])
+		} else if err := m.readUntouched(addr, dst[:n]); err != nil {
+			return err
+		}
+		addr, dst = addr+uint64(n), dst[n:]
+	}
+	return nil
+}
+
+// Write copies src to device memory. Touching an unmapped page is an error, and the bytes before it are written.
+func (m *Memory) Write(addr uint64, src []byte) error {
+	for len(src) > 0 {
+		page := m.page(addr)
+		if page == nil {
+			b := m.bufferAt(addr)
+			if b == nil {
+				return errors.New(m.Describe(addr))
+			}
+			page = m.materialize(b, addr)
+		}
+		n := copy(page[addr%pageBytes:], src)
+		addr, src = addr+uint64(n), src[n:]
+	}
+	return nil
+}
+
+func (m *Memory) page(addr uint64) *memoryPage {
+	index := (addr - addressBase) / blockBytes
+	if index >= uint64(len(m.blocks)) {
+		return nil
+	}
+	block := m.blocks[index].Load()
+	if block == nil {
+		return nil
+	}
+	return block[addr%blockBytes/pageBytes].Load()
+}
+
+// readUntouched reads within one page that holds no bytes yet.
+func (m *Memory) readUntouched(addr uint64, dst []byte) error {
+	b := m.bufferAt(addr)
+	switch {
+	case b == nil:
+		return errors.New(m.Describe(addr))
+	case b.fill == nil:
+		clear(dst)
+	case m.cachedPages.Add(1) > maxCachedPages:
+		// The copy keeps dst from escaping, which would cost every caller an allocation.
+		fresh := make([]byte, len(dst))
+		b.firstContents(fresh, addr)
+		copy(dst, fresh)
+	default:
+		copy(dst, m.materialize(b, addr)[addr%pageBytes:])
+	}
+	return nil
+}
+
+func (b *allocation) firstContents(zeroed []byte, addr uint64) {
+	if b.fill != nil && addr < b.End {
+		b.fill(zeroed[:min(uint64(len(zeroed)), b.End-addr)], int64(addr-b.Start))
+	}
+}
+
+// materialize gives a page its bytes. Threads that race here make equal pages, and one is kept.
+func (m *Memory) materialize(b *allocation, addr uint64) *memoryPage {
+	entry := &m.blocks[(addr-addressBase)/blockBytes]
+	if entry.Load() == nil {
+		entry.CompareAndSwap(nil, new(pageBlock))
+	}
+	page := new(memoryPage)
+	b.firstContents(page[:], addr-addr%pageBytes)
+	slot := &entry.Load()[addr%blockBytes/pageBytes]
+	slot.CompareAndSwap(nil, page)
+	return slot.Load()
+}
+
+func (m *Memory) dropPages(r Region) {
+	for addr := r.Start; addr < r.Mapped; {
+		entry := &m.blocks[(addr-addressBase)/blockBytes]
+		end := min(addr-addr%blockBytes+blockBytes, r.Mapped)
+		if block := entry.Load(); block != nil && end-addr < blockBytes {
+			for ; addr < end; addr += pageBytes {
+				block[addr%blockBytes/pageBytes].Store(nil)
+			}
+		} else {
+			entry.Store(nil)
+		}
+		addr = end
+	}
+}
