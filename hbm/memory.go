@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// Device addresses lie in [addressBase, addressBase+addressSpan).
-	addressBase = 0x7f00_0000_0000
+	// Device addresses lie in [addressBase, addressBase+addressSpan), where a host process maps nothing.
+	addressBase = 0x2000_0000_0000
 	addressSpan = 1 << 40
 	// Buffers of largeBuffer bytes or more start on a block boundary, as ROCm's do.
 	largeBuffer = 1 << 20
