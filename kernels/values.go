@@ -1,0 +1,118 @@
+package kernels
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cdnasim/cdnasim/internal/suggest"
+	"github.com/cdnasim/cdnasim/kernels/grid"
+)
+
+// values reads a kernel's options. It keeps the first error, which Build reports.
+type values struct {
+	defaults, chosen map[string]string
+	err              error
+}
+
+func newValues(k Kernel, options map[string]string) (*values, error) {
+	v := &values{defaults: map[string]string{}, chosen: map[string]string{}}
+	for _, o := range k.Options {
+		v.defaults[o.Name] = o.Default
+	}
+	for _, key := range slices.Sorted(maps.Keys(options)) {
+		name := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "_", "-")
+		if _, ok := v.defaults[name]; !ok {
+			return nil, suggest.Unknown(k.Name+" option", key, slices.Sorted(maps.Keys(v.defaults)))
+		}
+		if text := strings.TrimSpace(options[key]); text != "" {
+			v.chosen[name] = text
+		}
+	}
+	return v, nil
+}
+
+func (v *values) given(name string) bool { return v.chosen[name] != "" }
+
+func (v *values) raw(name string) string {
+	if v.given(name) {
+		return v.chosen[name]
+	}
+	return v.defaults[name]
+}
+
+func (v *values) automatic(name string) bool { return v.raw(name) == "" || v.text(name) == "auto" }
+
+func (v *values) fail(name, want string) {
+	if v.err == nil {
+		v.err = fmt.Errorf("--%s %q: want %s", name, v.raw(name), want)
+	}
+}
+
+func (v *values) text(name string) string { return strings.ToLower(v.raw(name)) }
+
+// number returns a positive count, or 0 if the kernel is to choose.
+func (v *values) number(name string) int {
+	return int(v.scaled(name, math.MaxInt32, "a whole number from 1 to 2147483647"))
+}
+
+// bytes returns a positive size, or 0 if the kernel is to choose.
+func (v *values) bytes(name string) int64 {
+	return v.scaled(name, 1<<40, "a size from 1 byte to 1 TiB, such as 4096, 64KiB or 2GiB")
+}
+
+// multipliers are powers of two however they are spelled, as sizes are in this field.
+var multipliers = map[string]float64{
+	"": 1, "b": 1, "k": 1 << 10, "kb": 1 << 10, "kib": 1 << 10, "m": 1 << 20, "mb": 1 << 20, "mib": 1 << 20,
+	"g": 1 << 30, "gb": 1 << 30, "gib": 1 << 30, "t": 1 << 40, "tb": 1 << 40, "tib": 1 << 40,
+}
+
+func (v *values) scaled(name string, limit float64, want string) int64 {
+	if v.automatic(name) {
+		return 0
+	}
+	text := v.text(name)
+	digits := strings.TrimRight(text, "kmgtib")
+	n, err := strconv.ParseFloat(strings.TrimSpace(strings.ReplaceAll(digits, "_", "")), 64)
+	n *= multipliers[text[len(digits):]]
+	if err != nil || n < 1 || n > limit || n != math.Trunc(n) {
+		v.fail(name, want)
+		return 0
+	}
+	return int64(n)
+}
+
+func (v *values) fraction(name string) float64 {
+	f, err := strconv.ParseFloat(v.raw(name), 64)
+	if err != nil || !(f >= 0 && f < 1) {
+		v.fail(name, "a fraction from 0 to below 1")
+		return 0
+	}
+	return f
+}
+
+func (v *values) flag(name string) bool {
+	switch v.text(name) {
+	case "true", "1", "yes", "on":
+		return true
+	case "", "false", "0", "no", "off":
+	default:
+		v.fail(name, "true or false")
+	}
+	return false
+}
+
+// order returns nil if the kernel is to choose.
+func (v *values) order(name string) *grid.Order {
+	if v.automatic(name) {
+		return nil
+	}
+	order, err := grid.Parse(v.raw(name))
+	if err != nil && v.err == nil {
+		v.err = err
+	}
+	return &order
+}
