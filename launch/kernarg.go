@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cdnasim/cdnasim/internal/plain"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 
@@ -51,9 +52,9 @@ func (l *Launch) validateShape() error {
 	}
 	switch {
 	case k.RequiredBlock != [3]int{} && k.RequiredBlock != l.Block:
-		return fmt.Errorf("%s was compiled for --block %s, not %s", displayName(k), FormatDim(k.RequiredBlock), block)
+		return fmt.Errorf("%s was compiled for --block %s, not %s", k.DisplayName(), FormatDim(k.RequiredBlock), block)
 	case k.MaxThreads > 0 && threads > k.MaxThreads:
-		return fmt.Errorf("block %s has %d threads, but %s was compiled for at most %d", block, threads, displayName(k), k.MaxThreads)
+		return fmt.Errorf("block %s has %d threads, but %s was compiled for at most %d", block, threads, k.DisplayName(), k.MaxThreads)
 	case l.LDS < 0:
 		return fmt.Errorf("the dynamic LDS cannot be %d bytes", l.LDS)
 	}
@@ -68,7 +69,7 @@ func (l *Launch) Kernarg(addresses []uint64) ([]byte, error) {
 		return nil, err
 	}
 	size := 0
-	for _, slot := range explicitArgs(l.Kernel) {
+	for _, slot := range l.Kernel.ExplicitArgs() {
 		size = max(size, slot.Offset+slot.Size)
 	}
 	for i, arg := range l.Args {
@@ -108,12 +109,12 @@ func (l *Launch) offsets() ([]int, error) {
 }
 
 func (l *Launch) place() ([]int, error) {
-	slots := explicitArgs(l.Kernel)
+	slots := l.Kernel.ExplicitArgs()
 	// Hand-written kernels may take arguments that their metadata does not list.
 	listed := len(l.Kernel.Args) > 0 || kernargBytes(l.Kernel) == 0 && !l.Kernel.Descriptor.KernargPointer
 	byOffset := slices.ContainsFunc(l.Args, func(a Arg) bool { return a.AtOffset })
 	if listed && !byOffset && len(l.Args) != len(slots) {
-		return nil, fmt.Errorf("%s takes %s, but got %d", displayName(l.Kernel), plural(len(slots), "argument"), len(l.Args))
+		return nil, fmt.Errorf("%s takes %s, but got %d", l.Kernel.DisplayName(), plain.Plural(len(slots), "argument"), len(l.Args))
 	}
 	offsets, end := make([]int, len(l.Args)), 0
 	for i, arg := range l.Args {
@@ -151,7 +152,7 @@ func nextSlot(slots []hsaco.Arg, end int, arg Arg) (int, error) {
 	case slot.Size > pointerBytes && slot.Size != arg.size():
 		return 0, fmt.Errorf("must be a struct of %d bytes: set its fields by offset, as in %d=%.60s", slot.Size, slot.Offset, arg)
 	case slot.Size != arg.size():
-		return 0, fmt.Errorf("has %s, but the kernel takes a value of %d there", plural(arg.size(), "byte"), slot.Size)
+		return 0, fmt.Errorf("has %s, but the kernel takes a value of %d there", plain.Plural(arg.size(), "byte"), slot.Size)
 	}
 	return slot.Offset, nil
 }
@@ -172,8 +173,8 @@ func (l *Launch) checkPlace(i int, offsets []int) error {
 		}
 	}
 	for j, earlier := range l.Args[:i] {
-		plain := earlier.Buffer == nil && earlier.Type == ""
-		if !plain && start < offsets[j]+earlier.size() && offsets[j] < end {
+		filler := earlier.Buffer == nil && earlier.Type == ""
+		if !filler && start < offsets[j]+earlier.size() && offsets[j] < end {
 			return fmt.Errorf("overlaps argument %d (%s)", j, earlier)
 		}
 	}
@@ -184,15 +185,3 @@ func kernargBytes(k *hsaco.Kernel) int { return max(k.KernargBytes, k.Descriptor
 func isHidden(slot hsaco.Arg) bool     { return strings.HasPrefix(slot.Kind, "hidden_") }
 func isPointer(slot hsaco.Arg) bool    { return slot.Kind == "global_buffer" }
 
-func explicitArgs(k *hsaco.Kernel) []hsaco.Arg {
-	return slices.DeleteFunc(slices.Clone(k.Args), isHidden)
-}
-
-func displayName(k *hsaco.Kernel) string { return k.Name }
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}

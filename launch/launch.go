@@ -27,6 +27,20 @@ type Launch struct {
 	// Verify compares the buffers after one launch with a reference. It may be nil.
 	// read returns the contents of the buffer of Args[arg].
 	Verify func(read func(arg int) ([]byte, error)) error
+	// Warnings name likely mistakes that do not stop the launch.
+	Warnings []string
+}
+
+// Threads returns the size of a workgroup.
+func (l *Launch) Threads() int { return l.Block[0] * l.Block[1] * l.Block[2] }
+
+// Position returns the source position of the instruction at an address in the code object.
+func (l *Launch) Position(addr uint64) (hsaco.Position, bool) {
+	if l.Sources == nil {
+		return l.Code.Position(addr)
+	}
+	position, ok := l.Sources[addr]
+	return position, ok
 }
 
 // Arg is a value or a buffer passed to a kernel.

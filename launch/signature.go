@@ -26,11 +26,11 @@ func (e *ArgError) Error() string {
 	text.WriteString(e.Cause.Error())
 	example := *e.Launch
 	example.Args = nil
-	slots := explicitArgs(example.Kernel)
+	slots := typedArgs(example.Kernel)
 	if len(slots) == 0 {
 		return text.String()
 	}
-	fmt.Fprintf(&text, "\n\nThe signature of %s:\n", displayName(example.Kernel))
+	fmt.Fprintf(&text, "\n\nThe signature of %s:\n", example.Kernel.DisplayName())
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "  arg\toffset\tbytes\tkind\tdeclared as")
 	threads := int64(1)
@@ -47,6 +47,33 @@ func (e *ArgError) Error() string {
 	return text.String()
 }
 
+// typedArgs returns the explicit arguments, with the types that a mangled name gives where the metadata has none.
+func typedArgs(k *hsaco.Kernel) []hsaco.Arg {
+	slots := k.ExplicitArgs()
+	name := hsaco.Demangle(k.Name)
+	if !strings.HasSuffix(name, ")") {
+		return slots
+	}
+	var types []string
+	for i, depth, end := len(name)-1, 0, len(name)-1; i >= 0 && (depth > 0 || types == nil); i-- {
+		if depth == 1 && (name[i] == ',' || name[i] == '(') {
+			types, end = append(types, strings.TrimSpace(name[i+1:end])), i
+		}
+		switch name[i] {
+		case ')', '>':
+			depth++
+		case '(', '<':
+			depth--
+		}
+	}
+	if len(types) == len(slots) {
+		for i := range slots {
+			slots[i].TypeName = cmp.Or(slots[i].TypeName, types[len(types)-1-i])
+		}
+	}
+	return slots
+}
+
 func slotKind(slot hsaco.Arg) string {
 	switch {
 	case isPointer(slot):
@@ -59,9 +86,15 @@ func slotKind(slot hsaco.Arg) string {
 
 var qualifiers = regexp.MustCompile(`\bconst\b|\bvolatile\b|\b_*restrict_*\b|\bAS\d\b|\*`)
 
+// declaredType returns the type of a scalar or of what a pointer points to, or "".
+func declaredType(slot hsaco.Arg) Type {
+	t, _ := parseType(qualifiers.ReplaceAllString(slot.TypeName, ""))
+	return t
+}
+
 // exampleArg guesses an argument from a slot's size and, if the file records it, its type.
 func exampleArg(slot hsaco.Arg, elements int64) Arg {
-	t, _ := parseType(qualifiers.ReplaceAllString(slot.TypeName, ""))
+	t := declaredType(slot)
 	if isPointer(slot) {
 		return Arg{Buffer: &Buffer{Type: cmp.Or(t, F32), Count: elements}}
 	}
