@@ -1,0 +1,68 @@
+// Package l1 is a compute unit's vector L1: write-through, with no allocation on writes.
+package l1
+
+import (
+	"math/bits"
+
+	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/device"
+)
+
+// Cache holds the tags. Loads return in order, so a hit on a line in flight waits without further state.
+type Cache struct {
+	tags   cache.Array
+	mask   uint64
+	hashed bool
+}
+
+// New returns an empty cache.
+func New(d *device.Device) Cache {
+	sets := d.L1.Bytes / cache.LineBytes / d.L1.Ways
+	return Cache{tags: cache.NewArray(sets, d.L1.Ways), mask: uint64(sets - 1), hashed: d.L1.HashedSets}
+}
+
+// Load reports whether a line was present, and leaves it so.
+func (c *Cache) Load(line uint64) bool {
+	_, previous := c.tags.Access(c.Set(line), tag(line))
+	return previous == tag(line)
+}
+
+// Invalidate removes a line, as a store to a part of it does.
+func (c *Cache) Invalidate(line uint64) {
+	if slot := c.tags.Find(c.Set(line), tag(line)); slot >= 0 {
+		c.tags.Drop(slot)
+	}
+}
+
+// Clear removes every line.
+func (c *Cache) Clear() { c.tags.Clear() }
+
+func tag(line uint64) uint32 { return uint32(line) | 1<<31 }
+
+// Set returns a line's set. Each set has a tag RAM of its own, which looks up one line a cycle.
+func (c *Cache) Set(line uint64) int {
+	if c.hashed {
+		line = line&^3 | uint64(hashedSets[line%(hashedLines)/4]>>(line%4*2)&3)
+	}
+	return int(line & c.mask)
+}
+
+// hashedLines is the period of the hash.
+const hashedLines = 1 << 14
+
+// hashedSets tabulates hashedSet, four lines to a byte.
+var hashedSets = func() (table [hashedLines / 4]uint8) {
+	for line := range uint(hashedLines) {
+		table[line/4] |= hashedSet(line) << (line % 4 * 2)
+	}
+	return table
+}()
+
+// hashedSet is the function measured on MI355X; see the source of l1.hashed_sets.
+func hashedSet(line uint) uint8 {
+	h := line&7 | uint(bits.OnesCount(line&0x2d50)&1)<<3 | uint(bits.OnesCount(line&0x1af8)&1)<<4
+	if line&0x7f == 0x3f || line&0x3ff == 0x3ff {
+		h ^= 0b1100
+	}
+	return [32]uint8{0, 2, 1, 0, 3, 1, 2, 0, 1, 3, 0, 1, 2, 0, 3, 1, 2, 0, 3, 0, 1, 3, 0, 2, 3, 1, 2, 1, 0, 2, 1, 3}[h]
+}

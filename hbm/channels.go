@@ -1,0 +1,106 @@
+package hbm
+
+import (
+	"math/bits"
+
+	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/meter"
+)
+
+// Memory moves to another stack every 4 KiB, and to another channel of it every 256 bytes.
+const (
+	stackShift   = 12 - cache.LineShift
+	channelShift = 8 - cache.LineShift
+)
+
+// Interleave maps lines to stacks. The order of the stacks is hashed, so that no stride favours one.
+type Interleave struct {
+	hash  cache.Hash
+	shift uint8
+}
+
+// NewInterleave returns a device's mapping.
+func NewInterleave(d *device.Device) Interleave {
+	return Interleave{hash: cache.NewHash(d.HBM.Stacks), shift: uint8(bits.TrailingZeros(uint(d.HBM.Stacks)))}
+}
+
+// Stacks returns the number of stacks.
+func (v Interleave) Stacks() int { return 1 << v.shift }
+
+// Stack returns the stack that holds a line.
+func (v Interleave) Stack(line uint64) int {
+	stack, _ := v.hash.Split(line >> stackShift)
+	return stack
+}
+
+// Local returns a line's number within its stack.
+func (v Interleave) Local(line uint64) uint64 {
+	const within = 1<<stackShift - 1
+	return line>>(v.shift&63)&^within | line&within
+}
+
+// turnBatch is how many lines a controller gathers before it turns a channel between reading and writing.
+const turnBatch = 32
+
+// Stack times the channels of one HBM stack, in picoseconds.
+type Stack struct {
+	channels meter.Bank
+	hash     cache.Hash
+	// cost is the channel time of one line, by [write][mixed].
+	cost [2][2]int32
+	// history has a bit for each of a channel's last accesses, set for a write.
+	history                           []uint32
+	latency                           int64
+	refreshInterval, refresh, stagger int64
+}
+
+// NewStack returns an idle stack.
+func NewStack(d *device.Device) *Stack {
+	h := d.HBM
+	s := &Stack{
+		channels: meter.New(h.ChannelsPerStack, 15), hash: cache.NewHash(h.ChannelsPerStack), history: make([]uint32, h.ChannelsPerStack),
+		latency: int64(h.LatencyNS * 1000), refreshInterval: int64(h.RefreshIntervalNS * 1000), refresh: int64(h.RefreshNS * 1000),
+	}
+	s.stagger = s.refreshInterval / int64(h.ChannelsPerStack)
+	// The efficiencies include refresh, which is modelled apart.
+	awake := 1 - h.RefreshNS/h.RefreshIntervalNS
+	peak := float64(cache.LineBytes*1000*h.Stacks*h.ChannelsPerStack) / h.PeakGBps * awake
+	for write, efficiency := range []float64{h.ReadEfficiency, h.WriteEfficiency} {
+		s.cost[write] = [2]int32{int32(min(peak/efficiency, 1e9)), int32(min(peak/efficiency/h.MixedEfficiency, 1e9))}
+	}
+	return s
+}
+
+// Access reads or writes the line with a number local to the stack, and returns when it is done.
+func (s *Stack) Access(local uint64, at int64, write bool) int64 {
+	channel, _ := s.hash.Split(local >> channelShift)
+	direction, mixed := 0, 0
+	if write {
+		direction = 1
+	}
+	history := s.history[channel]<<1 | uint32(direction)
+	if s.history[channel] = history; history != 0 && history != 1<<turnBatch-1 {
+		mixed = 1
+	}
+	// Channels refresh in turn. Booking runs on a clock that stands still during a channel's refresh.
+	offset, awake := int64(channel)*s.stagger, s.refreshInterval-s.refresh
+	period := (at + offset) / s.refreshInterval
+	within := min(at+offset-period*s.refreshInterval, awake)
+	start := s.channels.Reserve(channel, period*awake+within, s.cost[direction][mixed])
+	if start >= (period+1)*awake {
+		period = start / awake
+	}
+	return start + period*s.refresh - offset + s.latency
+}
+
+// Forget promises that no access will be earlier than a time.
+func (s *Stack) Forget(before int64) {
+	s.channels.Forget(before - (before/s.refreshInterval+1)*s.refresh)
+}
+
+// Restart returns the stack to time zero.
+func (s *Stack) Restart() {
+	s.channels.Reset()
+	clear(s.history)
+}

@@ -1,0 +1,100 @@
+// Package stats holds what the simulator counts and records during a launch.
+package stats
+
+// Counter names one count.
+type Counter uint8
+
+// The counters. The stall causes come first, so that a Counter below Stalls is one.
+const (
+	StallMatrix Counter = iota
+	StallVALU
+	StallArbitration
+	StallVMEMWait
+	StallLDSWait
+	StallScalarWait
+	StallVMEMIssue
+	StallLDSIssue
+	StallBarrier
+	StallFetch
+	StallNop
+	StallDrain
+
+	// Wave instructions by unit. Internal ones, such as waits and barriers, use no unit.
+	VALU
+	MFMA
+	SALU
+	SMEM
+	VMEM
+	LDS
+	Branch
+	Internal
+
+	Workgroups
+	Waves
+	WaveCycles
+	// OccupiedCycles is the time in which CUs held a workgroup.
+	OccupiedCycles
+	MatrixCycles
+	VALUCycles
+	MatrixFLOPs
+	VectorFLOPs
+	// CoreEnergy is the energy of matrix and vector instructions, in pJ at the reference clock.
+	CoreEnergy
+
+	LDSCycles
+	LDSConflictCycles
+	LDSBytes
+	LDSLatency
+
+	VMEMCycles
+	VMEMLatency
+	L1Hits
+	L1Misses
+	L1Writes
+	L1ReadBytes
+	L1WriteBytes
+
+	L2Reads
+	L2Writes
+	L2Misses
+
+	FabricReads
+	// FabricWrites counts requests of 64 bytes.
+	FabricWrites
+	FabricReadLatency
+
+	LLCReads
+	LLCWrites
+	LLCMisses
+	HBMReads
+	HBMWrites
+
+	count
+)
+
+// Stalls is the number of stall causes.
+const Stalls = StallDrain + 1
+
+// Counters holds every count. Its length spares the hot path a bounds check after masking with Mask.
+type Counters [Mask + 1]int64
+
+// Mask covers every Counter.
+const Mask = 63
+
+var _ = Counters{}[count-1]
+
+// Add adds other to c.
+func (c *Counters) Add(other *Counters) {
+	for i, n := range other {
+		c[i] += n
+	}
+}
+
+// Instructions returns the number of wave instructions.
+func (c *Counters) Instructions() int64 {
+	var total int64
+	for _, n := range c[VALU : Internal+1] {
+		total += n
+	}
+	return total
+}

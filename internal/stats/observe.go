@@ -1,0 +1,73 @@
+package stats
+
+// Level is a level of the memory hierarchy.
+type Level uint8
+
+// The levels, nearest first.
+const (
+	L1 Level = iota
+	L2
+	LLC
+	HBM
+)
+
+// Profile is the cost of one instruction of a program.
+type Profile struct {
+	Executions int64
+	Stalls     [Stalls]int64
+	// Blamed is the time that waits spent on this memory instruction.
+	Blamed                            int64
+	ConflictCycles, SetConflictCycles int64
+	Lines, Bytes                      int64
+	Served                            [HBM + 1]int64
+}
+
+// Add adds other to p.
+func (p *Profile) Add(other *Profile) {
+	p.Executions += other.Executions
+	p.Blamed += other.Blamed
+	p.ConflictCycles += other.ConflictCycles
+	p.SetConflictCycles += other.SetConflictCycles
+	p.Lines += other.Lines
+	p.Bytes += other.Bytes
+	for i, n := range other.Stalls {
+		p.Stalls[i] += n
+	}
+	for i, n := range other.Served {
+		p.Served[i] += n
+	}
+}
+
+// Issue is one execution of the instruction at Index in a program.
+type Issue struct {
+	Index            int32
+	Workgroup        int64
+	Wave, SIMD, Slot int
+	// Start is the time of issue, End the end of the unit's work and Next the wave's next issue.
+	Start, End, Next int64
+	Unit, Stall      Counter
+}
+
+// Span is the life of one workgroup.
+type Span struct {
+	ID         int64
+	XCD, CU    int
+	Start, End int64
+}
+
+// Log keeps the first Limit entries that it is given.
+type Log[T any] struct {
+	Entries   []T
+	Limit     int
+	Truncated bool
+}
+
+// Append returns the index of the entry, or -1 if the log is full.
+func (l *Log[T]) Append(entry T) int32 {
+	if len(l.Entries) >= l.Limit {
+		l.Truncated = true
+		return -1
+	}
+	l.Entries = append(l.Entries, entry)
+	return int32(len(l.Entries) - 1)
+}
