@@ -74,6 +74,8 @@ const (
 	NT
 	GLC
 	GDS
+	// ZeroOffset keeps the "offset:0x0" of a scalar access that also has an offset register. It changes only the encoding.
+	ZeroOffset
 )
 
 // Has reports whether any of the given flags is set.
