@@ -1,0 +1,5 @@
+package alu
+
+func hostKernels() []map[string]kernel { return nil }
+
+func fill(d *vec, x uint32) { fillGo(d, x) }
