@@ -149,6 +149,9 @@ func (p *Profile) describeMemory() {
 	p.use(memoryOverwrite, spanOf(inst.Dst))
 	p.use(memoryScalar, spanOf(inst.Base))
 	p.use(memoryScalar, spanOf(inst.SOffset))
+	if inst.Op.Encoding != isa.DS {
+		p.use(memoryExec, execSpan)
+	}
 	if inst.Flags.Has(isa.ToLDS) || p.named("ds_read_addtid", "ds_write_addtid") {
 		p.use(m0Read, m0Span)
 	}
@@ -183,6 +186,7 @@ func (p *Profile) describeMatrix(arch isa.Arch, m isa.Matrix) {
 		p.use(mfmaAB, spanOf(o))
 	}
 	p.use(mfmaC, spanOf(c))
+	p.use(mfmaOverwrite, spanOf(inst.Dst))
 	p.use(mfmaExec, execSpan)
 	p.cause(mfmaWrite, spanOf(inst.Dst))
 	if p.pipe == narrowPipe && c != inst.Dst {

@@ -37,10 +37,12 @@ const (
 	mfmaExec
 	mfmaAB
 	mfmaC
+	mfmaOverwrite
 	dotAccumulator
 	memoryRead
 	memoryOverwrite
 	memoryScalar
+	memoryExec
 	m0Read
 	hardwareRegister
 	roleCount
@@ -62,6 +64,7 @@ var roleText = [roleCount]string{
 	mfmaExec: "used as EXEC by an MFMA", mfmaAB: "read by an MFMA as A or B", mfmaC: "read by an MFMA as C",
 	dotAccumulator: "accumulated by a dot product", memoryRead: "read by a memory instruction", memoryOverwrite: "overwritten by a load",
 	memoryScalar: "read from an SGPR by a vector memory instruction", m0Read: "used by an LDS transfer, s_movrel or s_sendmsg",
+	mfmaOverwrite: "overwritten by an MFMA", memoryExec: "used as EXEC by a vector memory instruction",
 	hardwareRegister: "accessed by s_getreg or s_setreg",
 }
 
@@ -83,25 +86,29 @@ type rule struct {
 var rules = func() (table [causeCount][roleCount]rule) {
 	add := func(c cause, waitStates func(pair) int, roles ...role) {
 		for _, r := range roles {
-			table[c][r] = rule{waitStates, causeText[c] + " is " + roleText[r], r == laneMask}
+			table[c][r] = rule{waitStates, causeText[c] + " is " + roleText[r], false}
 		}
 	}
-	add(valuWrite, always(5), memoryScalar, dppExec, zeroFlag)
+	add(valuWrite, always(5), memoryScalar, memoryExec, dppExec, zeroFlag)
 	add(valuWrite, always(4), laneSelect, divFmasFlag, laneAccessExec, mfmaExec)
-	add(valuWrite, always(2), dppRead, permlaneRead, scalarOperand, laneMask, mfmaAB, mfmaC)
+	add(valuWrite, always(2), dppRead, permlaneRead, scalarOperand, laneMask)
+	add(valuWrite, unlessDot, mfmaAB, mfmaC)
 	add(valuWrite, always(1), readlaneRead)
 	add(transcendentalWrite, unlessTranscendental, valuRead, dotAccumulator)
-	add(partialWrite, always(1), valuRead, dotAccumulator)
-	add(dotWrite, always(3), valuRead, memoryRead)
+	add(partialWrite, always(1), valuRead, dotAccumulator, valuOverwrite)
+	add(dotWrite, always(3), valuRead, memoryRead, memoryOverwrite)
 	add(dotWrite, unlessSameDot, dotAccumulator, valuOverwrite)
 	add(mfmaWrite, resultReady, valuRead, dotAccumulator, mfmaAB)
 	add(mfmaWrite, resultReadyForMemory, memoryRead)
 	add(mfmaWrite, resultWritten, valuOverwrite, memoryOverwrite)
 	add(mfmaWrite, accumulatorReady, mfmaC)
 	add(mfmaReadC, func(p pair) int { return p.earlier.passes - 1 }, valuOverwrite)
-	add(wideStoreData, always(2), valuOverwrite)
+	add(wideStoreData, always(2), valuOverwrite, mfmaOverwrite)
 	add(saluWrite, always(1), m0Read)
 	add(setreg, always(2), hardwareRegister)
+	table[valuWrite][laneMask].advisory = true
+	table[valuWrite][memoryExec].advisory = true
+	table[partialWrite][valuOverwrite].advisory = true
 	return table
 }()
 
@@ -112,6 +119,14 @@ func unlessTranscendental(p pair) int {
 		return 0
 	}
 	return 1
+}
+
+// unlessDot follows LLVM, which leaves no gap between a dot product and an MFMA that reads it.
+func unlessDot(p pair) int {
+	if p.earlier.named("v_dot") {
+		return 0
+	}
+	return 2
 }
 
 func unlessSameDot(p pair) int {

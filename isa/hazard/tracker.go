@@ -16,7 +16,7 @@ type Hazard struct {
 	WaitStates, Required int
 	// Rule names the two roles, such as "an MFMA's result is read by a vector ALU instruction".
 	Rule string
-	// Advisory marks padding that LLVM inserts although the hardware is documented not to need it.
+	// Advisory marks padding that LLVM inserts although the manuals do not ask for it.
 	// A code generator should add it; a checker should not report it.
 	Advisory bool
 	// Producer is the earlier instruction, and ID the number that it was issued with.

@@ -130,3 +130,15 @@ func BenchmarkCost(b *testing.B) {
 		a.Instruction.Cost(&a.Offsets, banks.AllLanes)
 	}
 }
+
+func TestEveryDSOpcodeIsModelled(t *testing.T) {
+	for _, arch := range []isa.Arch{isa.GFX942, isa.GFX950} {
+		for _, op := range isa.Ops(arch) {
+			if op.Encoding == isa.DS {
+				in, err := banks.For(arch, op.Name)
+				require.NoError(t, err)
+				assert.Positive(t, in.Cycles, op.Name)
+			}
+		}
+	}
+}
