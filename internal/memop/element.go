@@ -73,6 +73,11 @@ type offsets interface {
 
 // gather fills the lanes' registers from memory. Dwords outside it read as zero.
 func gather[T offsets](e element, regs []wave.Vec, memory []byte, at *[wave.Lanes]T, lanes uint64) {
+	if lanes == allLanes {
+		if lanes <<= gatherLeading(e.bytes, regs, memory, at); lanes == 0 {
+			return
+		}
+	}
 	var outside uint64
 	switch e.bytes {
 	case 16:
@@ -94,6 +99,9 @@ func gather[T offsets](e element, regs []wave.Vec, memory []byte, at *[wave.Lane
 
 // scatter writes the lanes' registers to memory in lane order. Dwords outside it are dropped.
 func scatter[T offsets](e element, regs []wave.Vec, memory []byte, at *[wave.Lanes]T, lanes uint64) {
+	if lanes == allLanes {
+		lanes <<= scatterLeading(e.bytes, regs, memory, at)
+	}
 	for lanes != 0 {
 		switch e.bytes {
 		case 16:
