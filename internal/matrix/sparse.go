@@ -2,16 +2,17 @@ package matrix
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/cdnasim/cdnasim/internal/wave"
 )
 
 // sparse expands A, which stores two of every four elements along K, and multiplies as if it were dense.
 func (c *compiler) sparse() wave.Func {
-	bits, unpackA := c.format(c.matrix.A)
+	width, unpackA := c.format(c.matrix.A)
 	_, unpackB := c.format(c.matrix.B)
 	items := c.items()
-	count := items * bits / 32
+	count := items * width / 32
 	a, b := c.registers(c.inst.Src[0], count/2), &factor{span: c.registers(c.inst.Src[1], count)}
 	if count == 8 {
 		b.halves = c.n
@@ -27,7 +28,7 @@ func (c *compiler) sparse() wave.Func {
 		unpackA(w.stored[:], a.in(s))
 		unpackB(w.b[:], b.read(s))
 		present := expand(w, &s.VGPR[indices], set, items)
-		if acc.integer || finite(w.b[:items*wave.Lanes]) {
+		if acc.integer || distinct(&present, items/2) && finite(w.b[:items*wave.Lanes]) {
 			acc.run(s)
 			return
 		}
@@ -54,6 +55,17 @@ func expand(w *workspace, indices *wave.Vec, set, items int) (present wave.Vec) 
 func finite(values []float32) bool {
 	for _, x := range values {
 		if math.Float32bits(x)&exponentBits == exponentBits {
+			return false
+		}
+	}
+	return true
+}
+
+// distinct reports whether no lane names a position twice. That would add two elements of A,
+// and make products too long for the fast paths to agree.
+func distinct(present *wave.Vec, stored int) bool {
+	for _, items := range present {
+		if bits.OnesCount32(items) != stored {
 			return false
 		}
 	}
