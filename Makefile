@@ -1,0 +1,44 @@
+GO ?= go
+LINT ?= golangci-lint
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
+VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/version/version.go)
+SHA256 := $(shell command -v sha256sum || echo shasum -a 256)
+
+# The version is in the source, so a copy without its git history builds the same.
+export GOFLAGS += -buildvcs=false
+
+.PHONY: build test lint bench generate cross dist clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -o cdnasim ./cmd/cdnasim
+
+test:
+	$(GO) test $(TESTFLAGS) ./...
+
+lint:
+	$(GO) vet ./...
+	$(LINT) run ./...
+
+bench:
+	$(GO) run ./internal/bench
+
+generate:
+	$(GO) generate ./...
+
+cross: $(PLATFORMS:%=cross-%)
+
+cross-%:
+	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
+		$(GO) build -trimpath -ldflags='-s -w' -o dist/cdnasim-$(VERSION)-$*/ ./cmd/cdnasim
+
+dist: clean
+	$(MAKE) $(PLATFORMS:%=archive-%)
+	cd dist && $(SHA256) cdnasim-* > SHA256SUMS
+
+archive-%: cross-%
+	cp -R $(wildcard README.md LICENSE* docs examples) dist/cdnasim-$(VERSION)-$*/
+	cd dist && name=cdnasim-$(VERSION)-$* && \
+		$(if $(findstring windows,$*),zip -qr $$name.zip,tar -czf $$name.tar.gz) $$name && rm -r $$name
+
+clean:
+	rm -rf dist cdnasim
