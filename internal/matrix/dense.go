@@ -48,7 +48,8 @@ func laneMap(from func(lane int) int) *[wave.Lanes]uint8 {
 	return &table
 }
 
-// broadcastA applies CBSZ and ABID: one block of A stands in for its neighbours.
+// broadcastA applies CBSZ and ABID: in each group of 2^CBSZ blocks, one block of A stands in for the rest.
+// This follows AMD's matrix instruction calculator. The manuals agree only when there is a single group.
 func (c *compiler) broadcastA() *[wave.Lanes]uint8 {
 	if c.inst.CBSZ == 0 {
 		return nil
