@@ -1,0 +1,156 @@
+package rocprof
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/cdnasim/cdnasim/internal/hip"
+)
+
+// The counters that are collected. gfx942 and gfx950 both define all of them.
+const (
+	Waves         = "SQ_WAVES"
+	VALU          = "SQ_INSTS_VALU"
+	MFMA          = "SQ_INSTS_MFMA"
+	MFMABusy      = "SQ_VALU_MFMA_BUSY_CYCLES"
+	LDSConflicts  = "SQ_LDS_BANK_CONFLICT"
+	LDSActive     = "SQ_LDS_IDX_ACTIVE"
+	L1Accesses    = "TCP_TOTAL_CACHE_ACCESSES_sum"
+	L1Reads       = "TCP_TCC_READ_REQ_sum"
+	L1Writes      = "TCP_TCC_WRITE_REQ_sum"
+	L2Hits        = "TCC_HIT_sum"
+	L2Misses      = "TCC_MISS_sum"
+	FabricReads   = "TCC_EA0_RDREQ_sum"
+	FabricWaiting = "TCC_EA0_RDREQ_LEVEL_sum"
+	FabricWrites  = "TCC_EA0_WRREQ_sum"
+)
+
+// wanted is in an order that keeps both halves of each ratio in one pass.
+var wanted = []string{
+	Waves, VALU, MFMA, MFMABusy, LDSConflicts, LDSActive, L1Accesses, L1Reads, L1Writes,
+	L2Hits, L2Misses, FabricReads, FabricWaiting, FabricWrites,
+}
+
+// slots is how many counters of each hardware block fit in one pass.
+var slots = map[string]int{"SQ": 8, "TCC": 4, "TCP": 4, "TA": 2, "TD": 2, "GRBM": 2}
+
+func block(counter string) string {
+	name, _, _ := strings.Cut(strings.ToUpper(counter), "_")
+	return name
+}
+
+// passes splits counters into as few passes as the slots allow.
+func passes(counters []string) [][]string {
+	var all [][]string
+	used := map[string]int{}
+	for _, counter := range counters {
+		pass := used[block(counter)] / slots[block(counter)]
+		used[block(counter)]++
+		if pass == len(all) {
+			all = append(all, nil)
+		}
+		all[pass] = append(all[pass], counter)
+	}
+	return all
+}
+
+// Find looks for rocprofv3 under ROCM_PATH, on the PATH, and where ROCm is usually installed.
+func Find() (string, error) {
+	var places []string
+	for _, root := range hip.Roots() {
+		places = append(places, filepath.Join(root, "bin", "rocprofv3"))
+	}
+	if os.Getenv("ROCM_PATH") == "" {
+		places = append([]string{"rocprofv3"}, places...)
+	} else {
+		places = append(places, "rocprofv3")
+	}
+	for _, place := range places {
+		if path, err := exec.LookPath(place); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("rocprofv3 is neither on the PATH nor in ROCm's bin folder (it comes with rocprofiler-sdk, from ROCm 6.2)")
+}
+
+// Collect profiles a program once for each pass, and returns the counters of its last launch of a kernel.
+// run must execute the program behind the given command prefix. names are the kernel's mangled and readable names.
+func Collect(tool, scratch string, run func(prefix []string) error, names ...string) (map[string]float64, error) {
+	counters := map[string]float64{}
+	for _, pass := range passes(wanted) {
+		d, err := runPass(tool, scratch, pass, run, names)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range pass {
+			value, ok := d.Counter(name)
+			if !ok {
+				return nil, fmt.Errorf("rocprofv3 did not report %s", name)
+			}
+			counters[name] = value
+		}
+		// Any launch has waves and fetches its code through L2.
+		if counters[Waves] == 0 || counters[L2Hits]+counters[L2Misses] == 0 {
+			return nil, errors.New("rocprofv3 returned zeros, as it does on virtual functions and without access to the counters")
+		}
+	}
+	return counters, nil
+}
+
+func runPass(tool, scratch string, counters []string, run func([]string) error, names []string) (*Dispatch, error) {
+	folder, err := os.MkdirTemp(scratch, "pass")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
+	// An input file works from ROCm 6.2 on, whereas --pmc came with 6.3. CSV stopped being the default in 7.0.
+	input, output := filepath.Join(folder, "counters.txt"), filepath.Join(folder, "out")
+	if err := os.WriteFile(input, []byte("pmc: "+strings.Join(counters, " ")+"\n"), 0o600); err != nil {
+		return nil, err
+	}
+	runErr := run([]string{tool, "-i", input, "--output-format", "csv", "-d", output, "-o", "run", "--"})
+	// A profiler that crashes while it shuts down has often written its file already.
+	profile, err := Read(output)
+	if err == nil {
+		if d := profile.last(names); d != nil {
+			return d, nil
+		}
+		err = fmt.Errorf("rocprofv3 saw no launch of %s", names[0])
+	}
+	switch {
+	case runErr != nil:
+		return nil, fmt.Errorf("rocprofv3 failed: %w", runErr)
+	case errors.Is(err, os.ErrNotExist) || errors.Is(err, errNoFiles):
+		return nil, errors.New("rocprofv3 wrote no counter file")
+	}
+	return nil, err
+}
+
+func (p *Profile) last(names []string) *Dispatch {
+	var last *Dispatch
+	for _, d := range p.Named(names...) {
+		if len(d.Counters) > 0 {
+			last = d
+		}
+	}
+	return last
+}
+
+// Named returns the dispatches of the kernel that goes by any of the names.
+func (p *Profile) Named(names ...string) []*Dispatch {
+	known := map[string]bool{}
+	for _, name := range names {
+		known[BaseName(name)] = true
+	}
+	var found []*Dispatch
+	for _, d := range p.Dispatches {
+		if known[BaseName(d.Kernel)] {
+			found = append(found, d)
+		}
+	}
+	return found
+}

@@ -1,0 +1,128 @@
+// Package rocprof runs rocprofv3, and reads the CSV files that it and rocprof-compute write.
+package rocprof
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cdnasim/cdnasim/internal/textfile"
+)
+
+// MaxFileBytes is the size of the largest CSV file that is read.
+const MaxFileBytes = 256 << 20
+
+// Profile is the contents of a set of profiler files.
+type Profile struct {
+	// Dispatches are in order of launch within each file.
+	Dispatches []*Dispatch
+	// System is what rocprof-compute's sysinfo.csv says, or nil.
+	System *System
+}
+
+// Dispatch is one launch as one file shows it.
+type Dispatch struct {
+	ID     int64
+	Kernel string
+	// Items is the size of the grid in work-items and Threads that of a workgroup; 0 if not given.
+	Items, Threads int64
+	// TimesUS holds a duration for each pass whose timestamps are whole.
+	TimesUS []float64
+	// Counters is keyed by the name in upper case. It is empty in a kernel trace.
+	Counters map[string]float64
+}
+
+// Counter returns a counter's value.
+func (d *Dispatch) Counter(name string) (float64, bool) {
+	value, ok := d.Counters[strings.ToUpper(name)]
+	return value, ok
+}
+
+// System describes the profiled machine.
+type System struct {
+	Model, Arch, ROCm                 string
+	CUs, XCDs                         int
+	ComputePartition, MemoryPartition string
+}
+
+// Read reads CSV files, and folders of them. A sysinfo.csv beside a file is read with it.
+func Read(paths ...string) (*Profile, error) {
+	p := &Profile{}
+	for _, path := range paths {
+		files, err := list(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			if err := p.readFile(file); err != nil {
+				return nil, err
+			}
+		}
+		beside := filepath.Join(filepath.Dir(path), "sysinfo.csv")
+		if _, err := os.Stat(beside); err == nil && p.System == nil && files[0] == path {
+			if err := p.readFile(beside); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return p, nil
+}
+
+// errNoFiles means that a folder holds no profiler output.
+var errNoFiles = errors.New("holds no counter_collection.csv, kernel_trace.csv or pmc_perf.csv; run rocprofv3 with --output-format csv")
+
+func list(path string) ([]string, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return []string{path}, err
+	}
+	var files []string
+	err := filepath.WalkDir(path, func(file string, _ fs.DirEntry, err error) error {
+		for _, ending := range []string{"counter_collection.csv", "kernel_trace.csv", "pmc_perf.csv", "sysinfo.csv"} {
+			if strings.HasSuffix(strings.ToLower(file), ending) {
+				files = append(files, file)
+			}
+		}
+		return err
+	})
+	if err == nil && len(files) == 0 {
+		err = fmt.Errorf("%s %w", path, errNoFiles)
+	}
+	return files, err
+}
+
+func (p *Profile) readFile(path string) error {
+	if strings.HasSuffix(path, ".db") {
+		return fmt.Errorf("%s is a rocpd database; run rocprofv3 with --output-format csv", path)
+	}
+	text, err := textfile.Read(path, MaxFileBytes)
+	if err != nil {
+		return err
+	}
+	if err := p.parse(text); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+// BaseName reduces a kernel's name, as a profiler or a demangler prints it, to the function and its template arguments.
+func BaseName(kernel string) string {
+	for _, suffix := range []string{" (.kd)", " [clone .kd]", ".kd"} {
+		kernel = strings.TrimSuffix(kernel, suffix)
+	}
+	kernel = strings.ReplaceAll(strings.TrimPrefix(kernel, "void "), "(anonymous namespace)::", "")
+	depth := 0
+	for i, c := range kernel {
+		switch {
+		case c == '<':
+			depth++
+		case c == '>':
+			depth--
+		case c == '(' && depth == 0:
+			return strings.ReplaceAll(kernel[:i], " ", "")
+		}
+	}
+	return strings.ReplaceAll(kernel, " ", "")
+}
