@@ -6,6 +6,8 @@
 // Every path gives the same bits on every host.
 package alu
 
+//go:generate go run -C ../simdgen ./alu -pkg alu -out ../alu/kernels_amd64.s -stubs ../alu/kernels_amd64.go -table ../alu/table_amd64.go
+
 import (
 	"fmt"
 	"strings"

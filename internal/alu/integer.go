@@ -115,17 +115,9 @@ func countBelow(first int) vectorOp {
 
 // truthTableOp describes a v_bitop3.
 func truthTableOp(name string, table uint8) vectorOp {
-	t := choose(name == "bitop3_b16", u16, u32)
-	var rows [8]uint32
-	for i := range rows {
-		rows[i] = -uint32(table >> i & 1)
+	lookUp := fastKernels["bitop3"]
+	return vectorOp{
+		signature: uniform(choose(name == "bitop3_b16", u16, u32), 3),
+		run:       func(d, a, b, c *vec, _ uint64, _ uint32) uint64 { return lookUp(d, a, b, c, uint64(table), 0) },
 	}
-	mux := func(selector, one, zero uint32) uint32 { return zero ^ (zero^one)&selector }
-	return vectorOp{signature: uniform(t, 3), run: func(d, a, b, c *vec, _ uint64, _ uint32) uint64 {
-		return each(d, a, b, c, func(a, b, c uint32) uint32 {
-			return mux(a,
-				mux(b, mux(c, rows[7], rows[6]), mux(c, rows[5], rows[4])),
-				mux(b, mux(c, rows[3], rows[2]), mux(c, rows[1], rows[0])))
-		})
-	}}
 }

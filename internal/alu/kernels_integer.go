@@ -159,6 +159,7 @@ var wordKernels = map[string]kernel{
 		}
 		return 0
 	},
+	"bitop3":      truthTable,
 	"perm_b32":    func(d, a, b, c *vec, _ uint64, _ uint32) uint64 { return each(d, a, b, c, permuteBytes) },
 	"add_co_u32":  func(d, a, b, _ *vec, _ uint64, _ uint32) uint64 { return addCarrying(d, a, b, 0, 0) },
 	"addc_co_u32": func(d, a, b, _ *vec, carry uint64, _ uint32) uint64 { return addCarrying(d, a, b, carry, 0) },
@@ -174,6 +175,22 @@ func addCarrying(d, a, b *vec, carries uint64, flip uint32) uint64 {
 	}
 	return carries
 }
+
+func truthTable(d, a, b, c *vec, table uint64, _ uint32) uint64 {
+	var rows [8]uint32
+	for i := range rows {
+		rows[i] = -uint32(table >> i & 1)
+	}
+	for i := range d {
+		x, y, z := a[i], b[i], c[i]
+		d[i] = mux(x,
+			mux(y, mux(z, rows[7], rows[6]), mux(z, rows[5], rows[4])),
+			mux(y, mux(z, rows[3], rows[2]), mux(z, rows[1], rows[0])))
+	}
+	return 0
+}
+
+func mux(selector, one, zero uint32) uint32 { return zero ^ (zero^one)&selector }
 
 func permuteBytes(high, low, selectors uint32) (result uint32) {
 	data := uint64(high)<<32 | uint64(low)

@@ -111,7 +111,6 @@ var variants = map[string]struct {
 	traits traits
 }{
 	"accvgpr_mov_b32": {of: "mov_b32"}, "accvgpr_read_b32": {of: "mov_b32"}, "accvgpr_write_b32": {of: "mov_b32"},
-	"accvgpr_read": {of: "mov_b32"}, "accvgpr_write": {of: "mov_b32"},
 	"subrev_u16": {"sub_u16", reversed}, "subrev_u32": {"sub_u32", reversed},
 	"subrev_f16": {"sub_f16", reversed}, "subrev_f32": {"sub_f32", reversed},
 	"subrev_co_u32": {"sub_co_u32", reversed}, "subbrev_co_u32": {"subb_co_u32", reversed},

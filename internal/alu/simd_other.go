@@ -1,3 +1,5 @@
+//go:build !amd64 || purego
+
 package alu
 
 func hostKernels() []map[string]kernel { return nil }

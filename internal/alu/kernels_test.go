@@ -1,0 +1,71 @@
+package alu
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/cdnasim/cdnasim/isa"
+)
+
+// agree fails unless got does what want does, also when the destination is one of the sources.
+func agree(t *testing.T, name string, want, got kernel, trials int) {
+	t.Helper()
+	random := rand.New(rand.NewPCG(3, 4))
+	for trial := range trials {
+		before, mask := scramble(make([]vec, 8), random), random.Uint64()
+		x, y, d := slices.Clone(before), slices.Clone(before), choose(name == "permute", 6, trial%4*2)
+		wantFlags := want(&x[d], &x[0], &x[2], &x[4], mask, defaultMode)
+		require.Equal(t, wantFlags, got(&y[d], &y[0], &y[2], &y[4], mask, defaultMode), name)
+		for n := range x {
+			for i := range x[n] {
+				if x[n][i] != y[n][i] {
+					t.Fatalf("%s(%#x, %#x, %#x) gives %#x, not %#x", name, before[0][i], before[2][i], before[4][i], y[n][i], x[n][i])
+				}
+			}
+		}
+	}
+}
+
+func TestEveryFastKernelGivesTheBitsOfTheGeneralOne(t *testing.T) {
+	ops := vectorOps[isa.GFX950]()
+	for _, set := range append(hostKernels(), goKernels) {
+		for name, fast := range set {
+			t.Run(name, func(t *testing.T) {
+				general := choose(ops[name].run != nil, ops[name].run, goKernels[name])
+				agree(t, name, general, fast, 200)
+			})
+		}
+	}
+	for name, op := range ops {
+		if op.fast != nil {
+			agree(t, name, op.run, op.fast, 20)
+		}
+	}
+}
+
+func BenchmarkInstruction(b *testing.B) {
+	for _, text := range []string{
+		"s_add_u32 s0, s1, s2", "s_cmp_lt_i32 s0, 64", "s_bfe_u32 s0, s1, 0x80008",
+		"v_add_u32 v0, v1, v2", "v_add_u32 v0, s1, v2", "v_lshlrev_b32 v0, 2, v1", "v_cmp_ge_i32 vcc, v1, v2",
+		"v_cndmask_b32 v0, v1, v2, vcc", "v_addc_co_u32 v0, vcc, v1, v2, vcc", "v_lshl_add_u64 v[0:1], v[2:3], 2, s[0:1]",
+		"v_mad_u64_u32 v[0:1], vcc, v2, v3, v[4:5]", "v_fma_f32 v0, v1, v2, -v3", "v_max3_f32 v0, v1, v2, v3",
+		"v_pk_mul_f32 v[0:1], v[2:3], v[4:5]", "v_exp_f32 v0, v1", "v_log_f32 v0, v1", "v_cvt_pk_bf16_f32 v0, v1, v2",
+		"v_add_f32_dpp v0, v1, v2 row_shr:1", "v_perm_b32 v0, v1, v2, s0", "v_pk_add_f16 v0, v1, v2", "v_pk_fma_f16 v0, v1, v2, v3",
+		"v_cvt_pk_fp8_f32 v0, v1, v2", "v_cvt_pk_f32_fp8 v[0:1], v2", "v_fma_f64 v[0:1], v[2:3], v[4:5], v[6:7]",
+		"v_div_scale_f32 v0, vcc, v1, v1, v2", "v_div_fmas_f32 v0, v1, v2, v3", "v_div_fixup_f32 v0, v1, v2, v3",
+		"v_fma_mix_f32 v0, v1, v2, v3 op_sel_hi:[1,1,0]", "v_mbcnt_lo_u32_b32 v0, -1, 0", "v_add_u16 v0, v1, v2",
+	} {
+		b.Run(text, func(b *testing.B) {
+			run, s := program(b, isa.GFX950, text), newState()
+			for n := range s.VGPR {
+				fillGo(&s.VGPR[n], 0x3f913c07+uint32(n))
+			}
+			for b.Loop() {
+				run(s)
+			}
+		})
+	}
+}

@@ -1,0 +1,187 @@
+package main
+
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// Predicates of VCMPPS.
+const (
+	isEqual         = 0
+	isLess          = 1
+	isAtMost        = 2
+	isUnordered     = 3
+	isLessOrGreater = 12
+)
+
+const (
+	infinity = 0x7f800000
+	quietBit = 1 << 22
+)
+
+// floatRecipes rely on the host's NaN rules, which the Go kernels follow: the first NaN source wins.
+func floatRecipes() map[string]recipe {
+	return map[string]recipe{
+		"add_f32": direct("VADDPS"), "sub_f32": direct("VSUBPS"), "mul_f32": direct("VMULPS"),
+		"add_f16": inHalves("VADDPS"), "sub_f16": inHalves("VSUBPS"), "mul_f16": inHalves("VMULPS"),
+		"rndne_f32": rounding(0), "floor_f32": rounding(1), "ceil_f32": rounding(2), "trunc_f32": rounding(3),
+		"min_f32": binary((*loop).minimum), "max_f32": binary((*loop).maximum), "med3_f32": ternary(median),
+		"exp_f32": exp2, "ldexp_f32": ldexp,
+		"cvt_i32_f32": unary(toSigned), "cvt_u32_f32": unary(toUnsigned), "cvt_f32_u32": unary(fromUnsigned),
+		"cvt_f16_f32": unary((*loop).toHalf), "cvt_f32_f16": unary((*loop).fromHalf),
+		"cvt_pk_f16_f32": packing((*loop).toHalf), "cvt_pk_bf16_f32": packing(toBF16),
+
+		"pack_b32_f16": packing(func(g *loop, a value) value { return g.low(a, 16) }),
+		"cvt_f32_bf16": unary(func(g *loop, a value) value { return g.shift("VPSLLD", a, 16) }),
+		"cvt_f32_i32":  unary(func(g *loop, a value) value { return g.op("VCVTDQ2PS", a) }),
+		"rcp_f32":      unary(func(g *loop, a value) value { return g.op("VDIVPS", g.float(1), a) }),
+		"sqrt_f32":     unary(func(g *loop, a value) value { return g.op("VSQRTPS", a) }),
+		"min3_f32":     ternary(func(g *loop, a, b, c value) value { return g.minimum(g.minimum(a, b), c) }),
+		"max3_f32":     ternary(func(g *loop, a, b, c value) value { return g.maximum(g.maximum(a, b), c) }),
+		"fma_f32": ternary(func(_ *loop, a, b, c value) value {
+			build.VFMADD231PS(b, a, c)
+			return c
+		}),
+		"flush_f32": unary(func(g *loop, a value) value {
+			return g.choose(g.equal(g.and(a, g.word(infinity)), g.word(0)), g.and(a, g.word(signBit)), a)
+		}),
+	}
+}
+
+func (g *loop) float(x float32) value { return g.word(math.Float32bits(x)) }
+
+func (g *loop) compare(predicate uint8, a, b value) condition {
+	return g.test("VCMPPS", a, b, operand.U8(predicate))
+}
+
+func (g *loop) isNaN(a value) condition { return g.compare(isUnordered, a, a) }
+
+func rounding(direction uint8) recipe {
+	return unary(func(g *loop, a value) value {
+		return g.op(g.either("VROUNDPS", "VRNDSCALEPS"), a, operand.U8(direction))
+	})
+}
+
+// The host returns its second source for zeros of either sign, so both orders are combined.
+
+func (g *loop) minimum(a, b value) value {
+	return g.orNumber(g.or(g.op("VMINPS", a, b), g.op("VMINPS", b, a)), a, b)
+}
+
+func (g *loop) maximum(a, b value) value {
+	return g.orNumber(g.and(g.op("VMAXPS", a, b), g.op("VMAXPS", b, a)), a, b)
+}
+
+// orNumber replaces result where a source is NaN: by the other source, or by the NaN if it signals.
+func (g *loop) orNumber(result, a, b value) value {
+	result = g.choose(g.isNaN(a), b, g.choose(g.isNaN(b), a, result))
+	for _, x := range []value{b, a} {
+		// Flipping the quiet bit makes signalling NaNs the largest magnitudes.
+		flipped := g.xor(x, g.word(quietBit))
+		result = g.choose(g.less(g.word(infinity|quietBit), g.low(flipped, 31)), flipped, result)
+	}
+	return result
+}
+
+func median(g *loop, a, b, c value) value {
+	upper := g.maximum(a, b)
+	largest := g.maximum(upper, c)
+	result := g.choose(g.compare(isEqual, largest, b), g.maximum(a, c), upper)
+	result = g.choose(g.compare(isEqual, largest, a), g.maximum(b, c), result)
+	smallest := g.minimum(g.minimum(a, b), c)
+	return g.choose(g.compare(isUnordered, a, b), smallest, g.choose(g.isNaN(c), smallest, result))
+}
+
+func toSigned(g *loop, a value) value {
+	result := g.choose(g.compare(isAtMost, g.float(0x1p31), a), g.word(math.MaxInt32), g.op("VCVTTPS2DQ", a))
+	return g.choose(g.isNaN(a), g.word(0), result)
+}
+
+func toUnsigned(g *loop, a value) value {
+	a, half := g.op("VMAXPS", a, g.word(0)), g.float(0x1p31)
+	large := g.xor(g.op("VCVTTPS2DQ", g.op("VSUBPS", a, half)), g.word(signBit))
+	result := g.choose(g.compare(isLess, a, half), g.op("VCVTTPS2DQ", a), large)
+	return g.choose(g.compare(isLess, a, g.float(0x1p32)), result, g.word(math.MaxUint32))
+}
+
+func fromUnsigned(g *loop, a value) value {
+	upper := g.op("VMULPS", g.op("VCVTDQ2PS", g.shift("VPSRLD", a, 16)), g.float(0x1p16))
+	return g.op("VADDPS", upper, g.op("VCVTDQ2PS", g.low(a, 16)))
+}
+
+func (g *loop) toHalf(a value) value {
+	return g.op("VPMOVZXWD", emit("VCVTPS2PH", g.halfRegister(), a, operand.U8(0)))
+}
+
+func (g *loop) fromHalf(a value) value {
+	if g.hasMasks() {
+		return g.op("VCVTPH2PS", emit("VPMOVDW", g.halfRegister(), a))
+	}
+	a = g.low(a, 16)
+	return g.op("VCVTPH2PS", g.op("VPERMQ", g.op("VPACKUSDW", a, a), operand.U8(0b1000)).(reg.Vec).AsX())
+}
+
+// inHalves computes in f32, which is wide enough for a sum or product of halves to round twice safely.
+func inHalves(opcode string) recipe {
+	return binary(func(g *loop, a, b value) value { return g.toHalf(g.op(opcode, g.fromHalf(a), g.fromHalf(b))) })
+}
+
+func toBF16(g *loop, a value) value {
+	rounded := g.add(g.add(a, g.word(0x7fff)), g.low(g.shift("VPSRLD", a, 16), 1))
+	return g.shift("VPSRLD", g.choose(g.isNaN(a), g.or(a, g.word(quietBit)), rounded), 16)
+}
+
+func packing(convert func(g *loop, a value) value) recipe {
+	return binary(func(g *loop, a, b value) value { return g.or(convert(g, a), g.shift("VPSLLD", convert(g, b), 16)) })
+}
+
+func (g *loop) double(x float64) value {
+	bits := math.Float64bits(x)
+	return g.op("VPBROADCASTQ", data(uint32(bits), uint32(bits>>32)))
+}
+
+// loadDoubles widens f32 lanes, which halves the lanes in a trip.
+func (g *loop) loadDoubles(opcode, param string) value {
+	g.step = g.lanes / 2
+	return g.op(opcode, g.at(param, 0))
+}
+
+func (g *loop) storeDoubles(x value) {
+	g.store(emit(g.either("VCVTPD2PSY", "VCVTPD2PS"), g.halfRegister(), x))
+}
+
+// limit keeps a NaN, which the host passes on as a second source.
+func (g *loop) limit(x value, most float64) value {
+	return g.op("VMINPD", g.double(most), g.op("VMAXPD", g.double(-most), x))
+}
+
+// split returns the whole number nearest to x, and 2 to that power.
+func (g *loop) split(x value) (whole, power value) {
+	// Adding this leaves the biased exponent in the low bits. It is even, so that ties go to even.
+	magic := g.double(0x1.8p52 + 1024)
+	sum := g.op("VADDPD", x, magic)
+	return g.op("VSUBPD", sum, magic), g.op("VMULPD", g.shift("VPSLLQ", sum, 52), g.double(0.5))
+}
+
+func ldexp(g *loop) {
+	_, power := g.split(g.limit(g.loadDoubles("VCVTDQ2PD", "b"), 400))
+	g.storeDoubles(g.op("VMULPD", g.loadDoubles("VCVTPS2PD", "a"), power))
+}
+
+// exp2 sums the same ten terms of the Taylor series, in the same order, as the Go version.
+func exp2(g *loop) {
+	x := g.limit(g.loadDoubles("VCVTPS2PD", "a"), 200)
+	whole, power := g.split(x)
+	terms := [10]float64{1}
+	for n := 1; n < len(terms); n++ {
+		terms[n] = terms[n-1] * math.Ln2 / float64(n)
+	}
+	rest, sum := g.op("VSUBPD", x, whole), g.double(terms[len(terms)-1])
+	for n := len(terms) - 2; n >= 0; n-- {
+		sum = g.op("VADDPD", g.op("VMULPD", sum, rest), g.double(terms[n]))
+	}
+	g.storeDoubles(g.op("VMULPD", sum, power))
+}
