@@ -125,11 +125,10 @@ func (k valueKind) floatBits(x float64) (uint64, bool) {
 		}
 		return roundFloat(x, 8, 7)
 	}
-	bits, ok := roundFloat(x, 8, 23)
-	if _, inline := k.inlineCode(bits); k == i16 && !inline {
-		return roundFloat(x, 5, 10)
+	if _, ok := roundFloat(x, 5, 10); k == i16 && !ok {
+		return 0, false
 	}
-	return bits, ok
+	return roundFloat(x, 8, 23)
 }
 
 // roundFloat rounds to the nearest even value. It refuses overflow, and underflow that loses bits.

@@ -183,7 +183,7 @@ func (s *slot) admits(kind Kind) bool {
 	case Const:
 		return s.takes(constants | literalOnly)
 	case Special:
-		return s.takes(sgprs) && s.role >= src0 && s.count <= 2
+		return s.takes(sgprs) && (s.takes(constants) || s.role.isSource() && (s.count == 1 || s.role == src2))
 	}
 	return false
 }

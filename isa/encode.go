@@ -226,8 +226,6 @@ func (e *encoder) packAddressing() error {
 		v[hasAddr] = bit(op.Encoding == SCRATCH && e.Addr.Kind != None)
 		if e.Base.Kind == None {
 			v[base] = noBase
-		} else if v[base] == noBase {
-			return blame(base, "%v cannot be a base", e.Base)
 		}
 	case op.Encoding == SMEM && op.slot(soffset) != nil:
 		return e.packScalarOffset()

@@ -131,7 +131,7 @@ func (op *Op) memoryModifiers(l modifierList) modifierList {
 	case op.Encoding != FLAT:
 		distance.lowest = -4096
 	}
-	return l.with(accesses, distance).with(true, flag(sc0)).with(true, flag(nt)).with(true, flag(sc1)).with(op.is(hasLDS), flag(toLDS))
+	return l.with(accesses, distance).with(true, flag(sc0)).with(accesses, flag(nt)).with(true, flag(sc1)).with(op.is(hasLDS), flag(toLDS))
 }
 
 // smallField returns the byte that holds a modifier, or nil if it is held otherwise.

@@ -24,7 +24,7 @@ func (op *Op) Transcendental() bool { return op.is(transcendental) }
 
 // DefaultOpSelHi returns the OpSelHi that assembly text implies when it gives none.
 func (op *Op) DefaultOpSelHi() uint8 {
-	if op.Encoding != VOP3P || op.is(mixed|matrix|scaleLoad) || !op.is(hasNegLo) {
+	if op.Encoding != VOP3P || !op.is(hasNegLo|scaleLoad) {
 		return 0
 	}
 	return 1<<op.sources() - 1

@@ -41,13 +41,13 @@ func ParseWith(arch Arch, text string, resolve Resolver) (Inst, error) {
 	if p.err != nil {
 		return Inst{}, p.err
 	}
+	if folded := p.inst; folded.Form <= Form32 && folded.Op.has(Form32) && folded.foldConstantModifiers() {
+		if e, err := encodeAs(&folded, Form32); err == nil {
+			return e.Inst, nil
+		}
+	}
 	e, err := encode(&p.inst)
 	if err != nil {
-		if folded := p.inst; folded.foldConstantModifiers() {
-			if e, err := encode(&folded); err == nil {
-				return e.Inst, nil
-			}
-		}
 		column := len(text) - len(strings.TrimLeft(text, " \t"))
 		if culprit := (operandError{}); errors.As(err, &culprit) {
 			column = max(column, p.places[culprit.item])

@@ -129,6 +129,7 @@ func (p *parser) constant(s *slot, n numeral, literal bool) Operand {
 		o.Value, ok = s.kind.realValue(n.float)
 	default:
 		o.Value, ok = s.kind.integerValue(n.integer, o.Literal || s.takes(literalOnly))
+		o.Literal = o.Literal || s.kind == i64 && o.Value != uint64(n.integer)
 	}
 	if !ok {
 		p.fail("%s does not fit in this operand", p.text[p.token:p.at])
@@ -152,13 +153,15 @@ func (k valueKind) integerValue(n int64, literal bool) (uint64, bool) {
 		return k.integer(n), true
 	case k == f64 && !fits(32):
 		return uint64(n), uint32(n) == 0
+	case k == i16:
+		return k.integer(n), fits(16)
 	case k.isHalf():
 		return uint64(uint16(n)), fits(16)
 	}
 	return k.literalValue(uint32(n)), fits(32)
 }
 
-// foldConstantModifiers applies neg and abs to constants, for the forms that have no input modifiers.
+// foldConstantModifiers applies neg and abs to constants, so that the 32-bit form can hold them.
 func (inst *Inst) foldConstantModifiers() (changed bool) {
 	for i := range inst.Src {
 		o, s := &inst.Src[i], inst.Op.slot(src0+item(i))

@@ -70,7 +70,7 @@ func (inst *Inst) slotText(s *slot) string {
 	o := *inst.operand(s.role)
 	text := o.String()
 	if o.Kind == Const {
-		text = s.constantText(s.constantValue(o))
+		text = s.constantText(s.constantValue(o), o.Literal)
 	}
 	if o.Abs {
 		text = "|" + text + "|"
@@ -97,7 +97,10 @@ func (inst *Inst) scalarOffsetText() string {
 	return inst.SOffset.String() + " offset:" + distance
 }
 
-func (s *slot) constantText(value uint64) string {
+func (s *slot) constantText(value uint64, literal bool) string {
+	if literal && s.kind.isWide() && !isInlineInteger(int64(s.kind.literal(value))) && s.kind != f64 {
+		return hex(uint64(s.kind.literal(value)))
+	}
 	if n := s.kind.signed(value); isInlineInteger(n) && !s.takes(literalOnly) {
 		return strconv.FormatInt(n, 10)
 	}
@@ -107,6 +110,8 @@ func (s *slot) constantText(value uint64) string {
 	switch i := slices.Index(s.kind.inlineFloats(), value); {
 	case i == len(inlineFloatNames)-1 && s.kind.isWide():
 		return "0.15915494309189532"
+	case i >= 0 && s.kind == i16: // As LLVM disassembles it, although it assembles that as a literal.
+		return hex(inlineF16[i])
 	case i >= 0:
 		return inlineFloatNames[i]
 	case isInlineInteger(s.kind.signed(value)):

@@ -2,11 +2,16 @@ package isa
 
 // checkRules applies the restrictions that involve more than one operand.
 func (e *encoder) checkRules() error {
+	for role := range roleCount {
+		if o := *e.operand(role); o.Kind == SGPR && e.Op.refuses(role, o.Reg) {
+			return blame(role, "%s cannot be %v", roleNames[role], o)
+		}
+	}
 	switch op := e.Op; {
 	case op.is(matrix):
 		return e.checkMatrix()
 	case op.Encoding.isVectorALU():
-		if e.Form == FormDPP && e.Src[0].Count == 2 && e.DPP.Ctrl&^15 != rowNewBroadcast {
+		if e.Form == FormDPP && max(e.Src[0].Count, e.Dst.Count) == 2 && e.DPP.Ctrl&^15 != rowNewBroadcast {
 			return blame(dppCtrl, "64-bit operands allow only row_newbcast")
 		}
 		return e.checkConstantBus()
@@ -21,6 +26,19 @@ func (e *encoder) checkRules() error {
 		return sameFile(&e.Inst, dst, data, data1)
 	}
 	return nil
+}
+
+// refuses reports whether a scalar operand is one of the few that cannot be M0 or EXEC.
+func (op *Op) refuses(role item, reg uint16) bool {
+	switch {
+	case op.Encoding == SMEM:
+		return (role == dst || role == data) && reg >= M0
+	case op.Encoding == GLOBAL:
+		return reg == EXEC
+	case op.Encoding == SCRATCH:
+		return reg == noBase
+	}
+	return role == dst && reg == M0 && op.Encoding.isVectorALU()
 }
 
 // checkConstantBus enforces the single path from the scalar unit to a vector instruction.
@@ -52,7 +70,7 @@ func (e *encoder) checkMatrix() error {
 	if err := sameFile(&e.Inst, dst, src2); err != nil {
 		return err
 	}
-	if d.Count > 4 && c.Reg != d.Reg && c.Reg < d.Reg+uint16(d.Count) && d.Reg < c.Reg+uint16(c.Count) {
+	if d.Count > 4 && !e.Op.is(anyFormat) && c.Reg != d.Reg && c.Reg < d.Reg+uint16(d.Count) && d.Reg < c.Reg+uint16(c.Count) {
 		return blame(src2, "%v must be the same as %v or apart from it", c, d)
 	}
 	return nil

@@ -34,7 +34,7 @@ const (
 )
 
 // MaxNodes bounds the size of an expression, and with it the depth of recursion.
-const MaxNodes = 10000
+const MaxNodes = 2000
 
 // operators lists longer spellings first. The precedences are the GNU assembler's, in which | & ^ bind tighter than + and -.
 var operators = []struct {

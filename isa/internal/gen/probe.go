@@ -55,6 +55,9 @@ func probe(mc llvm.MC, ops []*opcode) {
 			if o.classes == "vc" && o.count == 1 || op.has("div_fmas") && o.role != "dst" || strings.HasPrefix(o.role, "scale") {
 				o.classes = "vsc"
 			}
+			if o.classes == "c" {
+				o.classes = "sc"
+			}
 			if o.classes == "" && o.role != "imm" {
 				log.Fatalf("llvm-mc accepts nothing as %s of %s", o.role, op.line(nil, ""))
 			}
