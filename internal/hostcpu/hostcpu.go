@@ -4,6 +4,7 @@ package hostcpu
 
 import (
 	"os"
+	"runtime"
 
 	"golang.org/x/sys/cpu"
 )
@@ -13,6 +14,9 @@ var AVX2 = enabled() && cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
 // AVX512 reports that the F, BW, DQ and VL parts of AVX-512 may be used. It implies AVX2.
 var AVX512 = AVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL
+
+// NEON reports that arm64's vector instructions, which every such processor has, may be used.
+var NEON = enabled() && runtime.GOARCH == "arm64"
 
 func enabled() bool {
 	setting := os.Getenv("CDNASIM_NO_SIMD")

@@ -25,9 +25,9 @@ type kernels struct {
 var portable = &kernels{
 	name:        "go",
 	addIntegers: addIntegers,
-	bf16:        unpackWith(16, func(item uint32) float32 { return minifloat.FromBF16(uint16(item)) }),
-	f16:         unpackWith(16, func(item uint32) float32 { return minifloat.FromF16(uint16(item)) }),
-	i8:          unpackWith(8, func(item uint32) float32 { return float32(int8(item)) }),
+	bf16:        unpackBF16,
+	f16:         unpackF16,
+	i8:          unpackI8,
 }
 
 // hostKernels returns the fastest kernels that the host can run.
@@ -38,17 +38,29 @@ func hostKernels() *kernels {
 	return portable
 }
 
-// unpackWith unpacks items of some bits. decode gets each in the low bits of its argument.
-func unpackWith(bits int, decode func(item uint32) float32) unpacker {
-	return func(dst []float32, src []wave.Vec) {
-		for r := range src {
-			for shift := 0; shift < 32; shift += bits {
-				plane := (*[wave.Lanes]float32)(dst)
-				for lane, word := range &src[r] {
-					plane[lane] = decode(word >> (shift & 31))
-				}
-				dst = dst[wave.Lanes:]
-			}
+func unpackBF16(dst []float32, src []wave.Vec) {
+	for r := range src {
+		planes := (*[2 * wave.Lanes]float32)(dst[2*wave.Lanes*r:])
+		for lane, word := range &src[r] {
+			planes[lane], planes[wave.Lanes+lane] = minifloat.FromBF16(uint16(word)), minifloat.FromBF16(uint16(word>>16))
+		}
+	}
+}
+
+func unpackF16(dst []float32, src []wave.Vec) {
+	for r := range src {
+		planes := (*[2 * wave.Lanes]float32)(dst[2*wave.Lanes*r:])
+		for lane, word := range &src[r] {
+			planes[lane], planes[wave.Lanes+lane] = minifloat.FromF16(uint16(word)), minifloat.FromF16(uint16(word>>16))
+		}
+	}
+}
+
+func unpackI8(dst []float32, src []wave.Vec) {
+	for item := range 4 * len(src) {
+		plane := (*[wave.Lanes]float32)(dst[wave.Lanes*item:])
+		for lane, word := range &src[item/4] {
+			plane[lane] = float32(int8(word >> (item & 3 * 8)))
 		}
 	}
 }
@@ -58,19 +70,28 @@ const (
 	exponentBits = 0xff << 23
 )
 
+// unpackWords copies 32-bit items, keeping only some bits of those that are normal and of those that are not.
+func unpackWords(normal, denormal uint32) unpacker {
+	return func(dst []float32, src []wave.Vec) {
+		for r := range src {
+			plane := (*[wave.Lanes]float32)(dst[wave.Lanes*r:])
+			for lane, word := range &src[r] {
+				if exponent := word & exponentBits; exponent == 0 {
+					word &= denormal
+				} else if exponent != exponentBits {
+					word &= normal
+				}
+				plane[lane] = math.Float32frombits(word)
+			}
+		}
+	}
+}
+
+// xf32Bits keeps ten bits of the fraction.
+const xf32Bits = math.MaxUint32 &^ (1<<13 - 1)
+
 var (
-	unpackF32        = unpackWith(32, math.Float32frombits)
-	unpackFlushedF32 = unpackWith(32, func(x uint32) float32 {
-		if x&exponentBits == 0 {
-			x &= signBit
-		}
-		return math.Float32frombits(x)
-	})
-	// unpackXF32 keeps ten bits of the fraction.
-	unpackXF32 = unpackWith(32, func(x uint32) float32 {
-		if x&exponentBits != exponentBits {
-			x &^= 1<<13 - 1
-		}
-		return math.Float32frombits(x)
-	})
+	unpackF32        = unpackWords(math.MaxUint32, math.MaxUint32)
+	unpackFlushedF32 = unpackWords(math.MaxUint32, signBit)
+	unpackXF32       = unpackWords(xf32Bits, xf32Bits)
 )

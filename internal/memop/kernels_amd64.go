@@ -20,4 +20,7 @@ func gather8AVX2(regs *[64]uint32, memory *byte, at *uint32, step int, last uint
 func gather16AVX2(regs *[64]uint32, memory *byte, at *uint32, step int, last uint32) (done int)
 
 //go:noescape
+func scatter8AVX2(regs *[64]uint32, memory *byte, at *uint32, step int, last uint32) (done int)
+
+//go:noescape
 func scatter16AVX2(regs *[64]uint32, memory *byte, at *uint32, step int, last uint32) (done int)

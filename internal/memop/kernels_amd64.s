@@ -378,6 +378,72 @@ end:
 	VZEROUPPER
 	RET
 
+// func scatter8AVX2(regs *[64]uint32, memory *byte, at *uint32, step int, last uint32) (done int)
+// Requires: AVX, AVX2
+TEXT ·scatter8AVX2(SB), NOSPLIT, $0-48
+	MOVQ regs+0(FP), AX
+	MOVQ memory+8(FP), CX
+	MOVQ at+16(FP), DX
+	MOVQ step+24(FP), BX
+	MOVL last+32(FP), SI
+	MOVQ $0x00000000, DI
+
+group:
+	MOVLQZX      (DX), R8
+	ADDQ         BX, DX
+	CMPL         R8, SI
+	JA           end
+	MOVLQZX      (DX), R9
+	ADDQ         BX, DX
+	CMPL         R9, SI
+	JA           end
+	MOVLQZX      (DX), R10
+	ADDQ         BX, DX
+	CMPL         R10, SI
+	JA           end
+	MOVLQZX      (DX), R11
+	ADDQ         BX, DX
+	CMPL         R11, SI
+	JA           end
+	MOVLQZX      (DX), R12
+	ADDQ         BX, DX
+	CMPL         R12, SI
+	JA           end
+	MOVLQZX      (DX), R13
+	ADDQ         BX, DX
+	CMPL         R13, SI
+	JA           end
+	MOVLQZX      (DX), R14
+	ADDQ         BX, DX
+	CMPL         R14, SI
+	JA           end
+	MOVLQZX      (DX), R15
+	ADDQ         BX, DX
+	CMPL         R15, SI
+	JA           end
+	VMOVUPS      (AX)(DI*4), Y0
+	VMOVUPS      256(AX)(DI*4), Y1
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y2, X1
+	VEXTRACTI128 $0x01, Y0, X3
+	VMOVLPS      X2, (CX)(R8*1)
+	VMOVHPS      X2, (CX)(R9*1)
+	VMOVLPS      X0, (CX)(R10*1)
+	VMOVHPS      X0, (CX)(R11*1)
+	VMOVLPS      X1, (CX)(R12*1)
+	VMOVHPS      X1, (CX)(R13*1)
+	VMOVLPS      X3, (CX)(R14*1)
+	VMOVHPS      X3, (CX)(R15*1)
+	ADDQ         $0x08, DI
+	CMPQ         DI, $0x40
+	JB           group
+
+end:
+	MOVQ DI, done+40(FP)
+	VZEROUPPER
+	RET
+
 // func scatter16AVX2(regs *[64]uint32, memory *byte, at *uint32, step int, last uint32) (done int)
 // Requires: AVX
 TEXT ·scatter16AVX2(SB), NOSPLIT, $0-48

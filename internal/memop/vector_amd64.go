@@ -32,26 +32,29 @@ func shift(dst, values *wave.Vec, offset uint32) {
 	shiftGo(dst, values, offset)
 }
 
+// mover is a vector kernel that moves lanes until one lies past the offset last, and returns how many it moved.
+type mover = func(regs *wave.Vec, memory *byte, at *uint32, step int, last uint32) int
+
 // gatherLeading gathers as many of the first lanes as vector code can, and returns their number.
 func gatherLeading[T offsets](bytes int, regs []wave.Vec, memory []byte, at *[wave.Lanes]T) int {
+	return moveLeading(gather8AVX2, gather16AVX2, bytes, regs, memory, at)
+}
+
+// scatterLeading scatters as many of the first lanes as vector code can, and returns their number.
+func scatterLeading[T offsets](bytes int, regs []wave.Vec, memory []byte, at *[wave.Lanes]T) int {
+	return moveLeading(scatter8AVX2, scatter16AVX2, bytes, regs, memory, at)
+}
+
+func moveLeading[T offsets](move8, move16 mover, bytes int, regs []wave.Vec, memory []byte, at *[wave.Lanes]T) int {
 	if !hostcpu.AVX2 || len(memory) < widest {
 		return 0
 	}
 	start, step, last := (*uint32)(unsafe.Pointer(at)), int(unsafe.Sizeof(at[0])), uint32(len(memory)-widest)
 	switch bytes {
 	case 8:
-		return gather8AVX2(&regs[:2][0], &memory[0], start, step, last)
+		return move8(&regs[:2][0], &memory[0], start, step, last)
 	case widest:
-		return gather16AVX2(&regs[:4][0], &memory[0], start, step, last)
+		return move16(&regs[:4][0], &memory[0], start, step, last)
 	}
 	return 0
-}
-
-// scatterLeading scatters as many of the first lanes as vector code can, and returns their number.
-func scatterLeading[T offsets](bytes int, regs []wave.Vec, memory []byte, at *[wave.Lanes]T) int {
-	if !hostcpu.AVX2 || len(memory) < widest || bytes != widest {
-		return 0
-	}
-	start, step := (*uint32)(unsafe.Pointer(at)), int(unsafe.Sizeof(at[0]))
-	return scatter16AVX2(&regs[:4][0], &memory[0], start, step, uint32(len(memory)-widest))
 }

@@ -131,8 +131,22 @@ func gather(dwords int) {
 	})
 }
 
-// scatter stores 16 bytes for each lane, in lane order.
-func scatter() {
+// scatter8 stores 8 bytes for each lane, in lane order.
+func scatter8() {
+	x := avx2
+	x.function("scatter8", moveSignature)
+	eachEight(func(regs operand.Mem, lanes [8]operand.Mem) {
+		low, high := x.load(regs), x.load(regs.Offset(registerBytes))
+		a, b := x.apply(build.VUNPCKLPS, high, low), x.apply(build.VUNPCKHPS, high, low)
+		for i, pair := range []reg.Register{a.AsX(), b.AsX(), upperHalf(a), upperHalf(b)} {
+			build.VMOVLPS(pair, lanes[2*i])
+			build.VMOVHPS(pair, lanes[2*i+1])
+		}
+	})
+}
+
+// scatter16 stores 16 bytes for each lane, in lane order.
+func scatter16() {
 	avx2.function("scatter16", moveSignature)
 	eachEight(func(regs operand.Mem, lanes [8]operand.Mem) {
 		var columns [4]reg.VecVirtual

@@ -30,7 +30,8 @@ func main() {
 		shift()
 		gather(2)
 		gather(4)
-		scatter()
+		scatter8()
+		scatter16()
 	default:
 		log.Fatalf("unknown set %q: use matrix or memop", *set)
 	}
