@@ -220,7 +220,5 @@ func (inst *Inst) complete() {
 		if strings.Contains(op.Name, "cmpswap") {
 			inst.Dst.Count /= 2
 		}
-	case op.Encoding == VOP3P && !op.is(hasPackedSel):
-		inst.OpSelHi = op.DefaultOpSelHi()
 	}
 }

@@ -109,7 +109,8 @@ func (op *Op) packedModifiers(l modifierList) modifierList {
 	high.initial, high.always = int32(op.DefaultOpSelHi()), op.is(scaled)
 	signs := list(blgp, "012")
 	signs.name = "neg"
-	return l.with(op.is(hasPackedSel), list(opSel, bits)).with(op.is(hasPackedSel), high).
+	selects := op.is(hasPackedSel | hasNegLo)
+	return l.with(selects, list(opSel, bits)).with(selects, high).
 		with(op.is(hasNegLo), list(negLo, bits)).with(op.is(hasNegLo), list(negHi, bits)).with(op.is(hasClamp), flag(clamp)).
 		with(op.is(hasCBSZ), number(cbsz, 7)).with(op.is(hasABID), number(abid, 15)).
 		with(op.is(hasBLGP), number(blgp, 7)).with(op.is(hasMatrixNeg), signs)
@@ -247,6 +248,12 @@ func (e *encoder) packModifiers() error {
 	if op.Encoding == VOP3P {
 		e.OpSelHi &= 1<<op.sources() - 1
 	}
+	if op.Encoding == VOP3P && !op.is(hasPackedSel) {
+		if e.OpSel != 0 || e.OpSelHi != 0 && e.OpSelHi != op.DefaultOpSelHi() {
+			return blame(opSel, "the opcode cannot take op_sel or op_sel_hi")
+		}
+		e.OpSelHi = op.DefaultOpSelHi()
+	}
 	for _, m := range allowed {
 		if err := m.check(int64(e.get(m.item))); err != nil {
 			return operandError{m.item, err}
@@ -276,8 +283,6 @@ func (e *encoder) isImplied(i item) bool {
 		return e.Op.Encoding == SMEM && e.Op.slot(soffset) != nil
 	case toLDS:
 		return e.Op.is(alwaysLDS)
-	case opSelHi:
-		return e.OpSelHi == e.Op.DefaultOpSelHi()
 	case dstSel, src1Sel:
 		return e.Form == FormSDWA && e.get(i) == selectDword
 	}

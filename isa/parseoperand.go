@@ -153,7 +153,7 @@ func (k valueKind) integerValue(n int64, literal bool) (uint64, bool) {
 		return k.integer(n), true
 	case k == f64 && !fits(32):
 		return uint64(n), uint32(n) == 0
-	case k == i16:
+	case k == i16 || k.isHalf() && literal:
 		return k.integer(n), fits(16)
 	case k.isHalf():
 		return uint64(uint16(n)), fits(16)
@@ -165,7 +165,7 @@ func (k valueKind) integerValue(n int64, literal bool) (uint64, bool) {
 func (inst *Inst) foldConstantModifiers() (changed bool) {
 	for i := range inst.Src {
 		o, s := &inst.Src[i], inst.Op.slot(src0+item(i))
-		if s == nil || o.Kind != Const || !o.Neg && !o.Abs || !s.takes(negation) {
+		if s == nil || o.Kind != Const || !o.Neg && !o.Abs || !s.takes(negation) || s.kind.isWide() && isInlineInteger(int64(o.Value)) && o.Value != 0 {
 			continue
 		}
 		sign := uint64(1) << 31
@@ -179,4 +179,3 @@ func (inst *Inst) foldConstantModifiers() (changed bool) {
 	}
 	return changed
 }
-

@@ -2,7 +2,6 @@ package isa
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -98,28 +97,30 @@ func (inst *Inst) scalarOffsetText() string {
 }
 
 func (s *slot) constantText(value uint64, literal bool) string {
-	if literal && s.kind.isWide() && !isInlineInteger(int64(s.kind.literal(value))) && s.kind != f64 {
-		return hex(uint64(s.kind.literal(value)))
-	}
-	if n := s.kind.signed(value); isInlineInteger(n) && !s.takes(literalOnly) {
-		return strconv.FormatInt(n, 10)
-	}
+	k := s.kind
 	if s.takes(literalOnly) && s.role != src0 {
 		return hex(value)
 	}
-	switch i := slices.Index(s.kind.inlineFloats(), value); {
-	case i == len(inlineFloatNames)-1 && s.kind.isWide():
-		return "0.15915494309189532"
-	case i >= 0 && s.kind == i16: // As LLVM disassembles it, although it assembles that as a literal.
-		return hex(inlineF16[i])
-	case i >= 0:
-		return inlineFloatNames[i]
-	case isInlineInteger(s.kind.signed(value)):
-		return strconv.FormatInt(s.kind.signed(value), 10)
-	case s.kind.isHalf():
-		return hex(value & 0xffff)
+	seen := value
+	if k == f16 || k == bf16 {
+		seen &= 0xffff
 	}
-	return hex(uint64(s.kind.literal(value)))
+	code, inline := k.inlineCode(seen)
+	switch {
+	case inline && literal && !s.takes(literalOnly) && (k != i64 || int64(value) >= 0):
+		return "lit(" + hex(uint64(k.literal(value))) + ")"
+	case k.isHalf() && !inline:
+		return hex(value & 0xffff)
+	case !inline || literal && k == i64:
+		return hex(uint64(k.literal(value)))
+	case code < floatCode:
+		return strconv.FormatInt(k.signed(seen), 10)
+	case k == i16: // As LLVM disassembles it, although it assembles that as a literal.
+		return hex(inlineF16[code-floatCode])
+	case k.isWide() && value == inlineF64[len(inlineF64)-1]:
+		return "0.15915494309189532"
+	}
+	return inlineFloatNames[code-floatCode]
 }
 
 func (m *modifier) text(value int32) string {

@@ -34,7 +34,7 @@ func (op *Op) refuses(role item, reg uint16) bool {
 	case op.Encoding == SMEM:
 		return (role == dst || role == data) && reg >= M0
 	case op.Encoding == GLOBAL:
-		return reg == EXEC
+		return reg == EXEC && !op.is(alwaysLDS)
 	case op.Encoding == SCRATCH:
 		return reg == noBase
 	}
