@@ -184,4 +184,3 @@ func (l *Launch) checkPlace(i int, offsets []int) error {
 func kernargBytes(k *hsaco.Kernel) int { return max(k.KernargBytes, k.Descriptor.KernargBytes) }
 func isHidden(slot hsaco.Arg) bool     { return strings.HasPrefix(slot.Kind, "hidden_") }
 func isPointer(slot hsaco.Arg) bool    { return slot.Kind == "global_buffer" }
-

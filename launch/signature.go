@@ -110,9 +110,9 @@ func exampleArg(slot hsaco.Arg, elements int64) Arg {
 	return Int("", t, elements)
 }
 
-// Command returns the shell command that runs the launch, given the file that holds its code.
-func (l *Launch) Command(target string) string {
-	words := []string{"cdnasim", "run", target}
+// Command returns the shell command that runs the launch, given the file that holds its code and any further flags.
+func (l *Launch) Command(target string, flags ...string) string {
+	words := append([]string{"cdnasim", "run", target}, flags...)
 	if len(l.Code.Kernels) > 1 {
 		words = append(words, "--kernel", l.Kernel.Name)
 	}
