@@ -75,6 +75,6 @@ func addGPUFlag(cmd *cobra.Command, value *string) {
 		names = append(names, strings.ToLower(dev.Name))
 	}
 	cmd.Flags().StringVar(value, "gpu", "",
-		"`NAME|FILE`: "+strings.Join(names, ", ")+" or a device file (default mi300x; mi355x for gfx950-only code)")
+		"the GPU, as a `NAME|FILE`: "+strings.Join(names, ", ")+" or a device file\n(default mi300x; mi355x for gfx950-only code)")
 	completeWith(cmd, "gpu", names...)
 }
