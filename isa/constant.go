@@ -120,7 +120,7 @@ func (k valueKind) floatBits(x float64) (uint64, bool) {
 	case f16, packedF16:
 		return roundFloat(x, 5, 10)
 	case bf16, packedBF16:
-		if float32(x) == 0.15915494 { // The inline 1/(2π) is truncated, not rounded.
+		if x == 0.15915494 { // The inline 1/(2π) is truncated, not rounded.
 			return inlineBF16[len(inlineBF16)-1], true
 		}
 		return roundFloat(x, 8, 7)

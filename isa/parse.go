@@ -130,6 +130,10 @@ func (p *parser) operands() {
 		if s.role == dst && p.omitsDst() {
 			continue
 		}
+		if p.omitsVCC(s) {
+			*p.inst.operand(s.role) = S(VCC, 2)
+			continue
+		}
 		p.rest()
 		p.token, p.places[s.role] = p.at, p.at
 		switch {
@@ -144,6 +148,16 @@ func (p *parser) operands() {
 		}
 		p.accept(",")
 	}
+}
+
+// omitsVCC looks ahead to see if a short compare leaves out its result, or a short select its mask.
+func (p *parser) omitsVCC(s *slot) bool {
+	op := p.inst.Op
+	if p.inst.Form > Form32 {
+		return false
+	}
+	return op.Encoding == VOPC && s.role == dst && strings.Count(p.rest(), ",") == 1 && !strings.HasPrefix(strings.ToLower(p.rest()), "vcc,") ||
+		op.Name == "v_cndmask_b32" && s.role == src2 && p.atEnd()
 }
 
 // omitsDst looks ahead to see if this is an atomic that returns nothing or a buffer load to LDS.

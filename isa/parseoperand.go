@@ -165,14 +165,17 @@ func (k valueKind) integerValue(n int64, literal bool) (uint64, bool) {
 func (inst *Inst) foldConstantModifiers() (changed bool) {
 	for i := range inst.Src {
 		o, s := &inst.Src[i], inst.Op.slot(src0+item(i))
-		if s == nil || o.Kind != Const || !o.Neg && !o.Abs || !s.takes(negation) || s.kind.isWide() && isInlineInteger(int64(o.Value)) && o.Value != 0 {
+		if s == nil || o.Kind != Const || !o.Neg && !o.Abs || !s.takes(negation) || s.kind == f64 && isInlineInteger(int64(o.Value)) && o.Value != 0 {
 			continue
 		}
 		sign := uint64(1) << 31
-		if s.kind.isHalf() {
-			sign, o.Value = 1<<15, o.Value&0xffff
+		if s.kind.isHalf() || s.kind == packedF16 || s.kind == packedBF16 {
+			sign = 1 << 15
 		} else if s.kind.isWide() {
 			sign = 1 << 63
+		}
+		if s.kind.isHalf() {
+			o.Value &= 0xffff
 		}
 		o.Value = o.Value&^(sign*uint64(bit(o.Abs))) ^ sign*uint64(bit(o.Neg))
 		o.Neg, o.Abs, changed = false, false, true

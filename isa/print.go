@@ -107,9 +107,9 @@ func (s *slot) constantText(value uint64, literal bool) string {
 	}
 	code, inline := k.inlineCode(seen)
 	switch {
-	case inline && literal && !s.takes(literalOnly) && (k != i64 || int64(value) >= 0):
+	case inline && literal && !s.takes(literalOnly) && (k != i64 || int64(value) >= 0) && k != f64:
 		return "lit(" + hex(uint64(k.literal(value))) + ")"
-	case k.isHalf() && !inline:
+	case k.isHalf() && k != bf16 && !inline:
 		return hex(value & 0xffff)
 	case !inline || literal && k == i64:
 		return hex(uint64(k.literal(value)))

@@ -169,7 +169,7 @@ func (a *assembler) emitInstruction(c cursor, inst *isa.Inst, late []expression)
 		return late[1].at.errorf("only one operand can use labels, or symbols that are defined later")
 	}
 	for _, e := range late {
-		f := fixup{expression: e, section: s, offset: len(s.bytes) + len(code) - 4, size: 4}
+		f := fixup{expression: e, section: s, offset: len(s.bytes) + len(code) - 4, size: 4, literal: true}
 		if _, f.branch = inst.BranchOffset(); f.branch {
 			f.size = 2
 		}

@@ -16,7 +16,8 @@ type fixup struct {
 	expression
 	section      *section
 	offset, size int
-	branch       bool
+	// branch and literal say which part of an instruction the place is, if any.
+	branch, literal bool
 }
 
 var relocationTypes = map[string]hsaco.RelocationType{
@@ -175,7 +176,10 @@ func (l *linker) patchBranch(f fixup, target expr.Value) error {
 func (l *linker) relocate(f fixup, target expr.Value) error {
 	kind, ok := relocationTypes[target.Variant]
 	if target.Variant == "" {
-		kind, ok = hsaco.Abs64, true
+		// As in LLVM, a bare label in an instruction is its distance from the literal.
+		if kind, ok = hsaco.Abs64, true; f.literal {
+			kind = hsaco.Rel32
+		}
 	}
 	wide := kind == hsaco.Abs64 || kind == hsaco.Rel64
 	switch {
