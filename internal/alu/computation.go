@@ -63,7 +63,7 @@ func (c *computation) chooseKernels(inst *isa.Inst) {
 	}
 	c.rounded |= op.dst.modeField(modeRound)
 	if op.dst.kind == floating && op.dst.bits == 16 {
-		c.rounded |= modeSaturate
+		c.rounded |= modeSaturate | modeRound // v_fma_mixlo_f16 rounds to f32 first
 	}
 	c.watched |= c.rounded | op.dst.modeField(modeDenormalsOut)
 }

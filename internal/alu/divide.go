@@ -9,15 +9,24 @@ import "math"
 func (ops opTable) addDivision(t element) {
 	three, name := uniform(t, 3), "_"+t.String()
 	ops["div_fixup"+name] = three.selecting(fixQuotient)
-	ops["div_fmas"+name] = three.real(finishQuotient).with(readsVCC | keepsDenormals)
-	ops["div_scale"+name] = vectorOp{signature: three, run: three.byLane(func(a, b, c uint64, e context) (uint64, bool) {
-		x, denominator, numerator := t.decode(a), t.decode(b), t.decode(c)
-		if denominator == 0 || numerator == 0 {
-			return t.encode(invalid, 0), false
+	ops["div_scale"+name] = vectorOp{signature: three, run: three.byLane(scaleOperand)}
+	finish := three.real(finishQuotient).with(readsVCC | keepsDenormals)
+	if fma, general := fastKernels["fma"+name], finish.run; fma != nil {
+		finish.fast = func(d, a, b, c *vec, scaled uint64, mode uint32) uint64 {
+			return choose(scaled == 0, fma, general)(d, a, b, c, scaled, mode)
 		}
-		direction, uneven := t.divisionScale(x, denominator, numerator)
-		return t.encode(math.Ldexp(x, direction*t.divisionStep()), e.mode), uneven
-	})}
+	}
+	ops["div_fmas"+name] = finish
+}
+
+func scaleOperand(a, b, c uint64, e context) (scaled uint64, uneven bool) {
+	t := e.result
+	x, denominator, numerator := t.decode(a), t.decode(b), t.decode(c)
+	if denominator == 0 || numerator == 0 {
+		return t.encode(invalid, 0), false
+	}
+	direction, uneven := t.divisionScale(x, denominator, numerator)
+	return t.encode(math.Ldexp(x, direction*t.divisionStep()), e.mode), uneven
 }
 
 // divisionStep is the power of two by which operands are moved away from the ends of the range.
@@ -81,4 +90,34 @@ func fixQuotient(quotient, denominator, numerator float64, e context) float64 {
 		magnitude = math.Inf(1)
 	}
 	return choose(math.Signbit(numerator) != math.Signbit(denominator), -magnitude, magnitude)
+}
+
+// ordinary reports whether two f32 are so far from the ends of the range that dividing them needs no help.
+func ordinary(a, b uint32) bool {
+	const lowest, span = 80, 95
+	return a>>23&255-lowest < span && b>>23&255-lowest < span
+}
+
+// divisionKernels do the common case of f32 at once, and leave other lanes to the general functions.
+var divisionKernels = map[string]kernel{
+	"div_scale_f32": func(d, a, b, c *vec, _ uint64, mode uint32) (flags uint64) {
+		for i, x := range a {
+			if !ordinary(b[i], c[i]) || isNaN32(x) {
+				scaled, uneven := scaleOperand(uint64(x), uint64(b[i]), uint64(c[i]), context{result: f32, mode: mode})
+				x, flags = uint32(scaled), flags|bit(uneven)<<i
+			}
+			d[i] = x
+		}
+		return flags
+	},
+	"div_fixup_f32": func(d, a, b, c *vec, _ uint64, mode uint32) uint64 {
+		for i, x := range a {
+			if ordinary(b[i], c[i]) && x&infinity32 != infinity32 {
+				d[i] = x&^sign32 | (b[i]^c[i])&sign32
+				continue
+			}
+			d[i] = uint32(f32.encode(fixQuotient(widen(float(x)), widen(float(b[i])), widen(float(c[i])), context{result: f32}), mode))
+		}
+		return 0
+	},
 }

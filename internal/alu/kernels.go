@@ -3,7 +3,7 @@ package alu
 import "maps"
 
 // goKernels are the kernels for hot opcodes and stages in portable Go, by mnemonic without "v_".
-var goKernels = merged(wordKernels, wideKernels, floatKernels, compareKernels)
+var goKernels = merged(wordKernels, wideKernels, floatKernels, divisionKernels, compareKernels)
 
 // fastKernels are goKernels, replaced by assembly where the host allows.
 var fastKernels = merged(append([]map[string]kernel{goKernels}, hostKernels()...)...)
@@ -30,7 +30,20 @@ func compareEachWide(a, b *vec, f func(a, b uint64) bool) (mask uint64) {
 	return mask
 }
 
+// class32 is element.class for the bits of an f32.
+func class32(x uint32) uint64 {
+	magnitude := x &^ sign32
+	if magnitude > infinity32 {
+		return bit(x&quiet32 != 0)
+	}
+	size := bit(magnitude != 0) + bit(magnitude >= 1<<23) + bit(magnitude == infinity32)
+	return choose(x >= sign32, 5-size, 6+size)
+}
+
 var compareKernels = map[string]kernel{
+	"cmp_class_f32": func(_, a, b, _ *vec, _ uint64, _ uint32) uint64 {
+		return compareEach(a, b, func(a, classes uint32) bool { return classes>>class32(a)&1 != 0 })
+	},
 	"cmp_eq_u32": func(_, a, b, _ *vec, _ uint64, _ uint32) uint64 {
 		return compareEach(a, b, func(a, b uint32) bool { return a == b })
 	},

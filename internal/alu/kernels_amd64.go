@@ -20,10 +20,19 @@ func addF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask
 func addF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func addF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func addI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func addI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func addLshlU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func addU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func addU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -140,7 +149,13 @@ func floorF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, ma
 func flushF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func fmaF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func fmaF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func fmaF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func ldexpF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -155,10 +170,16 @@ func lshlAddU64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, 
 func lshlOrB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func lshlrevB16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func lshlrevB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func lshlrevB64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func lshrrevB16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func lshrrevB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -185,7 +206,13 @@ func max3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mas
 func maxF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func maxI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func maxI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func maxU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func maxU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -200,7 +227,13 @@ func min3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mas
 func minF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func minI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func minI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func minU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func minU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -218,6 +251,9 @@ func mulF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask
 func mulF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func mulF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func mulHiI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
@@ -225,6 +261,9 @@ func mulHiU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, ma
 
 //go:noescape
 func mulI32I24AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func mulLoU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func mulLoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -257,6 +296,9 @@ func rcpF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask
 func rndneF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func rsqF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func sqrtF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
@@ -269,7 +311,13 @@ func subF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask
 func subF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func subI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func subI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func subU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func subU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -302,10 +350,19 @@ func addF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, ma
 func addF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func addF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func addI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func addI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func addLshlU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func addU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func addU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -422,7 +479,13 @@ func floorF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, 
 func flushF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func fmaF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func fmaF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func fmaF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func ldexpF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -437,10 +500,16 @@ func lshlAddU64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32
 func lshlOrB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func lshlrevB16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func lshlrevB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func lshlrevB64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func lshrrevB16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func lshrrevB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -467,7 +536,13 @@ func max3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, m
 func maxF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func maxI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func maxI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func maxU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func maxU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -482,7 +557,13 @@ func min3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, m
 func minF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func minI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func minI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func minU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func minU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -500,6 +581,9 @@ func mulF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, ma
 func mulF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func mulF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func mulHiI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
@@ -507,6 +591,9 @@ func mulHiU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, 
 
 //go:noescape
 func mulI32I24AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func mulLoU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func mulLoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -539,6 +626,9 @@ func rcpF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, ma
 func rndneF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func rsqF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func sqrtF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
@@ -551,7 +641,13 @@ func subF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, ma
 func subF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func subI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func subI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func subU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func subU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64

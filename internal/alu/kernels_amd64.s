@@ -142,6 +142,64 @@ trip:
 	MOVQ    CX, ret+48(FP)
 	RET
 
+// func addF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·addF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS    (BX)(AX*1), Y0
+	VPUNPCKLDQ 256(BX)(AX*1), Y0, Y0
+	VMOVUPS    (SI)(AX*1), Y1
+	VPUNPCKLDQ 256(SI)(AX*1), Y1, Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    (BX)(AX*1), Y1
+	VPUNPCKHDQ 256(BX)(AX*1), Y1, Y1
+	VMOVUPS    (SI)(AX*1), Y2
+	VPUNPCKHDQ 256(SI)(AX*1), Y2, Y2
+	VADDPD     Y2, Y1, Y1
+	VSHUFPS    $0x88, Y1, Y0, Y2
+	VSHUFPS    $0xdd, Y1, Y0, Y0
+	VMOVUPS    Y2, (DX)(AX*1)
+	VMOVUPS    Y0, 256(DX)(AX*1)
+	ADDQ       $0x20, AX
+	CMPQ       AX, $0x00000100
+	JNE        trip
+	VZEROUPPER
+	MOVQ       CX, ret+48(FP)
+	RET
+
+// func addI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·addI16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPADDW       Y1, Y0, Y0
+	VPBROADCASTD constant1<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
 // func addI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·addI32AVX2(SB), NOSPLIT, $0-56
@@ -193,6 +251,31 @@ trip:
 
 DATA constant2<>+0(SB)/4, $0x0000001f
 GLOBL constant2<>(SB), RODATA|NOPTR, $4
+
+// func addU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·addU16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPADDW       Y1, Y0, Y0
+	VPBROADCASTD constant1<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
 
 // func addU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -1437,6 +1520,62 @@ trip:
 DATA constant29<>+0(SB)/4, $0x7f800000
 GLOBL constant29<>(SB), RODATA|NOPTR, $4
 
+// func fmaF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, FMA3
+TEXT ·fmaF16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (DI)(AX*1), Y2
+	VPBROADCASTD constant1<>+0(SB), Y3
+	VPAND        Y3, Y0, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPERMQ       $0x08, Y0, Y0
+	VCVTPH2PS    X0, Y0
+	VPBROADCASTD constant1<>+0(SB), Y3
+	VPAND        Y3, Y1, Y1
+	VPACKUSDW    Y1, Y1, Y1
+	VPERMQ       $0x08, Y1, Y1
+	VCVTPH2PS    X1, Y1
+	VPBROADCASTD constant1<>+0(SB), Y3
+	VPAND        Y3, Y2, Y2
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0x08, Y2, Y2
+	VCVTPH2PS    X2, Y2
+	VMULPS       Y1, Y0, Y3
+	VMOVUPS      Y2, Y4
+	VFMADD231PS  Y1, Y0, Y4
+	VSUBPS       Y3, Y4, Y0
+	VSUBPS       Y0, Y4, Y1
+	VSUBPS       Y1, Y3, Y1
+	VSUBPS       Y0, Y2, Y0
+	VADDPS       Y0, Y1, Y0
+	VPXOR        Y4, Y0, Y1
+	VPSRLD       $0x1f, Y1, Y1
+	VPSUBD       Y1, Y4, Y1
+	VPBROADCASTD constant4<>+0(SB), Y2
+	VPOR         Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VCMPPS       $0x0c, Y2, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y4, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VPMOVZXWD    X0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
 // func fmaF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, FMA3
 TEXT ·fmaF32AVX2(SB), NOSPLIT, $0-56
@@ -1454,6 +1593,43 @@ trip:
 	VMOVUPS     (DI)(AX*1), Y2
 	VFMADD231PS Y1, Y0, Y2
 	VMOVUPS     Y2, (DX)(AX*1)
+	ADDQ        $0x20, AX
+	CMPQ        AX, $0x00000100
+	JNE         trip
+	VZEROUPPER
+	MOVQ        CX, ret+48(FP)
+	RET
+
+// func fmaF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, FMA3
+TEXT ·fmaF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS     (DI)(AX*1), Y0
+	VPUNPCKLDQ  256(DI)(AX*1), Y0, Y0
+	VMOVUPS     (SI)(AX*1), Y1
+	VPUNPCKLDQ  256(SI)(AX*1), Y1, Y1
+	VMOVUPS     (BX)(AX*1), Y2
+	VPUNPCKLDQ  256(BX)(AX*1), Y2, Y2
+	VFMADD231PD Y1, Y2, Y0
+	VMOVUPS     (DI)(AX*1), Y1
+	VPUNPCKHDQ  256(DI)(AX*1), Y1, Y1
+	VMOVUPS     (SI)(AX*1), Y2
+	VPUNPCKHDQ  256(SI)(AX*1), Y2, Y2
+	VMOVUPS     (BX)(AX*1), Y3
+	VPUNPCKHDQ  256(BX)(AX*1), Y3, Y3
+	VFMADD231PD Y2, Y3, Y1
+	VSHUFPS     $0x88, Y1, Y0, Y2
+	VSHUFPS     $0xdd, Y1, Y0, Y0
+	VMOVUPS     Y2, (DX)(AX*1)
+	VMOVUPS     Y0, 256(DX)(AX*1)
 	ADDQ        $0x20, AX
 	CMPQ        AX, $0x00000100
 	JNE         trip
@@ -1609,6 +1785,36 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
+// func lshlrevB16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·lshlrevB16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPBROADCASTD constant34<>+0(SB), Y2
+	VPAND        Y2, Y0, Y0
+	VPSLLVD      Y0, Y1, Y0
+	VPBROADCASTD constant1<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+DATA constant34<>+0(SB)/4, $0x0000000f
+GLOBL constant34<>(SB), RODATA|NOPTR, $4
+
 // func lshlrevB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·lshlrevB32AVX2(SB), NOSPLIT, $0-56
@@ -1663,6 +1869,33 @@ trip:
 	VPOR         Y0, Y1, Y0
 	VMOVUPS      Y3, (DX)(AX*1)
 	VMOVUPS      Y0, 256(DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func lshrrevB16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·lshrrevB16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPBROADCASTD constant1<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VPBROADCASTD constant34<>+0(SB), Y2
+	VPAND        Y2, Y0, Y0
+	VPSRLVD      Y0, Y1, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
 	ADDQ         $0x20, AX
 	CMPQ         AX, $0x00000100
 	JNE          trip
@@ -1779,7 +2012,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y4
 	VPMULDQ        Y4, Y3, Y3
 	VPSRLQ         $0x20, Y2, Y2
-	VBROADCASTI128 constant34<>+0(SB), Y4
+	VBROADCASTI128 constant35<>+0(SB), Y4
 	VPAND          Y4, Y3, Y3
 	VPOR           Y3, Y2, Y2
 	VPMULLD        Y1, Y0, Y0
@@ -1813,11 +2046,11 @@ trip:
 	MOVQ           CX, ret+48(FP)
 	RET
 
-DATA constant34<>+0(SB)/4, $0x00000000
-DATA constant34<>+4(SB)/4, $0xffffffff
-DATA constant34<>+8(SB)/4, $0x00000000
-DATA constant34<>+12(SB)/4, $0xffffffff
-GLOBL constant34<>(SB), RODATA|NOPTR, $16
+DATA constant35<>+0(SB)/4, $0x00000000
+DATA constant35<>+4(SB)/4, $0xffffffff
+DATA constant35<>+8(SB)/4, $0x00000000
+DATA constant35<>+12(SB)/4, $0xffffffff
+GLOBL constant35<>(SB), RODATA|NOPTR, $16
 
 // func madU32U24AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -1867,7 +2100,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y4
 	VPMULUDQ       Y4, Y3, Y3
 	VPSRLQ         $0x20, Y2, Y2
-	VBROADCASTI128 constant34<>+0(SB), Y4
+	VBROADCASTI128 constant35<>+0(SB), Y4
 	VPAND          Y4, Y3, Y3
 	VPOR           Y3, Y2, Y2
 	VPMULLD        Y1, Y0, Y0
@@ -1923,14 +2156,14 @@ trip:
 	VBLENDVPS    Y4, Y1, Y3, Y3
 	VPBROADCASTD constant12<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y1
-	VPBROADCASTD constant35<>+0(SB), Y4
+	VPBROADCASTD constant36<>+0(SB), Y4
 	VPBROADCASTD constant10<>+0(SB), Y5
 	VPAND        Y5, Y1, Y5
 	VPCMPGTD     Y4, Y5, Y4
 	VBLENDVPS    Y4, Y1, Y3, Y1
 	VPBROADCASTD constant12<>+0(SB), Y3
 	VPXOR        Y3, Y0, Y0
-	VPBROADCASTD constant35<>+0(SB), Y3
+	VPBROADCASTD constant36<>+0(SB), Y3
 	VPBROADCASTD constant10<>+0(SB), Y4
 	VPAND        Y4, Y0, Y4
 	VPCMPGTD     Y3, Y4, Y3
@@ -1944,14 +2177,14 @@ trip:
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VPBROADCASTD constant12<>+0(SB), Y3
 	VPXOR        Y3, Y2, Y2
-	VPBROADCASTD constant35<>+0(SB), Y3
+	VPBROADCASTD constant36<>+0(SB), Y3
 	VPBROADCASTD constant10<>+0(SB), Y4
 	VPAND        Y4, Y2, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VPBROADCASTD constant12<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant35<>+0(SB), Y2
+	VPBROADCASTD constant36<>+0(SB), Y2
 	VPBROADCASTD constant10<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
@@ -1964,8 +2197,8 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant35<>+0(SB)/4, $0x7fc00000
-GLOBL constant35<>(SB), RODATA|NOPTR, $4
+DATA constant36<>+0(SB)/4, $0x7fc00000
+GLOBL constant36<>(SB), RODATA|NOPTR, $4
 
 // func maxF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -1990,18 +2223,43 @@ trip:
 	VBLENDVPS    Y3, Y1, Y2, Y2
 	VPBROADCASTD constant12<>+0(SB), Y3
 	VPXOR        Y3, Y1, Y1
-	VPBROADCASTD constant35<>+0(SB), Y3
+	VPBROADCASTD constant36<>+0(SB), Y3
 	VPBROADCASTD constant10<>+0(SB), Y4
 	VPAND        Y4, Y1, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VPBROADCASTD constant12<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant35<>+0(SB), Y2
+	VPBROADCASTD constant36<>+0(SB), Y2
 	VPBROADCASTD constant10<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func maxI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·maxI16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPMAXSW      Y1, Y0, Y0
+	VPBROADCASTD constant1<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
 	VMOVUPS      Y0, (DX)(AX*1)
 	ADDQ         $0x20, AX
 	CMPQ         AX, $0x00000100
@@ -2030,6 +2288,31 @@ trip:
 	JNE     trip
 	VZEROUPPER
 	MOVQ    CX, ret+48(FP)
+	RET
+
+// func maxU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·maxU16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPMAXUW      Y1, Y0, Y0
+	VPBROADCASTD constant1<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func maxU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -2078,14 +2361,14 @@ trip:
 	VBLENDVPS    Y4, Y1, Y3, Y3
 	VPBROADCASTD constant12<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y4
-	VPBROADCASTD constant35<>+0(SB), Y5
+	VPBROADCASTD constant36<>+0(SB), Y5
 	VPBROADCASTD constant10<>+0(SB), Y6
 	VPAND        Y6, Y4, Y6
 	VPCMPGTD     Y5, Y6, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	VPBROADCASTD constant12<>+0(SB), Y4
 	VPXOR        Y4, Y0, Y4
-	VPBROADCASTD constant35<>+0(SB), Y5
+	VPBROADCASTD constant36<>+0(SB), Y5
 	VPBROADCASTD constant10<>+0(SB), Y6
 	VPAND        Y6, Y4, Y6
 	VPCMPGTD     Y5, Y6, Y5
@@ -2099,14 +2382,14 @@ trip:
 	VBLENDVPS    Y5, Y2, Y4, Y4
 	VPBROADCASTD constant12<>+0(SB), Y5
 	VPXOR        Y5, Y2, Y5
-	VPBROADCASTD constant35<>+0(SB), Y6
+	VPBROADCASTD constant36<>+0(SB), Y6
 	VPBROADCASTD constant10<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
 	VBLENDVPS    Y6, Y5, Y4, Y4
 	VPBROADCASTD constant12<>+0(SB), Y5
 	VPXOR        Y5, Y3, Y5
-	VPBROADCASTD constant35<>+0(SB), Y6
+	VPBROADCASTD constant36<>+0(SB), Y6
 	VPBROADCASTD constant10<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
@@ -2121,14 +2404,14 @@ trip:
 	VBLENDVPS    Y7, Y2, Y6, Y6
 	VPBROADCASTD constant12<>+0(SB), Y7
 	VPXOR        Y7, Y2, Y7
-	VPBROADCASTD constant35<>+0(SB), Y8
+	VPBROADCASTD constant36<>+0(SB), Y8
 	VPBROADCASTD constant10<>+0(SB), Y9
 	VPAND        Y9, Y7, Y9
 	VPCMPGTD     Y8, Y9, Y8
 	VBLENDVPS    Y8, Y7, Y6, Y6
 	VPBROADCASTD constant12<>+0(SB), Y7
 	VPXOR        Y7, Y0, Y7
-	VPBROADCASTD constant35<>+0(SB), Y8
+	VPBROADCASTD constant36<>+0(SB), Y8
 	VPBROADCASTD constant10<>+0(SB), Y9
 	VPAND        Y9, Y7, Y9
 	VPCMPGTD     Y8, Y9, Y8
@@ -2144,14 +2427,14 @@ trip:
 	VBLENDVPS    Y6, Y2, Y5, Y5
 	VPBROADCASTD constant12<>+0(SB), Y6
 	VPXOR        Y6, Y2, Y6
-	VPBROADCASTD constant35<>+0(SB), Y7
+	VPBROADCASTD constant36<>+0(SB), Y7
 	VPBROADCASTD constant10<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
 	VBLENDVPS    Y7, Y6, Y5, Y5
 	VPBROADCASTD constant12<>+0(SB), Y6
 	VPXOR        Y6, Y1, Y6
-	VPBROADCASTD constant35<>+0(SB), Y7
+	VPBROADCASTD constant36<>+0(SB), Y7
 	VPBROADCASTD constant10<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
@@ -2166,14 +2449,14 @@ trip:
 	VBLENDVPS    Y5, Y1, Y4, Y4
 	VPBROADCASTD constant12<>+0(SB), Y5
 	VPXOR        Y5, Y1, Y5
-	VPBROADCASTD constant35<>+0(SB), Y6
+	VPBROADCASTD constant36<>+0(SB), Y6
 	VPBROADCASTD constant10<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
 	VBLENDVPS    Y6, Y5, Y4, Y4
 	VPBROADCASTD constant12<>+0(SB), Y5
 	VPXOR        Y5, Y0, Y5
-	VPBROADCASTD constant35<>+0(SB), Y6
+	VPBROADCASTD constant36<>+0(SB), Y6
 	VPBROADCASTD constant10<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
@@ -2187,14 +2470,14 @@ trip:
 	VBLENDVPS    Y6, Y2, Y5, Y5
 	VPBROADCASTD constant12<>+0(SB), Y6
 	VPXOR        Y6, Y2, Y6
-	VPBROADCASTD constant35<>+0(SB), Y7
+	VPBROADCASTD constant36<>+0(SB), Y7
 	VPBROADCASTD constant10<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
 	VBLENDVPS    Y7, Y6, Y5, Y5
 	VPBROADCASTD constant12<>+0(SB), Y6
 	VPXOR        Y6, Y4, Y4
-	VPBROADCASTD constant35<>+0(SB), Y6
+	VPBROADCASTD constant36<>+0(SB), Y6
 	VPBROADCASTD constant10<>+0(SB), Y7
 	VPAND        Y7, Y4, Y7
 	VPCMPGTD     Y6, Y7, Y6
@@ -2235,14 +2518,14 @@ trip:
 	VBLENDVPS    Y4, Y1, Y3, Y3
 	VPBROADCASTD constant12<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y1
-	VPBROADCASTD constant35<>+0(SB), Y4
+	VPBROADCASTD constant36<>+0(SB), Y4
 	VPBROADCASTD constant10<>+0(SB), Y5
 	VPAND        Y5, Y1, Y5
 	VPCMPGTD     Y4, Y5, Y4
 	VBLENDVPS    Y4, Y1, Y3, Y1
 	VPBROADCASTD constant12<>+0(SB), Y3
 	VPXOR        Y3, Y0, Y0
-	VPBROADCASTD constant35<>+0(SB), Y3
+	VPBROADCASTD constant36<>+0(SB), Y3
 	VPBROADCASTD constant10<>+0(SB), Y4
 	VPAND        Y4, Y0, Y4
 	VPCMPGTD     Y3, Y4, Y3
@@ -2256,14 +2539,14 @@ trip:
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VPBROADCASTD constant12<>+0(SB), Y3
 	VPXOR        Y3, Y2, Y2
-	VPBROADCASTD constant35<>+0(SB), Y3
+	VPBROADCASTD constant36<>+0(SB), Y3
 	VPBROADCASTD constant10<>+0(SB), Y4
 	VPAND        Y4, Y2, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VPBROADCASTD constant12<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant35<>+0(SB), Y2
+	VPBROADCASTD constant36<>+0(SB), Y2
 	VPBROADCASTD constant10<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
@@ -2299,18 +2582,43 @@ trip:
 	VBLENDVPS    Y3, Y1, Y2, Y2
 	VPBROADCASTD constant12<>+0(SB), Y3
 	VPXOR        Y3, Y1, Y1
-	VPBROADCASTD constant35<>+0(SB), Y3
+	VPBROADCASTD constant36<>+0(SB), Y3
 	VPBROADCASTD constant10<>+0(SB), Y4
 	VPAND        Y4, Y1, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VPBROADCASTD constant12<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant35<>+0(SB), Y2
+	VPBROADCASTD constant36<>+0(SB), Y2
 	VPBROADCASTD constant10<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func minI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·minI16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPMINSW      Y1, Y0, Y0
+	VPBROADCASTD constant1<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
 	VMOVUPS      Y0, (DX)(AX*1)
 	ADDQ         $0x20, AX
 	CMPQ         AX, $0x00000100
@@ -2339,6 +2647,31 @@ trip:
 	JNE     trip
 	VZEROUPPER
 	MOVQ    CX, ret+48(FP)
+	RET
+
+// func minU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·minU16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPMINUW      Y1, Y0, Y0
+	VPBROADCASTD constant1<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func minU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -2464,6 +2797,39 @@ trip:
 	MOVQ    CX, ret+48(FP)
 	RET
 
+// func mulF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·mulF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS    (BX)(AX*1), Y0
+	VPUNPCKLDQ 256(BX)(AX*1), Y0, Y0
+	VMOVUPS    (SI)(AX*1), Y1
+	VPUNPCKLDQ 256(SI)(AX*1), Y1, Y1
+	VMULPD     Y1, Y0, Y0
+	VMOVUPS    (BX)(AX*1), Y1
+	VPUNPCKHDQ 256(BX)(AX*1), Y1, Y1
+	VMOVUPS    (SI)(AX*1), Y2
+	VPUNPCKHDQ 256(SI)(AX*1), Y2, Y2
+	VMULPD     Y2, Y1, Y1
+	VSHUFPS    $0x88, Y1, Y0, Y2
+	VSHUFPS    $0xdd, Y1, Y0, Y0
+	VMOVUPS    Y2, (DX)(AX*1)
+	VMOVUPS    Y0, 256(DX)(AX*1)
+	ADDQ       $0x20, AX
+	CMPQ       AX, $0x00000100
+	JNE        trip
+	VZEROUPPER
+	MOVQ       CX, ret+48(FP)
+	RET
+
 // func mulHiI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·mulHiI32AVX2(SB), NOSPLIT, $0-56
@@ -2483,7 +2849,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y1
 	VPMULDQ        Y1, Y0, Y0
 	VPSRLQ         $0x20, Y2, Y1
-	VBROADCASTI128 constant34<>+0(SB), Y2
+	VBROADCASTI128 constant35<>+0(SB), Y2
 	VPAND          Y2, Y0, Y0
 	VPOR           Y0, Y1, Y0
 	VMOVUPS        Y0, (DX)(AX*1)
@@ -2513,7 +2879,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y1
 	VPMULUDQ       Y1, Y0, Y0
 	VPSRLQ         $0x20, Y2, Y1
-	VBROADCASTI128 constant34<>+0(SB), Y2
+	VBROADCASTI128 constant35<>+0(SB), Y2
 	VPAND          Y2, Y0, Y0
 	VPOR           Y0, Y1, Y0
 	VMOVUPS        Y0, (DX)(AX*1)
@@ -2549,6 +2915,31 @@ trip:
 	JNE     trip
 	VZEROUPPER
 	MOVQ    CX, ret+48(FP)
+	RET
+
+// func mulLoU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·mulLoU16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPMULLW      Y1, Y0, Y0
+	VPBROADCASTD constant1<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func mulLoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -2714,13 +3105,13 @@ trip:
 	VMOVUPS        (BX)(AX*1), Y0
 	VMOVUPS        (SI)(AX*1), Y1
 	VMOVUPS        (DI)(AX*1), Y2
-	VPBROADCASTD   constant36<>+0(SB), Y3
+	VPBROADCASTD   constant37<>+0(SB), Y3
 	VPMINUB        Y3, Y2, Y2
-	VBROADCASTI128 constant37<>+0(SB), Y3
+	VBROADCASTI128 constant38<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
-	VBROADCASTI128 constant38<>+0(SB), Y4
-	VPADDD         Y4, Y3, Y3
 	VBROADCASTI128 constant39<>+0(SB), Y4
+	VPADDD         Y4, Y3, Y3
+	VBROADCASTI128 constant40<>+0(SB), Y4
 	VPSHUFB        Y2, Y4, Y4
 	VPSHUFB        Y3, Y0, Y0
 	VPSHUFB        Y3, Y1, Y1
@@ -2729,14 +3120,14 @@ trip:
 	VPOR           Y1, Y0, Y0
 	VPBROADCASTD   constant14<>+0(SB), Y1
 	VPSHUFB        Y0, Y1, Y1
-	VBROADCASTI128 constant40<>+0(SB), Y3
+	VBROADCASTI128 constant41<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
 	VPAND          Y3, Y0, Y0
-	VBROADCASTI128 constant41<>+0(SB), Y3
+	VBROADCASTI128 constant42<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
 	VPANDN         Y3, Y1, Y1
 	VPOR           Y1, Y0, Y0
-	VBROADCASTI128 constant42<>+0(SB), Y1
+	VBROADCASTI128 constant43<>+0(SB), Y1
 	VPSHUFB        Y2, Y1, Y1
 	VPOR           Y1, Y0, Y0
 	VMOVUPS        Y0, (DX)(AX*1)
@@ -2747,44 +3138,44 @@ trip:
 	MOVQ           CX, ret+48(FP)
 	RET
 
-DATA constant36<>+0(SB)/4, $0x0d0d0d0d
-GLOBL constant36<>(SB), RODATA|NOPTR, $4
+DATA constant37<>+0(SB)/4, $0x0d0d0d0d
+GLOBL constant37<>(SB), RODATA|NOPTR, $4
 
-DATA constant37<>+0(SB)/4, $0x03020100
-DATA constant37<>+4(SB)/4, $0x03020100
-DATA constant37<>+8(SB)/4, $0x03010301
-DATA constant37<>+12(SB)/4, $0x00000000
-GLOBL constant37<>(SB), RODATA|NOPTR, $16
-
-DATA constant38<>+0(SB)/4, $0x00000000
-DATA constant38<>+4(SB)/4, $0x04040404
-DATA constant38<>+8(SB)/4, $0x08080808
-DATA constant38<>+12(SB)/4, $0x0c0c0c0c
+DATA constant38<>+0(SB)/4, $0x03020100
+DATA constant38<>+4(SB)/4, $0x03020100
+DATA constant38<>+8(SB)/4, $0x03010301
+DATA constant38<>+12(SB)/4, $0x00000000
 GLOBL constant38<>(SB), RODATA|NOPTR, $16
 
 DATA constant39<>+0(SB)/4, $0x00000000
-DATA constant39<>+4(SB)/4, $0xffffffff
-DATA constant39<>+8(SB)/4, $0xffff0000
-DATA constant39<>+12(SB)/4, $0x00000000
+DATA constant39<>+4(SB)/4, $0x04040404
+DATA constant39<>+8(SB)/4, $0x08080808
+DATA constant39<>+12(SB)/4, $0x0c0c0c0c
 GLOBL constant39<>(SB), RODATA|NOPTR, $16
 
-DATA constant40<>+0(SB)/4, $0xffffffff
+DATA constant40<>+0(SB)/4, $0x00000000
 DATA constant40<>+4(SB)/4, $0xffffffff
-DATA constant40<>+8(SB)/4, $0x00000000
+DATA constant40<>+8(SB)/4, $0xffff0000
 DATA constant40<>+12(SB)/4, $0x00000000
 GLOBL constant40<>(SB), RODATA|NOPTR, $16
 
-DATA constant41<>+0(SB)/4, $0x00000000
-DATA constant41<>+4(SB)/4, $0x00000000
-DATA constant41<>+8(SB)/4, $0xffffffff
+DATA constant41<>+0(SB)/4, $0xffffffff
+DATA constant41<>+4(SB)/4, $0xffffffff
+DATA constant41<>+8(SB)/4, $0x00000000
 DATA constant41<>+12(SB)/4, $0x00000000
 GLOBL constant41<>(SB), RODATA|NOPTR, $16
 
 DATA constant42<>+0(SB)/4, $0x00000000
 DATA constant42<>+4(SB)/4, $0x00000000
-DATA constant42<>+8(SB)/4, $0x00000000
-DATA constant42<>+12(SB)/4, $0x0000ff00
+DATA constant42<>+8(SB)/4, $0xffffffff
+DATA constant42<>+12(SB)/4, $0x00000000
 GLOBL constant42<>(SB), RODATA|NOPTR, $16
+
+DATA constant43<>+0(SB)/4, $0x00000000
+DATA constant43<>+4(SB)/4, $0x00000000
+DATA constant43<>+8(SB)/4, $0x00000000
+DATA constant43<>+12(SB)/4, $0x0000ff00
+GLOBL constant43<>(SB), RODATA|NOPTR, $16
 
 // func permuteAVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX2
@@ -2825,7 +3216,7 @@ TEXT ·rcpF32AVX2(SB), NOSPLIT, $0-56
 
 trip:
 	VMOVUPS      (BX)(AX*1), Y0
-	VPBROADCASTD constant43<>+0(SB), Y1
+	VPBROADCASTD constant44<>+0(SB), Y1
 	VDIVPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (DX)(AX*1)
 	ADDQ         $0x20, AX
@@ -2835,8 +3226,8 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant43<>+0(SB)/4, $0x3f800000
-GLOBL constant43<>(SB), RODATA|NOPTR, $4
+DATA constant44<>+0(SB)/4, $0x3f800000
+GLOBL constant44<>(SB), RODATA|NOPTR, $4
 
 // func rndneF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -2858,6 +3249,31 @@ trip:
 	JNE      trip
 	VZEROUPPER
 	MOVQ     CX, ret+48(FP)
+	RET
+
+// func rsqF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·rsqF32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPBROADCASTQ constant28<>+0(SB), Y0
+	VCVTPS2PD    (BX)(AX*1), Y1
+	VSQRTPD      Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	VCVTPD2PSY   Y0, X0
+	VMOVUPS      X0, (DX)(AX*1)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func sqrtF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -2975,6 +3391,31 @@ trip:
 	MOVQ    CX, ret+48(FP)
 	RET
 
+// func subI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·subI16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPSUBW       Y1, Y0, Y0
+	VPBROADCASTD constant1<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
 // func subI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·subI32AVX2(SB), NOSPLIT, $0-56
@@ -2995,6 +3436,31 @@ trip:
 	JNE     trip
 	VZEROUPPER
 	MOVQ    CX, ret+48(FP)
+	RET
+
+// func subU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·subU16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPSUBW       Y1, Y0, Y0
+	VPBROADCASTD constant1<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func subU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -3256,6 +3722,64 @@ trip:
 	MOVQ    CX, ret+48(FP)
 	RET
 
+// func addF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·addF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS    (BX)(AX*1), Z0
+	VPUNPCKLDQ 256(BX)(AX*1), Z0, Z0
+	VMOVUPS    (SI)(AX*1), Z1
+	VPUNPCKLDQ 256(SI)(AX*1), Z1, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVUPS    (BX)(AX*1), Z1
+	VPUNPCKHDQ 256(BX)(AX*1), Z1, Z1
+	VMOVUPS    (SI)(AX*1), Z2
+	VPUNPCKHDQ 256(SI)(AX*1), Z2, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFPS    $0x88, Z1, Z0, Z2
+	VSHUFPS    $0xdd, Z1, Z0, Z0
+	VMOVUPS    Z2, (DX)(AX*1)
+	VMOVUPS    Z0, 256(DX)(AX*1)
+	ADDQ       $0x40, AX
+	CMPQ       AX, $0x00000100
+	JNE        trip
+	VZEROUPPER
+	MOVQ       CX, ret+48(FP)
+	RET
+
+// func addI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·addI16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPADDW       Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
 // func addI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX512F
 TEXT ·addI32AVX512(SB), NOSPLIT, $0-56
@@ -3297,6 +3821,31 @@ trip:
 	VPBROADCASTD constant2<>+0(SB), Z1
 	VPANDD       Z1, Z2, Z1
 	VPSLLVD      Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func addU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·addU16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPADDW       Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
 	VMOVUPS      Z0, (DX)(AX*1)
 	ADDQ         $0x40, AX
 	CMPQ         AX, $0x00000100
@@ -4434,6 +4983,53 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
+// func fmaF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·fmaF16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VMOVUPS      (DI)(AX*1), Z2
+	VPMOVDW      Z0, Y0
+	VCVTPH2PS    Y0, Z0
+	VPMOVDW      Z1, Y1
+	VCVTPH2PS    Y1, Z1
+	VPMOVDW      Z2, Y2
+	VCVTPH2PS    Y2, Z2
+	VMULPS       Z1, Z0, Z3
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z1, Z0, Z4
+	VSUBPS       Z3, Z4, Z0
+	VSUBPS       Z0, Z4, Z1
+	VSUBPS       Z1, Z3, Z1
+	VSUBPS       Z0, Z2, Z0
+	VADDPS       Z0, Z1, Z0
+	VPXORD       Z4, Z0, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPSUBD       Z1, Z4, Z1
+	VPBROADCASTD constant4<>+0(SB), Z2
+	VPORD        Z2, Z1, Z1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VCMPPS       $0x0c, Z2, Z0, K1
+	VPBLENDMD    Z1, Z4, K1, Z0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VPMOVZXWD    Y0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
 // func fmaF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX512F
 TEXT ·fmaF32AVX512(SB), NOSPLIT, $0-56
@@ -4451,6 +5047,43 @@ trip:
 	VMOVUPS     (DI)(AX*1), Z2
 	VFMADD231PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(AX*1)
+	ADDQ        $0x40, AX
+	CMPQ        AX, $0x00000100
+	JNE         trip
+	VZEROUPPER
+	MOVQ        CX, ret+48(FP)
+	RET
+
+// func fmaF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·fmaF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS     (DI)(AX*1), Z0
+	VPUNPCKLDQ  256(DI)(AX*1), Z0, Z0
+	VMOVUPS     (SI)(AX*1), Z1
+	VPUNPCKLDQ  256(SI)(AX*1), Z1, Z1
+	VMOVUPS     (BX)(AX*1), Z2
+	VPUNPCKLDQ  256(BX)(AX*1), Z2, Z2
+	VFMADD231PD Z1, Z2, Z0
+	VMOVUPS     (DI)(AX*1), Z1
+	VPUNPCKHDQ  256(DI)(AX*1), Z1, Z1
+	VMOVUPS     (SI)(AX*1), Z2
+	VPUNPCKHDQ  256(SI)(AX*1), Z2, Z2
+	VMOVUPS     (BX)(AX*1), Z3
+	VPUNPCKHDQ  256(BX)(AX*1), Z3, Z3
+	VFMADD231PD Z2, Z3, Z1
+	VSHUFPS     $0x88, Z1, Z0, Z2
+	VSHUFPS     $0xdd, Z1, Z0, Z0
+	VMOVUPS     Z2, (DX)(AX*1)
+	VMOVUPS     Z0, 256(DX)(AX*1)
 	ADDQ        $0x40, AX
 	CMPQ        AX, $0x00000100
 	JNE         trip
@@ -4592,6 +5225,33 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
+// func lshlrevB16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·lshlrevB16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPBROADCASTD constant34<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z0, Z1, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
 // func lshlrevB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX512F
 TEXT ·lshlrevB32AVX512(SB), NOSPLIT, $0-56
@@ -4646,6 +5306,33 @@ trip:
 	VPORD        Z0, Z1, Z0
 	VMOVUPS      Z3, (DX)(AX*1)
 	VMOVUPS      Z0, 256(DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func lshrrevB16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·lshrrevB16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPBROADCASTD constant1<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPBROADCASTD constant34<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z0
+	VPSRLVD      Z0, Z1, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
 	ADDQ         $0x40, AX
 	CMPQ         AX, $0x00000100
 	JNE          trip
@@ -4762,7 +5449,7 @@ trip:
 	VPSRLQ          $0x20, Z1, Z4
 	VPMULDQ         Z4, Z3, Z3
 	VPSRLQ          $0x20, Z2, Z2
-	VBROADCASTI32X4 constant34<>+0(SB), Z4
+	VBROADCASTI32X4 constant35<>+0(SB), Z4
 	VPANDD          Z4, Z3, Z3
 	VPORD           Z3, Z2, Z2
 	VPMULLD         Z1, Z0, Z0
@@ -4844,7 +5531,7 @@ trip:
 	VPSRLQ          $0x20, Z1, Z4
 	VPMULUDQ        Z4, Z3, Z3
 	VPSRLQ          $0x20, Z2, Z2
-	VBROADCASTI32X4 constant34<>+0(SB), Z4
+	VBROADCASTI32X4 constant35<>+0(SB), Z4
 	VPANDD          Z4, Z3, Z3
 	VPORD           Z3, Z2, Z2
 	VPMULLD         Z1, Z0, Z0
@@ -4900,14 +5587,14 @@ trip:
 	VPBLENDMD    Z1, Z3, K1, Z3
 	VPBROADCASTD constant12<>+0(SB), Z4
 	VPXORD       Z4, Z1, Z1
-	VPBROADCASTD constant35<>+0(SB), Z4
+	VPBROADCASTD constant36<>+0(SB), Z4
 	VPBROADCASTD constant10<>+0(SB), Z5
 	VPANDD       Z5, Z1, Z5
 	VPCMPGTD     Z4, Z5, K1
 	VPBLENDMD    Z1, Z3, K1, Z1
 	VPBROADCASTD constant12<>+0(SB), Z3
 	VPXORD       Z3, Z0, Z0
-	VPBROADCASTD constant35<>+0(SB), Z3
+	VPBROADCASTD constant36<>+0(SB), Z3
 	VPBROADCASTD constant10<>+0(SB), Z4
 	VPANDD       Z4, Z0, Z4
 	VPCMPGTD     Z3, Z4, K1
@@ -4921,14 +5608,14 @@ trip:
 	VPBLENDMD    Z2, Z1, K1, Z1
 	VPBROADCASTD constant12<>+0(SB), Z3
 	VPXORD       Z3, Z2, Z2
-	VPBROADCASTD constant35<>+0(SB), Z3
+	VPBROADCASTD constant36<>+0(SB), Z3
 	VPBROADCASTD constant10<>+0(SB), Z4
 	VPANDD       Z4, Z2, Z4
 	VPCMPGTD     Z3, Z4, K1
 	VPBLENDMD    Z2, Z1, K1, Z1
 	VPBROADCASTD constant12<>+0(SB), Z2
 	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant35<>+0(SB), Z2
+	VPBROADCASTD constant36<>+0(SB), Z2
 	VPBROADCASTD constant10<>+0(SB), Z3
 	VPANDD       Z3, Z0, Z3
 	VPCMPGTD     Z2, Z3, K1
@@ -4964,18 +5651,43 @@ trip:
 	VPBLENDMD    Z1, Z2, K1, Z2
 	VPBROADCASTD constant12<>+0(SB), Z3
 	VPXORD       Z3, Z1, Z1
-	VPBROADCASTD constant35<>+0(SB), Z3
+	VPBROADCASTD constant36<>+0(SB), Z3
 	VPBROADCASTD constant10<>+0(SB), Z4
 	VPANDD       Z4, Z1, Z4
 	VPCMPGTD     Z3, Z4, K1
 	VPBLENDMD    Z1, Z2, K1, Z1
 	VPBROADCASTD constant12<>+0(SB), Z2
 	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant35<>+0(SB), Z2
+	VPBROADCASTD constant36<>+0(SB), Z2
 	VPBROADCASTD constant10<>+0(SB), Z3
 	VPANDD       Z3, Z0, Z3
 	VPCMPGTD     Z2, Z3, K1
 	VPBLENDMD    Z0, Z1, K1, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func maxI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·maxI16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPMAXSW      Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
 	VMOVUPS      Z0, (DX)(AX*1)
 	ADDQ         $0x40, AX
 	CMPQ         AX, $0x00000100
@@ -5004,6 +5716,31 @@ trip:
 	JNE     trip
 	VZEROUPPER
 	MOVQ    CX, ret+48(FP)
+	RET
+
+// func maxU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·maxU16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPMAXUW      Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func maxU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -5052,14 +5789,14 @@ trip:
 	VPBLENDMD    Z1, Z3, K1, Z3
 	VPBROADCASTD constant12<>+0(SB), Z4
 	VPXORD       Z4, Z1, Z4
-	VPBROADCASTD constant35<>+0(SB), Z5
+	VPBROADCASTD constant36<>+0(SB), Z5
 	VPBROADCASTD constant10<>+0(SB), Z6
 	VPANDD       Z6, Z4, Z6
 	VPCMPGTD     Z5, Z6, K1
 	VPBLENDMD    Z4, Z3, K1, Z3
 	VPBROADCASTD constant12<>+0(SB), Z4
 	VPXORD       Z4, Z0, Z4
-	VPBROADCASTD constant35<>+0(SB), Z5
+	VPBROADCASTD constant36<>+0(SB), Z5
 	VPBROADCASTD constant10<>+0(SB), Z6
 	VPANDD       Z6, Z4, Z6
 	VPCMPGTD     Z5, Z6, K1
@@ -5073,14 +5810,14 @@ trip:
 	VPBLENDMD    Z2, Z4, K1, Z4
 	VPBROADCASTD constant12<>+0(SB), Z5
 	VPXORD       Z5, Z2, Z5
-	VPBROADCASTD constant35<>+0(SB), Z6
+	VPBROADCASTD constant36<>+0(SB), Z6
 	VPBROADCASTD constant10<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K1
 	VPBLENDMD    Z5, Z4, K1, Z4
 	VPBROADCASTD constant12<>+0(SB), Z5
 	VPXORD       Z5, Z3, Z5
-	VPBROADCASTD constant35<>+0(SB), Z6
+	VPBROADCASTD constant36<>+0(SB), Z6
 	VPBROADCASTD constant10<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K1
@@ -5095,14 +5832,14 @@ trip:
 	VPBLENDMD    Z2, Z5, K2, Z5
 	VPBROADCASTD constant12<>+0(SB), Z6
 	VPXORD       Z6, Z2, Z6
-	VPBROADCASTD constant35<>+0(SB), Z7
+	VPBROADCASTD constant36<>+0(SB), Z7
 	VPBROADCASTD constant10<>+0(SB), Z8
 	VPANDD       Z8, Z6, Z8
 	VPCMPGTD     Z7, Z8, K2
 	VPBLENDMD    Z6, Z5, K2, Z5
 	VPBROADCASTD constant12<>+0(SB), Z6
 	VPXORD       Z6, Z0, Z6
-	VPBROADCASTD constant35<>+0(SB), Z7
+	VPBROADCASTD constant36<>+0(SB), Z7
 	VPBROADCASTD constant10<>+0(SB), Z8
 	VPANDD       Z8, Z6, Z8
 	VPCMPGTD     Z7, Z8, K2
@@ -5118,14 +5855,14 @@ trip:
 	VPBLENDMD    Z2, Z4, K2, Z4
 	VPBROADCASTD constant12<>+0(SB), Z5
 	VPXORD       Z5, Z2, Z5
-	VPBROADCASTD constant35<>+0(SB), Z6
+	VPBROADCASTD constant36<>+0(SB), Z6
 	VPBROADCASTD constant10<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K2
 	VPBLENDMD    Z5, Z4, K2, Z4
 	VPBROADCASTD constant12<>+0(SB), Z5
 	VPXORD       Z5, Z1, Z5
-	VPBROADCASTD constant35<>+0(SB), Z6
+	VPBROADCASTD constant36<>+0(SB), Z6
 	VPBROADCASTD constant10<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K2
@@ -5140,14 +5877,14 @@ trip:
 	VPBLENDMD    Z1, Z4, K1, Z4
 	VPBROADCASTD constant12<>+0(SB), Z5
 	VPXORD       Z5, Z1, Z5
-	VPBROADCASTD constant35<>+0(SB), Z6
+	VPBROADCASTD constant36<>+0(SB), Z6
 	VPBROADCASTD constant10<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K1
 	VPBLENDMD    Z5, Z4, K1, Z4
 	VPBROADCASTD constant12<>+0(SB), Z5
 	VPXORD       Z5, Z0, Z5
-	VPBROADCASTD constant35<>+0(SB), Z6
+	VPBROADCASTD constant36<>+0(SB), Z6
 	VPBROADCASTD constant10<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K1
@@ -5161,14 +5898,14 @@ trip:
 	VPBLENDMD    Z2, Z5, K1, Z5
 	VPBROADCASTD constant12<>+0(SB), Z6
 	VPXORD       Z6, Z2, Z6
-	VPBROADCASTD constant35<>+0(SB), Z7
+	VPBROADCASTD constant36<>+0(SB), Z7
 	VPBROADCASTD constant10<>+0(SB), Z8
 	VPANDD       Z8, Z6, Z8
 	VPCMPGTD     Z7, Z8, K1
 	VPBLENDMD    Z6, Z5, K1, Z5
 	VPBROADCASTD constant12<>+0(SB), Z6
 	VPXORD       Z6, Z4, Z4
-	VPBROADCASTD constant35<>+0(SB), Z6
+	VPBROADCASTD constant36<>+0(SB), Z6
 	VPBROADCASTD constant10<>+0(SB), Z7
 	VPANDD       Z7, Z4, Z7
 	VPCMPGTD     Z6, Z7, K1
@@ -5209,14 +5946,14 @@ trip:
 	VPBLENDMD    Z1, Z3, K1, Z3
 	VPBROADCASTD constant12<>+0(SB), Z4
 	VPXORD       Z4, Z1, Z1
-	VPBROADCASTD constant35<>+0(SB), Z4
+	VPBROADCASTD constant36<>+0(SB), Z4
 	VPBROADCASTD constant10<>+0(SB), Z5
 	VPANDD       Z5, Z1, Z5
 	VPCMPGTD     Z4, Z5, K1
 	VPBLENDMD    Z1, Z3, K1, Z1
 	VPBROADCASTD constant12<>+0(SB), Z3
 	VPXORD       Z3, Z0, Z0
-	VPBROADCASTD constant35<>+0(SB), Z3
+	VPBROADCASTD constant36<>+0(SB), Z3
 	VPBROADCASTD constant10<>+0(SB), Z4
 	VPANDD       Z4, Z0, Z4
 	VPCMPGTD     Z3, Z4, K1
@@ -5230,14 +5967,14 @@ trip:
 	VPBLENDMD    Z2, Z1, K1, Z1
 	VPBROADCASTD constant12<>+0(SB), Z3
 	VPXORD       Z3, Z2, Z2
-	VPBROADCASTD constant35<>+0(SB), Z3
+	VPBROADCASTD constant36<>+0(SB), Z3
 	VPBROADCASTD constant10<>+0(SB), Z4
 	VPANDD       Z4, Z2, Z4
 	VPCMPGTD     Z3, Z4, K1
 	VPBLENDMD    Z2, Z1, K1, Z1
 	VPBROADCASTD constant12<>+0(SB), Z2
 	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant35<>+0(SB), Z2
+	VPBROADCASTD constant36<>+0(SB), Z2
 	VPBROADCASTD constant10<>+0(SB), Z3
 	VPANDD       Z3, Z0, Z3
 	VPCMPGTD     Z2, Z3, K1
@@ -5273,18 +6010,43 @@ trip:
 	VPBLENDMD    Z1, Z2, K1, Z2
 	VPBROADCASTD constant12<>+0(SB), Z3
 	VPXORD       Z3, Z1, Z1
-	VPBROADCASTD constant35<>+0(SB), Z3
+	VPBROADCASTD constant36<>+0(SB), Z3
 	VPBROADCASTD constant10<>+0(SB), Z4
 	VPANDD       Z4, Z1, Z4
 	VPCMPGTD     Z3, Z4, K1
 	VPBLENDMD    Z1, Z2, K1, Z1
 	VPBROADCASTD constant12<>+0(SB), Z2
 	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant35<>+0(SB), Z2
+	VPBROADCASTD constant36<>+0(SB), Z2
 	VPBROADCASTD constant10<>+0(SB), Z3
 	VPANDD       Z3, Z0, Z3
 	VPCMPGTD     Z2, Z3, K1
 	VPBLENDMD    Z0, Z1, K1, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func minI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·minI16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPMINSW      Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
 	VMOVUPS      Z0, (DX)(AX*1)
 	ADDQ         $0x40, AX
 	CMPQ         AX, $0x00000100
@@ -5313,6 +6075,31 @@ trip:
 	JNE     trip
 	VZEROUPPER
 	MOVQ    CX, ret+48(FP)
+	RET
+
+// func minU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·minU16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPMINUW      Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func minU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -5432,6 +6219,39 @@ trip:
 	MOVQ    CX, ret+48(FP)
 	RET
 
+// func mulF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·mulF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS    (BX)(AX*1), Z0
+	VPUNPCKLDQ 256(BX)(AX*1), Z0, Z0
+	VMOVUPS    (SI)(AX*1), Z1
+	VPUNPCKLDQ 256(SI)(AX*1), Z1, Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVUPS    (BX)(AX*1), Z1
+	VPUNPCKHDQ 256(BX)(AX*1), Z1, Z1
+	VMOVUPS    (SI)(AX*1), Z2
+	VPUNPCKHDQ 256(SI)(AX*1), Z2, Z2
+	VMULPD     Z2, Z1, Z1
+	VSHUFPS    $0x88, Z1, Z0, Z2
+	VSHUFPS    $0xdd, Z1, Z0, Z0
+	VMOVUPS    Z2, (DX)(AX*1)
+	VMOVUPS    Z0, 256(DX)(AX*1)
+	ADDQ       $0x40, AX
+	CMPQ       AX, $0x00000100
+	JNE        trip
+	VZEROUPPER
+	MOVQ       CX, ret+48(FP)
+	RET
+
 // func mulHiI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX512F
 TEXT ·mulHiI32AVX512(SB), NOSPLIT, $0-56
@@ -5451,7 +6271,7 @@ trip:
 	VPSRLQ          $0x20, Z1, Z1
 	VPMULDQ         Z1, Z0, Z0
 	VPSRLQ          $0x20, Z2, Z1
-	VBROADCASTI32X4 constant34<>+0(SB), Z2
+	VBROADCASTI32X4 constant35<>+0(SB), Z2
 	VPANDD          Z2, Z0, Z0
 	VPORD           Z0, Z1, Z0
 	VMOVUPS         Z0, (DX)(AX*1)
@@ -5481,7 +6301,7 @@ trip:
 	VPSRLQ          $0x20, Z1, Z1
 	VPMULUDQ        Z1, Z0, Z0
 	VPSRLQ          $0x20, Z2, Z1
-	VBROADCASTI32X4 constant34<>+0(SB), Z2
+	VBROADCASTI32X4 constant35<>+0(SB), Z2
 	VPANDD          Z2, Z0, Z0
 	VPORD           Z0, Z1, Z0
 	VMOVUPS         Z0, (DX)(AX*1)
@@ -5517,6 +6337,31 @@ trip:
 	JNE     trip
 	VZEROUPPER
 	MOVQ    CX, ret+48(FP)
+	RET
+
+// func mulLoU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·mulLoU16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPMULLW      Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func mulLoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -5682,13 +6527,13 @@ trip:
 	VMOVUPS         (BX)(AX*1), Z0
 	VMOVUPS         (SI)(AX*1), Z1
 	VMOVUPS         (DI)(AX*1), Z2
-	VPBROADCASTD    constant36<>+0(SB), Z3
+	VPBROADCASTD    constant37<>+0(SB), Z3
 	VPMINUB         Z3, Z2, Z2
-	VBROADCASTI32X4 constant37<>+0(SB), Z3
+	VBROADCASTI32X4 constant38<>+0(SB), Z3
 	VPSHUFB         Z2, Z3, Z3
-	VBROADCASTI32X4 constant38<>+0(SB), Z4
-	VPADDD          Z4, Z3, Z3
 	VBROADCASTI32X4 constant39<>+0(SB), Z4
+	VPADDD          Z4, Z3, Z3
+	VBROADCASTI32X4 constant40<>+0(SB), Z4
 	VPSHUFB         Z2, Z4, Z4
 	VPSHUFB         Z3, Z0, Z0
 	VPSHUFB         Z3, Z1, Z1
@@ -5697,14 +6542,14 @@ trip:
 	VPORD           Z1, Z0, Z0
 	VPBROADCASTD    constant14<>+0(SB), Z1
 	VPSHUFB         Z0, Z1, Z1
-	VBROADCASTI32X4 constant40<>+0(SB), Z3
+	VBROADCASTI32X4 constant41<>+0(SB), Z3
 	VPSHUFB         Z2, Z3, Z3
 	VPANDD          Z3, Z0, Z0
-	VBROADCASTI32X4 constant41<>+0(SB), Z3
+	VBROADCASTI32X4 constant42<>+0(SB), Z3
 	VPSHUFB         Z2, Z3, Z3
 	VPANDND         Z3, Z1, Z1
 	VPORD           Z1, Z0, Z0
-	VBROADCASTI32X4 constant42<>+0(SB), Z1
+	VBROADCASTI32X4 constant43<>+0(SB), Z1
 	VPSHUFB         Z2, Z1, Z1
 	VPORD           Z1, Z0, Z0
 	VMOVUPS         Z0, (DX)(AX*1)
@@ -5757,7 +6602,7 @@ TEXT ·rcpF32AVX512(SB), NOSPLIT, $0-56
 
 trip:
 	VMOVUPS      (BX)(AX*1), Z0
-	VPBROADCASTD constant43<>+0(SB), Z1
+	VPBROADCASTD constant44<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (DX)(AX*1)
 	ADDQ         $0x40, AX
@@ -5787,6 +6632,31 @@ trip:
 	JNE         trip
 	VZEROUPPER
 	MOVQ        CX, ret+48(FP)
+	RET
+
+// func rsqF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·rsqF32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPBROADCASTQ constant28<>+0(SB), Z0
+	VCVTPS2PD    (BX)(AX*1), Z1
+	VSQRTPD      Z1, Z1
+	VDIVPD       Z1, Z0, Z0
+	VCVTPD2PS    Z0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func sqrtF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -5898,6 +6768,31 @@ trip:
 	MOVQ    CX, ret+48(FP)
 	RET
 
+// func subI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·subI16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPSUBW       Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
 // func subI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX512F
 TEXT ·subI32AVX512(SB), NOSPLIT, $0-56
@@ -5918,6 +6813,31 @@ trip:
 	JNE     trip
 	VZEROUPPER
 	MOVQ    CX, ret+48(FP)
+	RET
+
+// func subU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·subU16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPSUBW       Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func subU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64

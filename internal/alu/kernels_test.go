@@ -39,6 +39,12 @@ func TestEveryFastKernelGivesTheBitsOfTheGeneralOne(t *testing.T) {
 			})
 		}
 	}
+	for halves := range uint8(8) {
+		for _, name := range []string{"fma_mix_f32", "fma_mixlo_f16"} {
+			op := mixOp(name, &isa.Inst{OpSelHi: halves})
+			agree(t, name, op.run, op.fast, 20)
+		}
+	}
 	for name, op := range ops {
 		if op.fast != nil {
 			agree(t, name, op.run, op.fast, 20)

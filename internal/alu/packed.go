@@ -105,8 +105,28 @@ func mixOp(name string, inst *isa.Inst) vectorOp {
 		}
 	}
 	inst.OpSel = inst.OpSel&7 | uint8(bit(name == "fma_mixhi_f16"))<<3
-	return sig.real(func(a, b, c float64, e context) float64 {
+	op := sig.real(func(a, b, c float64, e context) float64 {
 		e.result = f32
 		return f32.decode(f32.encode(e.fma(a, b, c), e.mode))
 	}).with(merges)
+	op.fast = mixKernel(sig)
+	return op
+}
+
+func mixKernel(sig signature) kernel {
+	halfA, halfB, halfC, halfD := sig.src[0] == f16, sig.src[1] == f16, sig.src[2] == f16, sig.dst == f16
+	read := func(x uint32, half bool) uint32 {
+		if half {
+			return fromF16(x)
+		}
+		return x
+	}
+	return func(d, a, b, c *vec, _ uint64, _ uint32) uint64 {
+		for i := range d {
+			if d[i] = fma32(read(a[i], halfA), read(b[i], halfB), read(c[i], halfC)); halfD {
+				d[i] = toF16(d[i])
+			}
+		}
+		return 0
+	}
 }

@@ -50,6 +50,8 @@ type source struct {
 	// plain says that the operand is just the vector register reg.
 	plain, inVGPR bool
 	reg           int
+	// oneSGPR says that the operand is just a scalar register.
+	oneSGPR bool
 	// ready is the operand if it is an unmodified constant.
 	ready        *vec
 	dwords, slot int
@@ -84,6 +86,7 @@ func newSource(o isa.Operand, t element, slot int, layout wave.Layout) (src sour
 		src.reg, err = vectorRegister(o, src.dwords, layout)
 	default:
 		src.scalar, err = newScalarSource(o, src.dwords)
+		src.oneSGPR = o.Kind == isa.SGPR && src.dwords == 1
 		if value := src.scalar.constant; o.Kind == isa.Const && src.dwords == 1 {
 			src.ready = splat(uint32(value))
 		} else if o.Kind == isa.Const {
@@ -94,7 +97,7 @@ func newSource(o isa.Operand, t element, slot int, layout wave.Layout) (src sour
 }
 
 func (o *source) add(st stage) {
-	o.plain, o.ready, o.stages = false, nil, append(o.stages, st)
+	o.plain, o.oneSGPR, o.ready, o.stages = false, false, nil, append(o.stages, st)
 }
 
 // extract narrows the operand to a field.
@@ -132,6 +135,10 @@ func (o *source) prepare(s *wave.State) *vec {
 		return o.ready
 	}
 	out := workspace(s, o.slot)
+	if o.oneSGPR {
+		fill(out, s.SGPR[o.scalar.reg&127])
+		return out
+	}
 	in := out
 	if o.inVGPR {
 		in = &s.VGPR[o.reg]

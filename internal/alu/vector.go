@@ -216,31 +216,3 @@ func commit(d, result *vec, dwords int, lanes uint64) {
 		selectLanes(to, to, register(result, n), to, lanes, 0)
 	}
 }
-
-// shortcut returns a function that calls the fast kernel directly while MODE is as usual.
-func (v *vectorInst) shortcut(general wave.Func) wave.Func {
-	watched, fast, dst := v.watched|modeIndexing, v.fast, v.dst
-	a, b, c := &v.src[0], &v.src[1], &v.src[2]
-	if v.flags == noRegister && !v.op.has(readsMask|readsVCC|writesEXEC) {
-		return func(s *wave.State) {
-			switch exec := s.Exec(); {
-			case (s.Mode^usualMode)&watched != 0:
-				general(s)
-			case exec == allLanes:
-				fast(&s.VGPR[dst], a.get(s), b.get(s), c.get(s), 0, s.Mode)
-			case exec != 0:
-				result := workspace(s, resultSlot)
-				fast(result, a.get(s), b.get(s), c.get(s), 0, s.Mode)
-				commit(&s.VGPR[dst], result, v.dwords, exec)
-			}
-		}
-	}
-	return func(s *wave.State) {
-		exec := s.Exec()
-		if (s.Mode^usualMode)&watched != 0 || exec != allLanes && v.dwords > 0 {
-			general(s)
-			return
-		}
-		v.setFlags(s, exec&fast(&s.VGPR[dst], a.get(s), b.get(s), c.get(s), v.mask.read(s), s.Mode))
-	}
-}

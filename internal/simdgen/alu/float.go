@@ -29,6 +29,8 @@ func floatRecipes() map[string]recipe {
 		"add_f16": inHalves("VADDPS"), "sub_f16": inHalves("VSUBPS"), "mul_f16": inHalves("VMULPS"),
 		"rndne_f32": rounding(0), "floor_f32": rounding(1), "ceil_f32": rounding(2), "trunc_f32": rounding(3),
 		"min_f32": binary((*loop).minimum), "max_f32": binary((*loop).maximum), "med3_f32": ternary(median),
+		"add_f64": inDoubles(2, "VADDPD"), "mul_f64": inDoubles(2, "VMULPD"), "fma_f64": inDoubles(3, "VFMADD231PD"),
+		"fma_f16": ternary(fmaHalves), "rsq_f32": inverseRoot,
 		"exp_f32": exp2, "ldexp_f32": ldexp,
 		"cvt_i32_f32": unary(toSigned), "cvt_u32_f32": unary(toUnsigned), "cvt_f32_u32": unary(fromUnsigned),
 		"cvt_f16_f32": unary((*loop).toHalf), "cvt_f32_f16": unary((*loop).fromHalf),
@@ -129,6 +131,34 @@ func inHalves(opcode string) recipe {
 	return binary(func(g *loop, a, b value) value { return g.toHalf(g.op(opcode, g.fromHalf(a), g.fromHalf(b))) })
 }
 
+// fmaHalves rounds the f32 sum to odd, so that rounding it to a half is the only rounding that shows.
+func fmaHalves(g *loop, a, b, c value) value {
+	a, b, c = g.fromHalf(a), g.fromHalf(b), g.fromHalf(c)
+	product, sum := g.op("VMULPS", a, b), g.op("VMOVUPS", c)
+	build.VFMADD231PS(b, a, sum)
+	part := g.op("VSUBPS", sum, product)
+	lost := g.op("VADDPS", g.op("VSUBPS", product, g.op("VSUBPS", sum, part)), g.op("VSUBPS", c, part))
+	odd := g.or(g.sub(sum, g.shift("VPSRLD", g.xor(lost, sum), 31)), g.word(1))
+	return g.toHalf(g.choose(g.compare(isLessOrGreater, lost, g.word(0)), odd, sum))
+}
+
+// inDoubles interleaves the two registers of each f64 source, and separates those of the result.
+func inDoubles(sources int, opcode string) recipe {
+	return func(g *loop) {
+		half := func(unpack string) value {
+			join := func(param string) value { return g.op(unpack, g.load(param, 0), g.at(param, 1)) }
+			if sources == 2 {
+				return g.op(opcode, join("a"), join("b"))
+			}
+			sum := join("c")
+			build.VFMADD231PD(join("b"), join("a"), sum)
+			return sum
+		}
+		first, second := half("VPUNPCKLDQ"), half("VPUNPCKHDQ")
+		g.store(g.op("VSHUFPS", first, second, operand.U8(0b10001000)), g.op("VSHUFPS", first, second, operand.U8(0b11011101)))
+	}
+}
+
 func toBF16(g *loop, a value) value {
 	rounded := g.add(g.add(a, g.word(0x7fff)), g.low(g.shift("VPSRLD", a, 16), 1))
 	return g.shift("VPSRLD", g.choose(g.isNaN(a), g.or(a, g.word(quietBit)), rounded), 16)
@@ -164,6 +194,10 @@ func (g *loop) split(x value) (whole, power value) {
 	magic := g.double(0x1.8p52 + 1024)
 	sum := g.op("VADDPD", x, magic)
 	return g.op("VSUBPD", sum, magic), g.op("VMULPD", g.shift("VPSLLQ", sum, 52), g.double(0.5))
+}
+
+func inverseRoot(g *loop) {
+	g.storeDoubles(g.op("VDIVPD", g.double(1), g.op("VSQRTPD", g.loadDoubles("VCVTPS2PD", "a"))))
 }
 
 func ldexp(g *loop) {

@@ -15,12 +15,17 @@ func wordRecipes() map[string]recipe {
 		"add_u32": direct("VPADDD"), "add_i32": direct("VPADDD"), "sub_u32": direct("VPSUBD"), "sub_i32": direct("VPSUBD"),
 		"min_u32": direct("VPMINUD"), "max_u32": direct("VPMAXUD"), "min_i32": direct("VPMINSD"), "max_i32": direct("VPMAXSD"),
 		"mul_lo_u32": direct("VPMULLD"), "bfi_b32": ternary((*loop).mux), "perm_b32": ternary(permuteBytes),
-		"bitop3": ternary(truthTable), "permute": permute,
+		"add_u16": onShorts("VPADDW"), "add_i16": onShorts("VPADDW"), "sub_u16": onShorts("VPSUBW"), "sub_i16": onShorts("VPSUBW"),
+		"min_u16": onShorts("VPMINUW"), "max_u16": onShorts("VPMAXUW"), "min_i16": onShorts("VPMINSW"), "max_i16": onShorts("VPMAXSW"),
+		"mul_lo_u16": onShorts("VPMULLW"),
+		"bitop3":     ternary(truthTable), "permute": permute,
 
 		"cndmask_b32":  binary(func(g *loop, a, b value) value { return g.choose(g.maskIn(), b, a) }),
 		"lshlrev_b32":  binary(func(g *loop, a, b value) value { return g.left(b, g.low(a, 5)) }),
 		"lshrrev_b32":  binary(func(g *loop, a, b value) value { return g.right(b, g.low(a, 5)) }),
 		"ashrrev_i32":  binary(func(g *loop, a, b value) value { return g.signedRight(b, g.low(a, 5)) }),
+		"lshlrev_b16":  binary(func(g *loop, a, b value) value { return g.low(g.left(b, g.low(a, 4)), 16) }),
+		"lshrrev_b16":  binary(func(g *loop, a, b value) value { return g.right(g.low(b, 16), g.low(a, 4)) }),
 		"mul_hi_u32":   binary(func(g *loop, a, b value) value { return g.highProduct("VPMULUDQ", a, b) }),
 		"mul_hi_i32":   binary(func(g *loop, a, b value) value { return g.highProduct("VPMULDQ", a, b) }),
 		"mul_u32_u24":  binary(func(g *loop, a, b value) value { return g.product24("VPSRLD", a, b) }),
@@ -38,6 +43,10 @@ func wordRecipes() map[string]recipe {
 		"bfe_u32":      bitField((*loop).right),
 		"bfe_i32":      bitField((*loop).signedRight),
 	}
+}
+
+func onShorts(opcode string) recipe {
+	return binary(func(g *loop, a, b value) value { return g.low(g.op(opcode, a, b), 16) })
 }
 
 func (g *loop) highProduct(opcode string, a, b value) value {
