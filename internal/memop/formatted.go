@@ -2,6 +2,7 @@ package memop
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/wave"
@@ -27,7 +28,7 @@ func (c *compiler) formatted(b *bufferAddress, store bool, name string) *Op {
 	if high {
 		f.skip = 1
 	}
-	if f.channels = len(name); name == "" || !strings.HasPrefix("xyzw", name) {
+	if f.channels = slices.Index([]string{"x", "xy", "xyz", "xyzw"}, name) + 1; f.channels == 0 {
 		return c.fail(errUnknown)
 	}
 	// The descriptor decides the real size, so assume a dword for each channel.
