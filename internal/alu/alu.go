@@ -30,7 +30,7 @@ func Compile(inst *isa.Inst, layout wave.Layout) (wave.Func, error) {
 		run, err = compileScalar(*inst)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not executed: %w", inst.Op.Name, err)
+		return nil, fmt.Errorf("%s cannot be executed: %w", inst.Op.Name, err)
 	}
 	return run, nil
 }
