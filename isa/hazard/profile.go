@@ -152,7 +152,9 @@ func (p *Profile) describeMemory() {
 	if inst.Op.Encoding != isa.DS {
 		p.use(memoryExec, execSpan)
 	}
-	if inst.Flags.Has(isa.ToLDS) || p.named("ds_read_addtid", "ds_write_addtid") {
+	if inst.Flags.Has(isa.ToLDS) && p.named("buffer_load") {
+		p.use(m0BufferLoad, m0Span)
+	} else if inst.Flags.Has(isa.ToLDS) || p.named("ds_read_addtid", "ds_write_addtid") {
 		p.use(m0Read, m0Span)
 	}
 	// A buffer store that takes its offset from an SGPR has read its data by the time it issues.

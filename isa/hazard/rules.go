@@ -44,6 +44,7 @@ const (
 	memoryScalar
 	memoryExec
 	m0Read
+	m0BufferLoad
 	hardwareRegister
 	roleCount
 )
@@ -65,7 +66,7 @@ var roleText = [roleCount]string{
 	dotAccumulator: "accumulated by a dot product", memoryRead: "read by a memory instruction", memoryOverwrite: "overwritten by a load",
 	memoryScalar: "read from an SGPR by a vector memory instruction", m0Read: "used by an LDS transfer, s_movrel or s_sendmsg",
 	mfmaOverwrite: "overwritten by an MFMA", memoryExec: "used as EXEC by a vector memory instruction",
-	hardwareRegister: "accessed by s_getreg or s_setreg",
+	m0BufferLoad: "used by a buffer load to the LDS", hardwareRegister: "accessed by s_getreg or s_setreg",
 }
 
 // pair is an earlier and a later instruction that share registers.
@@ -104,11 +105,12 @@ var rules = func() (table [causeCount][roleCount]rule) {
 	add(mfmaWrite, accumulatorReady, mfmaC)
 	add(mfmaReadC, func(p pair) int { return p.earlier.passes - 1 }, valuOverwrite)
 	add(wideStoreData, always(2), valuOverwrite, mfmaOverwrite)
-	add(saluWrite, always(1), m0Read)
+	add(saluWrite, always(1), m0Read, m0BufferLoad)
 	add(setreg, always(2), hardwareRegister)
 	table[valuWrite][laneMask].advisory = true
 	table[valuWrite][memoryExec].advisory = true
 	table[partialWrite][valuOverwrite].advisory = true
+	table[saluWrite][m0BufferLoad].advisory = true
 	return table
 }()
 
