@@ -96,6 +96,7 @@ func (k *Kernel) Commit(dst Shared) {
 
 func (k *Kernel) checkCopy(dst Shared) {
 	require(dst.sharedTile != nil, "a shared tile is used before it is made")
+	require(!dst.exchange, "%s is filled by Store: make it with Shared to load it from memory", dst.name)
 	_, start := dst.offset().bounds()
 	require(start == 0, "a load fills the whole of %s, not a view of it", dst.name)
 	require(dst.bytes()%(4*waveLanes) == 0, "%s has %d bytes, and a load fills a multiple of %d", dst.name, dst.bytes(), 4*waveLanes)

@@ -66,6 +66,8 @@ func (k *Kernel) argument(arg launch.Arg, kind string, dwords int) Value {
 }
 
 func dwordSuffix(dwords int) string {
+	require(dwords <= 4, "a lane moves at most 16 bytes at a time: use a shorter run or a 16-bit matrix")
+
 	return [...]string{1: "dword", "dwordx2", "dwordx3", "dwordx4"}[dwords]
 }
 

@@ -81,7 +81,7 @@ const (
 // column-major tile, swap rows and columns.
 type Layout struct {
 	Major Major
-	// Lanes is 16 or 32, the edge of the MFMA that the tile is meant for.
+	// Lanes is a power of two. For an MFMA it is the edge, 16 or 32; with 1 the whole wave shares each row.
 	Lanes int
 	Run   int
 }
@@ -121,7 +121,7 @@ func orient[T any](l Layout, a, b T) (T, T) {
 
 func (l Layout) check(t Type) {
 	require(t.valid(), "a tile needs an element type such as tile.BF16")
-	require(l.Major <= ColMajor && (l.Lanes == 16 || l.Lanes == 32), "a layout has 16 or 32 lanes, not %d", l.Lanes)
-	require(l.Run >= 1 && l.Run&(l.Run-1) == 0 && t.dwords(l.Run) >= 1 && t.dwords(l.Run) <= 4,
-		"a run of %s must be a power of two that fills 1 to 4 registers, not %d", t, l.Run)
+	require(l.Major <= ColMajor && l.Lanes >= 1 && waveLanes%l.Lanes == 0, "a layout has 1, 2, 4, 8, 16, 32 or 64 lanes, not %d", l.Lanes)
+	require(l.Run >= 1 && l.Run&(l.Run-1) == 0 && t.dwords(l.Run) >= 1 && (t.dwords(l.Run) <= 4 || l.Run == 8 && t == F32),
+		"a run of %s must be a power of two that fills 1 to 4 registers (or 8, for f32 widened from 16 bits), not %d", t, l.Run)
 }

@@ -45,6 +45,7 @@ func (p product) check() {
 	require(a.typ == b.typ && d.typ == F32, "MMA multiplies two tiles of one type into f32, not %s and %s into %s", a.typ, b.typ, d.typ)
 	require(a.layout.Major == RowMajor && b.layout == a.layout.T(),
 		"MMA needs a row-major a and a column-major b with equal lanes and runs; a is %s and b is %s", a.layout, b.layout)
+	require(a.layout.Lanes == 16 || a.layout.Lanes == 32, "an MFMA needs a layout of 16 or 32 lanes, not %d", a.layout.Lanes)
 	want := Accumulator(a.layout.Lanes)
 	require(d.layout == want || d.layout == want.T(), "the result must be in the layout Accumulator(%d) or its transpose, not %s", want.Lanes, d.layout)
 }

@@ -23,6 +23,8 @@ type sharedTile struct {
 	swizzle banks.Layout
 	// granule is the number of consecutive bytes that the swizzle keeps together.
 	granule int
+	// exchange marks a tile that is filled from registers, whose swizzle may not suit a copy.
+	exchange bool
 	// staging holds the registers through which each team's copies pass on gfx942.
 	staging map[team][]isa.Operand
 }
@@ -92,7 +94,10 @@ func sharedMnemonic(verb string, bytes int) string {
 func (k *Kernel) loadShared(dst Reg, src Shared) {
 	require(src.sharedTile != nil, "a shared tile is used before it is made")
 	require(dst.typ == src.typ, "cannot load %s values of %s into a %s register tile", src.typ, src.name, dst.typ)
-	require(dst.layout.Major == RowMajor, "column-major tiles cannot be loaded from %s", src.name)
+	if dst.layout.Major == ColMajor {
+		k.loadColumns(dst, src)
+		return
+	}
 	bytes := dst.typ.bytes(dst.layout.Run)
 	require(dst.typ != E8M0 || bytes == 1, "scales load with runs of 1")
 	src.checkRun(bytes)

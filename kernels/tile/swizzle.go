@@ -40,7 +40,9 @@ func (k *Kernel) solveSwizzle(s *sharedTile, readAs []Layout) {
 
 // readPattern returns the first read of a load into a layout. The others collide alike.
 func (k *Kernel) readPattern(s *sharedTile, l Layout) banks.Access {
-	require(l.Major == RowMajor, "column-major tiles cannot be loaded from %s", s.name)
+	if l.Major == ColMajor {
+		return k.columnPattern(s, l)
+	}
 	require(s.rows >= l.Lanes && s.cols >= l.period(), "%s is %dx%d, smaller than one fragment of its layout (%s)", s.name, s.rows, s.cols, l)
 	return k.pattern(sharedMnemonic("read", s.typ.bytes(l.Run)), func(lane int) int {
 		return lane%l.Lanes*s.rowBytes() + s.typ.bytes(lane/l.Lanes*l.Run)
