@@ -116,3 +116,19 @@ func (v *values) order(name string) *grid.Order {
 	}
 	return &order
 }
+
+// choice returns a name, or "" if the kernel is to choose.
+func (v *values) choice(name string) string {
+	if v.automatic(name) {
+		return ""
+	}
+	return v.text(name)
+}
+
+// unswizzled reads the option "swizzle".
+func (v *values) unswizzled() bool {
+	if !v.automatic("swizzle") && v.text("swizzle") != "none" {
+		v.fail("swizzle", "auto or none")
+	}
+	return !v.automatic("swizzle")
+}

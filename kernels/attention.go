@@ -1,0 +1,33 @@
+package kernels
+
+import (
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/kernels/attention"
+	"github.com/cdnasim/cdnasim/launch"
+)
+
+func init() {
+	register(Kernel{
+		Name:    "attention",
+		Summary: "flash attention in BF16, forward or backward, with grouped KV heads and a causal mask",
+		Options: []Option{
+			{Name: "batch", Usage: "sequences", Default: "4"},
+			{Name: "heads", Usage: "query heads", Default: "16"},
+			{Name: "kv-heads", Usage: "key and value heads; auto is as many as query heads", Default: "auto"},
+			{Name: "seq", Usage: "tokens of a sequence", Default: "2048"},
+			{Name: "head-dim", Usage: "size of a head: 64 or 128", Default: "128"},
+			{Name: "causal", Usage: "hide the keys after each query", Default: "false", Bool: true},
+			{Name: "backward", Usage: "the main kernel of the backward pass", Default: "false", Bool: true},
+			{Name: "schedule", Usage: "simple, pingpong, interleave or specialized (forward); auto is pingpong forward, interleave backward", Default: "auto"},
+			{Name: "order", Usage: "walk over heads (rows) and blocks of tokens (columns); auto gives each XCD whole KV heads", Default: "auto"},
+			{Name: "swizzle", Usage: "auto, or none for plain shared tiles", Default: "auto"},
+		},
+		build: func(dev *device.Device, v *values) (*launch.Launch, error) {
+			return attention.New(dev, attention.Config{
+				Batch: v.number("batch"), Heads: v.number("heads"), KVHeads: v.number("kv-heads"), Seq: v.number("seq"), HeadDim: v.number("head-dim"),
+				Causal: v.flag("causal"), Backward: v.flag("backward"), Schedule: attention.Schedule(v.choice("schedule")),
+				Order: v.order("order"), NoSwizzle: v.unswizzled(),
+			})
+		},
+	})
+}

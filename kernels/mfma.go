@@ -1,0 +1,28 @@
+package kernels
+
+import (
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/kernels/mfma"
+	"github.com/cdnasim/cdnasim/launch"
+)
+
+func init() {
+	register(Kernel{
+		Name:    "mfma",
+		Summary: "a loop of matrix instructions on registers: the peak that the matrix units reach",
+		Options: []Option{
+			{Name: "dtype", Usage: "input type: bf16, fp16, fp8, int8, fp32, fp64, xf32 (gfx942), mxfp8 or mxfp4 (gfx950)", Default: "bf16"},
+			{Name: "shape", Usage: "instruction shape, such as 32x32x16; auto is the deepest 16x16", Default: "auto"},
+			{Name: "ilp", Usage: "independent accumulators of a wave", Default: "4"},
+			{Name: "waves-per-simd", Usage: "waves that share a matrix unit", Default: "1"},
+			{Name: "mfmas", Usage: "instructions that each wave runs; auto is 16384 a SIMD", Default: "auto"},
+			{Name: "workgroups", Usage: "workgroups of four waves; auto fills the GPU once", Default: "auto"},
+		},
+		build: func(dev *device.Device, v *values) (*launch.Launch, error) {
+			return mfma.New(dev, mfma.Config{
+				Type: v.text("dtype"), Shape: v.choice("shape"), ILP: v.number("ilp"),
+				WavesPerSIMD: v.number("waves-per-simd"), MFMAs: v.number("mfmas"), Workgroups: v.number("workgroups"),
+			})
+		},
+	})
+}
