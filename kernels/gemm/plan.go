@@ -97,9 +97,8 @@ func (p plan) depths(t Tile) []int {
 
 func (p plan) withDefaults() plan {
 	if p.Schedule == Specialized {
-		// Each consumer takes 64x64, as far as the workgroup has room for them.
 		p.Producers = cmp.Or(p.Producers, defaultProducers)
-		p.Consumers = cmp.Or(p.Consumers, min(max(p.Tile.M/64, 1)*max(p.Tile.N/64, 1), maxWaves-p.Producers))
+		p.Consumers = cmp.Or(p.Consumers, p.defaultConsumers())
 	}
 	p.Stores = cmp.Or(p.Stores, Narrow)
 	if p.Order == nil && p.Tile.M > 0 {
@@ -107,6 +106,15 @@ func (p plan) withDefaults() plan {
 		p.Order = &order
 	}
 	return p
+}
+
+// defaultConsumers gives each 64x64 of the tile, or more if the workgroup has no room for so many.
+func (p plan) defaultConsumers() int {
+	n := min(max(p.Tile.M*p.Tile.N/(64*64), 4), maxWaves-p.Producers)
+	for n > 1 && squarest(p.Tile, n) == 0 {
+		n--
+	}
+	return n
 }
 
 // defaultOrder gives each XCD a nearly square patch of the tiles that run together.

@@ -11,12 +11,12 @@ import (
 
 // values returns columns from up to to of each different row, scales applied.
 func (o *operand) values(from, to int) [][]float32 {
-	codes, decoded := o.codes(), o.floats(o.element).Values()
+	codes, format := o.codes(), o.floats(o.element)
 	rows := make([][]float32, min(o.rows, o.period))
 	for row := range rows {
 		rows[row] = make([]float32, to-from)
 		for col := from; col < to; col++ {
-			value := decoded[o.code(codes, row, col)]
+			value := format.Decode(uint32(o.code(codes, row, col)))
 			if o.scaled {
 				value *= minifloat.FromE8M0(o.scale(row, col/scaleBlock))
 			}
@@ -63,14 +63,15 @@ func (p plan) verify(c []byte, a, b operand) error {
 		return fmt.Errorf("C has %d bytes, not %d", len(c), 2*p.M*pitch)
 	}
 	products, rms := reference(&a, &b)
-	decoded, relative := p.floats(p.result).Values(), 1.0/(1<<8)
+	format, relative := p.floats(p.result), 1.0/(1<<8)
 	if p.result == tile.F16 {
 		relative = 1.0 / (1 << 11)
 	}
 	wrong, first := 0, ""
 	for i := range p.M {
 		for j := range p.N {
-			got, want := float64(decoded[binary.LittleEndian.Uint16(c[2*(i*pitch+j):])]), products[i%periodA][j%periodB]
+			got := float64(format.Decode(uint32(binary.LittleEndian.Uint16(c[2*(i*pitch+j):]))))
+			want := products[i%periodA][j%periodB]
 			if math.Abs(got-want) <= float64(relative*math.Abs(want))+rms/1024 {
 				continue
 			}
