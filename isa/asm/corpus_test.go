@@ -2,6 +2,7 @@ package asm_test
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"io/fs"
 	"os"
@@ -113,8 +114,12 @@ func TestAITERSurvivesPrintAndAssemble(t *testing.T) {
 			return
 		}
 		for i, k := range obj.Kernels {
-			if !bytes.Equal(k.Code, again.Kernels[i].Code) || k.Descriptor != again.Kernels[i].Descriptor {
-				require.Equal(t, summarise(t, obj), summarise(t, again), path)
+			// The linker fills in an argument size that the descriptor leaves at 0.
+			k.Descriptor.KernargBytes = cmp.Or(k.Descriptor.KernargBytes, k.KernargBytes)
+			require.Equal(t, k.Descriptor, again.Kernels[i].Descriptor, path)
+			require.Equal(t, k.Args, again.Kernels[i].Args, path)
+			if !bytes.Equal(k.Code, again.Kernels[i].Code) { // Distances to data may differ.
+				require.Equal(t, summarise(t, obj).Functions, summarise(t, again).Functions, path)
 			}
 		}
 	})
