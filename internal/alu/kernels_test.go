@@ -1,9 +1,13 @@
 package alu
 
 import (
+	"encoding/binary"
+	"hash/crc32"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
 
@@ -50,6 +54,25 @@ func TestEveryFastKernelGivesTheBitsOfTheGeneralOne(t *testing.T) {
 			agree(t, name, op.run, op.fast, 20)
 		}
 	}
+}
+
+// The digest has no outside source: it shows that hosts agree, and changes with any opcode's results.
+func TestResultsAreTheSameOnEveryHost(t *testing.T) {
+	random, digest := rand.New(rand.NewPCG(9, 9)), crc32.NewIEEE()
+	ops, in := vectorOps[isa.GFX950](), scramble(make([]vec, 200), random)
+	for _, name := range slices.Sorted(maps.Keys(ops)) {
+		for trial := range 32 {
+			run, mode := ops[name].run, defaultMode^random.Uint32()&(modeSaturate|modeIEEE|15)
+			if trial%2 == 0 {
+				run, mode = choose(ops[name].fast != nil, ops[name].fast, run), defaultMode
+			}
+			out, source := make([]vec, max(ops[name].dst.dwords(), 1)), func() *vec { return &in[random.IntN(len(in)-32)] }
+			flags := run(&out[0], source(), source(), source(), random.Uint64(), mode)
+			out[0][0] ^= uint32(flags) + uint32(flags>>32)
+			require.NoError(t, binary.Write(digest, binary.LittleEndian, unsafe.Slice(&out[0][0], len(out)*len(out[0]))))
+		}
+	}
+	require.Equal(t, uint32(0xaf44db2b), digest.Sum32())
 }
 
 func BenchmarkInstruction(b *testing.B) {

@@ -72,10 +72,16 @@ func (v conversion) op() vectorOp {
 		op.pick = data.size()
 	}
 	op.run = v.kernel(data, op.dst)
+	switch {
+	case v.to == nil && v.count <= 2:
+		op.fast = v.toFloats(op.run)
+	case v.split && v.count == 2:
+		op.fast = v.fromFloats
+	}
 	return op
 }
 
-func (v conversion) kernel(data, result element) kernel {
+func (v *conversion) kernel(data, result element) kernel {
 	return func(d, a, b, c *vec, _ uint64, mode uint32) uint64 {
 		var in [2]laneBits
 		var out laneBits
@@ -87,10 +93,7 @@ func (v conversion) kernel(data, result element) kernel {
 			}
 			factor, random := v.factor(scales[lane], data.bits < result.bits), b[lane]
 			for n := range v.count {
-				x := v.decode(in[n&sources].get(n>>sources, data.bits))
-				if !math.IsNaN(x) {
-					x = choose(factor == 0, math.NaN(), x*factor)
-				}
+				x := rescale(v.decode(in[n&sources].get(n>>sources, data.bits)), factor)
 				out.put(n, result.bits, v.encode(x, random, mode))
 				random = nextRandom(random)
 			}
@@ -100,8 +103,44 @@ func (v conversion) kernel(data, result element) kernel {
 	}
 }
 
+// toFloats returns the kernel for one or two elements, which needs only a table and an f32 product.
+func (v *conversion) toFloats(general kernel) kernel {
+	values, width := v.from.Values(), v.from.Bits()
+	return func(d, a, b, c *vec, _ uint64, mode uint32) uint64 {
+		if v.scaled && compareEach(b, b, func(scale, _ uint32) bool { return uint8(scale>>23) == 255 }) != 0 {
+			return general(d, a, b, c, 0, mode)
+		}
+		for lane, codes := range a {
+			factor := choose(v.scaled, minifloat.FromE8M0(uint8(b[lane]>>23)), 1)
+			for n := range int(v.count) {
+				x := values[int(codes>>(n*width))&(len(values)-1)]
+				register(d, n)[lane] = result32(x*factor, math.Float32bits(x), 0, 0)
+			}
+		}
+		return 0
+	}
+}
+
+// fromFloats is the kernel for two f32 sources, rounded to nearest.
+func (v *conversion) fromFloats(d, a, b, c *vec, _ uint64, mode uint32) uint64 {
+	width := v.to.Bits()
+	for lane := range d {
+		factor := v.factor(c[lane], false)
+		x, y := rescale(widen(float(a[lane])), factor), rescale(widen(float(b[lane])), factor)
+		d[lane] = v.encode(x, 0, mode) | v.encode(y, 0, mode)<<width
+	}
+	return 0
+}
+
+func rescale(x, factor float64) float64 {
+	if math.IsNaN(x) {
+		return x
+	}
+	return choose(factor == 0, math.NaN(), x*factor)
+}
+
 // factor returns what the exponent field of a scale multiplies by, or 0 if the scale is NaN.
-func (v conversion) factor(scale uint32, widening bool) float64 {
+func (v *conversion) factor(scale uint32, widening bool) float64 {
 	power := int(scale>>23&255) - 127
 	switch {
 	case !v.scaled:
@@ -112,14 +151,14 @@ func (v conversion) factor(scale uint32, widening bool) float64 {
 	return math.Float64frombits(uint64(1023+choose(widening, power, -power)) << 52)
 }
 
-func (v conversion) decode(code uint32) float64 {
+func (v *conversion) decode(code uint32) float64 {
 	if v.from == nil {
 		return f32.decode(uint64(code))
 	}
 	return widen(v.from.Decode(code))
 }
 
-func (v conversion) encode(x float64, random, mode uint32) uint32 {
+func (v *conversion) encode(x float64, random, mode uint32) uint32 {
 	if v.to == nil {
 		return narrow(x, minifloat.NearestEven)
 	}
