@@ -36,7 +36,11 @@ func (p *parser) register() (Operand, bool) {
 }
 
 func (p *parser) plainRegister() (Operand, bool) {
-	word := strings.ToLower(p.peekWord())
+	written := p.peekWord()
+	word := strings.ToLower(written)
+	if word != written && p.symbols.Defined(written) {
+		return Operand{}, false
+	}
 	if o, ok := namedRegisters[word]; ok {
 		p.word()
 		return o, true

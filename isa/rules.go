@@ -30,12 +30,12 @@ func (e *encoder) checkRules() error {
 
 // refuses reports whether a scalar operand is one of the few that cannot be M0 or EXEC.
 func (op *Op) refuses(role item, reg uint16) bool {
-	switch {
-	case op.Encoding == SMEM:
+	switch op.Encoding {
+	case SMEM:
 		return (role == dst || role == data) && reg >= M0
-	case op.Encoding == GLOBAL:
+	case GLOBAL:
 		return reg == EXEC && !op.is(alwaysLDS)
-	case op.Encoding == SCRATCH:
+	case SCRATCH:
 		return reg == noBase
 	}
 	return role == dst && reg == M0 && op.Encoding.isVectorALU()

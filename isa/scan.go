@@ -14,7 +14,7 @@ type parser struct {
 	text string
 	// at is the next byte to read, and token is where the last thing read began.
 	at, token int
-	resolve   Resolver
+	symbols   Symbols
 	err       *SyntaxError
 	inst      Inst
 	// places holds where each operand and modifier began.
@@ -107,7 +107,7 @@ func (p *parser) number(primary bool) numeral {
 	value, err := node.Eval(func(*expr.Node) (expr.Value, error) { return expr.Value{}, errSymbolic })
 	known := true
 	if errors.Is(err, errSymbolic) {
-		value.Int, known, err = p.resolve(rest[:length])
+		value.Int, known, err = p.symbols.Value(rest[:length])
 	}
 	if err != nil {
 		p.fail("%v", err)

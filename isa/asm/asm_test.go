@@ -33,6 +33,7 @@ func listed(t *testing.T, obj *hsaco.Object) string {
 
 func TestExpansion(t *testing.T) {
 	for body, want := range map[string]string{
+		".set M0, 4\ns_mov_b32 m0, M0\nS_MOV_B32 S1, EXEC_LO":                   "s_mov_b32 m0, 4; s_mov_b32 s1, exec_lo",
 		"S_NOP 1\n.REPT 2\nS_Nop 2\n.ENDR":                                      "s_nop 1; s_nop 2; s_nop 2",
 		".set n, 1\ns_nop n\nn = n + 1\ns_nop n":                                "s_nop 1; s_nop 2",
 		"s_mov_b32 s0, a\n.set a, max(b, 3) + or(1, 4)\n.set b, 100":            "s_mov_b32 s0, 0x69",
@@ -66,6 +67,7 @@ func TestErrorsGiveFileLineAndColumn(t *testing.T) {
 	for body, want := range map[string]string{
 		"  v_add_f32 v0, s1, s2":           "2:21: v_add_f32: s1 and s2 both need the constant bus",
 		"loop: s_branch lopp":              `2:16: "lopp" is not a register, and is not defined: did you mean loop?`,
+		".set tmp, v5\nv_mov_b32 tmp, 0":   "3:11: a symbol holds a number, not a register (set it to 5 and write v[symbol])",
 		"s_branch 3f":                      "2:10: label 3: is not defined",
 		"v_mov_b32 v[x], 0":                `2:13: "x" is not a register, and is not defined before this line`,
 		"k:":                               "2:1: k is already defined on line 1",
@@ -90,12 +92,13 @@ func TestErrorsGiveFileLineAndColumn(t *testing.T) {
 		".amdhsa_kernel j\n.end_amdhsa_kernel":                    "2:16: kernel j needs .amdhsa_next_free_vgpr",
 		".amdgpu_metadata\n\na: 1\nb: c: d\n.end_amdgpu_metadata": "5:1: the metadata is not valid",
 
-		".macro m\nm\n.endm\nm":                  "3:1: macros, repetitions and includes nest deeper than the limit",
-		".rept 1 << 40\n.endr":                   "2:7: the count is 1099511627776, and the limit is",
-		".rept 2000\n.rept 2000\n.endr\n.endr":   "3:1: macros and repetitions produce more than the limit of 1048576 lines",
-		".macro m a\nm \\a\\a\\a\\a\n.endm\nm 0": "3:1: macros and repetitions produce more than the limit of 64 MiB",
-		".zero 100 << 20":                        "2:7: the code and data take more than the limit",
-		".long " + strings.Repeat("(", 3000):     "the expression has more than 2000 terms",
+		".macro m\nm\n.endm\nm":                                        "3:1: macros, repetitions and includes nest deeper than the limit",
+		".rept 1 << 40\n.endr":                                         "2:7: the count is 1099511627776, and the limit is",
+		".rept 2000\n.rept 2000\n.endr\n.endr":                         "3:1: macros and repetitions produce more than the limit of 1048576 lines",
+		".macro m a\nm \\a\\a\\a\\a\n.endm\nm 0":                       "3:1: macros and repetitions produce more than the limit of 64 MiB",
+		".rept 2000\n.long x" + strings.Repeat("+1", 1000) + "\n.endr": "more than the limit of 2097152 symbols",
+		".zero 100 << 20":                                              "2:7: the code and data take more than the limit",
+		".long " + strings.Repeat("(", 3000):                           "the expression has more than 2000 terms",
 	} {
 		_, _, err := asm.Assemble("test.s", []byte(kernel(body)), isa.GFX942)
 		require.ErrorAs(t, err, new(*asm.Error), body)
@@ -109,6 +112,18 @@ func TestWholeFileErrors(t *testing.T) {
 	require.ErrorContains(t, err, "has no kernel")
 	_, _, err = asm.Assemble("test.s", make([]byte, asm.MaxSourceBytes+1), isa.GFX942)
 	require.ErrorContains(t, err, "larger than the limit")
+	_, _, err = asm.Assemble("test.s", bytes.Repeat([]byte("x\n"), asm.MaxSourceLines+1), isa.GFX942)
+	require.ErrorContains(t, err, "longer than the limit")
+}
+
+func TestEndStopsTheText(t *testing.T) {
+	assert.Equal(t, "s_endpgm", listed(t, assemble(t, isa.GFX942, kernel("s_endpgm")+".end\nnotes")))
+}
+
+func TestExampleInTheManual(t *testing.T) {
+	_, example, _ := strings.Cut(readFile(t, "../../docs/assembly.md"), "```asm\n")
+	example, _, _ = strings.Cut(example, "```")
+	assert.Contains(t, listed(t, assemble(t, 0, example)), "s[4:5] offset:768; s_endpgm")
 }
 
 func TestSourcesComeFromLocOrFromTheText(t *testing.T) {
@@ -158,7 +173,7 @@ func TestPrintedLinesCanBeMoved(t *testing.T) {
 	want := summarise(t, assemble(t, isa.GFX942, edit.Replace(source))).Functions["first"]
 	got := summarise(t, assemble(t, 0, edit.Replace(printed(t, obj)))).Functions["first"]
 	// With no .size, a function takes in the padding that follows it.
-	code := func(text string) string { return text[:strings.Index(text, "s_endpgm")] }
+	code := func(text string) string { return strings.Split(text, "s_endpgm")[0] }
 	assert.Equal(t, code(want), code(got))
 	assert.Contains(t, got, "table+4")
 }

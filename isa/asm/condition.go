@@ -36,6 +36,9 @@ func (a *assembler) run(lines []line) error {
 func (a *assembler) labels(c *cursor, active bool) error {
 	for {
 		at := *c
+		if err := a.checkSymbols(at); err != nil {
+			return err
+		}
 		name, ok := c.label()
 		if !ok {
 			return nil

@@ -157,6 +157,7 @@ func (a *assembler) symbolSize(c *cursor) error {
 	}
 	c.accept(",")
 	size, err := a.expression(c)
+	size = a.keep(size)
 	s.size = &size
 	return err
 }

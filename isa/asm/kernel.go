@@ -136,7 +136,7 @@ func (a *assembler) kernelDirective(directive string, at cursor, c *cursor) erro
 	if err != nil {
 		return err
 	}
-	a.open.settings[name] = e
+	a.open.settings[name] = a.keep(e)
 	return c.expectEnd()
 }
 

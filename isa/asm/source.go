@@ -37,6 +37,9 @@ func (a *assembler) readSource(filename string, src []byte) ([]line, error) {
 		}
 		if l.text = comments.strip(raw, number); l.text != "" {
 			lines = append(lines, l)
+			if a.sourceLines++; a.sourceLines > MaxSourceLines {
+				return nil, cursor{line: l}.errorf("the text is longer than the limit of %d lines", MaxSourceLines)
+			}
 		}
 	}
 	if comments.opened != 0 {

@@ -3,6 +3,7 @@ package asm
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -34,13 +35,19 @@ type expression struct {
 	node    *expr.Node
 	symbols map[*expr.Node]*symbol
 	at      cursor
+	terms   int
 }
 
 type undefinedError struct{ name string }
 
+var registerName = regexp.MustCompile(`^([vsa])(\d+)$`)
+
 func (e undefinedError) Error() string {
 	if number, _, numeric := strings.Cut(e.name, ":"); numeric {
 		return fmt.Sprintf("label %s: is not defined", number)
+	}
+	if match := registerName.FindStringSubmatch(e.name); match != nil {
+		return fmt.Sprintf("a symbol holds a number, not a register (set it to %s and write %s[symbol]): %q is not defined", match[2], match[1], e.name)
 	}
 	return fmt.Sprintf("%q is not a register, and is not defined", e.name)
 }
@@ -139,119 +146,8 @@ func (a *assembler) assign(at cursor, name string, c *cursor) error {
 	if _, err := a.valueOf(s); err != nil && !errors.As(err, new(undefinedError)) {
 		return e.at.errorf("%v", err)
 	}
+	if !s.known {
+		a.keep(e)
+	}
 	return c.expectEnd()
-}
-
-func (a *assembler) expression(c *cursor) (expression, error) {
-	c.rest()
-	at := *c
-	node, length, err := expr.Parse(c.rest(), false)
-	c.at += length
-	if err != nil {
-		return expression{}, c.errorf("%v", err)
-	}
-	return a.bind(node, at), nil
-}
-
-func (a *assembler) bind(node *expr.Node, at cursor) expression {
-	e := expression{node: node, at: at}
-	var walk func(n *expr.Node)
-	walk = func(n *expr.Node) {
-		if n.Kind == expr.Symbol {
-			if e.symbols == nil {
-				e.symbols = map[*expr.Node]*symbol{}
-			}
-			e.symbols[n] = a.reference(n.Text)
-		}
-		for _, arg := range n.Args {
-			walk(arg)
-		}
-	}
-	walk(node)
-	return e
-}
-
-func (a *assembler) reference(name string) *symbol {
-	number, direction := name[:len(name)-1], name[len(name)-1]|0x20
-	switch numeric := number != "" && strings.Trim(number, "0123456789") == ""; {
-	case name == ".":
-		s := a.newSymbol(name)
-		s.value, s.known = a.here(), true
-		return s
-	case numeric && direction == 'b':
-		name = numericName(number, a.numericLabels[number])
-	case numeric && direction == 'f':
-		name = numericName(number, a.numericLabels[number]+1)
-	}
-	return a.lookup(name)
-}
-
-// evaluate gives an address with a variant as an offset from its symbol, whose id is then -Base.
-func (a *assembler) evaluate(e expression) (expr.Value, error) {
-	return e.node.Eval(func(n *expr.Node) (expr.Value, error) {
-		s := e.symbols[n]
-		value, err := a.valueOf(s)
-		switch {
-		case err != nil || n.Variant == "":
-			return value, err
-		case value.Base > 0:
-			return expr.Value{Base: -s.id, Variant: n.Variant}, nil
-		case value.Base == 0 && n.Variant == "abs32@lo":
-			return expr.Value{Int: int64(uint32(value.Int))}, nil
-		case value.Base == 0 && n.Variant == "abs32@hi":
-			return expr.Value{Int: int64(uint32(value.Int >> 32))}, nil
-		}
-		return value, fmt.Errorf("@%s needs a label, and %s is not one", n.Variant, s.name)
-	})
-}
-
-func (a *assembler) valueOf(s *symbol) (expr.Value, error) {
-	switch {
-	case s.known:
-		return s.value, nil
-	case s.pending == nil:
-		return expr.Value{}, undefinedError{s.name}
-	case s.evaluating:
-		return expr.Value{}, fmt.Errorf("%s is defined in terms of itself", s.name)
-	case a.evaluating == MaxNesting:
-		return expr.Value{}, fmt.Errorf("symbols that are used before their definition nest deeper than the limit of %d", MaxNesting)
-	}
-	s.evaluating = true
-	a.evaluating++
-	value, err := a.evaluate(*s.pending)
-	s.evaluating = false
-	a.evaluating--
-	if err == nil {
-		s.value, s.known, s.pending = value, true, nil
-	}
-	return value, err
-}
-
-// number evaluates an expression that must not be an address.
-func (a *assembler) number(e expression) (int64, error) {
-	value, err := a.evaluate(e)
-	switch {
-	case err != nil:
-		return 0, e.at.errorf("%v", err)
-	case value.Base != 0:
-		return 0, e.at.errorf("expected a number, not an address")
-	}
-	return value.Int, nil
-}
-
-func (a *assembler) integer(c *cursor) (int64, error) {
-	e, err := a.expression(c)
-	if err != nil {
-		return 0, err
-	}
-	return a.number(e)
-}
-
-func (a *assembler) bounded(c *cursor, what string, lowest, highest int64) (int64, error) {
-	at := *c
-	n, err := a.integer(c)
-	if err == nil && (n < lowest || n > highest) {
-		return 0, at.errorf("%s is %d, and the limit is %d to %d", what, n, lowest, highest)
-	}
-	return n, err
 }
