@@ -19,6 +19,10 @@ const (
 	modeIndexing     = 1 << 27
 )
 
+// SkipsVectors is the VSKIP bit of MODE. While it is set, whoever runs a wave must pass over its vector
+// ALU, matrix, vector memory and LDS instructions, and leave the wait counters alone.
+const SkipsVectors = 1 << 28
+
 // modeField moves an f32 field of MODE to where it is for t, or gives 0 if MODE does not govern t.
 func (t element) modeField(field uint32) uint32 {
 	switch {

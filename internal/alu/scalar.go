@@ -19,7 +19,6 @@ var (
 var refused = map[string]error{
 	"s_rfe_b64": errTrap, "s_rfe_restore_b64": errTrap,
 	"s_cbranch_join": errForkStack, "s_cbranch_g_fork": errForkStack, "s_cbranch_i_fork": errForkStack,
-	"s_setvskip":                 errors.New("skipping vector instructions by MODE.VSKIP is not modelled; branch over them"),
 	"v_screen_partition_4se_b32": errors.New("it is a graphics instruction that the CDNA manuals do not define"),
 }
 
@@ -176,6 +175,10 @@ func scalarStateOp(name string, inst isa.Inst, a, b scalarSource) wave.Func {
 			s.SetPair(isa.EXEC, exec)
 			s.SetPair(dst, old)
 			s.SCC = exec != 0
+		}
+	case verb == "setvskip":
+		return func(s *wave.State) {
+			s.Mode = s.Mode&^SkipsVectors | uint32(a.read(s)>>(b.read(s)&31)&1)*SkipsVectors
 		}
 	case verb == "movrels":
 		return func(s *wave.State) { setScalar(s, dst, s.Pair(int(a.reg)+int(s.SGPR[isa.M0])), wide) }
