@@ -111,23 +111,24 @@ func TestEncodeRefusesWhatTheOpcodeLacks(t *testing.T) {
 // In each text, ^ marks where the error must point.
 func TestParseErrorsPointAtTheFault(t *testing.T) {
 	for text, want := range map[string]string{
-		"^v_ad_f32 v0, v1, v2":                      "v_add_f32",
-		"^v_cvt_pk_bf16_f32 v0, v1, v2":             "is a gfx950 instruction",
-		"v_add_f32 v0, v1^":                         "src1 is missing",
-		"v_add_f32 v0, s1, ^s2":                     "constant bus",
-		"v_fma_f32 v0, v1, v2, ^3.25":               "no room for a literal",
-		"v_mov_b32 ^v256, 0":                        "the last is v255",
-		"ds_read_b64 ^v[1:2], v0":                   "multiple of 2",
-		"ds_read_b64 ^v0, v0":                       "2 VGPRs or 2 AGPRs",
-		"s_load_dwordx4 ^s[2:5], s[0:1], 0":         "multiple of 4",
-		"global_load_dword v0, v[0:1], off ^glc":    "takes offset, sc0, nt, sc1",
-		"flat_load_dword v0, v[0:1] ^offset:4096":   "use 0 to 4095",
-		"buffer_load_dword v0, ^v1, s[0:3], 0":      "add offen",
-		"global_atomic_add ^v0, v[2:3], v1, off":    "only with sc0",
-		"s_waitcnt vmcnt(^64)":                      "from 0 to 63",
-		"s_mov_b32 s0, ^0x100000000":                "does not fit",
-		"s_mov_b32 s0, ^count":                      "not a register or a number",
-		"v_mov_b32_dpp v0, v1 row_shr:1 ^row_shl:1": "twice",
+		"^v_ad_f32 v0, v1, v2":                         "v_add_f32",
+		"^v_cvt_pk_bf16_f32 v0, v1, v2":                "is a gfx950 instruction",
+		"v_add_f32 v0, v1^":                            "src1 is missing",
+		"v_add_f32 v0, s1, ^s2":                        "constant bus",
+		"v_fma_f32 v0, v1, v2, ^3.25":                  "no room for a literal",
+		"v_mov_b32 ^v256, 0":                           "the last is v255",
+		"ds_read_b64 ^v[1:2], v0":                      "multiple of 2",
+		"ds_read_b64 ^v0, v0":                          "2 VGPRs or 2 AGPRs",
+		"s_load_dwordx4 ^s[2:5], s[0:1], 0":            "multiple of 4",
+		"global_load_dword v0, v[0:1], off ^glc":       "takes offset, sc0, nt, sc1",
+		"flat_load_dword v0, v[0:1] ^offset:4096":      "use 0 to 4095",
+		"buffer_load_dword v0, ^v1, s[0:3], 0":         "add offen",
+		"global_atomic_add ^v0, v[2:3], v1, off":       "only with sc0",
+		"buffer_load_dwordx4 ^v1, s[0:3], 0 offen lds": "cannot load to LDS on gfx942",
+		"s_waitcnt vmcnt(^64)":                         "from 0 to 63",
+		"s_mov_b32 s0, ^0x100000000":                   "does not fit",
+		"s_mov_b32 s0, ^count":                         "not a register or a number",
+		"v_mov_b32_dpp v0, v1 row_shr:1 ^row_shl:1":    "twice",
 	} {
 		_, err := isa.Parse(isa.GFX942, strings.Replace(text, "^", "", 1))
 		var syntax *isa.SyntaxError
@@ -149,6 +150,7 @@ func TestParseTakesOtherSpellings(t *testing.T) {
 		"s_load_dword s0, s[0:1]":                              "s_load_dword s0, s[0:1], 0x0",
 		"v_add_co_u32 v0, s[0:1], v1, v2":                      "v_add_co_u32_e64 v0, s[0:1], v1, v2",
 		"v_cmp_eq_u32_e32 v0, v1":                              "v_cmp_eq_u32_e32 vcc, v0, v1",
+		"v_add_co_u32 v0, v1, v2":                              "v_add_co_u32_e32 v0, vcc, v1, v2",
 		"v_cndmask_b32 v0, v1, v2":                             "v_cndmask_b32_e32 v0, v1, v2, vcc",
 	} {
 		assert.Equal(t, want, parse(t, text).String())

@@ -159,19 +159,25 @@ func (p *parser) operands() {
 	}
 }
 
-// omitsVCC looks ahead to see if a short compare leaves out its result, or a short select its mask.
+// omitsVCC looks ahead to see if a short compare leaves out its result, an addition its carry or a select its mask.
 func (p *parser) omitsVCC(s *slot) bool {
 	op := p.inst.Op
 	if p.inst.Form > Form32 {
 		return false
 	}
-	return op.Encoding == VOPC && s.role == dst && strings.Count(p.rest(), ",") == 1 && !strings.HasPrefix(strings.ToLower(p.rest()), "vcc,") ||
-		op.Name == "v_cndmask_b32" && s.role == src2 && p.atEnd()
+	if op.Encoding == VOPC && s.role == dst || op.Encoding == VOP2 && s.role == carry && op.sources() == 2 {
+		return strings.Count(p.rest(), ",") == 1 && !strings.HasPrefix(strings.ToLower(p.rest()), "vcc,")
+	}
+	return op.Name == "v_cndmask_b32" && s.role == src2 && p.atEnd()
 }
 
 // omitsDst looks ahead to see if this is an atomic that returns nothing or a buffer load to LDS.
 func (p *parser) omitsDst() bool {
 	op := p.inst.Op
+	if op.Encoding == MUBUF && !op.is(hasLDS) && strings.Contains(strings.ToLower(p.rest())+" ", " lds ") {
+		p.token = p.at
+		p.fail("%s cannot load to LDS on %v", op.Name, op.arch)
+	}
 	if !op.is(atomic | hasLDS) {
 		return false
 	}

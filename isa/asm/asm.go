@@ -4,6 +4,7 @@
 package asm
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -42,7 +43,8 @@ func (e *Error) Error() string {
 }
 
 type assembler struct {
-	arch isa.Arch
+	arch                          isa.Arch
+	hasTarget, refusedInstruction bool
 	// version is the code object version that the text asks for.
 	version int
 
@@ -73,15 +75,35 @@ type assembler struct {
 }
 
 // Assemble builds a code object from assembly text, for arch unless the text has an .amdgcn_target.
+// An arch of 0 stands for the first of gfx942 and gfx950 that takes the text.
 // It also returns the source of the instruction at each address: the place that .loc gives, or else
 // the line of the text itself. A fault in the text is an *Error.
 func Assemble(filename string, src []byte, arch isa.Arch) (*hsaco.Object, map[uint64]hsaco.Position, error) {
+	a := newAssembler(cmp.Or(arch, isa.GFX942))
+	obj, sources, err := a.assemble(filename, src)
+	if err == nil || arch != 0 || !a.refusedInstruction || a.hasTarget {
+		return obj, sources, err
+	}
+	// gfx950 has nearly every gfx942 instruction, so its error is the real one unless it comes sooner.
+	newer := newAssembler(isa.GFX950)
+	obj, sources, newerErr := newer.assemble(filename, src)
+	if newerErr != nil && newer.outputBytes < a.outputBytes {
+		return nil, nil, err
+	}
+	return obj, sources, newerErr
+}
+
+func newAssembler(arch isa.Arch) *assembler {
 	a := &assembler{
 		arch: arch, symbols: map[string]*symbol{}, numericLabels: map[string]int{},
 		sectionsByName: map[string]*section{}, macros: map[string]*macro{}, files: map[int64]string{},
 	}
 	a.enter(".text", "")
 	a.predefine()
+	return a
+}
+
+func (a *assembler) assemble(filename string, src []byte) (*hsaco.Object, map[uint64]hsaco.Position, error) {
 	lines, err := a.readSource(filename, src)
 	if err == nil {
 		err = a.run(lines)

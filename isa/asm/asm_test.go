@@ -142,6 +142,16 @@ func TestTargetOverridesTheDefault(t *testing.T) {
 	assert.Equal(t, isa.GFX950, assemble(t, isa.GFX942, kernel(".amdgcn_target \"amdgcn-amd-amdhsa--gfx950:xnack-\"\nv_prng_b32 v0, v0")).Arch)
 }
 
+func TestTheArchitectureIsFoundFromTheInstructions(t *testing.T) {
+	const only942, only950 = "v_mfma_f32_16x16x8_xf32 a[0:3], v[0:1], v[2:3], 0", "v_prng_b32 v0, v0"
+	assert.Equal(t, isa.GFX942, assemble(t, 0, kernel("s_endpgm")).Arch)
+	assert.Equal(t, isa.GFX950, assemble(t, 0, kernel(only950)).Arch)
+	for _, first := range []string{only942, only950} {
+		_, _, err := asm.Assemble("test.s", []byte(kernel(first+"\ns_endpmg")), 0)
+		assert.ErrorContains(t, err, `test.s:3:1: unknown instruction "s_endpmg"`)
+	}
+}
+
 func TestIncludeIsRelativeToTheFile(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "sizes.inc"), []byte(".set n, 5\n"), 0o600))

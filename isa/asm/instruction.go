@@ -17,12 +17,11 @@ func (a *assembler) instruction(c cursor) error {
 		return c.errorf("an instruction cannot be in section %s: put .text before it", a.current.name)
 	case len(a.current.bytes)%4 != 0:
 		return c.errorf("an instruction must start at a multiple of 4 bytes: put .p2align 2 before it")
-	case a.arch == 0:
-		return c.errorf(`the architecture is unknown: start the file with .amdgcn_target "amdgcn-amd-amdhsa--gfx942"`)
 	}
 	symbols := &operandSymbols{assembler: a, at: c}
 	inst, err := isa.ParseWith(a.arch, c.rest(), symbols)
 	if syntax := (*isa.SyntaxError)(nil); errors.As(err, &syntax) {
+		a.refusedInstruction = true
 		return a.explain(c, syntax, symbols.late)
 	}
 	return a.emitInstruction(c, &inst, symbols.late)
