@@ -11,30 +11,6 @@ import (
 	"github.com/cdnasim/cdnasim/internal/hip"
 )
 
-// The counters that are collected. gfx942 and gfx950 both define all of them.
-const (
-	Waves         = "SQ_WAVES"
-	VALU          = "SQ_INSTS_VALU"
-	MFMA          = "SQ_INSTS_MFMA"
-	MFMABusy      = "SQ_VALU_MFMA_BUSY_CYCLES"
-	LDSConflicts  = "SQ_LDS_BANK_CONFLICT"
-	LDSActive     = "SQ_LDS_IDX_ACTIVE"
-	L1Accesses    = "TCP_TOTAL_CACHE_ACCESSES_sum"
-	L1Reads       = "TCP_TCC_READ_REQ_sum"
-	L1Writes      = "TCP_TCC_WRITE_REQ_sum"
-	L2Hits        = "TCC_HIT_sum"
-	L2Misses      = "TCC_MISS_sum"
-	FabricReads   = "TCC_EA0_RDREQ_sum"
-	FabricWaiting = "TCC_EA0_RDREQ_LEVEL_sum"
-	FabricWrites  = "TCC_EA0_WRREQ_sum"
-)
-
-// wanted is in an order that keeps both halves of each ratio in one pass.
-var wanted = []string{
-	Waves, VALU, MFMA, MFMABusy, LDSConflicts, LDSActive, L1Accesses, L1Reads, L1Writes,
-	L2Hits, L2Misses, FabricReads, FabricWaiting, FabricWrites,
-}
-
 // slots is how many counters of each hardware block fit in one pass.
 var slots = map[string]int{"SQ": 8, "TCC": 4, "TCP": 4, "TA": 2, "TD": 2, "GRBM": 2}
 
@@ -78,11 +54,11 @@ func Find() (string, error) {
 }
 
 // Collect profiles a program once for each pass, and returns the counters of its last launch of a kernel.
-// run must execute the program behind the given command prefix. names are the kernel's mangled and readable names.
-func Collect(tool, scratch string, run func(prefix []string) error, names ...string) (map[string]float64, error) {
+// run must execute the program behind the given command prefix.
+func Collect(tool, kernel string, run func(prefix []string) error) (map[string]float64, error) {
 	counters := map[string]float64{}
-	for _, pass := range passes(wanted) {
-		d, err := runPass(tool, scratch, pass, run, names)
+	for _, pass := range passes(collected) {
+		d, err := runPass(tool, kernel, pass, run)
 		if err != nil {
 			return nil, err
 		}
@@ -101,8 +77,8 @@ func Collect(tool, scratch string, run func(prefix []string) error, names ...str
 	return counters, nil
 }
 
-func runPass(tool, scratch string, counters []string, run func([]string) error, names []string) (*Dispatch, error) {
-	folder, err := os.MkdirTemp(scratch, "pass")
+func runPass(tool, kernel string, counters []string, run func([]string) error) (*Dispatch, error) {
+	folder, err := os.MkdirTemp("", "cdnasim-counters-")
 	if err != nil {
 		return nil, err
 	}
@@ -116,10 +92,10 @@ func runPass(tool, scratch string, counters []string, run func([]string) error, 
 	// A profiler that crashes while it shuts down has often written its file already.
 	profile, err := Read(output)
 	if err == nil {
-		if d := profile.last(names); d != nil {
+		if d := profile.last(kernel); d != nil {
 			return d, nil
 		}
-		err = fmt.Errorf("rocprofv3 saw no launch of %s", names[0])
+		err = fmt.Errorf("rocprofv3 saw no launch of %s", kernel)
 	}
 	switch {
 	case runErr != nil:
@@ -130,9 +106,9 @@ func runPass(tool, scratch string, counters []string, run func([]string) error, 
 	return nil, err
 }
 
-func (p *Profile) last(names []string) *Dispatch {
+func (p *Profile) last(kernel string) *Dispatch {
 	var last *Dispatch
-	for _, d := range p.Named(names...) {
+	for _, d := range p.Named(kernel) {
 		if len(d.Counters) > 0 {
 			last = d
 		}
@@ -140,15 +116,15 @@ func (p *Profile) last(names []string) *Dispatch {
 	return last
 }
 
-// Named returns the dispatches of the kernel that goes by any of the names.
-func (p *Profile) Named(names ...string) []*Dispatch {
-	known := map[string]bool{}
-	for _, name := range names {
-		known[BaseName(name)] = true
-	}
+// Named returns the dispatches of a kernel, whether the name and the profiler's are mangled or not.
+func (p *Profile) Named(kernel string) []*Dispatch {
 	var found []*Dispatch
+	matches := map[string]bool{}
 	for _, d := range p.Dispatches {
-		if known[BaseName(d.Kernel)] {
+		if _, known := matches[d.Kernel]; !known {
+			matches[d.Kernel] = BaseName(d.Kernel) == BaseName(kernel)
+		}
+		if matches[d.Kernel] {
 			found = append(found, d)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 
 // MaxFileBytes is the size of the largest CSV file that is read.
@@ -107,12 +108,12 @@ func (p *Profile) readFile(path string) error {
 	return nil
 }
 
-// BaseName reduces a kernel's name, as a profiler or a demangler prints it, to the function and its template arguments.
+// BaseName reduces a kernel's name, mangled or as a profiler prints it, to the function and its template arguments.
 func BaseName(kernel string) string {
 	for _, suffix := range []string{" (.kd)", " [clone .kd]", ".kd"} {
 		kernel = strings.TrimSuffix(kernel, suffix)
 	}
-	kernel = strings.ReplaceAll(strings.TrimPrefix(kernel, "void "), "(anonymous namespace)::", "")
+	kernel = strings.ReplaceAll(strings.TrimPrefix(hsaco.Demangle(kernel), "void "), "(anonymous namespace)::", "")
 	depth := 0
 	for i, c := range kernel {
 		switch {
