@@ -21,10 +21,10 @@ func interleave(k *kernel) {
 	upper, lower := a0.fragment(rows, t.K), a1.fragment(rows, t.K)
 	left, right := b0.fragment(cols, t.K), b1.fragment(cols, t.K)
 
-	fetch(k.start(), 0, a0, b0, b1, a1)
+	k.fetch(k.start(), 0, a0, b0, b1, a1)
 	k.Zero(c[:]...)
-	commit(k.start(), 0, a0, b0, b1, a1)
-	fetch(k.start(), 1, a0, b0, b1, a1)
+	k.commit(k.start(), 0, a0, b0, b1, a1)
+	k.fetch(k.start(), 1, a0, b0, b1, a1)
 	k.Barrier()
 	a0.read(upper, k.start(), 0, row, 0)
 	b0.read(left, k.start(), 0, col, 0)

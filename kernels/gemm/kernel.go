@@ -107,6 +107,7 @@ func (p plan) resultPitch() int {
 
 // steps runs body for each step along K. It may look up to lookahead steps ahead.
 func (k *kernel) steps(stages, lookahead int, body func(s tile.Step)) {
+	k.Helper()
 	if k.pitch()%k.Tile.K != 0 {
 		// One more step is peeled, which keeps the bounds checks of a ragged K out of the loop.
 		lookahead++
@@ -126,6 +127,7 @@ func (k *kernel) corner(wave tile.Value, rows, cols int) (row, col tile.Value) {
 
 // accumulator returns a piece of C, not yet zeroed.
 func (k *kernel) accumulator(rows, cols int) tile.Reg {
+	k.Helper()
 	layout := tile.Accumulator(edge)
 	if k.Stores == Wide {
 		layout = layout.T()
@@ -135,6 +137,7 @@ func (k *kernel) accumulator(rows, cols int) tile.Reg {
 
 // mma adds a × bᵀ to c.
 func (k *kernel) mma(c tile.Reg, a, b fragment) {
+	k.Helper()
 	if k.scaled {
 		k.ScaledMMA(c, a.data, b.data.T(), a.scales, b.scales.T())
 	} else {
@@ -144,6 +147,7 @@ func (k *kernel) mma(c tile.Reg, a, b fragment) {
 
 // storeQuadrants stores one piece at (row, col) of each quadrant of the tile, in reading order.
 func (k *kernel) storeQuadrants(row, col tile.Value, pieces ...tile.Reg) {
+	k.Helper()
 	for i, piece := range pieces {
 		k.Store(k.c.At(row.Add(i/2*k.Tile.M/2), col.Add(i%2*k.Tile.N/2)), piece)
 	}

@@ -21,6 +21,7 @@ type fragment struct{ data, scales tile.Reg }
 
 // panel returns the panel of so many rows of a matrix, from row first of the workgroup's tile on.
 func (k *kernel) panel(m matrix, first, rows, stages int) *panel {
+	k.Helper()
 	p := &panel{k, m, first, make([]stage, stages)}
 	readAs := []tile.Layout{k.operands}
 	if k.NoSwizzle {
@@ -39,6 +40,7 @@ func (k *kernel) panel(m matrix, first, rows, stages int) *panel {
 
 // halves returns the two panels of the upper and the lower half of the workgroup's rows.
 func (k *kernel) halves(m matrix, rows, stages int) (upper, lower *panel) {
+	k.Helper()
 	return k.panel(m, 0, rows/2, stages), k.panel(m, rows/2, rows/2, stages)
 }
 
@@ -46,6 +48,7 @@ func (p *panel) stage(s tile.Step, ahead int) stage { return p.stages[(s.Stage+a
 
 // fetch starts to load the step that lies ahead of s, if there is one.
 func (p *panel) fetch(s tile.Step, ahead int) {
+	p.k.Helper()
 	if ahead > s.Left {
 		return
 	}
@@ -58,6 +61,7 @@ func (p *panel) fetch(s tile.Step, ahead int) {
 
 // commit finishes a fetch that went through registers.
 func (p *panel) commit(s tile.Step, ahead int) {
+	p.k.Helper()
 	if ahead <= s.Left {
 		p.k.Commit(p.stage(s, ahead).data)
 	}
@@ -65,6 +69,7 @@ func (p *panel) commit(s tile.Step, ahead int) {
 
 // fragment returns registers for rows by depth elements of the panel.
 func (p *panel) fragment(rows, depth int) fragment {
+	p.k.Helper()
 	k, name := p.k, p.source.name
 	f := fragment{data: k.Reg(name, k.element, rows, depth, k.operands)}
 	if k.scaled {
@@ -75,6 +80,7 @@ func (p *panel) fragment(rows, depth int) fragment {
 
 // read fills f from (row, col) of the step that lies ahead of s, if there is one.
 func (p *panel) read(f fragment, s tile.Step, ahead int, row tile.Value, col int) {
+	p.k.Helper()
 	if ahead > s.Left {
 		return
 	}
@@ -89,19 +95,22 @@ func (p *panel) read(f fragment, s tile.Step, ahead int, row tile.Value, col int
 
 // load returns a new fragment from (row, col) of the current step.
 func (p *panel) load(s tile.Step, row tile.Value, col, rows, depth int) fragment {
+	p.k.Helper()
 	f := p.fragment(rows, depth)
 	p.read(f, s, 0, row, col)
 	return f
 }
 
 // fetch and commit act on several panels in turn.
-func fetch(s tile.Step, ahead int, panels ...*panel) {
+func (k *kernel) fetch(s tile.Step, ahead int, panels ...*panel) {
+	k.Helper()
 	for _, p := range panels {
 		p.fetch(s, ahead)
 	}
 }
 
-func commit(s tile.Step, ahead int, panels ...*panel) {
+func (k *kernel) commit(s tile.Step, ahead int, panels ...*panel) {
+	k.Helper()
 	for _, p := range panels {
 		p.commit(s, ahead)
 	}

@@ -14,6 +14,7 @@ func pingPong(k *kernel) {
 
 // turn ends a cluster of loads and runs a cluster of MFMAs.
 func (k *kernel) turn(multiply func()) {
+	k.Helper()
 	k.Barrier()
 	k.Priority(1)
 	multiply()
@@ -23,6 +24,7 @@ func (k *kernel) turn(multiply func()) {
 
 // drain is the manual wait of Config.FullWaits. Without it every wait is the library's.
 func (k *kernel) drain(wait func(int)) {
+	k.Helper()
 	if k.FullWaits {
 		wait(0)
 	}
@@ -38,11 +40,11 @@ func pingPongDirect(k *kernel) {
 	row, col := k.corner(k.Wave(), rows, cols)
 	c00, c01, c10, c11 := k.accumulator(rows, cols), k.accumulator(rows, cols), k.accumulator(rows, cols), k.accumulator(rows, cols)
 
-	fetch(k.start(), 0, b0, a0, b1, a1)
+	k.fetch(k.start(), 0, b0, a0, b1, a1)
 	k.Zero(c00, c01, c10, c11)
 	k.Stagger(k.Wave().Less(4).Not())
 	k.Barrier()
-	fetch(k.start(), 1, b0, a0, b1)
+	k.fetch(k.start(), 1, b0, a0, b1)
 	k.Barrier()
 	k.steps(2, 2, func(s tile.Step) {
 		left, upper := b0.load(s, col, 0, cols, t.K), a0.load(s, row, 0, rows, t.K)
@@ -76,9 +78,9 @@ func pingPongStaged(k *kernel) {
 	row, col := k.corner(k.Wave(), rows, cols)
 	c0, c1 := k.accumulator(rows, cols), k.accumulator(rows, cols)
 
-	fetch(k.start(), 0, a, b)
+	k.fetch(k.start(), 0, a, b)
 	k.Zero(c0, c1)
-	commit(k.start(), 0, a, b)
+	k.commit(k.start(), 0, a, b)
 	k.Barrier()
 	k.Stagger(k.Wave().Less(4).Not())
 	k.steps(1, 1, func(s tile.Step) {
@@ -106,7 +108,7 @@ func pingPongStaged(k *kernel) {
 		multiply(2)
 
 		k.drain(k.WaitGlobal)
-		commit(s, 1, a, b)
+		k.commit(s, 1, a, b)
 		multiply(3)
 	})
 	k.Unstagger()

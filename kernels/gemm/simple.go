@@ -18,18 +18,18 @@ func simple(k *kernel) {
 	}
 
 	for i := range ahead {
-		fetch(k.start(), i, a, b)
+		k.fetch(k.start(), i, a, b)
 	}
 	k.Zero(c)
-	commit(k.start(), 0, a, b)
+	k.commit(k.start(), 0, a, b)
 	k.Barrier()
 	k.steps(stages, ahead, func(s tile.Step) {
-		fetch(s, ahead, a, b)
+		k.fetch(s, ahead, a, b)
 		k.multiplyStep(c, a, b, s, row, col, rows)
 		if stages == 1 {
 			k.Barrier()
 		}
-		commit(s, 1, a, b)
+		k.commit(s, 1, a, b)
 		k.Barrier()
 	})
 	k.Store(k.c.At(row, col), c)

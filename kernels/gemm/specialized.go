@@ -17,8 +17,8 @@ func specialized(k *kernel) {
 	idle := func(tile.Value) {}
 	produce := func(s tile.Step, ahead int) func(tile.Value) {
 		return func(tile.Value) {
-			fetch(s, ahead, a, b)
-			commit(s, ahead, a, b)
+			k.fetch(s, ahead, a, b)
+			k.commit(s, ahead, a, b)
 		}
 	}
 

@@ -19,7 +19,7 @@ func (k *Kernel) Temp(kind isa.Kind, count int) isa.Operand {
 }
 
 func (k *Kernel) registers(name string, kind isa.Kind, count int) (isa.Operand, *ir.Owner) {
-	owner := &ir.Owner{Name: name, Source: caller(), Pin: -1}
+	owner := &ir.Owner{Name: name, Source: caller(k.helpers), Pin: -1}
 	first, ok := k.program.NewRegisters(kind, count, owner)
 	require(ok, "the kernel has too many virtual registers: use Loop instead of unrolling")
 	return first, owner
@@ -86,7 +86,7 @@ func (k *Kernel) opcode(mnemonic string) *isa.Op {
 func (k *Kernel) add(inst isa.Inst) *ir.Inst {
 	k.emitted++
 	require(k.emitted <= maxInstructions, "the kernel has over %d instructions: use Loop instead of unrolling", maxInstructions)
-	in := &ir.Inst{Inst: inst, Source: caller(), Manual: k.manual, Masked: k.masked && inst.Dst.Kind != isa.SGPR}
+	in := &ir.Inst{Inst: inst, Source: caller(k.helpers), Manual: k.manual, Masked: k.masked && inst.Dst.Kind != isa.SGPR}
 	k.scope().code = append(k.scope().code, in)
 	return in
 }

@@ -14,14 +14,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path"
 	"regexp"
-	"runtime"
-	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/isa"
-	"github.com/cdnasim/cdnasim/isa/hsaco"
 	"github.com/cdnasim/cdnasim/kernels/internal/ir"
 	"github.com/cdnasim/cdnasim/launch"
 	"github.com/cdnasim/cdnasim/lds/banks"
@@ -61,6 +57,8 @@ type Kernel struct {
 	emitted  int
 	shared   []ir.Holder
 	swizzles map[swizzleKey]banks.Layout
+	// helpers holds the names of the functions that have called Helper.
+	helpers map[string]bool
 
 	thread, wave, workgroup Value
 	// team is the waves that run the current code and share its copies.
@@ -98,7 +96,7 @@ func newKernel(dev *device.Device, spec Spec) *Kernel {
 		"a grid of %d-wave workgroups has 1 to %d of them, not %d", spec.Waves, math.MaxInt32/threads, spec.Grid)
 	k := &Kernel{
 		dev: dev, spec: spec, scopes: []*scope{newScope()}, nodes: map[nodeKey]*node{}, team: team{0, spec.Waves},
-		swizzles: map[swizzleKey]banks.Layout{},
+		swizzles: map[swizzleKey]banks.Layout{}, helpers: map[string]bool{},
 		program: &ir.Program{
 			Name: spec.Name, Arch: dev.Arch, Threads: threads,
 			VectorBudget: simdRegisters / ceilDiv(spec.Waves, simds) &^ 7,
@@ -140,31 +138,5 @@ func (k *Kernel) Wave() Value { return k.wave }
 
 // Lane returns the lane's index in its wave.
 func (k *Kernel) Lane() Value { return k.thread.Mod(waveLanes) }
-
-// fail ends the build with an error at the caller's line.
-func fail(format string, args ...any) {
-	panic(&ir.Error{Source: caller(), Message: fmt.Sprintf(format, args...)})
-}
-
-func require(ok bool, format string, args ...any) {
-	if !ok {
-		fail(format, args...)
-	}
-}
-
-// caller returns the innermost line outside this package.
-func caller() hsaco.Position {
-	var callers [48]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(1, callers[:])])
-	self, more := frames.Next()
-	for frame := self; more; {
-		frame, more = frames.Next()
-		inside := path.Dir(frame.File) == path.Dir(self.File) && !strings.HasSuffix(frame.File, "_test.go")
-		if !inside {
-			return hsaco.Position{File: frame.File, Line: frame.Line}
-		}
-	}
-	return hsaco.Position{}
-}
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }

@@ -38,7 +38,7 @@ func (k *Kernel) Shared(name string, t Type, rows, cols int, readAs ...Layout) S
 	s := &sharedTile{name: name, typ: t, rows: rows, cols: cols, start: k.program.LDSBytes, granule: 16, staging: map[team][]isa.Operand{}}
 	size := ceilDiv(s.bytes(), 16) * 16
 	k.program.LDSBytes += size
-	k.shared = append(k.shared, ir.Holder{Name: name, Amount: size, Source: caller()})
+	k.shared = append(k.shared, ir.Holder{Name: name, Amount: size, Source: caller(k.helpers)})
 	if len(readAs) > 0 && size <= k.dev.LDS.Bytes {
 		k.solveSwizzle(s, readAs)
 	}

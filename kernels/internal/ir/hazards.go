@@ -9,43 +9,56 @@ const maxNop = 16
 
 // insertWaitStates pads with s_nop wherever the hardware would not wait by itself, on any path.
 func insertWaitStates(p *Program) error {
-	blocks := flowGraph(p.Code)
-	entry := make([]*hazard.Tracker, len(blocks))
-	for b := range entry {
-		entry[b] = hazard.New(p.Arch)
+	padding := findPadding(p)
+	code := make([]*Inst, 0, len(p.Code))
+	for i, in := range p.Code {
+		for left := padding[i]; left > 0; left -= maxNop {
+			code = append(code, p.control("s_nop", uint16(min(left, maxNop)-1), in))
+		}
+		code = append(code, in)
 	}
-	// Each sweep carries what is pending around one more back edge. A hazard lasts for fewer
-	// instructions than this many nested loops end with.
-	const sweeps = 4
-	var code []*Inst
-	for range sweeps {
-		code = code[:0]
+	p.Code = code
+	return nil
+}
+
+// findPadding returns the wait states to add before each instruction.
+func findPadding(p *Program) []int {
+	blocks := flowGraph(p.Code)
+	entry, backEdges := make([]*hazard.Tracker, len(blocks)), 0
+	for b, block := range blocks {
+		entry[b] = hazard.New(p.Arch)
+		if len(block.next) > 0 && block.next[0] <= b {
+			backEdges++
+		}
+	}
+	// Each sweep carries what is pending over one more back edge. A trip takes three instructions
+	// or more, so no hazard outlasts this many.
+	const mostTrips = 8
+	padding := make([]int, len(p.Code))
+	for range 1 + min(backEdges, mostTrips) {
 		for b, block := range blocks {
 			tracker := entry[b].Clone()
-			for _, in := range p.Code[block.start:block.end] {
-				code = append(p.pad(code, tracker, in), in)
+			for i := block.start; i < block.end; i++ {
+				padding[i] = pad(tracker, p.Code[i], padding[i])
 			}
 			for _, next := range block.next {
 				entry[next].Merge(tracker)
 			}
 		}
 	}
-	p.Code = code
-	return nil
+	return padding
 }
 
-// pad appends the s_nops that an instruction needs, and moves the tracker past them and it.
-func (p *Program) pad(code []*Inst, tracker *hazard.Tracker, in *Inst) []*Inst {
+// pad moves the tracker past an instruction that has so much padding already, and returns what it needs in all.
+func pad(tracker *hazard.Tracker, in *Inst, padding int) int {
 	if in.Op == nil {
-		return code
+		return 0
 	}
+	tracker.Skip(padding)
 	if lack, ok := tracker.Lacks(&in.Inst); ok && !in.Manual {
-		for left := lack.WaitStates; left > 0; left -= maxNop {
-			nop := p.control("s_nop", uint16(min(left, maxNop)-1), in)
-			tracker.Issue(&nop.Inst, 0)
-			code = append(code, nop)
-		}
+		tracker.Skip(lack.WaitStates)
+		padding += lack.WaitStates
 	}
 	tracker.Issue(&in.Inst, 0)
-	return code
+	return padding
 }
