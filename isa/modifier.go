@@ -248,11 +248,8 @@ func (e *encoder) packModifiers() error {
 	if op.Encoding == VOP3P {
 		e.OpSelHi &= 1<<op.sources() - 1
 	}
-	if op.Encoding == VOP3P && !op.is(hasPackedSel) {
-		if e.OpSel != 0 || e.OpSelHi != 0 && e.OpSelHi != op.DefaultOpSelHi() {
-			return blame(opSel, "the opcode cannot take op_sel or op_sel_hi")
-		}
-		e.OpSelHi = op.DefaultOpSelHi()
+	if op.Encoding == VOP3P && !op.is(hasPackedSel) && (e.OpSel != 0 || e.OpSelHi != op.DefaultOpSelHi()) {
+		return blame(opSel, "op_sel and op_sel_hi must keep their defaults for this opcode")
 	}
 	for _, m := range allowed {
 		if err := m.check(int64(e.get(m.item))); err != nil {

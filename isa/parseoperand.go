@@ -157,7 +157,9 @@ func (k valueKind) integerValue(n int64, literal bool) (uint64, bool) {
 		return k.integer(n), true
 	case k == f64 && !fits(32):
 		return uint64(n), uint32(n) == 0
-	case k == i16 || k.isHalf() && literal:
+	case k.isHalf() && literal: // The disassembler shows all 32 bits of such a literal.
+		return k.integer(n), fits(32)
+	case k == i16:
 		return k.integer(n), fits(16)
 	case k.isHalf():
 		return uint64(uint16(n)), fits(16)

@@ -85,6 +85,9 @@ func (r sampler) slot(inst *Inst, s *slot, file string, plain bool) string {
 	case s.takes(literalOnly):
 		return r.pick("0x1234 1 0x4100 -1")
 	case !plain && s.role == src0 && s.takes(constants) && (inst.Form == Form32 || op.Encoding == SOP1) && r.oneIn(8):
+		if s.kind.isHalf() {
+			return r.pick("lit(0) lit(5) lit(0x1234) lit(0x3c00)")
+		}
 		return r.pick("lit(0) lit(5) lit(0x1234) lit(0xffffffff) lit(0x3f800000)")
 	case short && s.accepts == sgprs && s.count == 2 && (plain || !r.oneIn(4)):
 		return "vcc"
