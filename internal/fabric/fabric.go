@@ -11,7 +11,9 @@ type Time = int64
 
 // Clock converts between shader cycles and picoseconds. It changes only between quanta.
 type Clock struct {
-	cycle, picos int64
+	// A launch counts from zero. EarlierCycles and EarlierPicos passed before it, and show in the clocks that kernels read.
+	EarlierCycles, EarlierPicos int64
+	cycle, picos                int64
 	// period and rate are ps per cycle and cycles per ps in fixed point, which spares a division.
 	period, rate int64
 }

@@ -1,0 +1,117 @@
+package cu
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/cdnasim/cdnasim/internal/memop"
+	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/simd"
+)
+
+// issueLDS issues an instruction to the local data share.
+func (c *CU) issueLDS(w *waveSlot, t int64) {
+	o, sh := w.op, c.shared
+	m := o.mem
+	p, fresh := c.patternFor(w, m)
+	if fresh || m.needed {
+		m.Locate(&w.state, &sh.access)
+	}
+	if fresh {
+		c.priceBanks(p, m)
+	}
+	if p.reach+m.offset > int64(c.kernel.Dispatch.LDSBytes) && sh.LDSOverrun == nil && m.Bytes > 0 {
+		m.Locate(&w.state, &sh.access)
+		c.checkLDS(w, m)
+	}
+	if m.needed && !c.execute(w, m) {
+		return
+	}
+	c.issue(w, o)
+	accepted := c.useLDS(w, p, t)
+	if until := simd.NextSlot(accepted + simd.Slot); until > w.ready {
+		c.stall(w, until, stats.StallLDSIssue)
+	}
+	c.advance(w, o.next)
+}
+
+// useLDS sends a wave's instruction through the LDS, and returns when it was accepted.
+func (c *CU) useLDS(w *waveSlot, p *pattern, t int64) int64 {
+	o := w.op
+	accepted, done := c.lds.Issue(int(w.simd), t, o.mem.transfer, int64(p.cycles))
+	w.completeLGKM(newCompletion(done, o.index))
+	c.counters[stats.LDSCycles] += int64(p.cycles)
+	c.counters[stats.LDSConflictCycles] += int64(p.conflicts)
+	c.counters[stats.LDSBytes] += o.mem.ldsBytes
+	c.counters[stats.LDSLatency] += done + lead - accepted
+	if c.observed {
+		c.observeEnd(w.log.last, done)
+		if profile := c.shared.Profile; profile != nil {
+			profile[o.index].ConflictCycles += int64(p.conflicts)
+		}
+	}
+	return accepted
+}
+
+// priceBanks fills a pattern from the located access.
+func (c *CU) priceBanks(p *pattern, m *memoryOp) {
+	a, offsets := &c.shared.access, &c.shared.offsets
+	p.cycles, p.conflicts, p.reach = 0, 0, 0
+	if m.banks == nil {
+		return
+	}
+	var last uint32
+	for lane, addr := range a.Addr {
+		offsets[lane] = uint32(addr)
+		last = max(last, uint32(addr)&-uint32(a.LDS>>lane&1))
+	}
+	cost := m.banks.Cost(offsets, a.LDS)
+	if m.TwoAddresses {
+		second := m.banks.Cost(&a.Second, a.LDS)
+		cost.Cycles, cost.Conflicts = cost.Cycles+second.Cycles, cost.Conflicts+second.Conflicts
+		for lanes := a.LDS; lanes != 0; lanes &= lanes - 1 {
+			last = max(last, a.Second[bits.TrailingZeros64(lanes)&63])
+		}
+	}
+	if c.kernel.Ideal.Banks {
+		cost.Cycles, cost.Conflicts = cost.Cycles-cost.Conflicts, 0
+	}
+	p.cycles, p.conflicts, p.reach = int32(cost.Cycles), int32(cost.Conflicts), int64(last)+int64(m.Bytes)-m.offset
+}
+
+// checkLDS notes the first located access that lies past the workgroup's LDS.
+func (c *CU) checkLDS(w *waveSlot, m *memoryOp) {
+	a, size := &c.shared.access, uint64(c.kernel.Dispatch.LDSBytes)
+	lanes := a.LDS
+	if m.ToLDS {
+		lanes = a.Global
+	}
+	for ; lanes != 0; lanes &= lanes - 1 {
+		lane := bits.TrailingZeros64(lanes)
+		addr := a.Addr[lane]
+		if m.ToLDS {
+			addr = 0
+		}
+		if m.TwoAddresses || m.ToLDS {
+			addr = max(addr, uint64(a.Second[lane]))
+		}
+		if addr+uint64(m.Bytes) > size {
+			c.shared.LDSOverrun = w.fault(MemoryFault, fmt.Errorf("it touches LDS byte %d, but the workgroup was given %d bytes", addr+uint64(m.Bytes)-1, size))
+			return
+		}
+	}
+}
+
+// execute moves the data of the located access, and reports whether that worked.
+func (c *CU) execute(w *waveSlot, m *memoryOp) bool {
+	if m.Action == memop.Control {
+		const picosPerTick = 10_000
+		clock := c.shared.Clock
+		w.state.Cycle, w.state.Ticks = uint64(clock.EarlierCycles+w.ready), uint64((clock.EarlierPicos+clock.Picos(w.ready))/picosPerTick)
+	}
+	err := m.Execute(&w.state, &c.shared.access, c.shared.Stores)
+	if err != nil {
+		c.fail(w, MemoryFault, err)
+	}
+	return err == nil
+}

@@ -1,0 +1,179 @@
+package cu
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/internal/memop"
+	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/simd"
+)
+
+// issueVector issues a buffer, global, scratch or flat instruction.
+func (c *CU) issueVector(w *waveSlot, t int64) {
+	o, v := w.op, &c.vmem
+	m := o.mem
+	p, shift, ok := c.locateVector(w, m)
+	if !ok {
+		return
+	}
+	var inLDS pattern
+	if m.Space == memop.Flat && c.shared.access.LDS != 0 {
+		c.priceBanks(&inLDS, m)
+	}
+	if m.needed && !c.execute(w, m) {
+		return
+	}
+	c.issue(w, o)
+	if inLDS.cycles > 0 {
+		c.useLDS(w, &inLDS, t)
+	}
+	if m.invalidates {
+		v.l1.Clear()
+	}
+	first := len(v.lines)
+	v.lines = p.appendLines(v.lines, shift)
+	if c.observed || c.kernel.Ideal.Coalescing {
+		c.reviewLines(o, p, first)
+	}
+	if m.ToLDS {
+		c.counters[stats.LDSBytes] += int64(m.Bytes * wave.Lanes)
+	}
+	w.vmUnknown++
+	w.ticket = v.enqueue(transfer{wave: w, op: o, issued: t, lines: int32(len(v.lines) - first), cycles: p.cycles, dataCycles: p.dataCycles, event: w.log.last})
+	c.advancePath()
+	if until := t + m.hold; until > w.ready {
+		c.stall(w, until, stats.StallVMEMIssue)
+	}
+	if v.hasStarted(w.ticket) {
+		c.leaveQueue(w)
+	} else {
+		w.queued = true
+		c.park(w)
+	}
+}
+
+// leaveQueue lets a wave go on once its instruction has found a place in the path's queue.
+func (c *CU) leaveQueue(w *waveSlot) {
+	if until := simd.NextSlot(c.vmem.startOf(w.ticket)); until > w.ready {
+		c.stall(w, until, stats.StallVMEMIssue)
+	}
+	c.advance(w, w.op.next)
+}
+
+// reviewLines profiles the lines of an access, and drops those that perfect coalescing would not need.
+func (c *CU) reviewLines(o *op, p *pattern, first int) {
+	v, bytes := &c.vmem, 0
+	for _, t := range v.lines[first:] {
+		bytes += t.bytes()
+	}
+	if c.kernel.Ideal.Coalescing {
+		v.lines = v.lines[:first+(bytes+cache.LineBytes-1)/cache.LineBytes]
+	}
+	if profile := c.shared.Profile; profile != nil {
+		profile[o.index].Lines += int64(len(v.lines) - first)
+		profile[o.index].Bytes += int64(bytes)
+		profile[o.index].SetConflictCycles += int64(p.conflicts)
+	}
+}
+
+// locateVector returns an instruction's pattern and how far it has moved since it was found, or reports a fault.
+func (c *CU) locateVector(w *waveSlot, m *memoryOp) (p *pattern, shift uint64, ok bool) {
+	a := &c.shared.access
+	p, fresh := c.patternFor(w, m)
+	base, room := scalarPart(&w.state, m)
+	if fresh = fresh || p.reach > room; fresh || m.needed {
+		m.Locate(&w.state, a)
+	}
+	if fresh {
+		c.coalesce(p, w, m)
+		p.base, p.reach = base, 0
+		if len(p.runs) > 0 && m.Space == memop.Buffer {
+			p.reach = int64(p.runs[len(p.runs)-1].end() - base)
+		}
+		// A pattern that a range check has cut, or whose offsets have wrapped, does not just move with the scalar.
+		if m.pattern != 0 && (a.Dropped != 0 || room < 0 || len(p.runs) > 0 && m.Space == memop.Buffer && p.runs[0].start() < base) {
+			w.valid &^= 1 << m.slot
+		}
+		if m.ToLDS && c.shared.LDSOverrun == nil {
+			c.checkLDS(w, m)
+		}
+		if a.Scratch != 0 && !c.checkScratch(w, m) {
+			return nil, 0, false
+		}
+	}
+	shift = base - p.base
+	if len(p.runs) == 0 {
+		return p, shift, true
+	}
+	region := &c.shared.regions[m.number]
+	if p.runs[0].start()+shift >= region.Start && p.runs[len(p.runs)-1].end()+shift <= region.Mapped {
+		return p, shift, true
+	}
+	for _, r := range p.runs {
+		isScratch := fresh && a.Scratch != 0 && r.start()/scratchBase == 1
+		if !isScratch && !c.checkMapped(w, m, r.start()+shift, r.end()+shift) {
+			return nil, 0, false
+		}
+	}
+	return p, shift, true
+}
+
+// scalarPart returns the part of an address that all lanes share, and how far past it they may reach
+// before a buffer's range check acts. That is negative if the descriptor is not a plain one.
+func scalarPart(s *wave.State, m *memoryOp) (base uint64, room int64) {
+	if m.base < 0 || m.pattern == 0 {
+		return uint64(m.offset), 0
+	}
+	base = s.Pair(int(m.base))
+	if m.Space == memop.Global {
+		return base + uint64(m.offset), 0
+	}
+	offset := m.offset
+	if m.soffset >= 0 {
+		offset += int64(s.SGPR[m.soffset&127])
+	}
+	const dataFormat, addsLane = 15 << 15, 1 << 23
+	records, flags := s.SGPR[(m.base+2)&127], s.SGPR[(m.base+3)&127]
+	if flags&dataFormat == 0 || flags&addsLane != 0 {
+		return 0, -1
+	}
+	return base&addressMask + uint64(offset), int64(records) - offset
+}
+
+// checkMapped faults unless a range lies in a buffer, whether or not the instruction's value is needed.
+func (c *CU) checkMapped(w *waveSlot, m *memoryOp, start, end uint64) bool {
+	sh := c.shared
+	region := &sh.regions[m.number]
+	if start >= region.Start && end <= region.Mapped {
+		return true
+	}
+	found, ok := sh.Memory.Find(start)
+	if !ok || end > found.Mapped {
+		c.fail(w, MemoryFault, errors.New(sh.Memory.Describe(max(start, found.Mapped))))
+		return false
+	}
+	*region = found
+	if m.needed && m.Action != memop.Store && !slices.Contains(sh.Read, found.Start) {
+		sh.Read = append(sh.Read, found.Start)
+	}
+	if !c.kernel.Slice.All && m.Action != memop.Load && !slices.Contains(sh.Skipped, found.Start) {
+		sh.Skipped = append(sh.Skipped, found.Start)
+	}
+	return true
+}
+
+func (c *CU) checkScratch(w *waveSlot, m *memoryOp) bool {
+	a, size := &c.shared.access, c.kernel.Dispatch.ScratchBytes
+	for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
+		if end := a.Addr[bits.TrailingZeros64(lanes)&63] + uint64(m.Bytes); end > uint64(size) {
+			c.fail(w, MemoryFault, fmt.Errorf("scratch byte %d lies past the %d bytes that each lane has", end-1, size))
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,38 @@
+// Package simd models one SIMD of a compute unit: which wave may issue, and how long
+// instructions hold the vector ALU and the matrix unit.
+package simd
+
+// Slot is the time between two visits of the scheduler to a SIMD, and so between two instructions of a wave.
+const Slot = 4
+
+// NextSlot rounds a time up to one at which instructions issue.
+func NextSlot(t int64) int64 { return (t + Slot - 1) &^ (Slot - 1) }
+
+// Pipes holds the times from which a SIMD's arithmetic units take new work.
+type Pipes struct {
+	valu, matrix int64
+	// An MFMA keeps vector instructions out for a while, and packed F32 ones until it has ended.
+	open [2]int64
+}
+
+// VectorReady returns the first slot in which a vector instruction can start,
+// and whether it is an MFMA that keeps it waiting.
+func (p *Pipes) VectorReady(timing *Timing) (slot int64, behindMFMA bool) {
+	free, open := NextSlot(p.valu-int64(timing.slack)), p.open[timing.packed&1]
+	return max(free, open), open > free
+}
+
+// StartVector occupies the vector ALU.
+func (p *Pipes) StartVector(timing *Timing, t int64) { p.valu = max(p.valu, t) + int64(timing.Cycles) }
+
+// MatrixReady returns the first slot in which an MFMA can start, and whether it is another that keeps it waiting.
+func (p *Pipes) MatrixReady() (slot int64, behindMFMA bool) {
+	free := NextSlot(p.valu)
+	return max(free, p.matrix), p.matrix >= free
+}
+
+// StartMatrix occupies the matrix unit.
+func (p *Pipes) StartMatrix(timing *Timing, t int64) {
+	p.matrix = t + int64(timing.Cycles)
+	p.open = [2]int64{t + int64(timing.closed[0]), t + int64(timing.closed[1])}
+}
