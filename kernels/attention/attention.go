@@ -99,6 +99,13 @@ func (c Config) Tiles(dev *device.Device) (rows, cols, tokens int) {
 	return c.Batch * heads, option.CeilDiv(c.Seq, tokens), tokens
 }
 
+func (c Config) title(pass string) string {
+	if c.Causal {
+		pass += " causal"
+	}
+	return fmt.Sprintf("attention %s, batch %d, %d:%d heads of %d, seq %d, %s", pass, c.Batch, c.Heads, c.KVHeads, c.HeadDim, c.Seq, c.Schedule)
+}
+
 // group is the number of query heads that share a KV head.
 func (c Config) group() int { return c.Heads / c.KVHeads }
 

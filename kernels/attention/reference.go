@@ -3,6 +3,7 @@ package attention
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/cdnasim/cdnasim/kernels/internal/reference"
 	"github.com/cdnasim/cdnasim/launch"
@@ -58,7 +59,7 @@ const maxReferenceFLOPs = 1 << 39
 
 func (p *problem) tooLargeForReference() bool { return p.forwardFLOPs() > maxReferenceFLOPs }
 
-var errTooLarge = errors.New("this shape is too large for the CPU reference: verify a smaller --batch, --heads or --seq")
+var errTooLarge = fmt.Errorf("%w: this shape is too large for the CPU reference; verify a smaller --batch, --heads or --seq", errors.ErrUnsupported)
 
 func (p *problem) verifyForward(l *launch.Launch, read reference.Reader) error {
 	const logSumTolerance = 2e-5

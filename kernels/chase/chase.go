@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/plain"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/kernels/internal/option"
 	"github.com/cdnasim/cdnasim/kernels/internal/reference"
@@ -51,7 +52,7 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 		return nil, err
 	}
 	l.Args[0].Buffer = &launch.Buffer{Type: launch.U32, Count: c.lines() * lineBytes / 4, Fill: launch.Generated, Generate: c.generate}
-	l.DependentLoads = c.Loads
+	l.Name, l.DependentLoads = "chase "+plain.Size(c.lines()*lineBytes), c.Loads
 	l.Verify = func(read reference.Reader) error {
 		out, err := reference.Outputs(l, read, "position")
 		if err != nil {

@@ -7,6 +7,7 @@ package decode
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 
 	"github.com/cdnasim/cdnasim/device"
@@ -56,6 +57,7 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 	l.Args[3].Buffer = reference.Words(launch.I32, int64(c.Batch*c.pages()), func(i int64) uint32 { return uint32(c.place(i)) })
 	cached := float64(c.Batch) * float64(c.Seq) * float64(c.HeadDim)
 	l.FLOPs, l.Bytes = 4*cached*float64(c.Heads), 4*cached*float64(c.KVHeads)+4*float64(c.Batch*c.Heads*c.HeadDim)
+	l.Name = fmt.Sprintf("decode, batch %d, %d:%d heads of %d, seq %d, pages of %d", c.Batch, c.Heads, c.KVHeads, c.HeadDim, c.Seq, c.Page)
 	l.Verify = func(read reference.Reader) error { return c.verify(l, read) }
 	return l, nil
 }

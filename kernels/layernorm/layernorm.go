@@ -59,6 +59,7 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 		return nil, err
 	}
 	l.FLOPs, l.Bytes = 9*elements, 8*elements+4*float64(c.Hidden)
+	l.Name = fmt.Sprintf("layernorm, batch %d, seq %d, hidden %d, dropout %g", c.Batch, c.Seq, c.Hidden, c.Dropout)
 	l.Verify = func(read reference.Reader) error { return c.verify(l, read) }
 	return l, nil
 }

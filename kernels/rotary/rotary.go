@@ -5,6 +5,7 @@ package rotary
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"math"
 
 	"github.com/cdnasim/cdnasim/device"
@@ -40,6 +41,7 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 	}
 	l.Args[1].Buffer, l.Args[2].Buffer = c.table(math.Cos), c.table(math.Sin)
 	l.FLOPs, l.Bytes = 3*elements, 4*elements+2*float64(c.Seq*c.HeadDim)
+	l.Name = fmt.Sprintf("rotary, batch %d, %d heads of %d, seq %d", c.Batch, c.Heads, c.HeadDim, c.Seq)
 	l.Verify = func(read reference.Reader) error { return c.verify(l, read) }
 	return l, nil
 }

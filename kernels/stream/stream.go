@@ -3,9 +3,11 @@ package stream
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/plain"
 	"github.com/cdnasim/cdnasim/kernels/internal/option"
 	"github.com/cdnasim/cdnasim/kernels/internal/reference"
 	"github.com/cdnasim/cdnasim/kernels/tile"
@@ -65,6 +67,10 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 		return nil, err
 	}
 	l.Bytes = arrays[c.Op] * float64(c.Bytes) * float64(c.Passes)
+	l.Name = fmt.Sprintf("stream %s %s", c.Op, plain.Size(c.Bytes))
+	if c.Passes > 1 {
+		l.Name += fmt.Sprintf(", %d passes", c.Passes)
+	}
 	l.Verify = func(read reference.Reader) error { return c.verify(l, read) }
 	return l, nil
 }

@@ -23,6 +23,10 @@ func (k *Kernel) solveSwizzle(s *sharedTile, readAs []Layout) {
 		read := k.readPattern(s, l)
 		problem.Accesses = append(problem.Accesses, read)
 		widest = max(widest, read.Instruction.Bytes)
+		if l.Major == ColMajor {
+			// Neighbouring lanes read neighbouring columns, so splitting the copy's runs would gain nothing.
+			widest = max(widest, min(s.copyBytes(), s.typ.bytes(l.Lanes)))
+		}
 	}
 	if !k.DirectLoads() {
 		s.granule = widest

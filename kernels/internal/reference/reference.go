@@ -137,10 +137,5 @@ func Words(t launch.Type, count int64, word func(i int64) uint32) *launch.Buffer
 	}}
 }
 
-// Random returns a lazy buffer of values from -1 to 1.
-func Random(t launch.Type, count int64, seed uint64) *launch.Buffer {
-	return &launch.Buffer{Type: t, Count: count, Fill: launch.Random, Seed: seed}
-}
-
 // Zeros returns a buffer for a result.
 func Zeros(t launch.Type, count int64) *launch.Buffer { return &launch.Buffer{Type: t, Count: count} }
