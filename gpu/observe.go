@@ -1,6 +1,11 @@
 package gpu
 
-import "github.com/cdnasim/cdnasim/isa"
+import (
+	"github.com/cdnasim/cdnasim/internal/engine"
+	"github.com/cdnasim/cdnasim/internal/program"
+	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/isa"
+)
 
 // InstructionProfile is what one instruction cost over a launch.
 type InstructionProfile struct {
@@ -45,7 +50,7 @@ type Issue struct {
 	// any time beyond one issue slot was lost mostly to Stall.
 	Start, Next int64
 	Stall       Stall
-	// Unit names the pipe that worked from Start to End: matrix, valu, lds, vmem, smem, or none.
+	// Unit names the pipe that worked from Start to End: matrix, valu, lds, vmem, smem, or empty.
 	Unit string
 	End  int64
 }
@@ -55,4 +60,43 @@ type WorkgroupSpan struct {
 	ID         int64
 	XCD, CU    int
 	Start, End int64
+}
+
+func newProfile(code *program.Program, entries []stats.Profile) []InstructionProfile {
+	var profile []InstructionProfile
+	for i, e := range entries {
+		if e.Executions == 0 {
+			continue
+		}
+		p := InstructionProfile{
+			PC: code.Insts[i].PC, Inst: code.Insts[i].Inst, Executions: e.Executions, Stalls: map[Stall]int64{},
+			Blamed: e.Blamed, ConflictCycles: e.ConflictCycles, Lines: e.Lines, Bytes: e.Bytes, SetConflictCycles: e.SetConflictCycles,
+			FromL1: e.Served[stats.L1], FromL2: e.Served[stats.L2], FromLLC: e.Served[stats.LLC], FromHBM: e.Served[stats.HBM],
+		}
+		for cause, cycles := range e.Stalls {
+			if cycles > 0 {
+				p.Stalls[stallNames[cause]] = cycles
+			}
+		}
+		profile = append(profile, p)
+	}
+	return profile
+}
+
+var unitNames = map[stats.Counter]string{stats.MFMA: "matrix", stats.VALU: "valu", stats.LDS: "lds", stats.VMEM: "vmem", stats.SMEM: "smem"}
+
+func newTrace(options *TraceOptions, code *program.Program, out *engine.Outcome) *Trace {
+	t := &Trace{XCD: options.XCD, CU: options.CU, Insts: map[uint64]isa.Inst{}, Truncated: out.Issues.Truncated || out.Spans.Truncated}
+	for _, e := range out.Issues.Entries {
+		inst := &code.Insts[e.Index]
+		t.Insts[inst.PC] = inst.Inst
+		t.Issues = append(t.Issues, Issue{
+			PC: inst.PC, Workgroup: e.Workgroup, Wave: e.Wave, SIMD: e.SIMD, Slot: e.Slot,
+			Start: e.Start, Next: e.Next, Stall: stallNames[e.Stall], Unit: unitNames[e.Unit], End: e.End,
+		})
+	}
+	for _, span := range out.Spans.Entries {
+		t.Workgroups = append(t.Workgroups, WorkgroupSpan(span))
+	}
+	return t
 }

@@ -1,5 +1,11 @@
 package gpu
 
+import (
+	"fmt"
+
+	"github.com/cdnasim/cdnasim/device"
+)
+
 // Options are the settings of a simulated GPU. The zero value is a good default.
 type Options struct {
 	// Values computes every value from the start. Without it only what timing needs is computed,
@@ -20,7 +26,8 @@ type Options struct {
 	MaxCycles int64
 	// Lift removes hardware limits, to see what each costs.
 	Lift Limit
-	// Order, if set, gives the flat id of the workgroup that is launched in place i. It must be a bijection.
+	// Order, if set, gives the flat id of the workgroup that is launched in place i. It must be a bijection,
+	// and safe for concurrent use.
 	Order func(i int64) int64
 	// Profile fills Result.Profile.
 	Profile bool
@@ -60,6 +67,30 @@ const (
 type TraceOptions struct {
 	// XCD and CU name the compute unit whose instructions are recorded.
 	XCD, CU int
-	// MaxEvents bounds the instructions, and separately the workgroups, that are recorded.
+	// MaxEvents bounds the instructions, and separately the workgroups, that are recorded. 0 picks a default.
 	MaxEvents int
+}
+
+const (
+	defaultTraceEvents = 100_000
+	maxTraceEvents     = 10_000_000
+	// maxCycleLimit keeps times within what the wait counters hold.
+	maxCycleLimit            = 1_000_000_000_000
+	minClockMHz, maxClockMHz = 100, 10_000
+)
+
+func (o *Options) validate(d *device.Device) error {
+	switch t := o.Trace; {
+	case o.Threads < 0:
+		return fmt.Errorf("%d threads cannot run: give 1 or more, or 0 for every core", o.Threads)
+	case o.ClockMHz != 0 && !(o.ClockMHz >= minClockMHz && o.ClockMHz <= maxClockMHz):
+		return fmt.Errorf("a clock of %v MHz is out of range: give %d to %d", o.ClockMHz, minClockMHz, maxClockMHz)
+	case o.MaxCycles < 0 || o.MaxCycles > maxCycleLimit:
+		return fmt.Errorf("a limit of %d cycles is out of range: give 1 to %d", o.MaxCycles, int64(maxCycleLimit))
+	case t != nil && (t.XCD < 0 || t.XCD >= d.XCDs || t.CU < 0 || t.CU >= d.CUsPerXCD):
+		return fmt.Errorf("%s has no CU %d on XCD %d to trace: it has XCDs 0 to %d, each with CUs 0 to %d", d.Name, t.CU, t.XCD, d.XCDs-1, d.CUsPerXCD-1)
+	case t != nil && (t.MaxEvents < 0 || t.MaxEvents > maxTraceEvents):
+		return fmt.Errorf("a trace of %d events is out of range: give 1 to %d", t.MaxEvents, maxTraceEvents)
+	}
+	return nil
 }

@@ -1,0 +1,166 @@
+// Package gpu is the front door to the simulator for Go programs.
+//
+// Run simulates one launch on a fresh GPU. For several launches that share memory and caches,
+// make a GPU, then either Bind a launch description, or Alloc, Load and Dispatch as a HIP program would.
+package gpu
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/abi"
+	"github.com/cdnasim/cdnasim/internal/engine"
+	"github.com/cdnasim/cdnasim/isa/hsaco"
+)
+
+// GPU is a simulated device. It is not safe for concurrent use.
+type GPU struct {
+	device  *device.Device
+	options Options
+	machine *engine.Machine
+	// journal holds every step since the start, for as long as some values are being left out.
+	// Addresses and timing are deterministic, so repeating the steps with all values leads to the same state.
+	journal []step
+}
+
+type step func(ctx context.Context) error
+
+// New returns a GPU with empty memory and cold caches.
+func New(d *device.Device, options Options) (*GPU, error) {
+	if d == nil {
+		return nil, errors.New("no device was given: get one from device.Load")
+	}
+	if err := errors.Join(d.Validate(), options.validate(d)); err != nil {
+		return nil, err
+	}
+	g := &GPU{device: d, options: options}
+	g.reset()
+	return g, nil
+}
+
+func (g *GPU) reset() {
+	g.machine = engine.NewMachine(g.device, g.options.Lift&L2Misses != 0, g.options.Lift&LLCMisses != 0)
+}
+
+// record notes a step that has been taken.
+func (g *GPU) record(s step) {
+	if !g.options.Values {
+		g.journal = append(g.journal, s)
+	}
+}
+
+// do takes a step that needs no context, and notes it. One that fails does so again when repeated, to the same effect.
+func (g *GPU) do(action func(m *engine.Machine) error) error {
+	g.record(func(context.Context) error {
+		_ = action(g.machine)
+		return nil
+	})
+	return action(g.machine)
+}
+
+// computeValues repeats everything so far with all values, and keeps computing them from then on.
+func (g *GPU) computeValues(ctx context.Context) error {
+	before := *g
+	g.options.Values, g.journal = true, nil
+	g.reset()
+	for _, s := range before.journal {
+		if err := s(ctx); err != nil {
+			*g = before
+			return err
+		}
+	}
+	return nil
+}
+
+// Alloc reserves zeroed device memory and returns its address. Memory that is never touched costs nothing.
+func (g *GPU) Alloc(bytes int64) (addr uint64, err error) {
+	err = g.do(func(m *engine.Machine) (err error) {
+		addr, err = m.Memory.Alloc(bytes, nil)
+		return err
+	})
+	return addr, err
+}
+
+// Free releases what Alloc returned.
+func (g *GPU) Free(addr uint64) error {
+	return g.do(func(m *engine.Machine) error { return m.Memory.Free(addr) })
+}
+
+// Write copies data to device memory. It takes no simulated time and leaves the caches alone.
+func (g *GPU) Write(addr uint64, data []byte) error {
+	if !g.options.Values {
+		data = bytes.Clone(data)
+	}
+	return g.do(func(m *engine.Machine) error { return m.Memory.Write(addr, data) })
+}
+
+// Read copies device memory to dst. If a launch left those values out, the launches so far are first repeated with them.
+func (g *GPU) Read(addr uint64, dst []byte) error {
+	if !g.machine.Known(addr) {
+		if err := g.computeValues(context.Background()); err != nil {
+			return err
+		}
+	}
+	return g.machine.Memory.Read(addr, dst)
+}
+
+// Memory returns the device's memory, for tools that inspect it. Its contents are complete only with Options.Values.
+func (g *GPU) Memory() *hbm.Memory { return g.machine.Memory }
+
+// FlushL2 empties the L2 caches, as collecting counters does before each launch.
+func (g *GPU) FlushL2() {
+	_ = g.do(func(m *engine.Machine) error {
+		m.FlushL2()
+		return nil
+	})
+}
+
+// FlushCaches empties the L2 caches and the Infinity Cache.
+func (g *GPU) FlushCaches() {
+	_ = g.do(func(m *engine.Machine) error {
+		m.FlushL2()
+		m.FlushLLC()
+		return nil
+	})
+}
+
+// Module is a code object that has been loaded on a GPU.
+type Module struct {
+	gpu    *GPU
+	loaded *abi.Module
+}
+
+// Load copies a code object and its variables to the device.
+func (g *GPU) Load(obj *hsaco.Object) (*Module, error) {
+	if obj == nil {
+		return nil, errors.New("no code object was given: get one from hsaco.Parse")
+	}
+	if obj.Arch != g.device.Arch {
+		return nil, fmt.Errorf("the code is for %s, but %s runs %s: choose another GPU or compile for %[3]s", obj.Arch, g.device.Name, g.device.Arch)
+	}
+	module := &Module{gpu: g}
+	err := g.do(func(m *engine.Machine) (err error) {
+		module.loaded, err = abi.LoadModule(m.Memory, obj)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return module, nil
+}
+
+// Base returns the device address at which the code object lies.
+func (m *Module) Base() uint64 { return m.loaded.Base }
+
+// Symbol returns the device address and size of a variable.
+func (m *Module) Symbol(name string) (addr uint64, size int64, err error) {
+	offset, size, ok := m.loaded.Object.Symbol(name)
+	if !ok {
+		return 0, 0, fmt.Errorf("the code object has no symbol %q", name)
+	}
+	return m.loaded.Base + offset, size, nil
+}
