@@ -8,7 +8,7 @@ import aot
 CONFIGS = [
     triton.Config({"TILE_M": 64, "TILE_N": 64, "TILE_K": 32}, num_warps=4, num_stages=1),
     triton.Config({"TILE_M": 128, "TILE_N": 128, "TILE_K": 64}, num_warps=4, num_stages=2),
-    triton.Config({"TILE_M": 256, "TILE_N": 128, "TILE_K": 64, "matrix_instr_nonkdim": 16}, num_warps=8, num_stages=2),
+    triton.Config({"TILE_M": 256, "TILE_N": 128, "TILE_K": 64, "matrix_instr_nonkdim": 16}, num_warps=4, num_stages=2),
     triton.Config({"TILE_M": 256, "TILE_N": 256, "TILE_K": 64, "matrix_instr_nonkdim": 16}, num_warps=8, num_stages=2),
 ]
 
