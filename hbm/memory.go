@@ -119,28 +119,33 @@ func (m *Memory) bufferAt(addr uint64) *allocation {
 	return nil
 }
 
+// Nearest returns the buffer that holds addr, or else the closest one within 4 GiB.
+func (m *Memory) Nearest(addr uint64) (nearest Region, ok bool) {
+	distance, next := uint64(1<<32), m.after(addr)
+	if next > 0 && addr-m.buffers[next-1].End < distance {
+		nearest, ok, distance = m.buffers[next-1].Region, true, addr-m.buffers[next-1].End
+	}
+	if next < len(m.buffers) && m.buffers[next].Start < addr+distance+1 {
+		return m.buffers[next].Region, true
+	}
+	return nearest, ok
+}
+
 // Describe places an address relative to the nearest buffer, for the message of a fault.
 func (m *Memory) Describe(addr uint64) string {
-	const near, nullPage = 1 << 32, 1 << 24
-	i := m.after(addr)
-	past, before := uint64(near), uint64(near)
-	if i > 0 {
-		past = addr - m.buffers[i-1].End
-	}
-	if i < len(m.buffers) {
-		before = m.buffers[i].Start - min(addr, m.buffers[i].Start)
-	}
-	switch {
-	case addr < nullPage:
+	const nearNull = 1 << 24
+	switch r, ok := m.Nearest(addr); {
+	case addr < nearNull:
 		return fmt.Sprintf("address 0x%x is a null pointer or near one", addr)
-	case before == 0:
-		return fmt.Sprintf("address 0x%x is at byte %d of %s", addr, addr-m.buffers[i].Start, m.buffers[i].name())
-	case past < near && past <= before:
-		return fmt.Sprintf("address 0x%x is %d bytes past the end of %s", addr, past, m.buffers[i-1].name())
-	case before < near:
-		return fmt.Sprintf("address 0x%x is %d bytes before %s", addr, before, m.buffers[i].name())
+	case !ok:
+		return fmt.Sprintf("address 0x%x is in no buffer", addr)
+	case addr < r.Start:
+		return fmt.Sprintf("address 0x%x is %d bytes before %s", addr, r.Start-addr, r.name())
+	case addr < r.End:
+		return fmt.Sprintf("address 0x%x is at byte %d of %s", addr, addr-r.Start, r.name())
+	default:
+		return fmt.Sprintf("address 0x%x is %d bytes past the end of %s", addr, addr-r.End, r.name())
 	}
-	return fmt.Sprintf("address 0x%x is in no buffer", addr)
 }
 
 func (r Region) name() string {
