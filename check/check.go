@@ -1,0 +1,71 @@
+// Package check finds missing waits, LDS races, missing wait states, out-of-bounds accesses, uses of
+// uninitialized values and deadlocks. It executes a kernel without timing and judges each instruction by
+// the program's ordering rules, so a finding does not depend on which wave or load happened to be first.
+package check
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/abi"
+	"github.com/cdnasim/cdnasim/isa/hsaco"
+	"github.com/cdnasim/cdnasim/launch"
+)
+
+// DefaultMaxCycles lets a wave run five million instructions.
+const DefaultMaxCycles = 20_000_000
+
+// AllWorkgroups as Options.Workgroups covers the whole grid.
+const AllWorkgroups = -1
+
+// Options adjust a check. The zero value is a good default.
+type Options struct {
+	// Workgroups is how many to cover. With 0, the grid's corners are covered, and then
+	// as many more as a fixed amount of work allows.
+	Workgroups int64
+	// MaxCycles is how long a wave may run before it counts as a deadlock; 0 means DefaultMaxCycles.
+	// Only the cycles that its instructions take to issue are counted.
+	MaxCycles int64
+	// Progress, if set, is called now and then with the fraction that is done.
+	Progress func(done float64)
+}
+
+// Run checks one launch. A kernel's faults are findings; an error means that it could not be checked.
+func Run(ctx context.Context, dev *device.Device, l *launch.Launch, options Options) (*Report, error) {
+	if err := l.Validate(); err != nil {
+		return nil, err
+	}
+	mem := hbm.NewMemory(int64(dev.HBM.Bytes))
+	module, err := abi.LoadModule(mem, l.Code)
+	if err != nil {
+		return nil, err
+	}
+	args, buffers, err := abi.Bind(mem, l)
+	if err != nil {
+		return nil, err
+	}
+	c, err := newChecker(dev, mem, module, l.Kernel, abi.Config{Grid: l.Grid, Block: l.Block, LDS: l.LDS, Args: args}, options)
+	if err != nil {
+		return nil, err
+	}
+	c.sources = l.Sources
+	for i, addr := range buffers {
+		c.bufferNames[addr] = fmt.Sprintf("the buffer of argument %d", i)
+		if name := l.Args[i].Name; name != "" {
+			c.bufferNames[addr] += " (" + name + ")"
+		}
+	}
+	return c.run(ctx)
+}
+
+// Dispatch checks a launch on memory that is already set up, and leaves that memory as it was.
+// It serves this module's HIP runtime; other programs call Run.
+func Dispatch(ctx context.Context, dev *device.Device, mem *hbm.Memory, m *abi.Module, k *hsaco.Kernel, config abi.Config, options Options) (*Report, error) {
+	c, err := newChecker(dev, mem, m, k, config, options)
+	if err != nil {
+		return nil, err
+	}
+	return c.run(ctx)
+}

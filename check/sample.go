@@ -1,0 +1,119 @@
+package check
+
+import (
+	"maps"
+	"math/big"
+	"math/bits"
+	"slices"
+)
+
+// workBudget is what a check spends beyond the grid's corners, in units of about one plain instruction.
+const workBudget = 20_000_000
+
+// maxSpread is where the sample stops scattering and goes on in order, which keeps the list of what it covered short.
+const maxSpread = 1024
+
+// sample chooses workgroups, those where bounds go wrong first.
+type sample struct {
+	total, wanted int64
+	// planned starts with the corners, which are always covered. After it, a stride spreads the rest over the grid.
+	planned        []int64
+	corners, asked int
+	stride, at     int64
+
+	// Every workgroup below lowest has been taken, and so have those in taken.
+	lowest, count int64
+	taken         map[int64]bool
+}
+
+func newSample(grid [3]int, wanted int64) *sample {
+	s := &sample{total: int64(grid[0]) * int64(grid[1]) * int64(grid[2]), wanted: wanted, taken: map[int64]bool{}}
+	if wanted < 0 || wanted > s.total {
+		s.wanted = s.total
+	}
+	s.planned = append([]int64{0, s.total - 1}, crossings(grid, func(n int64) []int64 { return []int64{0, n - 1} })...)
+	s.corners = len(s.planned)
+	// Kernels that remap workgroups across eight XCDs give their last tiles to any of the last eight.
+	for back := int64(2); back <= min(8, s.total); back++ {
+		s.planned = append(s.planned, s.total-back)
+	}
+	s.planned = append(s.planned, crossings(grid, func(n int64) []int64 { return []int64{n / 2, 0, n - 1, min(1, n-1)} })...)
+	// A stride of the golden section that shares no factor with the total visits everything, evenly at every stage.
+	s.stride = s.total*618/1000 + 1
+	for new(big.Int).GCD(nil, nil, big.NewInt(s.stride), big.NewInt(s.total)).Int64() != 1 {
+		s.stride++
+	}
+	return s
+}
+
+// crossings numbers every workgroup whose coordinates are all among the chosen ones.
+func crossings(grid [3]int, choose func(size int64) []int64) (numbers []int64) {
+	for _, z := range choose(int64(grid[2])) {
+		for _, y := range choose(int64(grid[1])) {
+			for _, x := range choose(int64(grid[0])) {
+				numbers = append(numbers, (z*int64(grid[1])+y)*int64(grid[0])+x)
+			}
+		}
+	}
+	return numbers
+}
+
+// next returns a workgroup that is not taken yet, until enough are.
+func (s *sample) next(work int64) (int64, bool) {
+	if s.wanted == s.total {
+		return s.lowestLeft()
+	}
+	for s.count < s.total && (s.count < s.wanted || s.wanted == 0 && (s.asked < s.corners || work < workBudget)) {
+		var number int64
+		switch {
+		case s.asked < len(s.planned):
+			number = s.planned[s.asked]
+			s.asked++
+		case s.count >= maxSpread:
+			number = s.lowest
+		default:
+			s.at = (s.at + s.stride) % s.total
+			number = s.at
+		}
+		if number >= s.lowest && !s.taken[number] {
+			return number, true
+		}
+	}
+	return 0, false
+}
+
+func (s *sample) lowestLeft() (int64, bool) { return s.lowest, s.lowest < s.total }
+
+func (s *sample) take(number int64) {
+	s.count++
+	for s.taken[number] = true; s.taken[s.lowest]; s.lowest++ {
+		delete(s.taken, s.lowest)
+	}
+}
+
+func (s *sample) progress(work int64) float64 {
+	if s.wanted > 0 {
+		return min(float64(s.count)/float64(s.wanted), 1)
+	}
+	return max(float64(s.count)/float64(s.total), min(float64(work)/workBudget, float64(s.asked)/float64(s.corners), 1))
+}
+
+func (s *sample) ranges() [][2]int64 {
+	var ranges [][2]int64
+	if s.lowest > 0 {
+		ranges = append(ranges, [2]int64{0, s.lowest - 1})
+	}
+	for _, number := range slices.Sorted(maps.Keys(s.taken)) {
+		if last := len(ranges) - 1; last >= 0 && ranges[last][1] == number-1 {
+			ranges[last][1] = number
+		} else {
+			ranges = append(ranges, [2]int64{number, number})
+		}
+	}
+	return ranges
+}
+
+const allLanes = ^uint64(0)
+
+// firstLane returns the lowest lane of a mask that is not empty.
+func firstLane(lanes uint64) int { return bits.TrailingZeros64(lanes) & 63 }

@@ -1,0 +1,109 @@
+package check
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/cdnasim/cdnasim/internal/plain"
+)
+
+const textWidth = 110
+
+// WriteText prints the findings, the lanes that range checks dropped, and what was covered.
+func (r *Report) WriteText(w io.Writer) error {
+	var text strings.Builder
+	for _, alike := range groupAlike(r.Findings) {
+		writeFindings(&text, alike[0], alike[1:])
+	}
+	fmt.Fprintf(&text, "%s: %s in %s, %s.\n", plain.Line(r.Kernel), plain.Plural(len(r.Findings), "finding"), r.coverage(), plain.Plural(r.Instructions, "wave instruction"))
+	if r.Stopped {
+		text.WriteString("The kernel did not end, so the rest of it is unchecked.\n")
+	}
+	if len(r.Dropped) > 0 {
+		const listed = 4
+		var lanes int64
+		for _, d := range r.Dropped {
+			lanes += d.Lanes
+		}
+		fmt.Fprintf(&text, "Buffer range checks dropped %s at %s, which is legal:\n", plain.Plural(lanes, "lane"), plain.Plural(len(r.Dropped), "instruction"))
+		for _, d := range r.Dropped[:min(len(r.Dropped), listed)] {
+			fmt.Fprintf(&text, "  %9s  %s\n", plain.Count(d.Lanes), d.place())
+		}
+		if len(r.Dropped) > listed {
+			fmt.Fprintf(&text, "  and %d more (--json lists them)\n", len(r.Dropped)-listed)
+		}
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+var numbers = regexp.MustCompile(`\d+`)
+
+// groupAlike gathers findings that differ only in their numbers, as those of unrolled assembly do.
+func groupAlike(findings []Finding) [][]Finding {
+	var groups [][]Finding
+	indices := map[string]int{}
+	for _, f := range findings {
+		opcode, _, _ := strings.Cut(f.Instruction, " ")
+		key := opcode + numbers.ReplaceAllString(f.Message, "")
+		if _, known := indices[key]; !known {
+			indices[key], groups = len(groups), append(groups, nil)
+		}
+		groups[indices[key]] = append(groups[indices[key]], f)
+	}
+	return groups
+}
+
+func writeFindings(text *strings.Builder, f Finding, alike []Finding) {
+	fmt.Fprintf(text, "%s in %s, workgroup %d,%d,%d\n", f.Kind, plain.Line(f.Kernel), f.Workgroup[0], f.Workgroup[1], f.Workgroup[2])
+	if f.Other != nil {
+		text.WriteString(f.Other.line("after"))
+	}
+	fmt.Fprintf(text, "%s  %s\n", f.line("at"), plain.Wrap(plain.Line(f.Message), textWidth, "  "))
+	const inFull = 6
+	if len(alike) > 0 {
+		text.WriteString("  The same again:\n")
+	}
+	for _, other := range alike[:min(len(alike), inFull)] {
+		if other.Other != nil {
+			text.WriteString(other.Other.line("after"))
+		}
+		text.WriteString(other.line("at"))
+	}
+	if len(alike) > inFull {
+		fmt.Fprintf(text, "  and %d more (--json lists them)\n", len(alike)-inFull)
+	}
+	text.WriteString("\n")
+}
+
+func (s Site) line(role string) string {
+	return fmt.Sprintf("  %-5s  wave %-2d  %s\n", role, s.Wave, s.place())
+}
+
+func (s Site) place() string {
+	return strings.TrimSpace(fmt.Sprintf("0x%x  %s  %s", s.PC, s.Instruction, plain.Line(s.Source)))
+}
+
+func (r *Report) coverage() string {
+	const listed = 3
+	if r.Covered == r.Workgroups && r.Covered == 1 {
+		return "its one workgroup"
+	} else if r.Covered == r.Workgroups {
+		return "all " + plain.Plural(r.Covered, "workgroup")
+	}
+	var parts []string
+	for i, run := range r.Ranges {
+		switch {
+		case i == listed && len(r.Ranges) > 2*listed:
+			parts = append(parts, "...")
+		case i > listed && i < len(r.Ranges)-listed:
+		case run[0] == run[1]:
+			parts = append(parts, fmt.Sprint(run[0]))
+		default:
+			parts = append(parts, fmt.Sprintf("%d-%d", run[0], run[1]))
+		}
+	}
+	return fmt.Sprintf("%s of %s (%s)", plain.Count(r.Covered), plain.Plural(r.Workgroups, "workgroup"), strings.Join(parts, ", "))
+}
