@@ -4,6 +4,7 @@
 package aiter
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,16 +35,16 @@ type gemm struct {
 // family is a set of kernels that share their arguments.
 type family struct {
 	prefix string
-	// kStep divides K. wholeColumns says that the tile must divide N, which 16 must otherwise.
-	kStep        int
-	wholeColumns bool
+	// nStep and kStep divide N and K. An nStep of 0 stands for the tile's width.
+	nStep, kStep int
 	build        func(g gemm) *problem
 }
 
 var families = []family{
-	{"I8gemm_bf16_perTokenI8_", 128, true, int8Problem},
-	{"f4gemm_bf16_per1x32Fp4_", 256, false, fp4Problem},
-	{"bf16gemm_bf16_tn_", 64, false, bf16Problem},
+	{"I8gemm_bf16_perTokenI8_", 0, 128, int8Problem},
+	// These kernels end the range of B's scales at row N, which would cut a tile of 32 rows in two.
+	{"f4gemm_bf16_per1x32Fp4_", 32, 256, fp4Problem},
+	{"bf16gemm_bf16_tn_", 16, 64, bf16Problem},
 }
 
 var tilePattern = regexp.MustCompile(`_([1-9]\d{0,3})x([1-9]\d{0,3})[._]`)
@@ -57,10 +58,7 @@ func Launch(dir, file string, m, n, k int) (*launch.Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	nStep := 16
-	if f.wholeColumns {
-		nStep = tileN
-	}
+	nStep := cmp.Or(f.nStep, tileN)
 	if min(m, n, k) < 1 || max(m, n, k) > maxDimension || n%nStep != 0 || k%f.kStep != 0 {
 		return nil, fmt.Errorf("%s cannot take %dx%dx%d: use sizes from 1 to %d, with N a multiple of %d and K of %d",
 			name, m, n, k, maxDimension, nStep, f.kStep)
