@@ -10,17 +10,7 @@ import (
 	"github.com/cdnasim/cdnasim/isa"
 )
 
-var (
-	errNotALU    = errors.New("it is not an ALU instruction")
-	errTrap      = errors.New("it belongs to the trap handler, which is not modelled")
-	errForkStack = errors.New("the fork and join branch stack is not modelled, and no compiler uses it")
-)
-
-var refused = map[string]error{
-	"s_rfe_b64": errTrap, "s_rfe_restore_b64": errTrap,
-	"s_cbranch_join": errForkStack, "s_cbranch_g_fork": errForkStack, "s_cbranch_i_fork": errForkStack,
-	"v_screen_partition_4se_b32": errors.New("it is a graphics instruction that the CDNA manuals do not define"),
-}
+var errNotALU = errors.New("it is not an ALU instruction")
 
 // scalarSource reads a register or a constant without a branch: a constant keeps no register bits.
 type scalarSource struct {
@@ -79,8 +69,6 @@ func (o scalarSource) read(s *wave.State) uint64 {
 func compileScalar(inst isa.Inst) (wave.Func, error) {
 	name := inst.Op.Name
 	switch {
-	case refused[name] != nil:
-		return nil, refused[name]
 	case name == "s_getreg_b32":
 		return compileGetRegister(inst)
 	case strings.HasPrefix(name, "s_setreg"):

@@ -1,6 +1,7 @@
 package alu
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/wave"
@@ -18,6 +19,11 @@ type vectorInst struct {
 }
 
 const noRegister = -1
+
+var refused = map[string]error{
+	"v_screen_partition_4se_b32": errors.New("it is a graphics instruction that the CDNA manuals do not define"),
+	"v_mfma_ld_scale_b32":        errors.New("it runs only as the first half of a v_mfma_scale instruction"),
+}
 
 // field is the part of a destination dword that a result goes to.
 type field struct {

@@ -1,0 +1,55 @@
+// ROCm's math library against the host's. The tolerances are a few ulps.
+#include "cases.h"
+
+#ifdef __HIP__
+#define ONE(f) extern "C" { __attribute__((device)) f16 __ocml_##f##_f16(f16); __attribute__((device)) float __ocml_##f##_f32(float); __attribute__((device)) double __ocml_##f##_f64(double); }
+#define TWO(f) extern "C" { __attribute__((device)) float __ocml_##f##_f32(float, float); __attribute__((device)) double __ocml_##f##_f64(double, double); }
+ONE(exp) ONE(log) ONE(sin) ONE(cos) ONE(tan) ONE(sqrt) ONE(rsqrt) ONE(tanh) ONE(erf) ONE(asin) ONE(cbrt) ONE(log1p)
+TWO(pow) TWO(atan2) TWO(fmod) TWO(hypot)
+#endif
+#define __builtin_rsqrt(x) (1 / __builtin_sqrt(x))
+
+CASE(exp_f32, 5e-7, __ocml_exp_f32(F(0, 80)), float(__builtin_exp(double(F(0, 80)))))
+CASE(log_f32, 5e-7, __ocml_log_f32(ANY(0)), float(__builtin_log(double(ANY(0)))))
+CASE(sin_f32, 5e-7, __ocml_sin_f32(F(0, 10)), float(__builtin_sin(double(F(0, 10)))))
+CASE(sin_huge_f32, 5e-7, __ocml_sin_f32(ANY(0)), float(__builtin_sin(double(ANY(0)))))
+CASE(cos_huge_f32, 5e-7, __ocml_cos_f32(ANY(0)), float(__builtin_cos(double(ANY(0)))))
+CASE(tan_f32, 5e-7, __ocml_tan_f32(F(0, 100)), float(__builtin_tan(double(F(0, 100)))))
+CASE(sqrt_f32, 0, __ocml_sqrt_f32(ANY(0)), float(__builtin_sqrt(double(ANY(0)))))
+CASE(rsqrt_f32, 5e-7, __ocml_rsqrt_f32(ANY(0)), float(__builtin_rsqrt(double(ANY(0)))))
+CASE(tanh_f32, 5e-7, __ocml_tanh_f32(F(0, 5)), float(__builtin_tanh(double(F(0, 5)))))
+CASE(erf_f32, 5e-7, __ocml_erf_f32(F(0, 3)), float(__builtin_erf(double(F(0, 3)))))
+CASE(asin_f32, 5e-7, __ocml_asin_f32(F(0, 1)), float(__builtin_asin(double(F(0, 1)))))
+CASE(cbrt_f32, 5e-7, __ocml_cbrt_f32(ANY(0)), float(__builtin_cbrt(double(ANY(0)))))
+CASE(log1p_f32, 5e-7, __ocml_log1p_f32(F(0, 1)), float(__builtin_log1p(double(F(0, 1)))))
+CASE(pow_f32, 5e-7, __ocml_pow_f32(F(0, 4) + 5, F(1, 20)), float(__builtin_pow(double(F(0, 4) + 5), double(F(1, 20)))))
+CASE(atan2_f32, 5e-7, __ocml_atan2_f32(F(0, 4), F(1, 4)), float(__builtin_atan2(double(F(0, 4)), double(F(1, 4)))))
+CASE(fmod_f32, 0, __ocml_fmod_f32(ANY(0), ANY(2)), float(__builtin_fmod(double(ANY(0)), double(ANY(2)))))
+CASE(hypot_f32, 5e-7, __ocml_hypot_f32(F(0, 1e30), F(1, 1e30)), float(__builtin_hypot(double(F(0, 1e30)), double(F(1, 1e30)))))
+CASE(divide_f32, 0, ANY(0) / ANY(2), ANY(0) / ANY(2))
+
+CASE(exp_f64, 1e-15, __ocml_exp_f64(F(0, 80)), double(__builtin_exp(double(F(0, 80)))))
+CASE(log_f64, 1e-15, __ocml_log_f64(ANY64(0)), double(__builtin_log(double(ANY64(0)))))
+CASE(sin_f64, 1e-15, __ocml_sin_f64(F(0, 10)), double(__builtin_sin(double(F(0, 10)))))
+CASE(sin_huge_f64, 1e-15, __ocml_sin_f64(ANY64(0)), double(__builtin_sin(double(ANY64(0)))))
+CASE(cos_huge_f64, 1e-15, __ocml_cos_f64(ANY64(0)), double(__builtin_cos(double(ANY64(0)))))
+CASE(tan_f64, 1e-15, __ocml_tan_f64(F(0, 100)), double(__builtin_tan(double(F(0, 100)))))
+CASE(sqrt_f64, 0, __ocml_sqrt_f64(ANY64(0)), double(__builtin_sqrt(double(ANY64(0)))))
+CASE(rsqrt_f64, 1e-15, __ocml_rsqrt_f64(ANY64(0)), double(__builtin_rsqrt(double(ANY64(0)))))
+CASE(tanh_f64, 1e-15, __ocml_tanh_f64(F(0, 5)), double(__builtin_tanh(double(F(0, 5)))))
+CASE(erf_f64, 1e-15, __ocml_erf_f64(F(0, 3)), double(__builtin_erf(double(F(0, 3)))))
+CASE(asin_f64, 1e-15, __ocml_asin_f64(F(0, 1)), double(__builtin_asin(double(F(0, 1)))))
+CASE(cbrt_f64, 1e-15, __ocml_cbrt_f64(ANY64(0)), double(__builtin_cbrt(double(ANY64(0)))))
+CASE(log1p_f64, 1e-15, __ocml_log1p_f64(F(0, 1)), double(__builtin_log1p(double(F(0, 1)))))
+CASE(pow_f64, 1e-15, __ocml_pow_f64(F(0, 4) + 5, F(1, 20)), double(__builtin_pow(double(F(0, 4) + 5), double(F(1, 20)))))
+CASE(atan2_f64, 1e-15, __ocml_atan2_f64(F(0, 4), F(1, 4)), double(__builtin_atan2(double(F(0, 4)), double(F(1, 4)))))
+CASE(fmod_f64, 0, __ocml_fmod_f64(ANY64(0), ANY64(2)), double(__builtin_fmod(double(ANY64(0)), double(ANY64(2)))))
+CASE(hypot_f64, 1e-15, __ocml_hypot_f64(F(0, 1e30), F(1, 1e30)), double(__builtin_hypot(double(F(0, 1e30)), double(F(1, 1e30)))))
+CASE(divide_f64, 0, ANY64(0) / ANY64(2), ANY64(0) / ANY64(2))
+
+CASE(exp_f16, 2e-3, __ocml_exp_f16(f16(F(0, 9))), __builtin_exp(double(f16(F(0, 9)))))
+CASE(log_f16, 2e-3, __ocml_log_f16(f16(F(0, 9) + 10)), __builtin_log(double(f16(F(0, 9) + 10))))
+CASE(sin_f16, 2e-3, __ocml_sin_f16(f16(F(0, 30))), __builtin_sin(double(f16(F(0, 30)))))
+CASE(sqrt_f16, 2e-3, __ocml_sqrt_f16(f16(F(0, 9) + 10)), __builtin_sqrt(double(f16(F(0, 9) + 10))))
+CASE(rsqrt_f16, 2e-3, __ocml_rsqrt_f16(f16(F(0, 9) + 10)), __builtin_rsqrt(double(f16(F(0, 9) + 10))))
+CASE(tanh_f16, 2e-3, __ocml_tanh_f16(f16(F(0, 3))), __builtin_tanh(double(f16(F(0, 3)))))
