@@ -31,7 +31,7 @@ const (
 	maxBytes     = 1 << 32
 	loadsPerTrip = 32
 	// leastLoads is one more than a power of two, so that the chain seldom ends where it began.
-	leastLoads = 1<<17 + 1
+	leastLoads = 1<<15 + 1
 )
 
 // New returns the benchmark's launch.
