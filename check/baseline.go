@@ -51,7 +51,7 @@ func ReadBaseline(path string) (*Baseline, error) {
 	if err != nil {
 		return nil, err
 	}
-	b, err := parseBaseline([]byte(text))
+	b, err := parseBaseline(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a usable baseline: %w; write one with --write-baseline", path, err)
 	}

@@ -37,7 +37,7 @@ func Run(ctx context.Context, dev *device.Device, l *launch.Launch, options Opti
 	if err := l.Validate(); err != nil {
 		return nil, err
 	}
-	mem := hbm.NewMemory(int64(dev.HBM.Bytes))
+	mem := hbm.NewMemory(dev.HBM.Bytes)
 	module, err := abi.LoadModule(mem, l.Code)
 	if err != nil {
 		return nil, err

@@ -80,6 +80,7 @@ func decidesExit(loop []*step, start, load int) bool {
 	for i := 1; i < len(loop); i++ {
 		st := loop[(load+i)%len(loop)]
 		if !overlap(st.reads, carriers) {
+			carriers = slices.DeleteFunc(carriers, func(regs span) bool { return slices.Contains(st.writes, regs) })
 			continue
 		}
 		if st.Target >= 0 && (int(st.Target) <= start || int(st.Target) >= start+len(loop)) {

@@ -88,7 +88,7 @@ func (s Site) place() string {
 
 func (r *Report) coverage() string {
 	const listed = 3
-	if r.Covered == r.Workgroups && r.Covered == 1 {
+	if r.Workgroups == 1 {
 		return "its one workgroup"
 	} else if r.Covered == r.Workgroups {
 		return "all " + plain.Plural(r.Covered, "workgroup")
