@@ -59,14 +59,7 @@ func readCode(path string, arch isa.Arch) (*codeFile, error) {
 		}
 		return file, nil
 	}
-	text := textfile.Decode(data)
-	object, sources, err := asm.Assemble(path, text, cmp.Or(arch, isa.GFX942))
-	if err != nil && arch == 0 {
-		var retry error
-		if object, sources, retry = asm.Assemble(path, text, isa.GFX950); retry == nil {
-			err = nil
-		}
-	}
+	object, sources, err := asm.Assemble(path, textfile.Decode(data), arch)
 	file.objects, file.sources = []*hsaco.Object{object}, sources
 	return file, err
 }
