@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/atomicfile"
 )
 
@@ -65,6 +66,9 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func exitStatus(err error) int {
 	if chosen, ok := errors.AsType[*statusError](err); ok {
 		return chosen.status
+	}
+	if _, ok := errors.AsType[*gpu.Fault](err); ok {
+		return statusKernelFault
 	}
 	return statusBadInput
 }

@@ -1,0 +1,211 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/isa"
+	"github.com/cdnasim/cdnasim/lds/banks"
+)
+
+const (
+	lineBytes   = 128
+	listedSites = 3
+	// material is the part of a unit's work that a fault must waste to be named.
+	material = 0.05
+)
+
+// Advice names a fault that costs time, and where it is.
+type Advice struct {
+	// Kind is spill, bank-conflict, uncoalesced or stride.
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	Fix     string `json:"fix"`
+	// Share is the part of all wave time spent at these instructions or waiting for them.
+	Share float64 `json:"share"`
+	// Sites starts with the one that wastes most.
+	Sites []*Site `json:"sites"`
+}
+
+// Site is the instructions of one source line that have a fault. PC and Instruction are those of the worst.
+type Site struct {
+	Source       string `json:"source,omitempty"`
+	PC           uint64 `json:"pc"`
+	Instruction  string `json:"instruction"`
+	Instructions int    `json:"instructions"`
+	Detail       string `json:"detail"`
+
+	waste int64
+	code  string
+}
+
+// rule finds one kind of fault.
+type rule struct {
+	kind, fix string
+	// waste is what an instruction loses to the fault, in the unit of total; 0 if it does not have it.
+	waste func(*Instruction) int64
+	total int64
+	// message takes the wasted part of total as a percentage.
+	message string
+	detail  func(*Instruction) string
+}
+
+func (in *Instruction) scratch() bool { return in.inst.Op.Encoding == isa.SCRATCH }
+
+// lineUse is the part of the touched cache lines that the lanes asked for.
+func (in *Instruction) lineUse() float64 { return ratio(in.Bytes, lineBytes*in.Lines) }
+
+// conflictFactor is an LDS instruction's time over its time without conflicts.
+func (r *Run) conflictFactor(in *Instruction) float64 {
+	model, err := banks.For(r.dev.Arch, in.inst.Op.Name)
+	if err != nil {
+		return 1 + ratio(in.ConflictCycles, in.Executions)
+	}
+	return 1 + ratio(in.ConflictCycles, in.Executions*int64(max(model.Cycles, 1)*max(model.Addresses, 1)))
+}
+
+func (r *Run) rules(rows []*Instruction) []rule {
+	var lines, setConflicts int64
+	for _, in := range rows {
+		if !in.scratch() {
+			lines += in.Lines
+		}
+		setConflicts += in.SetConflictCycles
+	}
+	return []rule{r.spillRule(), {
+		kind: "bank-conflict", total: r.LDS.ActiveCycles, message: "LDS bank conflicts take %s of the LDS cycles.",
+		fix:   `Pad or swizzle the rows; "cdnasim banks" finds a layout without conflicts.`,
+		waste: func(in *Instruction) int64 { return in.ConflictCycles },
+		detail: func(in *Instruction) string {
+			return fmt.Sprintf("%.3g times its conflict-free cycles", r.conflictFactor(in))
+		},
+	}, {
+		kind: "uncoalesced", total: lines, message: "Uncoalesced (strided or scattered) access: %s of the cache lines touched are needless.",
+		fix: "Let neighbouring lanes touch neighbouring addresses, in runs of 128 bytes; transpose through LDS if need be.",
+		waste: func(in *Instruction) int64 {
+			if in.scratch() || in.lineUse() >= 0.45 || in.Lines <= 2*in.Executions {
+				return 0
+			}
+			return in.Lines - max(in.Bytes/lineBytes, in.Executions)
+		},
+		detail: func(in *Instruction) string {
+			return fmt.Sprintf("touches %.0f cache lines and uses %s of their bytes", ratio(in.Lines, in.Executions), plain.Percent(in.lineUse()))
+		},
+	}, {
+		kind: "stride", total: 4*lines + setConflicts, message: "A bad stride puts the lines of one access in the same L1 set, for about %s of the L1 path's work.",
+		fix:   "Pad the rows so that the stride is not a multiple of 512 bytes, for example by 128 bytes.",
+		waste: func(in *Instruction) int64 { return in.SetConflictCycles },
+		detail: func(in *Instruction) string {
+			return fmt.Sprintf("loses %.0f cycles each time", ratio(in.SetConflictCycles, in.Executions))
+		},
+	}}
+}
+
+func (r *Run) spillRule() rule {
+	spill := rule{
+		kind: "spill", total: r.Instructions.VMEM,
+		message: "Private arrays or a stack spill to scratch memory, which takes %s of the vector memory instructions.",
+		fix:     "Index private arrays only with constants (unroll the loops), inline calls, or move the array to LDS.",
+		waste: func(in *Instruction) int64 {
+			if in.scratch() {
+				return in.Executions
+			}
+			return 0
+		},
+		detail: func(in *Instruction) string {
+			return "runs " + plain.Plural((in.Executions+r.Waves-1)/max(r.Waves, 1), "time") + " a wave"
+		},
+	}
+	if spills := r.launch.Kernel.VGPRSpills; spills > 0 {
+		spill.message = fmt.Sprintf("Registers spill: the compiler keeps %s in scratch memory, which takes %%s of the vector memory instructions.", plain.Plural(spills, "VGPR"))
+		spill.fix = "Keep fewer values live (a smaller tile, less unrolling), or allow more registers with smaller __launch_bounds__ or fewer waves per SIMD."
+	}
+	return spill
+}
+
+func (r *Run) advise() []Advice {
+	var rows []*Instruction
+	for _, region := range r.Listing.Regions {
+		rows = append(rows, region.Instructions...)
+	}
+	var all []Advice
+	for _, rule := range r.rules(rows) {
+		if advice, ok := rule.apply(rows); ok {
+			all = append(all, advice)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Advice) int { return cmp.Compare(b.Share, a.Share) })
+	return all
+}
+
+// apply gathers the faulty instructions by source line. It reports false if they waste too little to matter.
+func (rule rule) apply(rows []*Instruction) (Advice, bool) {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(in *Instruction) bool { return rule.waste(in) <= 0 })
+	slices.SortStableFunc(rows, func(a, b *Instruction) int { return cmp.Compare(rule.waste(b), rule.waste(a)) })
+	advice, sites, waste := Advice{Kind: rule.kind, Fix: rule.fix}, map[string]*Site{}, int64(0)
+	for _, in := range rows {
+		key := cmp.Or(in.Source, in.inst.Op.Name)
+		if sites[key] == nil {
+			sites[key] = &Site{Source: in.Source, PC: in.PC, Instruction: in.Text, Detail: rule.detail(in), code: in.code}
+			advice.Sites = append(advice.Sites, sites[key])
+		}
+		sites[key].Instructions++
+		sites[key].waste += rule.waste(in)
+		waste += rule.waste(in)
+		advice.Share += in.cost
+	}
+	slices.SortStableFunc(advice.Sites, func(a, b *Site) int { return cmp.Compare(b.waste, a.waste) })
+	wasted := min(ratio(waste, rule.total), 1)
+	advice.Message = fmt.Sprintf(rule.message, plain.Percent(wasted))
+	return advice, wasted >= material
+}
+
+func (s *Site) place() string {
+	text := fmt.Sprintf("0x%x  %s", s.PC, s.Instruction)
+	if s.Instructions > 1 {
+		text += fmt.Sprintf("  (and %d more)", s.Instructions-1)
+	}
+	return text
+}
+
+func (r *Run) writeAdvice(out *strings.Builder) {
+	if !r.settings.Options.Profile {
+		out.WriteString(r.nextStep() + "\n")
+		return
+	}
+	if len(r.Advice) == 0 {
+		out.WriteString("No spill, bank conflict, uncoalesced access or bad stride matters here.\n")
+	}
+	for i, advice := range r.Advice {
+		text := fmt.Sprintf("%s Waves spend %s of their time on these instructions.", advice.Message, plain.Percent(advice.Share))
+		fmt.Fprintf(out, "\n%d. %s\n", i+1, plain.Wrap(text, textWidth-3, "   "))
+		for _, site := range advice.Sites[:min(len(advice.Sites), listedSites)] {
+			if site.Source != "" {
+				writeLine(out, "     %s  %s", site.Source, site.code)
+			}
+			fmt.Fprintf(out, "       %s\n       %s\n", site.place(), site.Detail)
+		}
+		if more := len(advice.Sites) - listedSites; more > 0 {
+			fmt.Fprintf(out, "     and %s more\n", plain.Plural(more, "place"))
+		}
+		fmt.Fprintf(out, "   %s\n", plain.Wrap(advice.Fix, textWidth-3, "   "))
+	}
+}
+
+// nextStep points to the profile, with the faults that the counters alone give away.
+func (r *Run) nextStep() string {
+	var faults []string
+	if ratio(r.LDS.ConflictCycles, r.LDS.ActiveCycles) >= material {
+		faults = append(faults, "the bank conflicts")
+	}
+	if r.Setup.ScratchBytes > 0 {
+		faults = append(faults, "the spills")
+	}
+	if len(faults) > 0 {
+		return "--profile names the source lines behind " + strings.Join(faults, " and ") + "."
+	}
+	return "For more: --profile (each instruction), --what-if (each limit), --html FILE."
+}

@@ -1,0 +1,128 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/isa"
+)
+
+// activity is what a wave is doing, coarse enough for a schedule to show at a glance.
+type activity int
+
+const (
+	inMatrix activity = iota
+	inVector
+	inLDS
+	inMemory
+	inScalar
+	inWait
+	inBarrier
+)
+
+var activityNames = []string{"matrix", "vector ALU", "LDS", "memory", "scalar", "wait", "barrier"}
+
+// span is a stretch of one track. The spans of a track are in order and do not overlap.
+type span struct {
+	start, end int64
+	issue      *gpu.Issue
+}
+
+// track is a row of the timeline: a wave slot, or a pipe that waves share.
+type track struct {
+	name  string
+	pipe  bool
+	spans []span
+}
+
+// add trims a span that starts while the pipe is still at work on the last.
+func (t *track) add(start, end int64, issue *gpu.Issue) {
+	if len(t.spans) > 0 {
+		start = max(start, t.spans[len(t.spans)-1].end)
+	}
+	if end > start {
+		t.spans = append(t.spans, span{start, end, issue})
+	}
+}
+
+// tracks lays out the traced CU: each SIMD's waves with its matrix unit under them, then the shared pipes.
+func (r *Run) tracks() []*track {
+	type place struct{ simd, row int }
+	const matrixRow = 1 << 20
+	tracks := map[place]*track{}
+	on := func(p place, name string, numbers ...any) *track {
+		if tracks[p] == nil {
+			tracks[p] = &track{name: fmt.Sprintf(name, numbers...), pipe: p.row >= matrixRow}
+		}
+		return tracks[p]
+	}
+	for i := range r.Trace.Issues {
+		issue := &r.Trace.Issues[i]
+		on(place{issue.SIMD, issue.Slot}, "SIMD %d wave %d", issue.SIMD, issue.Slot).add(issue.Start, max(issue.Next, issue.Start+1), issue)
+		switch issue.Unit {
+		case "matrix":
+			on(place{issue.SIMD, matrixRow}, "SIMD %d matrix", issue.SIMD).add(issue.Start, issue.End, issue)
+		case "lds":
+			on(place{device.SIMDs, matrixRow}, "LDS pipe").add(issue.Start, issue.End, issue)
+		case "vmem":
+			on(place{device.SIMDs, matrixRow + 1}, "memory pipe").add(issue.Start, issue.End, issue)
+		}
+	}
+	var ordered []*track
+	for _, p := range slices.SortedFunc(maps.Keys(tracks), func(a, b place) int { return cmp.Or(a.simd-b.simd, a.row-b.row) }) {
+		ordered = append(ordered, tracks[p])
+	}
+	return ordered
+}
+
+func (r *Run) activity(issue *gpu.Issue) activity {
+	inst := r.Trace.Insts[issue.PC]
+	if inst.Op == nil {
+		return inScalar
+	}
+	if _, ok := inst.Op.Matrix(); ok {
+		return inMatrix
+	}
+	switch inst.Op.Name {
+	case "s_barrier":
+		return inBarrier
+	case "s_waitcnt", "s_endpgm", "s_sleep":
+		return inWait
+	}
+	switch inst.Op.Encoding {
+	case isa.DS:
+		return inLDS
+	case isa.MUBUF, isa.MTBUF, isa.FLAT, isa.GLOBAL, isa.SCRATCH:
+		return inMemory
+	case isa.VOP1, isa.VOP2, isa.VOPC, isa.VOP3, isa.VOP3P:
+		return inVector
+	}
+	return inScalar
+}
+
+// cuOccupation is the time for which one CU held at least one traced workgroup.
+type cuOccupation struct {
+	workgroups  int
+	busy, until int64
+}
+
+// occupation returns the CUs by XCD, and the time that the trace covers.
+func (r *Run) occupation() ([][]cuOccupation, int64) {
+	xcds := make([][]cuOccupation, r.dev.XCDs)
+	for i := range xcds {
+		xcds[i] = make([]cuOccupation, r.dev.CUsPerXCD)
+	}
+	var end int64
+	for _, group := range r.Trace.Workgroups {
+		cu := &xcds[group.XCD][group.CU]
+		cu.workgroups++
+		cu.busy += max(group.End-max(group.Start, cu.until), 0)
+		cu.until = max(cu.until, group.End)
+		end = max(end, group.End)
+	}
+	return xcds, end
+}

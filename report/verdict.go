@@ -1,0 +1,185 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/plain"
+)
+
+const (
+	// saturated is the busy share from which a unit counts as the limit.
+	saturated = 0.7
+	// throttled is the share of the boost clock below which the power limit is worth naming.
+	throttled = 0.95
+	// uneven is the share of the CUs' time below which idle CUs are worth naming.
+	uneven = 0.9
+)
+
+// share is a labelled fraction.
+type share struct {
+	Key, Label string
+	Value      float64
+}
+
+func largestFirst(shares []share) []share {
+	slices.SortStableFunc(shares, func(a, b share) int { return cmp.Compare(b.Value, a.Value) })
+	return shares
+}
+
+// units lists how busy each unit is, from the SIMDs outward.
+func (r *Run) units() []share {
+	u := r.Utilization
+	return []share{
+		{"matrix", "matrix units", r.MFMAUtilization}, {"valu", "vector ALUs", u.VALU}, {"lds", "LDS", u.LDS}, {"l1", "L1 path", u.VMEM},
+		{"l2", "L2", u.L2}, {"fabric", "fabric", u.Fabric}, {"hbm", "HBM", u.HBM}, {"dispatch", "dispatch", u.Dispatch},
+	}
+}
+
+const issuing = "issue"
+
+var stallLabels = []share{
+	{Key: string(gpu.StallMatrix), Label: "matrix unit busy"},
+	{Key: string(gpu.StallVALU), Label: "vector ALU busy"},
+	{Key: string(gpu.StallArbitration), Label: "lost issue slot"},
+	{Key: string(gpu.StallVMEMWait), Label: "wait for memory"},
+	{Key: string(gpu.StallLDSWait), Label: "wait for LDS"},
+	{Key: string(gpu.StallScalarWait), Label: "wait for scalars"},
+	{Key: string(gpu.StallVMEMIssue), Label: "memory queue"},
+	{Key: string(gpu.StallLDSIssue), Label: "LDS queue"},
+	{Key: string(gpu.StallBarrier), Label: "barrier"},
+	{Key: string(gpu.StallFetch), Label: "branch and fetch"},
+	{Key: string(gpu.StallNop), Label: "s_nop, s_sleep"},
+	{Key: string(gpu.StallDrain), Label: "final stores"},
+}
+
+func stallLabel(stall gpu.Stall) string {
+	if i := slices.IndexFunc(stallLabels, func(s share) bool { return s.Key == string(stall) }); i >= 0 {
+		return stallLabels[i].Label
+	}
+	return string(stall)
+}
+
+// stallShares divides each stall by total, largest first, and leaves out those that never happened.
+func stallShares(stalls map[gpu.Stall]int64, total int64) []share {
+	var shares []share
+	for stall, cycles := range stalls {
+		if cycles > 0 {
+			shares = append(shares, share{string(stall), stallLabel(stall), ratio(cycles, total)})
+		}
+	}
+	slices.SortFunc(shares, func(a, b share) int { return cmp.Compare(a.Key, b.Key) })
+	return largestFirst(shares)
+}
+
+// waveTime splits the waves' lifetimes into issuing and stalls, largest first.
+func (r *Run) waveTime() []share {
+	return largestFirst(append(stallShares(r.Stalls, r.WaveCycles), share{issuing, "issuing", ratio(r.IssueCycles, r.WaveCycles)}))
+}
+
+func (r *Run) stalled(stalls ...gpu.Stall) float64 {
+	var cycles int64
+	for _, stall := range stalls {
+		cycles += r.Stalls[stall]
+	}
+	return ratio(cycles, r.WaveCycles)
+}
+
+// diagnose names the bottleneck. It looks in turn at fixed costs, the shared memory system, idle CUs,
+// the units of a CU, and last at what the waves wait for while no unit is saturated.
+func (r *Run) diagnose() (key, sentence string) {
+	units := r.units()
+	local, shared := largestFirst(units[:4])[0], largestFirst(units[4:])[0]
+	switch {
+	case r.OverheadUS > r.TimeUS/2:
+		return "launch", fmt.Sprintf("Launch overhead is the bottleneck: the kernel is so short that starting and ending it take %s of its %s.",
+			plain.Time(r.OverheadUS), plain.Time(r.TimeUS))
+	case shared.Value >= saturated && shared.Value >= local.Value*r.Utilization.CU:
+		return shared.Key, r.saturation(shared) + "."
+	case r.Utilization.CU < 0.5 && r.launch.DependentLoads == 0 && shared.Key != "dispatch" ||
+		r.Workgroups < int64(r.dev.CUs())/2 && r.launch.DependentLoads == 0:
+		return "grid", "The grid is the bottleneck: " + r.idleCUs() + "."
+	case local.Value >= saturated:
+		key, sentence = local.Key, r.saturation(local)
+	default:
+		key, sentence = r.waiting(largestFirst([]share{local, shared})[0])
+	}
+	if r.Utilization.CU < uneven && r.launch.DependentLoads == 0 {
+		sentence += "; also, " + r.idleCUs()
+	}
+	return key, sentence + "."
+}
+
+func (r *Run) idleCUs() string {
+	if cus := r.dev.CUs(); r.Workgroups < int64(cus) {
+		return fmt.Sprintf("with %s, %d of the %d CUs have no work", plain.Plural(r.Workgroups, "workgroup"), int64(cus)-r.Workgroups, cus)
+	}
+	return fmt.Sprintf("the CUs hold no workgroup for %s of the launch", plain.Percent(1-r.Utilization.CU))
+}
+
+func (r *Run) powerLimited() bool {
+	return r.Setup.PinnedMHz == 0 && r.ClockMHz < throttled*r.dev.BoostMHz
+}
+
+func (r *Run) saturation(unit share) string {
+	busy := "busy " + plain.Percent(unit.Value) + " of the time"
+	switch unit.Key {
+	case "matrix", "valu":
+		if r.powerLimited() {
+			busy += fmt.Sprintf(", at a clock that the power limit holds to %s MHz", plain.Number(r.ClockMHz))
+		}
+		return fmt.Sprintf("The %s are the bottleneck: they are %s", unit.Label, busy)
+	case "lds":
+		if conflicts := ratio(r.LDS.ConflictCycles, r.LDS.ActiveCycles); conflicts >= 0.1 {
+			return fmt.Sprintf("LDS is the bottleneck: it is %s, and bank conflicts take %s of its cycles", busy, plain.Percent(conflicts))
+		}
+		return "LDS bandwidth is the bottleneck: it is " + busy
+	case "l1":
+		return "The CUs' vector memory path is the bottleneck: it is " + busy
+	case "l2":
+		return fmt.Sprintf("L2 bandwidth is the bottleneck: L2 is %s, moving %s", busy, r.bandwidth(r.L2.Traffic))
+	case "fabric":
+		return fmt.Sprintf("The fabric behind L2 is the bottleneck: it is %s, carrying %s for the %s of requests that miss L2",
+			busy, r.bandwidth(r.Fabric.Traffic), plain.Percent(1-r.L2.HitRate))
+	case "hbm":
+		return fmt.Sprintf("HBM bandwidth is the bottleneck: HBM is %s, moving %s", busy, r.bandwidth(r.HBM))
+	}
+	return "Wave dispatch is the bottleneck: waves end as fast as they can be launched, so give each more work"
+}
+
+// waiting names what takes most of the waves' time. Barriers are mostly the echo of another wave's stall, so they count half.
+func (r *Run) waiting(busiest share) (key, sentence string) {
+	waves := plain.Plural(r.Occupancy.WavesPerSIMD, "wave") + " per SIMD"
+	hide := func(what string) string {
+		return "waves wait for " + what + " %s of their time, which " + waves + " cannot hide"
+	}
+	if r.launch.DependentLoads > 0 {
+		hide = func(string) string { return "each load waits for the one before, %s of the time" }
+	}
+	causes := []share{
+		{"memory_latency", "Memory latency is the bottleneck: " + hide("global memory"), r.stalled(gpu.StallVMEMWait, gpu.StallDrain)},
+		{"memory_queue", "Memory requests in flight are the bottleneck: waves queue to issue loads and stores %s of their time", r.stalled(gpu.StallVMEMIssue)},
+		{"lds_latency", "LDS latency is the bottleneck: " + hide("LDS"), r.stalled(gpu.StallLDSWait, gpu.StallLDSIssue)},
+		{"scalar_latency", "Scalar load latency is the bottleneck: " + hide("scalar loads"), r.stalled(gpu.StallScalarWait)},
+		{"barrier", "Barriers are the bottleneck: waves wait for each other %s of their time", r.stalled(gpu.StallBarrier) / 2},
+		{"overlap", "Too little overlap is the bottleneck: waves queue for the matrix unit %s of their time, yet leave it idle in between", r.stalled(gpu.StallMatrix)},
+		{issuing, "Instruction issue is the bottleneck: issuing, branching and waiting to issue take %s of the waves' time",
+			ratio(r.IssueCycles, r.WaveCycles) + r.stalled(gpu.StallVALU, gpu.StallArbitration, gpu.StallFetch, gpu.StallNop)},
+	}
+	top := largestFirst(causes)[0]
+	if top.Key == "barrier" {
+		top.Value *= 2
+	}
+	sentence = fmt.Sprintf(top.Label, plain.Percent(top.Value))
+	if busiest.Value >= 0.3 {
+		sentence += fmt.Sprintf(" (busiest unit: %s, %s)", busiest.Label, plain.Percent(busiest.Value))
+	}
+	return top.Key, sentence
+}
+
+// bandwidth is traffic over the time in which waves run.
+func (r *Run) bandwidth(t gpu.Traffic) string {
+	return plain.Bytes(1e6*ratio(float64(t.ReadBytes+t.WriteBytes), r.TimeUS-r.OverheadUS)) + "/s"
+}
