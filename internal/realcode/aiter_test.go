@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/cdnasim/cdnasim/internal/aiter"
 	"github.com/cdnasim/cdnasim/internal/program"
 	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 
@@ -32,6 +35,7 @@ func checkGEMM(t *testing.T, dir, file string, m, n, k int) {
 		}
 		l, err := aiter.Launch(dir, file, m, n, k)
 		require.NoError(t, err)
+		require.NotNil(t, l.Verify)
 		bound := simulate(t, loadDevice(t, name), l)
 		require.NoError(t, l.Verify(bound.Read))
 
@@ -52,14 +56,16 @@ func TestAITERGEMMsGiveRightValues(t *testing.T) {
 	for file, sizes := range map[string][][3]int{
 		int8GEMM: {{112, 256, 512}, {150, 512, 1280}, {1, 256, 1024}},
 		bf16GEMM: {{256, 256, 512}, {300, 512, 832}, {7, 320, 512}},
-		fp4GEMM:  {{256, 256, 1024}, {300, 416, 1792}},
-		fp4Small: {{32, 128, 2048}, {45, 224, 1280}},
+		fp4GEMM:  {{256, 256, 1024}, {300, 512, 1792}},
+		fp4Small: {{32, 128, 2048}, {45, 256, 1280}},
 	} {
 		for _, size := range sizes {
 			checkGEMM(t, dir, file, size[0], size[1], size[2])
 		}
 	}
 }
+
+var tileWidth = regexp.MustCompile(`_\d+x(\d+)`)
 
 func TestEveryTileOfAITERGEMMs(t *testing.T) {
 	dir := needEnv(t, aiter.EnvVar)
@@ -69,14 +75,54 @@ func TestEveryTileOfAITERGEMMs(t *testing.T) {
 		require.NoError(t, err)
 		require.NotEmpty(t, files)
 		for _, file := range files {
-			checkGEMM(t, dir, file, 100, 512, 1024)
+			width, err := strconv.Atoi(tileWidth.FindStringSubmatch(file)[1])
+			require.NoError(t, err)
+			rows := 100
+			if strings.Contains(file, "noBpreShuffle") {
+				rows = 256 // This kernel sets no range on its output.
+			}
+			checkGEMM(t, dir, file, rows, width, 1024)
 		}
+	}
+}
+
+// encoding is an instruction of 8 bytes in a kernel with some registers.
+type encoding struct {
+	layout wave.Layout
+	bytes  string
+}
+
+// census compiles every instruction that it has not met before, reachable or not.
+type census struct {
+	seen         map[encoding]int
+	refused      map[string]string
+	instructions int
+}
+
+func (c *census) compile(file string, code []byte, layout wave.Layout) {
+	for ; len(code) >= 4; c.instructions++ {
+		size := c.seen[encoding{layout, string(code[:min(8, len(code))])}]
+		if size == 0 {
+			inst, err := isa.Decode(layout.Arch, code)
+			if err == nil {
+				if compiled := program.Compile(inst, layout, 0); compiled.Class == program.Invalid {
+					err = compiled.Err
+				}
+			}
+			if err != nil {
+				c.refused[err.Error()] = file
+			}
+			if size = max(4, inst.Size); size == 8 {
+				c.seen[encoding{layout, string(code[:size])}] = size
+			}
+		}
+		code = code[size:]
 	}
 }
 
 func TestEveryAITERKernelCanExecute(t *testing.T) {
 	checkout := os.DirFS(needEnv(t, aiter.EnvVar))
-	objects, instructions, refused := 0, 0, map[string]string{}
+	objects, c := 0, census{seen: map[encoding]int{}, refused: map[string]string{}}
 	for _, folder := range []string{"hsa/gfx942", "hsa/gfx950"} {
 		require.NoError(t, fs.WalkDir(checkout, folder, func(file string, _ fs.DirEntry, err error) error {
 			if err != nil || path.Ext(file) != ".co" {
@@ -89,21 +135,14 @@ func TestEveryAITERKernelCanExecute(t *testing.T) {
 			objects++
 			for _, kernel := range code.Kernels {
 				layout := wave.Layout{Arch: code.Arch, AccumOffset: kernel.Descriptor.AccumOffset, Registers: kernel.Descriptor.VectorRegisters}
-				p, err := program.Load(code, layout, kernel.Entry, 0)
-				require.NoError(t, err, file)
-				instructions += len(p.Insts)
-				for i := range p.Insts {
-					if inst := &p.Insts[i]; inst.Class == program.Invalid {
-						refused[inst.Err.Error()] = file
-					}
-				}
+				c.compile(file, kernel.Code, layout)
 			}
 			return nil
 		}))
 	}
-	t.Logf("%d code objects, %d instructions", objects, instructions)
-	require.NotZero(t, instructions)
-	require.Empty(t, refused)
+	t.Logf("%d code objects, %d instructions", objects, c.instructions)
+	require.NotZero(t, c.instructions)
+	require.Empty(t, c.refused)
 }
 
 func BenchmarkAITERValues(b *testing.B) {
