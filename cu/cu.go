@@ -5,8 +5,6 @@
 package cu
 
 import (
-	"math"
-
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/stats"
 	"github.com/cdnasim/cdnasim/internal/wave"
@@ -15,7 +13,7 @@ import (
 )
 
 // Never is the time of an event that is not known to be coming.
-const Never = math.MaxInt64 / 4
+const Never = 1 << 61
 
 // lead is the part of a published load-to-use latency that the wave itself spends:
 // the slot of its s_waitcnt and, on average, half a slot to reach it.
