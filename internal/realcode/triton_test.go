@@ -41,6 +41,9 @@ func compileTriton(t *testing.T, dev *device.Device, script, flags string) []*la
 	return set.Launches
 }
 
+// xf32 keeps ten bits of the fraction. Triton multiplies FP32 at that precision on gfx942.
+func xf32(x float64) float64 { return math.Float64frombits(math.Float64bits(x) &^ (1<<42 - 1)) }
+
 func TestTritonMatmul(t *testing.T) {
 	eachGPU(t, func(t *testing.T, dev *device.Device) {
 		for _, c := range []struct {
@@ -50,8 +53,11 @@ func TestTritonMatmul(t *testing.T) {
 			flags := fmt.Sprintf("--dtype %s --m %d --n %d --k %d", c.dtype, c.m, c.n, c.k)
 			for _, l := range compileTriton(t, dev, tritonExamples+"matmul.py", flags) {
 				bound := simulate(t, dev, l)
-				want := product(numbers(t, bound, l, 0), numbers(t, bound, l, 1), c.k)
-				requireClose(t, want, numbers(t, bound, l, 2), 0x1p-8, 1e-4, l.Name+" "+flags)
+				a, b := numbers(t, bound, l, 0), numbers(t, bound, l, 1)
+				if c.dtype == "fp32" && dev.Arch == isa.GFX942 {
+					a, b = convert(a, xf32), convert(b, xf32)
+				}
+				requireClose(t, product(a, b, c.k), numbers(t, bound, l, 2), 0x1p-8, 1e-4, l.Name+" "+flags)
 			}
 		}
 	})
