@@ -3,6 +3,7 @@ package hsaco
 import (
 	"cmp"
 	"debug/dwarf"
+	"path"
 	"slices"
 	"sort"
 	"strings"
@@ -99,6 +100,13 @@ func readUnit(data *dwarf.Data, entries *dwarf.Reader, unit *dwarf.Entry) []line
 	if unit.Children {
 		slices.SortStableFunc(rows, func(a, b lineRow) int { return cmp.Compare(a.addr, b.addr) })
 		liftToCallers(rows, readInlineSites(data, entries, lines.Files()))
+	}
+	// In DWARF 5, debug/dwarf leaves a relative include directory as it is.
+	dir, _ := unit.Val(dwarf.AttrCompDir).(string)
+	for i, row := range rows {
+		if path.IsAbs(dir) && row.File != "" && !path.IsAbs(row.File) {
+			rows[i].File = path.Join(dir, row.File)
+		}
 	}
 	return rows
 }
