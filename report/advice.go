@@ -183,13 +183,11 @@ func (r *Run) writeAdvice(out *strings.Builder) {
 		text := fmt.Sprintf("%s Waves spend %s of their time on these instructions.", advice.Message, plain.Percent(advice.Share))
 		fmt.Fprintf(out, "\n%d. %s\n", i+1, plain.Wrap(text, textWidth-3, "   "))
 		for _, site := range advice.Sites[:min(len(advice.Sites), listedSites)] {
-			if site.Source != "" {
-				writeLine(out, "     %s  %s", site.Source, site.code)
-			}
+			writeLine(out, "     %s  %s", cmp.Or(site.Source, "(no source line)"), site.code)
 			fmt.Fprintf(out, "       %s\n       %s\n", site.place(), site.Detail)
 		}
 		if more := len(advice.Sites) - listedSites; more > 0 {
-			fmt.Fprintf(out, "     and %s more\n", plain.Plural(more, "place"))
+			fmt.Fprintf(out, "     and %s\n", plain.Plural(more, "more place"))
 		}
 		fmt.Fprintf(out, "   %s\n", plain.Wrap(advice.Fix, textWidth-3, "   "))
 	}

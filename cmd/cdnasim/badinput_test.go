@@ -1,0 +1,158 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// sampleKernel wraps instructions in a kernel that takes a pointer and an integer.
+func sampleKernel(body string) string {
+	return ".text\n.globl k\n.p2align 8\n.type k,@function\nk:\n" + body + `
+s_endpgm
+.rodata
+.p2align 6
+.amdhsa_kernel k
+.amdhsa_user_sgpr_kernarg_segment_ptr 1
+.amdhsa_kernarg_size 12
+.amdhsa_next_free_vgpr 4
+.amdhsa_next_free_sgpr 8
+.amdhsa_accum_offset 4
+.end_amdhsa_kernel
+.amdgpu_metadata
+amdhsa.version: [1, 2]
+amdhsa.kernels:
+  - .name: k
+    .symbol: k.kd
+    .args:
+      - {.name: out, .offset: 0, .size: 8, .value_kind: global_buffer, .address_space: global}
+      - {.name: n, .offset: 8, .size: 4, .value_kind: by_value}
+    .kernarg_segment_size: 12
+    .max_flat_workgroup_size: 256
+.end_amdgpu_metadata
+`
+}
+
+func writeBadInputs(t *testing.T) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	succeed(t, "gen", "gemm", "--gpu", "mi355x", "-o", "gfx950.hsaco")
+	code, err := os.ReadFile("gfx950.hsaco")
+	require.NoError(t, err)
+	for name, text := range map[string]string{
+		"store.s":   sampleKernel("s_load_dwordx2 s[2:3], s[0:1], 0\nv_lshlrev_b32 v1, 2, v0\ns_waitcnt 0\nglobal_store_dword v1, v0, s[2:3]"),
+		"spin.s":    sampleKernel("again:\ns_branch again"),
+		"typo.s":    sampleKernel("v_ad_f32 v0, v0, v0"),
+		"cut.hsaco": string(code[:len(code)/2]), "empty.hsaco": "", "photo.png": "\x89PNG\r\n\x1a\n", "k.hip": "void f();",
+		"cut.npy":     "\x93NUMPY\x01\x00\x76\x00{'descr'",
+		"typo.jsonl":  `{"target": "gemm", "option": {}}`,
+		"later.jsonl": `{"schema": 9, "target": "gemm"}`,
+		"two.jsonl":   `{"name": "a", "target": "gemm"}` + "\n" + `{"name": "b", "target": "gemm"}`,
+		"lost.jsonl":  `{"target": "gemm"}` + "\n" + `{"target": "lost.hsaco"}`,
+		"loop.jsonl":  `{"target": "loop.jsonl"}`,
+		"a.json":      `{"schema": 1, "version": "0.1.0", "gpu": "MI300X", "time_us": 1}`,
+		"b.json":      `{"schema": 1, "version": "0.0.9", "gpu": "MI300X", "time_us": 1}`,
+		"other.json":  `{"schema": 1}`,
+	} {
+		require.NoError(t, os.WriteFile(name, []byte(text), 0o600))
+	}
+}
+
+const oneWave = " --grid 1 --block 64 "
+
+// badInputs are command lines with their exit status and a part of their message.
+var badInputs = []struct {
+	line    string
+	status  int
+	message string
+}{
+	{"rum gemm", 2, "Did you mean this?\n\trun"},
+	{"run", 2, "an argument is missing"},
+	{"run gemm 512", 2, `unexpected argument "512"`},
+	{"run gmem", 2, `did you mean "gemm"`},
+	{"run gemm --verfy", 2, "did you mean --verify"},
+	{"run gemm -size 512", 2, "did you mean --size"},
+	{"run gemm --size", 2, "needs an argument"},
+	{"run gemm --size big", 2, "big"},
+	{"run gemm --size -4", 2, "-4"},
+	{"run gemm --dtype bf17", 2, "bf16"},
+	{"run gemm --dtype mxfp4", 2, "mxfp4"},
+	{"run gemm --tile 1024x1024x64", 2, "1024x1024x64"},
+	{"run gemm --order windw:4", 2, "window"},
+	{"run gemm --causal", 2, "causal"},
+	{"run gemm --grid 4", 2, "--grid is for launching a file"},
+	{"run gemm --gpu mi300", 2, `did you mean "mi300x"`},
+	{"run gemm --gpu absent.json", 2, "absent.json"},
+	{"run gemm --launches 0", 2, "--launches must be from 1"},
+	{"run gemm --launches many", 2, "--launches takes a whole number"},
+	{"run gemm --clock-mhz 2.1", 2, "--clock-mhz must be from 10"},
+	{"run gemm --clock-mhz NaN", 2, "--clock-mhz must be from 10"},
+	{"run gemm --threads -1", 2, "--threads must be from 1"},
+	{"run gemm --max-cycles 0", 2, "--max-cycles must be at least 1"},
+	{"run gemm --data zero", 2, `did you mean "zeros"`},
+	{"run gemm --html absent/r.html", 2, "the folder absent does not exist"},
+	{"run gemm --trace .", 2, "it is a folder"},
+	{"run gemm --trace t.json --trace-cu 8:0", 2, "from 0:0 to 7:37"},
+	{"run gemm --trace t.json --trace-events 0", 2, "--trace-events must be from 1"},
+	{"run gemm --save c.npy", 2, "write N=FILE"},
+	{"run absent.hsaco", 2, "cannot read absent.hsaco"},
+	{"run .", 2, "it is a folder"},
+	{"run empty.hsaco", 2, "the file is empty"},
+	{"run cut.hsaco", 2, "truncated"},
+	{"run photo.png", 2, "not a code object"},
+	{"run k.hip", 2, "HIP source: compile it first"},
+	{"run gfx950.hsaco --gpu mi300x", 2, "pass --gpu mi355x"},
+	{"run typo.s", 2, "typo.s:6:1"},
+	{"run store.s", 2, "give --grid (in workgroups) and --block"},
+	{"run store.s --kernel j", 2, `no kernel "j"`},
+	{"run store.s --size 4", 2, "--size is an option of the library's kernels"},
+	{"run store.s --grid 0 --block 64", 2, "--grid: "},
+	{"run store.s --grid 1 --block 1,2,3,4", 2, "--block: "},
+	{"run store.s --grid 1 --block 512", 2, "compiled for at most 256"},
+	{"run store.s --grid 4000000000 --block 64", 2, "past the limit"},
+	{"run store.s" + oneWave + "--arg null", 2, "cdnasim run store.s --grid 1 --block 64 --arg buf:f32:64 --arg i32:64"},
+	{"run store.s" + oneWave + "--arg i32:1 --arg null", 2, "must be a pointer"},
+	{"run store.s" + oneWave + "--arg null --arg 5", 2, "as in i32:5"},
+	{"run store.s" + oneWave + "--arg null --arg i32:5000000000", 2, "does not fit in i32"},
+	{"run store.s" + oneWave + "--arg buf:@cut.npy --arg i32:1", 2, "cut.npy: the NumPy header is truncated"},
+	{"run store.s" + oneWave + "--arg buf:f32:1e14 --arg i32:1", 2, "past the limit of 1 TiB"},
+	{"run store.s" + oneWave + "--arg buf:f32:1e11 --arg i32:1", 2, "memory"},
+	{"run store.s" + oneWave + "--arg null --arg i32:1 --lds 70000", 2, "LDS"},
+	{"run store.s" + oneWave + "--arg buf:f32:64 --arg i32:1 --save 1=n.npy", 2, "names a buffer (here: 0)"},
+	{"run store.s" + oneWave + "--arg buf:f32:64 --arg i32:1 --verify", 2, "--verify needs a library kernel"},
+	{"run store.s" + oneWave + "--arg null --arg i32:1", 1, "global_store_dword"},
+	{"run spin.s" + oneWave + "--arg null --arg i32:1 --max-cycles 10000", 1, "s_branch"},
+	{"run typo.jsonl", 2, `typo.jsonl:1: unknown key "option": did you mean "options"`},
+	{"run later.jsonl", 2, "schema 9"},
+	{"run lost.jsonl", 2, "lost.jsonl:2: cannot read lost.hsaco"},
+	{"run loop.jsonl", 2, "cannot name another launch file"},
+	{"run two.jsonl --html r.html", 2, "pick one with --kernel"},
+	{"run two.jsonl --kernel c", 2, "choose from a, b"},
+	{"run two.jsonl --grid 4", 2, "does not apply to a launch file"},
+	{"gen gemm", 2, "say where to write with -o"},
+	{"gen gemm -o k.txt", 2, "end its name in .hsaco, .s or .jsonl"},
+	{"gen store.s -o k.s", 2, "unknown library kernel"},
+	{"gpus h100", 2, "h100"},
+	{"kernels atention", 2, `did you mean "attention"`},
+	{"occupancy", 2, "give a TARGET, or numbers"},
+	{"occupancy --vgprs 600", 2, "600 VGPRs do not fit"},
+	{"occupancy --lds 100000", 2, "LDS do not fit"},
+	{"diff a.json", 2, "an argument is missing"},
+	{"diff a.json other.json", 2, `other.json is not the output of "cdnasim run --json"`},
+	{"diff a.json gfx950.hsaco", 2, "not a text file"},
+	{"diff a.json b.json", 2, "different simulator versions"},
+	{"diff a.json a.json --max-slowdown 2", 2, "such as 2%"},
+}
+
+func TestBadInput(t *testing.T) {
+	writeBadInputs(t)
+	for _, bad := range badInputs {
+		got := invoke(t, strings.Fields(bad.line)...)
+		assert.Equal(t, bad.status, got.status, "%s\n%s", bad.line, got.stderr)
+		assert.Contains(t, got.stderr, bad.message, bad.line)
+		assert.Empty(t, got.stdout, bad.line)
+	}
+}
