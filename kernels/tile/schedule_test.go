@@ -56,12 +56,13 @@ func TestABarrierWaitsOnlyForTheTileThatIsReadNext(t *testing.T) {
 }
 
 func TestReadsFinishBeforeTheBarrierThatFreesTheirTile(t *testing.T) {
-	assert.Equal(t, "read barrier load lgkmcnt(0) barrier load", outlineOf(t, func(k scene) {
+	assert.Equal(t, "read barrier load lgkmcnt(0) barrier load mfma", outlineOf(t, func(k scene) {
 		k.Load(k.x, k.s0)
 		k.Barrier()
 		k.Load(k.s1, k.in)
 		k.Barrier()
 		k.Load(k.s0, k.in)
+		k.MatMul(k.sum, k.x, k.x.T())
 	}))
 }
 
