@@ -12,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/aiter"
 	"github.com/cdnasim/cdnasim/internal/program"
 	"github.com/cdnasim/cdnasim/internal/wave"
@@ -143,14 +142,4 @@ func TestEveryAITERKernelCanExecute(t *testing.T) {
 	t.Logf("%d code objects, %d instructions", objects, c.instructions)
 	require.NotZero(t, c.instructions)
 	require.Empty(t, c.refused)
-}
-
-func BenchmarkAITERValues(b *testing.B) {
-	l, err := aiter.Launch(needEnv(b, aiter.EnvVar), bf16GEMM, 2048, 2048, 2048)
-	require.NoError(b, err)
-	dev := loadDevice(b, "mi355x")
-	for b.Loop() {
-		simulateWith(b, dev, l, gpu.Options{Values: true, Threads: 1})
-	}
-	b.ReportMetric(l.FLOPs*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 }
