@@ -16,6 +16,8 @@ const (
 	listedSites = 3
 	// material is the part of a unit's work that a fault must waste to be named.
 	material = 0.05
+	// sparse is the used part of its cache lines below which an access is uncoalesced. Runs of 64 bytes pass.
+	sparse = 0.45
 )
 
 // Advice names a fault that costs time, and where it is.
@@ -84,9 +86,9 @@ func (r *Run) rules(rows []*Instruction) []rule {
 		},
 	}, {
 		kind: "uncoalesced", total: lines, message: "Uncoalesced (strided or scattered) access: %s of the cache lines touched are needless.",
-		fix: "Let neighbouring lanes touch neighbouring addresses, in runs of 128 bytes; transpose through LDS if need be.",
+		fix: "Let neighbouring lanes touch neighbouring addresses, in runs of 128 bytes: move each lane's adjacent elements in one wider instruction, or transpose through LDS.",
 		waste: func(in *Instruction) int64 {
-			if in.scratch() || in.lineUse() >= 0.45 || in.Lines <= 2*in.Executions {
+			if in.scratch() || in.lineUse() >= sparse || in.Lines <= 2*in.Executions {
 				return 0
 			}
 			return in.Lines - max(in.Bytes/lineBytes, in.Executions)
@@ -202,8 +204,11 @@ func (r *Run) nextStep() string {
 	if r.Setup.ScratchBytes > 0 {
 		faults = append(faults, "the spills")
 	}
+	if r.L1.Reads > 2*r.Instructions.VMEM && ratio(r.L1.ReadBytes, lineBytes*r.L1.Reads) < sparse {
+		faults = append(faults, "the uncoalesced loads")
+	}
 	if len(faults) > 0 {
-		return "--profile names the source lines behind " + strings.Join(faults, " and ") + "."
+		return plain.Wrap("--profile names the source lines behind "+strings.Join(faults, " and ")+".", textWidth, "")
 	}
 	return "For more: --profile (each instruction), --what-if (each limit), --html FILE."
 }

@@ -70,8 +70,11 @@ func TestVerdict(t *testing.T) {
 		"grid":           func(r *Run) { r.MFMAUtilization, r.Utilization.CU, r.Workgroups = 0.95, 0.2, 64 },
 		"lds":            func(r *Run) { r.Utilization.LDS = 0.8 },
 		"memory_latency": func(r *Run) { r.Stalls = map[gpu.Stall]int64{gpu.StallVMEMWait: 35, gpu.StallBarrier: 55} },
-		"barrier":        func(r *Run) { r.Stalls = map[gpu.Stall]int64{gpu.StallVMEMWait: 10, gpu.StallBarrier: 80} },
-		"issue":          func(r *Run) { r.IssueCycles = 100 },
+		"memory_queue": func(r *Run) {
+			r.IssueCycles, r.Stalls = 40, map[gpu.Stall]int64{gpu.StallVMEMWait: 25, gpu.StallVMEMIssue: 35}
+		},
+		"barrier": func(r *Run) { r.Stalls = map[gpu.Stall]int64{gpu.StallVMEMWait: 10, gpu.StallBarrier: 80} },
+		"issue":   func(r *Run) { r.IssueCycles = 100 },
 	} {
 		run := &Run{dev: mi300x(t), launch: &launch.Launch{}, Result: gpu.Result{
 			TimeUS: 100, OverheadUS: 4, Workgroups: 1000, WaveCycles: 100, IssueCycles: 10, Utilization: gpu.Utilization{CU: 1},

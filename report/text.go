@@ -37,6 +37,9 @@ func (r *Run) facts() []fact {
 		facts = append(facts, r.latencyFact())
 	}
 	facts = append(facts, fact{"occupancy", plain.Plural(r.Occupancy.WavesPerSIMD, "wave") + "/SIMD", r.occupancyReason()})
+	if resident := r.residentWaves(); resident < r.Occupancy.WavesPerSIMD {
+		facts = append(facts, fact{"resident", plain.Plural(resident, "wave") + "/SIMD", "the grid is too small to reach the occupancy"})
+	}
 	if r.LDS.ActiveCycles > 0 {
 		facts = append(facts, r.conflictFact())
 	}

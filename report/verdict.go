@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/plain"
 )
@@ -98,8 +99,7 @@ func (r *Run) diagnose() (key, sentence string) {
 			plain.Time(r.OverheadUS), plain.Time(r.TimeUS))
 	case shared.Value >= saturated && shared.Value >= local.Value*r.Utilization.CU:
 		return shared.Key, r.saturation(shared) + "."
-	case r.Utilization.CU < 0.5 && r.launch.DependentLoads == 0 && shared.Key != "dispatch" ||
-		r.Workgroups < int64(r.dev.CUs())/2 && r.launch.DependentLoads == 0:
+	case r.Utilization.CU < 0.5 && r.launch.DependentLoads == 0:
 		return "grid", "The grid is the bottleneck: " + r.idleCUs() + "."
 	case local.Value >= saturated:
 		key, sentence = local.Key, r.saturation(local)
@@ -151,24 +151,15 @@ func (r *Run) saturation(unit share) string {
 
 // waiting names what takes most of the waves' time. Barriers are mostly the echo of another wave's stall, so they count half.
 func (r *Run) waiting(busiest share) (key, sentence string) {
-	waves := plain.Plural(r.Occupancy.WavesPerSIMD, "wave") + " per SIMD"
-	hide := func(what string) string {
-		return "waves wait for " + what + " %s of their time, which " + waves + " cannot hide"
-	}
-	if r.launch.DependentLoads > 0 {
-		hide = func(string) string { return "each load waits for the one before, %s of the time" }
-	}
-	causes := []share{
-		{"memory_latency", "Memory latency is the bottleneck: " + hide("global memory"), r.stalled(gpu.StallVMEMWait, gpu.StallDrain)},
-		{"memory_queue", "Memory requests in flight are the bottleneck: waves queue to issue loads and stores %s of their time", r.stalled(gpu.StallVMEMIssue)},
-		{"lds_latency", "LDS latency is the bottleneck: " + hide("LDS"), r.stalled(gpu.StallLDSWait, gpu.StallLDSIssue)},
-		{"scalar_latency", "Scalar load latency is the bottleneck: " + hide("scalar loads"), r.stalled(gpu.StallScalarWait)},
+	top := largestFirst([]share{
+		r.memoryCause(),
+		{"lds_latency", "LDS latency is the bottleneck: " + r.unhidden("LDS"), r.stalled(gpu.StallLDSWait, gpu.StallLDSIssue)},
+		{"scalar_latency", "Scalar load latency is the bottleneck: " + r.unhidden("scalar loads"), r.stalled(gpu.StallScalarWait)},
 		{"barrier", "Barriers are the bottleneck: waves wait for each other %s of their time", r.stalled(gpu.StallBarrier) / 2},
 		{"overlap", "Too little overlap is the bottleneck: waves queue for the matrix unit %s of their time, yet leave it idle in between", r.stalled(gpu.StallMatrix)},
 		{issuing, "Instruction issue is the bottleneck: issuing, branching and waiting to issue take %s of the waves' time",
 			ratio(r.IssueCycles, r.WaveCycles) + r.stalled(gpu.StallVALU, gpu.StallArbitration, gpu.StallFetch, gpu.StallNop)},
-	}
-	top := largestFirst(causes)[0]
+	})[0]
 	if top.Key == "barrier" {
 		top.Value *= 2
 	}
@@ -177,6 +168,29 @@ func (r *Run) waiting(busiest share) (key, sentence string) {
 		sentence += fmt.Sprintf(" (busiest unit: %s, %s)", busiest.Label, plain.Percent(busiest.Value))
 	}
 	return top.Key, sentence
+}
+
+// memoryCause weighs all waiting on global memory together, and names its larger part. The label takes the share.
+func (r *Run) memoryCause() share {
+	waiting, queueing := r.stalled(gpu.StallVMEMWait, gpu.StallDrain), r.stalled(gpu.StallVMEMIssue)
+	switch {
+	case r.launch.DependentLoads > 0:
+		return share{"memory_latency", "Memory latency is the bottleneck: a chain of dependent loads takes %s of the time", waiting + queueing}
+	case queueing > waiting:
+		return share{"memory_queue", "The CUs' memory queues are the bottleneck: waves spend %s of their time on global memory, mostly waiting to issue", waiting + queueing}
+	}
+	return share{"memory_latency", "Memory latency is the bottleneck: " + r.unhidden("global memory"), waiting + queueing}
+}
+
+func (r *Run) unhidden(what string) string {
+	return "waves wait for " + what + " %s of their time, which " + plain.Plural(r.residentWaves(), "wave") + " per SIMD cannot hide"
+}
+
+// residentWaves is the occupancy, or less if the grid has too few workgroups to reach it.
+func (r *Run) residentWaves() int {
+	cus := int64(r.dev.CUs())
+	perCU := (r.Workgroups + cus - 1) / cus * (r.Waves / max(r.Workgroups, 1))
+	return min(r.Occupancy.WavesPerSIMD, int((perCU+device.SIMDs-1)/device.SIMDs))
 }
 
 // bandwidth is traffic over the time in which waves run.
