@@ -19,7 +19,7 @@ func init() {
 			{Name: "causal", Usage: "hide the keys after each query", Default: "false", Bool: true},
 			{Name: "backward", Usage: "the main kernel of the backward pass", Default: "false", Bool: true},
 			{Name: "schedule", Usage: "simple, pingpong, interleave or specialized (forward); auto is pingpong forward, interleave backward", Default: "auto"},
-			{Name: "order", Usage: "walk over heads (rows) and blocks of tokens (columns); auto gives each XCD whole KV heads", Default: "auto"},
+			{Name: "order", Usage: "walk over heads (rows) and blocks of tokens (columns): head-first[:G], or any order of gemm", Default: "head-first"},
 			{Name: "swizzle", Usage: "auto, or none for plain shared tiles", Default: "auto"},
 		},
 		build: func(dev *device.Device, v *values) (*launch.Launch, error) {

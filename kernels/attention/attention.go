@@ -79,14 +79,14 @@ func (c Config) Resolve(dev *device.Device) (Config, error) {
 	); err != nil {
 		return c, err
 	}
-	if c.Order == nil {
-		order := grid.HeadFirst(c.group())
-		if c.Backward {
-			order = grid.HeadFirst(1)
-		}
-		c.Order = &order
+	rows, cols, _ := c.Tiles(dev)
+	rowsPerKVHead := rows / (c.Batch * c.KVHeads)
+	order := grid.HeadFirst(rowsPerKVHead)
+	if c.Order != nil {
+		order = c.Order.WithGroup(rowsPerKVHead)
 	}
-	return c, nil
+	c.Order = &order
+	return c, option.Launchable(c.Batch, rows*cols, 8)
 }
 
 // Tiles returns the grid of a resolved configuration, and the tokens of one tile. Forward, a row is a query

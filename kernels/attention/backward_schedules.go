@@ -3,6 +3,7 @@ package attention
 import (
 	"slices"
 
+	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/kernels/tile"
 )
 
@@ -177,8 +178,14 @@ func (b *backward) dQJobs() []job {
 	first, col, depth := k.Wave().Div(b.groups).Mul(share), k.Wave().Mod(b.groups).Mul(b.dQCols), share/len(jobs)
 	for i := range jobs {
 		dS, keys := k.Reg("all waves' dS", tile.BF16, depth, b.slice, byKey), k.Reg("K by columns", tile.BF16, depth, b.dQCols, byKey)
+		readKeys := func() { k.Load(keys, b.sharedK.At(first.Add(i*depth), col)) }
+		if k.Arch() == isa.GFX942 {
+			// Here columns are slow to read, and the smaller block leaves registers to keep them in.
+			readKeys()
+			readKeys = func() {}
+		}
 		jobs[i] = job{multiply: b.product(i, b.dQ, dS.T(), keys), beside: nothing, exchanges: i == 0, read: func(v visit) {
-			k.Load(keys, b.sharedK.At(first.Add(i*depth), col))
+			readKeys()
 			k.Load(dS, b.sharedDS[v.stage].At(first.Add(i*depth), 0))
 			if i == 0 {
 				b.fetch(v.stage, v.index.Add(2))

@@ -54,6 +54,14 @@ func TestShapesOfTheOrders(t *testing.T) {
 	}
 }
 
+func TestBareHeadFirstTakesTheKernelsGroup(t *testing.T) {
+	order, err := grid.Parse("Head-First")
+	require.NoError(t, err)
+	assert.Equal(t, "head-first", order.String())
+	assert.Equal(t, grid.HeadFirst(8), order.WithGroup(8))
+	assert.Equal(t, grid.HeadFirst(2), grid.HeadFirst(2).WithGroup(8))
+}
+
 func TestWarnsWhenChunkingDoesNothing(t *testing.T) {
 	assert.Contains(t, grid.Chiplet(8, 542).Warning(76, 57, 8), "contiguous:8")
 	assert.Contains(t, grid.Chiplet(8, 1).Warning(76, 57, 8), "window:8")

@@ -64,12 +64,15 @@ func Hilbert() Order { return Order{kind: hilbert} }
 
 func clamp(n int) int { return min(max(n, 1), maxParameter) }
 
-// Parse reads row, col, window:W, chiplet:W:C, contiguous:W, head-first:G, morton, hilbert or file:PATH.
+// Parse reads row, col, window:W, chiplet:W:C, contiguous:W, head-first[:G], morton, hilbert or file:PATH.
 func Parse(text string) (Order, error) {
 	name, rest, _ := strings.Cut(strings.TrimSpace(text), ":")
 	name = strings.ToLower(name)
 	if name == "file" {
 		return ReadFile(rest)
+	}
+	if name == "head-first" && rest == "" {
+		return Order{kind: headFirst}, nil
 	}
 	var names []string
 	for k, spelling := range spellings {
@@ -107,8 +110,19 @@ func (o Order) String() string {
 	if o.kind == user {
 		return o.user.name
 	}
+	if o == (Order{kind: headFirst}) {
+		return "head-first"
+	}
 	w := strconv.Itoa(o.window)
 	return strings.NewReplacer("W", w, "G", w, "C", strconv.Itoa(o.chunk)).Replace(spellings[o.kind])
+}
+
+// WithGroup fills in the G of a head-first order that was written without one, which otherwise counts as 1.
+func (o Order) WithGroup(g int) Order {
+	if o == (Order{kind: headFirst}) {
+		return HeadFirst(g)
+	}
+	return o
 }
 
 // Tile returns the tile of launch index i, which runs on XCD i mod xcds.

@@ -35,7 +35,11 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 	); err != nil {
 		return nil, err
 	}
-	l, err := tile.Build(dev, tile.Spec{Name: "rotary", Grid: c.Batch * c.Heads * option.CeilDiv(c.Seq, positions), Waves: 1}, c.kernel)
+	workgroups := c.Batch * c.Heads * option.CeilDiv(c.Seq, positions)
+	if err := option.Launchable(c.Batch, workgroups, 1); err != nil {
+		return nil, err
+	}
+	l, err := tile.Build(dev, tile.Spec{Name: "rotary", Grid: workgroups, Waves: 1}, c.kernel)
 	if err != nil {
 		return nil, err
 	}

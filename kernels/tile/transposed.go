@@ -1,6 +1,8 @@
 package tile
 
 import (
+	"slices"
+
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/lds/banks"
 )
@@ -50,11 +52,15 @@ func (k *Kernel) loadTransposing(dst Reg, src Shared) {
 // other half of its register on these GPUs.
 func (k *Kernel) loadHalves(dst Reg, src Shared) {
 	// lgkmcnt counts to 15, so more pairs in flight would gain nothing.
-	const inFlight = 7
+	const inFlight, together = 7, 3
 	var pairs [][2]isa.Operand
 	join := func() {
-		k.Emit("v_lshl_or_b32", pairs[0][0], pairs[0][1], 16, pairs[0][0])
-		pairs = pairs[1:]
+		// With the youngest first, one s_waitcnt serves them all.
+		oldest := pairs[:min(together, len(pairs))]
+		for _, p := range slices.Backward(oldest) {
+			k.Emit("v_lshl_or_b32", p[0], p[1], 16, p[0])
+		}
+		pairs = pairs[len(oldest):]
 	}
 	for _, run := range k.runs(dst) {
 		for i := 0; i < dst.layout.Run; i += 2 {
@@ -83,4 +89,45 @@ func (k *Kernel) columnPattern(s *sharedTile, l Layout) banks.Access {
 	return k.pattern(sharedMnemonic("read", max(s.typ.bytes(1), 1)), func(lane int) int {
 		return lane/l.Lanes*l.Run*s.rowBytes() + s.typ.bytes(lane%l.Lanes)
 	})
+}
+
+// JoinRuns shuffles a tile of 32 lanes, in place, into runs twice as long, and returns the new view.
+// A converted accumulator can then be stored 16 bytes a lane. All lanes must be active.
+func (k *Kernel) JoinRuns(r Reg) Reg {
+	r.check()
+	require(r.layout.Lanes == 32 && r.first.Kind == isa.VGPR && !k.masked,
+		"JoinRuns needs all lanes active, and a tile in VGPRs whose layout has 32 lanes; this one is %s", r.layout)
+	dwords := r.typ.dwords(r.layout.Run)
+	r.layout.Run *= 2
+	r.layout.check(r.typ)
+	r.checkShape("the joined tile", r.rows, r.cols)
+	// The upper lanes' first run changes places with the lower lanes' second.
+	var pairs [][2]isa.Operand
+	for _, run := range k.runs(r) {
+		for i := range dwords {
+			pairs = append(pairs, [2]isa.Operand{part(run.registers, i, 1), part(run.registers, dwords+i, 1)})
+		}
+	}
+	k.swapHalves(pairs)
+	return r
+}
+
+// swapHalves swaps lanes 32 to 63 of each pair's first register with lanes 0 to 31 of its second.
+func (k *Kernel) swapHalves(pairs [][2]isa.Operand) {
+	if k.Arch() == isa.GFX950 {
+		for _, p := range pairs {
+			k.Emit("v_permlane32_swap_b32", p[0], p[1])
+		}
+		return
+	}
+	lower, received := k.compareLanes("lt", k.Operand(k.Lane()), isa.Bits(32)), make([]isa.Operand, len(pairs))
+	for i, p := range pairs {
+		received[i] = k.Temp(isa.VGPR, 1)
+		k.Emit("v_cndmask_b32", received[i], p[0], p[1], lower)
+		k.EmitInst("ds_bpermute_b32", isa.Inst{Dst: received[i], Addr: k.inVGPR(k.Lane().Xor(32).Mul(4)), Data: received[i]})
+	}
+	for i, p := range pairs {
+		k.Emit("v_cndmask_b32", p[0], received[i], p[0], lower)
+		k.Emit("v_cndmask_b32", p[1], p[1], received[i], lower)
+	}
 }

@@ -3,6 +3,7 @@ package option
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
@@ -80,6 +81,19 @@ func Fits(dev *device.Device, bytes float64, shrink string) error {
 			plain.Bytes(bytes), dev.Name, plain.Bytes(float64(dev.HBM.Bytes)), shrink, bytes/float64(dev.HBM.Bytes)+0.05)
 	}
 	return nil
+}
+
+// Launchable checks that the workgroups of a batch have under 2^31 threads in all.
+func Launchable(batch, workgroups, waves int) error {
+	most := math.MaxInt32 / (64 * waves)
+	if workgroups <= most {
+		return nil
+	}
+	advice := "use fewer --heads or a shorter --seq"
+	if fitting := most / (workgroups / batch); fitting > 0 {
+		advice = fmt.Sprintf("the nearest that works is --batch %d", fitting)
+	}
+	return fmt.Errorf("this takes %d workgroups, and a launch can have %d: %s", workgroups, most, advice)
 }
 
 // CeilDiv returns n / d, rounded up.
