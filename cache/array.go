@@ -1,7 +1,11 @@
 // Package cache is the set-associative tag array on which every cache level is built.
 package cache
 
-import "math/bits"
+import (
+	"unsafe"
+
+	"github.com/cdnasim/cdnasim/internal/hostcpu"
+)
 
 // A line is 128 bytes at every level of the vector memory hierarchy.
 const (
@@ -12,30 +16,45 @@ const (
 // Array holds tags in sets, each with least-recently-used replacement. A slot is set*ways + way.
 // A tag is any non-zero value that tells the lines of one set apart.
 type Array struct {
-	ways int
-	tags []uint32
-	// links chains the ways of a set into a ring, newest to oldest, so that replacing costs one step.
-	links []link
-	sets  []ring
+	ways, stride int
+	// blocks keeps everything about a set together for the host's cache: its tags, its ring, and a link for each way.
+	blocks []uint32
+}
+
+// ring chains the ways of a set, newest to oldest and round again, so that replacing one costs a single step.
+type ring struct {
+	newest, used uint8
+	links        [maxWays]link
 }
 
 type link struct{ older, newer uint8 }
 
-type ring struct{ newest, used uint8 }
+const maxWays = 64
 
-// NewArray returns an empty array. ways is at most 128.
+// NewArray returns an empty array. ways is at most 64.
 func NewArray(sets, ways int) Array {
-	return Array{ways: ways, tags: make([]uint32, sets*ways), links: make([]link, sets*ways), sets: make([]ring, sets)}
+	const hostLineWords = 16
+	stride := (ways + ways/2 + 1 + hostLineWords - 1) &^ (hostLineWords - 1)
+	// Only the links of real ways are used, but the last set's whole ring must lie inside the allocation.
+	return Array{ways: ways, stride: stride, blocks: make([]uint32, sets*stride, sets*stride+maxWays)}
 }
 
-// Slots returns the number of lines that the array holds when full.
-func (a *Array) Slots() int { return len(a.tags) }
+func (a *Array) block(set int) ([]uint32, *ring) {
+	block := a.blocks[set*a.stride:][:a.ways+1]
+	return block[:a.ways], (*ring)(unsafe.Pointer(&block[a.ways]))
+}
+
+// Prefetch prepares the host for an access to a set.
+func (a *Array) Prefetch(set int) { hostcpu.Prefetch(a.blocks[set*a.stride:][:a.stride]) }
+
+// PrefetchAll prepares the host for accesses all over a small array.
+func (a *Array) PrefetchAll() { hostcpu.Prefetch(a.blocks) }
 
 // Find returns the slot that holds a tag, or -1, and leaves the replacement order alone.
 func (a *Array) Find(set int, tag uint32) int {
-	first := set * a.ways
-	if way := findTag(a.tags[first:first+a.ways], tag); way >= 0 {
-		return first + way
+	tags, _ := a.block(set)
+	if way := findTag(tags, tag); way >= 0 {
+		return set*a.ways + way
 	}
 	return -1
 }
@@ -43,47 +62,49 @@ func (a *Array) Find(set int, tag uint32) int {
 // Access makes a tag the newest of its set. It returns the tag's slot and what the slot held before:
 // the tag itself on a hit, otherwise the tag that it replaced, or 0.
 func (a *Array) Access(set int, tag uint32) (slot int, previous uint32) {
-	first := set * a.ways
-	tags, links, r := a.tags[first:first+a.ways], a.links[first:first+a.ways], &a.sets[set]
+	tags, r := a.block(set)
 	found := findTag(tags, tag)
 	way := uint8(found)
 	switch {
 	case found >= 0:
 		if way != r.newest {
-			l := links[way]
-			links[l.newer].older, links[l.older].newer = l.older, l.newer
-			insertBefore(links, way, r.newest)
+			l := *r.link(way)
+			r.link(l.newer).older, r.link(l.older).newer = l.older, l.newer
+			r.insert(way)
 		}
+		return set*a.ways + found, tag
 	case int(r.used) == a.ways:
-		way = links[r.newest].newer
+		way = r.link(r.newest).newer
+		r.newest = way
 	default:
 		way = r.used
 		r.used++
-		insertBefore(links, way, r.newest)
+		r.insert(way)
 	}
-	r.newest = way
 	previous, tags[way] = tags[way], tag
-	return first + int(way), previous
+	return set*a.ways + int(way), previous
 }
 
-func insertBefore(links []link, way, newest uint8) {
-	oldest := links[newest].newer
-	links[way] = link{older: newest, newer: oldest}
-	links[oldest].older, links[newest].newer = way, way
+func (r *ring) link(way uint8) *link { return &r.links[way%maxWays] }
+
+func (r *ring) insert(way uint8) {
+	oldest := r.link(r.newest).newer
+	*r.link(way) = link{older: r.newest, newer: oldest}
+	r.link(oldest).older, r.link(r.newest).newer = way, way
+	r.newest = way
 }
 
 // Tag returns what a slot holds, and its set.
-func (a *Array) Tag(slot int) (set int, tag uint32) { return slot / a.ways, a.tags[slot] }
+func (a *Array) Tag(slot int) (set int, tag uint32) {
+	set = slot / a.ways
+	return set, a.blocks[set*a.stride+slot%a.ways]
+}
 
 // Drop empties a slot. The slot is reused when it has become the oldest.
-func (a *Array) Drop(slot int) { a.tags[slot] = 0 }
+func (a *Array) Drop(slot int) { a.blocks[slot/a.ways*a.stride+slot%a.ways] = 0 }
 
 // Clear empties the array.
-func (a *Array) Clear() {
-	clear(a.tags)
-	clear(a.links)
-	clear(a.sets)
-}
+func (a *Array) Clear() { clear(a.blocks) }
 
 func findTagPortable(tags []uint32, tag uint32) int {
 	for way, held := range tags {
@@ -93,28 +114,3 @@ func findTagPortable(tags []uint32, tag uint32) int {
 	}
 	return -1
 }
-
-// Hash spreads line numbers over a power-of-two number of sets. Each aligned run of that many lines
-// covers every set once, so contiguous data fills a cache evenly and no stride piles onto a few sets.
-type Hash struct {
-	shift uint8
-	mask  uint64
-}
-
-// NewHash returns the hash for a number of sets.
-func NewHash(sets int) Hash {
-	return Hash{shift: uint8(bits.TrailingZeros(uint(sets))), mask: uint64(sets - 1)}
-}
-
-// Split returns a line's set and tag. Lines that are 2^31 times the number of sets apart share both.
-func (h Hash) Split(line uint64) (set int, tag uint32) {
-	tag = uint32(line>>(h.shift&63)) | 1<<31
-	return int((line ^ scramble(tag)) & h.mask), tag
-}
-
-// Join is the inverse of Split.
-func (h Hash) Join(set int, tag uint32) uint64 {
-	return uint64(tag&^(1<<31))<<(h.shift&63) | (uint64(set)^scramble(tag))&h.mask
-}
-
-func scramble(tag uint32) uint64 { return uint64(tag) * 0x9e3779b97f4a7c15 >> 36 }

@@ -5,6 +5,8 @@
 package cu
 
 import (
+	"slices"
+
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/stats"
 	"github.com/cdnasim/cdnasim/internal/wave"
@@ -30,12 +32,13 @@ type CU struct {
 	horizon  int64
 	observed bool
 	simds    [device.SIMDs]simdUnit
-	// parked holds the waves that wait for something whose time is not known yet.
-	parked []*waveSlot
-	front  *frontCaches
-	scalar []scalarMiss
-	vmem   vectorPath
-	lds    lds.Unit
+	// Parked waves wait for something whose time is not known yet, and are left out of their SIMD's list.
+	// queued holds those that wait for a place on the vector path, and woken those whose wait has become known.
+	queued, woken []*waveSlot
+	front         *frontCaches
+	scalar        []scalarMiss
+	vmem          vectorPath
+	lds           lds.Unit
 	room
 	index int
 	trace *stats.Log[stats.Issue]
@@ -55,19 +58,19 @@ type waveSlot struct {
 	ready int64
 	op    *op
 	// valid has a bit for each entry of patterns that still holds.
-	valid    uint64
-	rank     simd.Rank
-	group    *group
-	since    int64
-	simd     uint8
-	slot     uint8
-	index    uint8
-	ended    bool
-	queued   bool
-	ticket   uint32
-	patterns []pattern
+	valid uint64
+	rank  simd.Rank
+	group *group
+	since int64
+	simd  uint8
+	slot  uint8
+	index uint8
+	// away takes the wave off its SIMD's list; parked says that it waits for its counters.
+	away, parked bool
+	ticket       uint32
+	patterns     []pattern
+	state        wave.State
 	waitCounters
-	state wave.State
 	start int64
 	spin  spinWatch
 	log   issueLog
@@ -89,7 +92,7 @@ func (c *CU) Busy() bool { return c.resident > 0 }
 
 // Next returns the earliest time at which the unit has something to do.
 func (c *CU) Next() int64 {
-	if c.vmem.busy() || len(c.parked) > 0 || len(c.scalar) > 0 {
+	if c.vmem.busy() || len(c.queued) > 0 || len(c.scalar) > 0 {
 		return c.horizon
 	}
 	return min(c.next[0], c.next[1], c.next[2], c.next[3])
@@ -104,8 +107,10 @@ func (c *CU) Collect() {
 // Run simulates up to a time.
 func (c *CU) Run(until int64) {
 	c.horizon = until
+	c.prefetchPath()
 	c.advancePath()
 	c.unpark()
+	c.prefetchWaves()
 	for {
 		t := min(c.next[0], c.next[1], c.next[2], c.next[3])
 		if t >= until {
@@ -139,11 +144,11 @@ func (c *CU) visit(index int, t int64) {
 	}
 }
 
-// sort drops the waves that have ended and orders the rest by rank.
+// sort drops the waves that have ended or parked, and orders the rest by rank.
 func (s *simdUnit) sort() {
 	live := s.waves[:0]
 	for _, w := range s.waves {
-		if w.ended {
+		if w.away {
 			continue
 		}
 		live = append(live, w)
@@ -173,25 +178,41 @@ func (c *CU) schedule(w *waveSlot) { c.next[w.simd&3] = min(c.next[w.simd&3], w.
 
 func (c *CU) park(w *waveSlot) {
 	w.suspend()
-	c.parked = append(c.parked, w)
+	w.away, c.simds[w.simd&3].unsorted = true, true
+}
+
+// notify is called when one of a wave's completions becomes known.
+func (c *CU) notify(w *waveSlot) {
+	if w.parked && w.knowsWait(w.op) {
+		w.parked, c.woken = false, append(c.woken, w)
+	}
 }
 
 // unpark lets parked waves go on if their time has become known. That time may have passed already.
 func (c *CU) unpark() {
-	still := c.parked[:0]
-	for _, w := range c.parked {
-		if w.queued && !c.vmem.hasStarted(w.ticket) || !w.queued && !w.knowsWait(w.op) {
-			still = append(still, w)
-			continue
-		}
+	for _, w := range c.woken {
 		w.wake()
-		if w.queued {
-			w.queued = false
-			c.leaveQueue(w)
-		}
-		c.schedule(w)
+		c.wait(w)
+		c.rejoin(w)
 	}
-	c.parked = still
+	left := 0
+	for ; left < len(c.queued) && c.vmem.hasStarted(c.queued[left].ticket); left++ {
+		w := c.queued[left]
+		w.wake()
+		c.leaveQueue(w)
+		c.rejoin(w)
+	}
+	c.woken, c.queued = c.woken[:0], slices.Delete(c.queued, 0, left)
+}
+
+// rejoin puts a wave on its SIMD's list, in order of rank.
+func (c *CU) rejoin(w *waveSlot) {
+	s := &c.simds[w.simd&3]
+	w.away, s.waves = false, append(s.waves, w)
+	for i := len(s.waves) - 1; i > 0 && s.waves[i-1].rank < w.rank; i-- {
+		s.waves[i], s.waves[i-1] = s.waves[i-1], w
+	}
+	c.schedule(w)
 }
 
 // fail stops a wave, and with it the launch at the end of the quantum.

@@ -1,6 +1,7 @@
 package cu
 
 import (
+	"github.com/cdnasim/cdnasim/internal/alu"
 	"github.com/cdnasim/cdnasim/internal/program"
 	"github.com/cdnasim/cdnasim/internal/stats"
 	"github.com/cdnasim/cdnasim/simd"
@@ -9,6 +10,11 @@ import (
 // step issues a ready wave's instruction in the slot at t, or finds out how long it must wait.
 func (c *CU) step(s *simdUnit, w *waveSlot, t int64) {
 	o := w.op
+	if w.state.Mode&alu.SkipsVectors != 0 && o.class.IsVector() {
+		c.issue(w, o)
+		c.advance(w, o.next)
+		return
+	}
 	switch o.class {
 	case program.MFMA:
 		if ready, behindMFMA := s.pipes.MatrixReady(); ready > t {

@@ -31,6 +31,7 @@ type Kernel struct {
 	tolls []toll
 	// memoryOps and patternSlots size what each die and each wave remembers about addresses.
 	memoryOps, patternSlots int
+	hotVGPRs                []int
 	// fetches says that the code is too large to stay in the instruction cache.
 	fetches                         bool
 	taken, notTaken, barrierRelease int64
@@ -76,6 +77,7 @@ func NewKernel(l Launch) *Kernel {
 		o.toll = tolls[cost]
 	}
 	k.assignPatterns()
+	k.hotVGPRs = hotVGPRs(l)
 	return k
 }
 

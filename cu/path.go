@@ -32,9 +32,9 @@ type vectorPath struct {
 	l1       l1.Cache
 
 	// beat is the cycles that 64 bytes take, in sixteenths.
-	beat                                int32
-	hitLatency, missLatency, ackLatency int64
-	depth, enqueued, begins             uint32
+	beat                                    int32
+	hitLatency, missLatency, ackLatency     int64
+	depth, enqueued, enqueuedBefore, begins uint32
 	// starts holds when each of the last instructions entered the address unit.
 	starts [128]int64
 }
@@ -196,6 +196,7 @@ func (c *CU) retire() {
 			v.returnFree = t.done
 		}
 		t.wave.completeVM(newCompletion(t.done, t.op.index))
+		c.notify(t.wave)
 		c.counters[stats.VMEMLatency] += t.done + lead - t.issued
 		if c.observed {
 			c.observeEnd(t.event, t.done)

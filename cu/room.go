@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/hostcpu"
 	"github.com/cdnasim/cdnasim/internal/stats"
 	"github.com/cdnasim/cdnasim/internal/wave"
 	"github.com/cdnasim/cdnasim/simd"
@@ -15,6 +16,8 @@ type room struct {
 	// The free places are in order of the time at which they came free.
 	freeWaves  [device.SIMDs][]freeWave
 	freeGroups []freeGroup
+	// waves holds the storage of every place that has been used.
+	waves []*waveSlot
 	// roomAt caches RoomAt while known is set.
 	roomAt   int64
 	known    bool
@@ -141,6 +144,11 @@ func (c *CU) Start(id, at int64, interval float64) {
 	}
 	order := c.simdOrder(at)
 	for i := range g.live {
+		if w := c.freeWaves[order[i%device.SIMDs]][i/device.SIMDs].storage; w != nil {
+			hostcpu.PrefetchValue(w)
+		}
+	}
+	for i := range g.live {
 		c.startWave(g, i, order[i%device.SIMDs], simd.NextSlot(start+int64(float64(i)*interval)))
 	}
 	if c.resident++; c.resident == 1 {
@@ -155,6 +163,7 @@ func (c *CU) startWave(g *group, index, simdIndex int, start int64) {
 	w := place.storage
 	if w == nil {
 		w = c.newWave(simdIndex, place.slot)
+		c.waves = append(c.waves, w)
 	} else {
 		for _, reg := range k.Slice.Uninitialized {
 			w.state.VGPR[reg] = wave.Vec{}
@@ -163,12 +172,11 @@ func (c *CU) startWave(g *group, index, simdIndex int, start int64) {
 	}
 	// The wait counters hold only times that have passed, so they carry over.
 	w.op, w.group, w.index, w.state.LDS = &k.ops[k.Program.Entry], g, uint8(index), g.lds
-	w.ready, w.start, w.rank, w.valid, w.ended = start, start, simd.NewRank(c.serial), 0, false
+	w.ready, w.start, w.rank, w.valid = start, start, simd.NewRank(c.serial), 0
 	w.spin, w.log = spinWatch{loop: -1}, issueLog{last: -1}
 	c.serial++
 	k.Dispatch.InitWave(&w.state, g.id, index)
-	c.simds[simdIndex].waves = append(c.simds[simdIndex].waves, w)
-	c.schedule(w)
+	c.rejoin(w)
 }
 
 func (c *CU) newWave(simdIndex int, slot uint8) *waveSlot {
@@ -188,7 +196,8 @@ func (c *CU) newWave(simdIndex int, slot uint8) *waveSlot {
 // endWave frees a wave's place, at the time when its memory operations have drained.
 func (c *CU) endWave(s *simdUnit, w *waveSlot) {
 	g, end := w.group, w.ready
-	w.ready, w.ended, s.unsorted, c.known = Never, true, true, false
+	w.group = nil
+	w.ready, w.away, s.unsorted, c.known = Never, true, true, false
 	c.counters[stats.Waves]++
 	c.counters[stats.WaveCycles] += end - w.start
 	c.shared.End, g.end = max(c.shared.End, end), max(g.end, end)

@@ -140,6 +140,7 @@ func (c *CU) collectScalar() {
 		}
 		miss.wave.lgkmUnknown--
 		c.completeScalar(miss)
+		c.notify(miss.wave)
 	}
 	c.scalar = c.scalar[:0]
 }

@@ -49,8 +49,8 @@ func (w *waveSlot) fingerprint() uint64 {
 func (c *CU) Stuck() (example *Fault, spinning bool) {
 	spinning = true
 	looping := false
-	for i := range c.simds {
-		for _, w := range c.simds[i].waves {
+	for _, w := range c.waves {
+		if w.group != nil {
 			atBarrier := slices.Contains(w.group.waiting, w)
 			watched := w.spin.period == c.shared.Watch
 			spinning = spinning && (watched && w.spin.spinning || !watched && atBarrier)

@@ -37,6 +37,9 @@ func (c *CU) issueVector(w *waveSlot, t int64) {
 	}
 	first := len(v.lines)
 	v.lines = p.appendLines(v.lines, shift)
+	for _, touched := range v.lines[first:] {
+		c.shared.L2.Prefetch(touched.line())
+	}
 	if c.observed || c.kernel.Ideal.Coalescing {
 		c.reviewLines(o, p, first)
 	}
@@ -52,7 +55,7 @@ func (c *CU) issueVector(w *waveSlot, t int64) {
 	if v.hasStarted(w.ticket) {
 		c.leaveQueue(w)
 	} else {
-		w.queued = true
+		c.queued = append(c.queued, w)
 		c.park(w)
 	}
 }

@@ -64,12 +64,12 @@ func (p *dispatcher) nextDispatch() int64 {
 }
 
 // dispatch starts the workgroups that had room by the time from. A later place is not used yet, as an earlier may still come free.
-func (p *dispatcher) dispatch(from, until int64) {
+func (p *dispatcher) dispatch(from, until int64) (started bool) {
 	p.idleSteps++
 	for {
 		at := p.nextDispatch()
 		if at >= until || at > max(from, p.now>>tickShift) {
-			return
+			return started
 		}
 		e := &p.engines[p.turn%len(p.engines)]
 		for e.units[e.next].RoomAt() > at {
@@ -79,5 +79,6 @@ func (p *dispatcher) dispatch(from, until int64) {
 		e.next, p.turn = (e.next+1)%len(e.units), (p.turn+1)%p.units
 		p.now, p.idleSteps = max(p.now, at<<tickShift)+p.groupTicks, 0
 		p.head, p.pending = p.queue()
+		started = true
 	}
 }

@@ -10,9 +10,16 @@ import (
 // Die is one die during one launch.
 type Die struct {
 	*cu.Shared
-	units []*cu.CU
+	// busy lists the units that hold a workgroup.
+	units, busy []*cu.CU
 	dispatcher
+	next int64
+	// mailed says that the last quantum left requests, whose answers have yet to be taken in.
+	mailed bool
 }
+
+// nothing is what an idle die asks for.
+var nothing fabric.Mailbox
 
 // New returns a die that takes its workgroups from a queue.
 func New(shared *cu.Shared, k *cu.Kernel, queue Queue) *Die {
@@ -27,11 +34,12 @@ func (d *Die) Trace(unit int, log *stats.Log[stats.Issue]) { d.units[unit].Trace
 // Run simulates a quantum, and returns what the die asks of the memory side.
 // The last quantum's requests must have been answered. writesFrom is when each stack has room for writes.
 func (d *Die) Run(from, until int64, writesFrom *[fabric.MaxStacks]int64) *fabric.Mailbox {
+	if d.next >= until && !d.mailed {
+		return &nothing
+	}
 	d.L2.Receive(writesFrom)
-	for _, unit := range d.units {
-		if unit.Busy() {
-			unit.Collect()
-		}
+	for _, unit := range d.busy {
+		unit.Collect()
 	}
 	d.L2.Advance(from - 2*(until-from))
 	// While workgroups come and go, half steps let a freed place be refilled before its turnover has passed.
@@ -42,28 +50,33 @@ func (d *Die) Run(from, until int64, writesFrom *[fabric.MaxStacks]int64) *fabri
 	}
 	d.step(from, until)
 	d.Tally()
-	return d.L2.Send()
+	d.next = d.nextDispatch()
+	for _, unit := range d.busy {
+		d.next = min(d.next, unit.Next())
+	}
+	mailbox := d.L2.Send()
+	d.mailed = !mailbox.Empty()
+	return mailbox
 }
 
 func (d *Die) step(from, until int64) {
-	d.dispatch(from, until)
-	for _, unit := range d.units {
-		if unit.Busy() {
-			unit.Run(until)
+	if d.dispatch(from, until) {
+		d.busy = append(d.busy[:0], d.units...)
+	}
+	busy := d.busy[:0]
+	for _, unit := range d.busy {
+		if !unit.Busy() {
+			continue
+		}
+		if unit.Run(until); unit.Busy() {
+			busy = append(busy, unit)
 		}
 	}
+	d.busy = busy
 }
 
 // Next returns the earliest time at which the die has something to do, or cu.Never when it has finished.
-func (d *Die) Next() int64 {
-	next := d.nextDispatch()
-	for _, unit := range d.units {
-		if unit.Busy() {
-			next = min(next, unit.Next())
-		}
-	}
-	return next
-}
+func (d *Die) Next() int64 { return d.next }
 
 // Stuck returns one of the die's waves, or nil, and reports whether all of them have been seen to spin.
 func (d *Die) Stuck() (example *cu.Fault, spinning bool) {

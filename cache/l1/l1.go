@@ -34,6 +34,9 @@ func (c *Cache) Invalidate(line uint64) {
 	}
 }
 
+// Prefetch prepares the host for accesses.
+func (c *Cache) Prefetch() { c.tags.PrefetchAll() }
+
 // Clear removes every line.
 func (c *Cache) Clear() { c.tags.Clear() }
 

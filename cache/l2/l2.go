@@ -7,6 +7,7 @@ import (
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/fabric"
+	"github.com/cdnasim/cdnasim/internal/hostcpu"
 	"github.com/cdnasim/cdnasim/internal/meter"
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
@@ -32,6 +33,7 @@ type Cache struct {
 	hash cache.Hash
 	// lines holds for each slot the fabric.Time at which its data arrives, above its state bits.
 	lines []int64
+	ways  int
 
 	channels            meter.Bank
 	channelMask         int
@@ -46,7 +48,7 @@ func New(d *device.Device, clock *fabric.Clock, counters *stats.Counters, always
 	sets := d.L2.Bytes / cache.LineBytes / d.L2.Ways
 	return &Cache{
 		tags: cache.NewArray(sets, d.L2.Ways), hash: cache.NewHash(sets), lines: make([]int64, sets*d.L2.Ways),
-		channels: meter.New(d.L2.Channels, bucketShift), channelMask: d.L2.Channels - 1,
+		ways: d.L2.Ways, channels: meter.New(d.L2.Channels, bucketShift), channelMask: d.L2.Channels - 1,
 		readCost: int32((1 << tickShift) / d.L2.ReadEfficiency), writeCost: int32((1 << tickShift) / d.L2.WriteEfficiency),
 		alwaysHit: alwaysHit, counters: counters, link: newLink(d, clock),
 	}
@@ -55,6 +57,13 @@ func New(d *device.Device, clock *fabric.Clock, counters *stats.Counters, always
 func (c *Cache) arbitrate(set int, at int64, cost int32) int64 {
 	channel := (set ^ set>>4 ^ set>>8) & c.channelMask
 	return c.channels.Reserve(channel, at<<tickShift, cost) >> tickShift
+}
+
+// Prefetch prepares the host for an access to a line.
+func (c *Cache) Prefetch(line uint64) {
+	set, _ := c.hash.Split(line)
+	c.tags.Prefetch(set)
+	hostcpu.Prefetch(c.lines[set*c.ways:][:c.ways])
 }
 
 // Read returns when a line is available, and whether it had to be fetched.

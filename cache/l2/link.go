@@ -97,7 +97,7 @@ func (c *Cache) Send() *fabric.Mailbox {
 // Receive takes in the answers, after which Answer can be asked. writesFrom is when each stack has room for writes.
 func (c *Cache) Receive(writesFrom *[fabric.MaxStacks]int64) {
 	c.writesFrom = *writesFrom
-	for stack, requests := range c.mailbox {
+	for stack, requests := range c.mailbox[:c.interleave.Stacks()] {
 		for i := range requests {
 			r := &requests[i]
 			r.Time = max(c.clock.Cycle(r.Time), r.Sent)

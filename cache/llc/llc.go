@@ -6,6 +6,7 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/fabric"
+	"github.com/cdnasim/cdnasim/internal/hostcpu"
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
 
@@ -15,17 +16,19 @@ const writeBufferPicos = 1_000_000
 
 // Slice is the part of the cache in front of one stack. Its times are picoseconds.
 type Slice struct {
-	tags       cache.Array
-	hash       cache.Hash
+	tags cache.Array
+	hash cache.Hash
+	ways int
+	// dirty has a bit for each way of each set.
 	dirty      []uint64
 	interleave hbm.Interleave
 	stack      *hbm.Stack
 	latency    int64
 	alwaysHit  bool
 	// fills remembers recent misses, so that another die's request for the line waits for the same data.
-	fills     [4096]fill
-	lastWrite int64
-	counters  *stats.Counters
+	fills               [2048]fill
+	lastWrite, earliest int64
+	counters            *stats.Counters
 }
 
 type fill struct {
@@ -37,7 +40,7 @@ type fill struct {
 func New(d *device.Device, counters *stats.Counters, alwaysHit bool) *Slice {
 	lines := d.LLC.Bytes / cache.LineBytes / d.HBM.Stacks
 	return &Slice{
-		tags: cache.NewArray(lines/d.LLC.Ways, d.LLC.Ways), hash: cache.NewHash(lines / d.LLC.Ways), dirty: make([]uint64, (lines+63)/64),
+		tags: cache.NewArray(lines/d.LLC.Ways, d.LLC.Ways), hash: cache.NewHash(lines / d.LLC.Ways), dirty: make([]uint64, lines/d.LLC.Ways), ways: d.LLC.Ways,
 		interleave: hbm.NewInterleave(d), stack: hbm.NewStack(d), latency: int64(d.LLC.LatencyNS * 1000),
 		alwaysHit: alwaysHit, counters: counters,
 	}
@@ -45,7 +48,18 @@ func New(d *device.Device, counters *stats.Counters, alwaysHit bool) *Slice {
 
 // Serve answers requests in place.
 func (s *Slice) Serve(requests []fabric.Request) {
+	if len(requests) == 0 {
+		return
+	}
+	s.stack.Forget(s.earliest)
+	const ahead = 8
+	for i := range min(ahead, len(requests)) {
+		s.prefetch(requests[i].Line)
+	}
 	for i := range requests {
+		if i+ahead < len(requests) {
+			s.prefetch(requests[i+ahead].Line)
+		}
 		r := &requests[i]
 		if r.Kind == fabric.Read {
 			s.counters[stats.LLCReads]++
@@ -60,11 +74,18 @@ func (s *Slice) Serve(requests []fabric.Request) {
 	}
 }
 
+func (s *Slice) prefetch(line uint64) {
+	set, _ := s.hash.Split(s.interleave.Local(line))
+	s.tags.Prefetch(set)
+	hostcpu.PrefetchValue(&s.dirty[set])
+	hostcpu.PrefetchValue(&s.fills[uint(set)%uint(len(s.fills))])
+}
+
 func (s *Slice) access(r *fabric.Request) {
 	local, at := s.interleave.Local(r.Line), r.Time
 	set, tag := s.hash.Split(local)
 	slot, previous := s.tags.Access(set, tag)
-	dirty, bit := &s.dirty[slot/64], uint64(1)<<(slot%64)
+	dirty, bit := &s.dirty[set], uint64(1)<<((slot-set*s.ways)&63)
 	recent := &s.fills[uint(set)%uint(len(s.fills))]
 	if previous != tag {
 		s.counters[stats.LLCMisses]++
@@ -91,13 +112,13 @@ func (s *Slice) access(r *fabric.Request) {
 func (s *Slice) WritesFrom() int64 { return s.lastWrite - writeBufferPicos }
 
 // Forget promises that no request will be earlier than a time.
-func (s *Slice) Forget(before int64) { s.stack.Forget(before) }
+func (s *Slice) Forget(before int64) { s.earliest = before }
 
 // Restart prepares for a launch, whose time starts at zero. The contents stay.
 func (s *Slice) Restart() {
 	s.stack.Restart()
 	clear(s.fills[:])
-	s.lastWrite = 0
+	s.lastWrite, s.earliest = 0, 0
 }
 
 // Clear empties the slice between launches.

@@ -76,6 +76,16 @@ func (m *Mailbox) Post(stack int, r Request) Time {
 	return ^int64((len(m[stack])-1)*MaxStacks + stack)
 }
 
+// Empty reports whether the mailbox holds no request.
+func (m *Mailbox) Empty() bool {
+	for stack := range m {
+		if len(m[stack]) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // Request returns the request that a ticket stands for.
 func (m *Mailbox) Request(ticket Time) *Request {
 	index := uint64(^ticket)

@@ -38,6 +38,9 @@ const (
 	Invalid
 )
 
+// IsVector reports whether s_setvskip turns instructions of the class into no-ops.
+func (c Class) IsVector() bool { return c == VALU || c == MFMA || c == VMEM || c == LDS }
+
 // Inst is a compiled instruction. Its Op is nil if its bytes could not be decoded.
 type Inst struct {
 	isa.Inst
