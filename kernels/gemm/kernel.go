@@ -41,7 +41,7 @@ func (p plan) build() (*launch.Launch, error) {
 	}
 	spec := tile.Spec{
 		Name:  fmt.Sprintf("gemm_%s_%s_%s", p.Type, p.Schedule, p.Tile),
-		Grid:  ceilDiv(p.M, p.Tile.M) * ceilDiv(p.N, p.Tile.N),
+		Grid:  p.tiles(p.Tile),
 		Waves: waveRows*waveCols + p.Producers,
 	}
 	l, err := tile.Build(p.dev, spec, func(b *tile.Kernel) {

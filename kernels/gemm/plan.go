@@ -56,27 +56,29 @@ func plans(dev *device.Device, c Config) []plan {
 	return all
 }
 
-// estimate ranks tiles by the cycles that the busiest CU spends on a cache line's worth of K.
+// estimate ranks tiles by the work that the busiest CU does for a cache line's worth of K.
 // Large tiles load least for their arithmetic; small ones keep more CUs busy.
 func (p plan) estimate(t Tile) int {
-	const bytesPerCycle, overhead = 32, 128
+	const bytesPerCycle, overhead = 32, 384
 	resultsPerCycle := 16
 	if p.dev.Arch == isa.GFX950 {
 		resultsPerCycle = 32
 	}
-	rounds := ceilDiv(ceilDiv(p.M, t.M)*ceilDiv(p.N, t.N), p.dev.CUs())
+	rounds := ceilDiv(p.tiles(t), p.dev.CUs())
 	arithmetic, loads := t.M*t.N/resultsPerCycle, (min(t.M, p.M)+min(t.N, p.N))*lineBytes/bytesPerCycle
-	return rounds * (max(arithmetic, loads) + min(arithmetic, loads)/4 + overhead)
+	return rounds * (arithmetic + loads + overhead)
 }
+
+func (p plan) tiles(t Tile) int { return ceilDiv(p.M, max(t.M, 1)) * ceilDiv(p.N, max(t.N, 1)) }
 
 func (p plan) schedules(t Tile) []Schedule {
 	switch {
 	case p.Schedule != "":
 		return []Schedule{p.Schedule}
-	case t.M*t.N >= 128*128:
+	case t.M*t.N >= 128*256:
 		return []Schedule{PingPong, Interleave, Simple}
 	default:
-		return []Schedule{Simple}
+		return []Schedule{Interleave, Simple}
 	}
 }
 
@@ -85,10 +87,13 @@ func (p plan) depths(t Tile) []int {
 	if t.K != 0 {
 		return []int{t.K}
 	}
-	const stageBytes = 32 << 10
+	stageBytes := 32 << 10
+	if p.tiles(t) <= p.dev.CUs() {
+		stageBytes *= 2 // No second workgroup needs the LDS.
+	}
 	var depths []int
 	for _, bytes := range []int{4 * lineBytes, 2 * lineBytes} {
-		if (t.M+t.N)*bytes <= stageBytes && p.elements(bytes) <= p.K {
+		if (t.M+t.N)*bytes <= stageBytes && 4*p.elements(bytes) <= p.K {
 			depths = append(depths, p.elements(bytes))
 		}
 	}
@@ -101,7 +106,7 @@ func (p plan) withDefaults() plan {
 		p.Consumers = cmp.Or(p.Consumers, p.defaultConsumers())
 	}
 	p.Stores = cmp.Or(p.Stores, Narrow)
-	if p.Order == nil && p.Tile.M > 0 {
+	if p.Order == nil {
 		order := p.defaultOrder()
 		p.Order = &order
 	}
@@ -120,9 +125,8 @@ func (p plan) defaultConsumers() int {
 // defaultOrder gives each XCD a nearly square patch of the tiles that run together.
 func (p plan) defaultOrder() grid.Order {
 	const window, patch = 4, 32
-	rows, cols := ceilDiv(p.M, p.Tile.M), ceilDiv(p.N, max(p.Tile.N, 1))
-	if rows*cols < 2*patch*p.dev.XCDs {
-		return grid.Contiguous(min(window, rows))
+	if p.tiles(p.Tile) < 2*patch*p.dev.XCDs {
+		return grid.Contiguous(window)
 	}
 	return grid.Chiplet(2*window, patch)
 }
