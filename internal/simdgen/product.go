@@ -8,7 +8,10 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const quietNaN = 0x7fc00000
+const (
+	quietNaN  = 0x7fc00000
+	cacheLine = 64
+)
 
 // product multiplies into as many accumulator registers of an n by n result as the host's
 // registers hold: four with AVX-512 and one with AVX2.
@@ -19,6 +22,10 @@ func (x extension) product(n int) {
 	sums := make([]reg.VecVirtual, x.bytes/4)
 	for i := range sums {
 		sums[i] = x.load(c.Offset(i * x.bytes))
+	}
+	// Kernels walk through their accumulators in order, and those of a whole GPU outgrow the host's caches.
+	for at := 0; at < len(sums)*x.bytes; at += cacheLine {
+		build.PREFETCHT0(c.Offset(4*registerBytes + at))
 	}
 	build.SHLQ(operand.U8(2), stride)
 	repeat("step", k, func() {
