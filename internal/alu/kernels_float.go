@@ -17,7 +17,7 @@ var floatKernels = map[string]kernel{
 		return each(d, a, b, c, func(a, b, _ uint32) uint32 { return result32(float(a)*float(b), a, b, 0) })
 	},
 	"fma_f32": func(d, a, b, c *vec, _ uint64, _ uint32) uint64 {
-		return each(d, a, b, c, func(a, b, c uint32) uint32 { return fma32(a, b, c) })
+		return each(d, a, b, c, fma32)
 	},
 	"min_f32": func(d, a, b, c *vec, _ uint64, _ uint32) uint64 {
 		return each(d, a, b, c, func(a, b, _ uint32) uint32 { return extreme32(a, b, false) })
@@ -79,7 +79,7 @@ var floatKernels = map[string]kernel{
 		return eachDouble(d, a, b, b, func(a, b, _ float64) float64 { return a * b })
 	},
 	"fma_f64": func(d, a, b, c *vec, _ uint64, _ uint32) uint64 {
-		return eachDouble(d, a, b, c, func(a, b, c float64) float64 { return math.FMA(a, b, c) })
+		return eachDouble(d, a, b, c, math.FMA)
 	},
 }
 

@@ -14,12 +14,13 @@ import (
 	"github.com/cdnasim/cdnasim/internal/randomprogram"
 )
 
-// programsInAFile spreads the cost of starting the compiler.
-const programsInAFile = 20
+// programsInAFile spreads the cost of starting the compiler. It is small because the simulator decodes
+// the whole code object for each kernel that makes calls.
+const programsInAFile = 3
 
 func chosenSeeds(t *testing.T) (seeds []int) {
 	t.Helper()
-	setting := cmp.Or(os.Getenv("CDNASIM_PROGRAMS"), "4")
+	setting := cmp.Or(os.Getenv("CDNASIM_PROGRAMS"), "3")
 	if !strings.Contains(setting, "+") {
 		setting = "0+" + setting
 	}

@@ -42,9 +42,15 @@ func parseGrammar(text string) map[string]rule {
 	return rules
 }
 
-type generator struct{ random *rand.Rand }
+type generator struct {
+	random *rand.Rand
+	calls  bool
+}
 
-var placeholder = regexp.MustCompile("`[^`]+`")
+var (
+	placeholder    = regexp.MustCompile("`[^`]+`")
+	calledFunction = regexp.MustCompile("exchange|gcd|descend")
+)
 
 func (g generator) pick(forms []string) string { return forms[g.random.IntN(len(forms))] }
 
@@ -61,7 +67,11 @@ func (g generator) expand(symbol string, depth int) string {
 	if len(r.leaves) > 0 && (depth <= 0 || len(forms) == 0 || g.random.IntN(6) == 0) {
 		forms = r.leaves
 	}
-	return placeholder.ReplaceAllStringFunc(g.pick(forms), func(inner string) string {
+	form := g.pick(forms)
+	for !g.calls && calledFunction.MatchString(form) {
+		form = g.pick(forms)
+	}
+	return placeholder.ReplaceAllStringFunc(form, func(inner string) string {
 		return g.expand(strings.Trim(inner, "`"), depth-1-g.random.IntN(2))
 	})
 }

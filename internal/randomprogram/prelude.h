@@ -19,7 +19,8 @@ typedef u32 u32x16 __attribute__((ext_vector_type(16)));
 #define AS(type, x) __builtin_bit_cast(type, x)
 
 #ifdef __HIP__
-#define FN static __attribute__((device))
+#define FN static __attribute__((device, always_inline))
+#define CALLED static __attribute__((device, noinline))
 #define SHARED __attribute__((shared))
 #define TABLE static __attribute__((constant))
 #define PROGRAM(name) extern "C" __attribute__((global, amdgpu_flat_work_group_size(THREADS, THREADS))) void name(const u32* in, u32* out)
@@ -34,6 +35,7 @@ typedef u32 u32x16 __attribute__((ext_vector_type(16)));
 #define SWIZZLE(keep, set, flip) (u32)__builtin_amdgcn_ds_swizzle(s.sent, keep | set << 5 | flip << 10)
 #else
 #define FN static
+#define CALLED static
 #define SHARED
 #define TABLE static
 #define PROGRAM(name) static void name(const u32* in, u32* out, u32 group)
@@ -89,7 +91,6 @@ template <class T> FN u32 packed(T x) { return bits(x.x) * 5 + bits(x.y); }
 FN u32 pick(u32 a, u32 b, u32 index) { u32x16 v = {a, b, a + b, a ^ b, 1, a * 3, 7, ~b, a - b, 9, b, a, 2, b + 5, a | b, 4}; v[b % 16] = a + 1; return v[index % 16]; }
 
 TABLE const u32 primes[8] = {2, 3, 5, 7, 65521, 16777213, 2147483647, 4294967291};
-#define CALLED FN __attribute__((noinline))
 CALLED u32 exchange(u32* p, u32 x) { u32 old = *p; *p = old * 3 + x; return old; }
 CALLED u32 gcd(u32 a, u32 b) { while (b) { u32 r = a % b; a = b; b = r; } return a; }
 CALLED u32 blend(u32 a, u32 b) { u32 local[4] = {a, b, a ^ b, a + b}; return exchange(&local[a % 4], b) + local[b % 4]; }

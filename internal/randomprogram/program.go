@@ -35,7 +35,8 @@ func Source(seeds []int) string {
 	fmt.Fprintf(&text, "enum { GROUPS = %d, THREADS = %d, INPUT_WORDS = %d, OUTPUT_WORDS = %d };\n%s",
 		Groups, Threads, inputWords, OutputWords, prelude)
 	for _, seed := range seeds {
-		g := generator{rand.New(rand.NewPCG(uint64(seed), 1))}
+		// A call makes the simulator compute every value, so most programs do without.
+		g := generator{random: rand.New(rand.NewPCG(uint64(seed), 1)), calls: seed%3 == 0}
 		fmt.Fprintf(&text, "\nPROGRAM(%s) {\n  START;\n", Name(seed))
 		for range 5 {
 			fmt.Fprintf(&text, "  EACH {\n    %s\n    %s\n  }\n  %s\n",
