@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -68,12 +69,17 @@ func (f *simFlags) options() (gpu.Options, error) {
 	}, err
 }
 
-// addGPUFlag leaves value empty unless --gpu is given, since the default depends on the target.
-func addGPUFlag(cmd *cobra.Command, value *string) {
-	var names []string
+// gpuNames is worked out once, since every command's help lists the names.
+var gpuNames = sync.OnceValue(func() (names []string) {
 	for _, dev := range device.Builtin() {
 		names = append(names, strings.ToLower(dev.Name))
 	}
+	return names
+})
+
+// addGPUFlag leaves value empty unless --gpu is given, since the default depends on the target.
+func addGPUFlag(cmd *cobra.Command, value *string) {
+	names := gpuNames()
 	cmd.Flags().StringVar(value, "gpu", "",
 		"the GPU, as a `NAME|FILE`: "+strings.Join(names, ", ")+" or a device file\n(default mi300x; mi355x for gfx950-only code)")
 	completeWith(cmd, "gpu", names...)
