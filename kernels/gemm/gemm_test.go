@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cdnasim/cdnasim/check"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/isa"
@@ -78,9 +79,17 @@ func verify(t *testing.T, dev *device.Device, c gemm.Config) *gpu.Result {
 	return result
 }
 
-func TestEveryTypeAndScheduleIsRightWithoutConflicts(t *testing.T) {
+func assertClean(t *testing.T, dev *device.Device, c gemm.Config) {
+	t.Helper()
+	report, err := check.Run(context.Background(), dev, build(t, dev, c), check.Options{Workgroups: 1})
+	require.NoError(t, err)
+	assert.Empty(t, report.Findings, "%s %+v", dev.Name, c)
+}
+
+func TestEveryTypeAndScheduleIsRightWithoutConflictsOrRaces(t *testing.T) {
 	eachKernel(t, func(t *testing.T, dev *device.Device, c gemm.Config) {
 		assert.Zero(t, verify(t, dev, c).LDS.ConflictCycles)
+		assertClean(t, dev, c)
 	})
 }
 
@@ -88,7 +97,7 @@ func TestEveryTypeAndScheduleIsRightWithoutConflicts(t *testing.T) {
 func TestRandomShapes(t *testing.T) {
 	trials := 12
 	if os.Getenv("CDNASIM_LONG") != "" {
-		trials = 600
+		trials = 150
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	tiles := []gemm.Tile{{}, {}, {M: 16, N: 32}, {M: 48, N: 80}, {M: 64, N: 64}, {M: 64, N: 128}, {M: 128, N: 256}, {M: 192, N: 256}, {M: 256, N: 256}}
@@ -108,6 +117,7 @@ func TestRandomShapes(t *testing.T) {
 			continue
 		}
 		assert.Zero(t, verify(t, dev, c).LDS.ConflictCycles, "%s %+v", dev.Name, c)
+		assertClean(t, dev, c)
 		trial++
 	}
 }

@@ -32,7 +32,7 @@ type plan struct {
 // usualTiles are the tiles that the library chooses from.
 var usualTiles = []Tile{
 	{M: 256, N: 256}, {M: 192, N: 256}, {M: 128, N: 256}, {M: 128, N: 128}, {M: 64, N: 128}, {M: 128, N: 64},
-	{M: 64, N: 64}, {M: 32, N: 64}, {M: 32, N: 32}, {M: 16, N: 64}, {M: 16, N: 32},
+	{M: 64, N: 64}, {M: 32, N: 128}, {M: 32, N: 64}, {M: 32, N: 32}, {M: 16, N: 128}, {M: 16, N: 64}, {M: 16, N: 32},
 }
 
 // plans lists the ways to complete a Config, most promising first.
@@ -65,7 +65,7 @@ func (p plan) estimate(t Tile) int {
 		resultsPerCycle = 32
 	}
 	rounds := ceilDiv(p.tiles(t), p.dev.CUs())
-	arithmetic, loads := t.M*t.N/resultsPerCycle, (min(t.M, p.M)+min(t.N, p.N))*lineBytes/bytesPerCycle
+	arithmetic, loads := t.M*t.N/resultsPerCycle, (t.M+t.N)*lineBytes/bytesPerCycle
 	return rounds * (arithmetic + loads + overhead)
 }
 
