@@ -33,8 +33,6 @@ type Estimate struct {
 	Uncertainty float64
 	// Undetermined, if set, says why the data does not fix the value.
 	Undetermined string
-	// Residual is the relative error of the time that is left.
-	Residual float64
 }
 
 const (

@@ -100,3 +100,13 @@ func TestJointSeparatesWhatItCan(t *testing.T) {
 	assert.NotEmpty(t, confounded[0].Undetermined)
 	assert.NotEmpty(t, confounded[1].Undetermined)
 }
+
+func TestInvertTakesTheMiddleOfValuesThatLookAlike(t *testing.T) {
+	slots := func(d *device.Device) float64 { return float64((d.LDS.LatencyCycles + 3) / 4) }
+	for latency := 61.0; latency <= 64; latency++ {
+		e, err := Invert(base, Knob{Key: "lds.latency_cycles"}, observe(slots, with(t, base, "lds.latency_cycles", latency)))
+		require.NoError(t, err)
+		assert.InDelta(t, 63, e.Value, 0)
+		assert.InDelta(t, 2.0/63, e.Uncertainty, 1e-9)
+	}
+}

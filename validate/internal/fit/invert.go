@@ -44,7 +44,50 @@ func Invert(dev *device.Device, knob Knob, o Observation) (Estimate, error) {
 	if err != nil {
 		return Estimate{}, err
 	}
-	return s.judge(start, best)
+	e, err := s.judge(start, best)
+	if err == nil && e.Undetermined == "" && a.Integer && !a.Rate {
+		err = s.centre(&e, best)
+	}
+	return e, err
+}
+
+// centre allows for waves issuing only every few cycles, which gives neighbouring latencies the same time.
+// Of those it takes the old value, or else the middle one.
+func (s *search) centre(e *Estimate, best sample) error {
+	const widest = 3
+	ends := [2]float64{best.x, best.x}
+	for side, direction := range []float64{-1, 1} {
+		for ends[1]-ends[0] < widest {
+			next, err := s.try(ends[side] + direction)
+			if err != nil {
+				return err
+			}
+			if next.x == ends[side] || math.Abs(next.misfit-best.misfit) > converged {
+				break
+			}
+			ends[side] = next.x
+		}
+	}
+	if e.Value != s.Value {
+		e.Value = math.Round((ends[0] + ends[1]) / 2)
+	}
+	e.Uncertainty = max(e.Uncertainty, max(e.Value-ends[0], ends[1]-e.Value)/max(e.Value, 1))
+	return nil
+}
+
+// faster returns a sample about one probe from the best, on the faster side if there is room. An earlier one saves a run.
+func (s *search) faster(best sample) (sample, error) {
+	step := s.step(best.x)
+	for _, known := range s.samples {
+		if distance := best.x - known.x; distance > step/2 && distance < 2*step {
+			return known, nil
+		}
+	}
+	other, err := s.try(best.x - step)
+	if err == nil && best.x-other.x < step/4 {
+		return s.try(best.x + step)
+	}
+	return other, err
 }
 
 func (s *search) try(x float64) (sample, error) {
@@ -97,16 +140,11 @@ func (s *search) next() (x float64, more bool) {
 
 // judge asks whether a faster part would have shown in the time. If not, the time gives only a bound.
 func (s *search) judge(start, best sample) (Estimate, error) {
-	other, err := s.try(best.x - s.step(best.x))
-	if err == nil && best.x-other.x < s.step(best.x)/4 {
-		other, err = s.try(best.x + s.step(best.x))
-	}
+	other, err := s.faster(best)
 	noise := max(s.o.Noise, minNoise)
-	e := Estimate{Value: s.flip(best.x), Residual: best.misfit}
+	e := Estimate{Value: s.Value}
 	if best != start {
-		e.Value = s.snap(e.Value)
-	} else {
-		e.Value = s.Value
+		e.Value = s.at(best.x)
 	}
 	// The effect of a change by the value's own size, or for a value near zero by ten probes.
 	effect := (other.misfit - best.misfit) / (other.x - best.x) * s.step(best.x) / probe
@@ -119,7 +157,7 @@ func (s *search) judge(start, best sample) (Estimate, error) {
 		e.Undetermined = fmt.Sprintf("no value reproduces %s, which stays %+.0f%% off", s.o.Name, 100*best.misfit)
 	}
 	if e.Undetermined != "" && math.Abs(start.misfit)-math.Abs(best.misfit) < 3*noise {
-		e.Value, e.Residual = s.Value, start.misfit
+		e.Value = s.Value
 	}
 	return e, err
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // maxEvaluations bounds a joint fit, in which each evaluation predicts every observation.
-const maxEvaluations = 30
+const maxEvaluations = 20
 
 // joint fits several parameters to several observations. A point holds the logarithm of each parameter's change.
 type joint struct {

@@ -1,0 +1,31 @@
+// Makes the mistake that its argument names.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "expect.h"
+
+__global__ void racy(int* out) {
+  __shared__ int staged[128];
+  staged[threadIdx.x] = threadIdx.x;
+  out[threadIdx.x] = staged[127 - threadIdx.x];
+}
+
+__global__ void store(int* out) { *out = 1; }
+__global__ void speak() { printf("thread %d\n", threadIdx.x); }
+
+int main(int, char** argv) {
+  auto is = [&](const char* name) { return !strcmp(argv[1], name); };
+  if (is("fork") && fork() > 0) {
+    int status;
+    EXPECT(wait(&status) > 0 && status == 0);
+  }
+  int* out = upload(std::vector<int>(128));
+  if (is("race")) racy<<<1, 128>>>(out);
+  if (is("printf")) speak<<<1, 1>>>();
+  if (is("graph")) {
+    hipGraph_t graph;
+    EXPECT(hipGraphCreate(&graph, 0) == hipErrorNotSupported);
+  }
+  store<<<1, 1>>>(is("fault") ? out + 100000 : out);
+  puts(hipGetErrorName(hipDeviceSynchronize()));
+}

@@ -1,0 +1,85 @@
+package validate
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/hipsim"
+)
+
+// planted gives the factor by which each parameter of the simulated hardware differs from the model.
+var planted = map[string]float64{
+	"boost_mhz": 0.9, "launch.tail_us": 2.5, "lds.latency_cycles": 1.5, "scalar.latency_cycles": 1.5,
+	"l1.latency_cycles": 1.25, "l2.latency_cycles": 1.3, "llc.latency_ns": 0.75, "hbm.latency_ns": 1.4,
+	"l2.read_efficiency": 0.8, "l2.write_efficiency": 1.2, "fabric.read_gbps": 0.85, "fabric.write_gbps": 1.1,
+	"hbm.read_efficiency": 0.7, "hbm.write_efficiency": 0.75,
+}
+
+func plant(t *testing.T, dev *device.Device) *device.Device {
+	for _, p := range dev.Parameters() {
+		value := p.Value * planted[p.Key]
+		if p.Integer {
+			value = float64(int(value))
+		}
+		if value != 0 {
+			var err error
+			dev, err = dev.With(p.Key, value, device.User, "planted")
+			require.NoError(t, err)
+		}
+	}
+	return dev
+}
+
+// The whole path: purego, the stand-in library, the stand-in profiler, the file, the comparison and the fit.
+func TestCalibrationRecoversAPlantedDevice(t *testing.T) {
+	base := small()
+	if name := os.Getenv("CDNASIM_CALIBRATE_GPU"); name != "" {
+		var err error
+		base, err = device.Load(name)
+		require.NoError(t, err)
+	}
+	truth, path := plant(t, base), filepath.Join(t.TempDir(), "m.json")
+	serveProfiled(t, hipsim.Config{Device: truth}, "7.0")
+	_, err := Record(t.Context(), profiledMachine(), path, Options{GPU: base, Quick: true})
+	require.NoError(t, err)
+	r, err := ReadRecording(path)
+	require.NoError(t, err)
+	require.Empty(t, r.Summary().Failures)
+	require.Empty(t, r.Summary().CountersError)
+
+	calibration, err := Calibrate(t.Context(), r, Options{GPU: base})
+	require.NoError(t, err)
+	for key := range planted {
+		want, _ := truth.Parameter(key)
+		got, _ := calibration.Device.Parameter(key)
+		assert.InEpsilon(t, want.Value, got.Value, 0.05, key)
+		assert.Contains(t, got.Source, "SIMULATED")
+	}
+	assert.Greater(t, calibration.BeforeErrors.Median, 0.05)
+	assert.Less(t, calibration.AfterErrors.Median, 0.03)
+
+	c, err := Compare(t.Context(), r, Options{GPU: truth})
+	require.NoError(t, err)
+	assert.Empty(t, c.Past(0.05))
+	assert.NotEmpty(t, c.Rates)
+	assert.NotEmpty(t, c.Estimates)
+
+	var fitText, compareText strings.Builder
+	require.NoError(t, calibration.WriteText(&fitText))
+	require.NoError(t, c.WriteText(&compareText, true))
+	plot := filepath.Join(t.TempDir(), "plot.svg")
+	require.NoError(t, c.WritePlot(plot))
+	svg, err := os.ReadFile(plot)
+	require.NoError(t, err)
+	t.Log(fitText.String(), compareText.String())
+	for _, shown := range []string{fitText.String(), compareText.String(), string(svg)} {
+		assert.Contains(t, shown, "SIMULATED, not hardware")
+		assert.Contains(t, shown, "recorded (simulated)")
+	}
+}

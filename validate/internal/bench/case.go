@@ -1,0 +1,151 @@
+package bench
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/target"
+	"github.com/cdnasim/cdnasim/launch"
+)
+
+// Caches is the state in which a launch finds the caches.
+type Caches string
+
+// The states, in the order in which one simulated GPU passes through them.
+const (
+	// Cold holds none of the launch's data.
+	Cold Caches = "cold"
+	// Warm follows the same launch.
+	Warm Caches = "warm"
+	// ColdL2 follows the same launch, but L2 has been emptied since. Profilers collect counters in this state.
+	ColdL2 Caches = "cold-l2"
+)
+
+// Case is a launch and how to measure it. It has either a Micro or a Target.
+type Case struct {
+	Name   string        `json:"name"`
+	Micro  *Micro        `json:"micro,omitempty"`
+	Target *launch.Entry `json:"target,omitempty"`
+	// Index picks a launch of a launch file.
+	Index    int      `json:"index,omitempty"`
+	Caches   []Caches `json:"caches"`
+	Samples  int      `json:"samples"`
+	Counters bool     `json:"collect_counters,omitempty"`
+}
+
+// Launch builds the case for a device.
+func (c Case) Launch(dev *device.Device) (*launch.Launch, error) {
+	switch {
+	case c.Micro != nil:
+		return c.Micro.Launch(dev.Arch)
+	case c.Target == nil:
+		return nil, errors.New("it names no kernel")
+	}
+	set, err := target.ResolveOn(dev, *c.Target)
+	if err != nil {
+		return nil, err
+	}
+	if c.Index < 0 || c.Index >= len(set.Launches) {
+		return nil, fmt.Errorf("%s has no launch %d", c.Target.Target, c.Index)
+	}
+	return set.Launches[c.Index], nil
+}
+
+// Profiled is the state in which the case's counters are collected.
+func (c Case) Profiled() Caches {
+	if slices.Equal(c.Caches, []Caches{Cold}) {
+		return Cold
+	}
+	return ColdL2
+}
+
+// ForTarget returns a case for each launch of a user's target.
+func ForTarget(dev *device.Device, spec launch.Entry, quick bool) ([]Case, error) {
+	spec.GPU = ""
+	if len(spec.Options) == 0 {
+		spec.Options = nil
+	}
+	set, err := target.ResolveOn(dev, spec)
+	if err != nil {
+		return nil, err
+	}
+	var cases []Case
+	seen := map[string]int{}
+	for i, l := range set.Launches {
+		name := l.Name
+		if len(spec.Options) > 0 {
+			name = describe(spec)
+		}
+		if seen[name]++; seen[name] > 1 {
+			name = fmt.Sprintf("%s #%d", name, seen[name])
+		}
+		cases = append(cases, Case{Name: name, Target: &spec, Index: i, Caches: []Caches{Warm, Cold}, Samples: samples(quick), Counters: true})
+	}
+	return cases, nil
+}
+
+func describe(spec launch.Entry) string {
+	words := []string{spec.Target}
+	for _, key := range slices.Sorted(maps.Keys(spec.Options)) {
+		words = append(words, key+"="+spec.Options[key])
+	}
+	return strings.Join(words, " ")
+}
+
+// Identity tells whether two launches are the same work.
+type Identity struct {
+	Kernel     string `json:"kernel"`
+	CodeSHA256 string `json:"code_sha256"`
+	Grid       [3]int `json:"grid"`
+	Block      [3]int `json:"block"`
+	LDS        int    `json:"lds"`
+	// ArgsSHA256 covers the values of scalars and the sizes of buffers.
+	ArgsSHA256 string `json:"args_sha256"`
+}
+
+// Identify returns a launch's identity.
+func Identify(l *launch.Launch) Identity {
+	var args []byte
+	for _, arg := range l.Args {
+		if args = fmt.Appendf(args, " %d=%x", arg.Offset, arg.Value); arg.Buffer != nil {
+			args = fmt.Append(args, "buffer", arg.Buffer.Bytes())
+		}
+	}
+	return Identity{l.Kernel.Name, Hash(l.Code.ELF), l.Grid, l.Block, l.LDS, Hash(args)}
+}
+
+// Hash is SHA-256 in hexadecimal.
+func Hash(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+
+// Simulate runs a launch in each of the states. afterFirst, if set, sees the buffers after one launch.
+func Simulate(ctx context.Context, dev *device.Device, l *launch.Launch, options gpu.Options, states []Caches,
+	afterFirst func(*gpu.Bound) error,
+) (map[Caches]*gpu.Result, error) {
+	g, err := gpu.New(dev, options)
+	if err != nil {
+		return nil, err
+	}
+	bound, err := g.Bind(l)
+	if err != nil {
+		return nil, err
+	}
+	results := map[Caches]*gpu.Result{}
+	if results[Cold], err = bound.Run(ctx); err == nil && afterFirst != nil {
+		err = afterFirst(bound)
+	}
+	if err == nil && slices.Contains(states, Warm) {
+		results[Warm], err = bound.Run(ctx)
+	}
+	if err == nil && slices.Contains(states, ColdL2) {
+		g.FlushL2()
+		results[ColdL2], err = bound.Run(ctx)
+	}
+	return results, err
+}

@@ -1,0 +1,175 @@
+package validate
+
+import (
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/hip"
+	"github.com/cdnasim/cdnasim/internal/hipsim"
+	"github.com/cdnasim/cdnasim/internal/testtool"
+)
+
+// saboteur counts the processes that start HIP, and lets a test act on the calls of each.
+type saboteur struct {
+	mutex   sync.Mutex
+	process int
+	act     func(process int, call string) hip.Status
+}
+
+func (s *saboteur) set(act func(process int, call string) hip.Status) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.process, s.act = 0, act
+}
+
+func (s *saboteur) before(call string) hip.Status {
+	s.mutex.Lock()
+	if call == "hipInit" {
+		s.process++
+	}
+	process, act := s.process, s.act
+	s.mutex.Unlock()
+	if act == nil {
+		return hip.Success
+	}
+	return act(process, call)
+}
+
+// The first process identifies the device, so the third measures the second row.
+const secondRow = 3
+
+// resume repeats the recording without sabotage. It must time only the rows that lack a time, and end whole.
+func resume(t *testing.T, s *saboteur, path string, whole []byte, missing int) {
+	t.Helper()
+	saved, err := ReadRecording(path)
+	require.NoError(t, err)
+	require.Len(t, saved.Summary().Failures, missing)
+	s.set(nil)
+	_, err = Record(t.Context(), testMachine(), path, threeLaunches())
+	require.NoError(t, err)
+	assert.Equal(t, 1+missing, s.process)
+	resumed, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, string(whole), string(resumed))
+}
+
+func TestEveryFailureLeavesARecordingThatResumes(t *testing.T) {
+	s, folder := &saboteur{}, t.TempDir()
+	serve(t, hipsim.Config{BeforeCall: s.before})
+	calls := map[string]bool{}
+	s.set(func(_ int, call string) hip.Status {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		calls[call] = true
+		return hip.Success
+	})
+	clean, err := Record(t.Context(), testMachine(), filepath.Join(folder, "whole.json"), threeLaunches())
+	require.NoError(t, err)
+	require.Equal(t, 3, clean.Summary().Verified)
+	whole, err := os.ReadFile(filepath.Join(folder, "whole.json"))
+	require.NoError(t, err)
+	require.Len(t, calls, 22, "every bound function is called")
+
+	for _, failing := range slices.Sorted(maps.Keys(calls)) {
+		t.Run(failing, func(t *testing.T) {
+			path := filepath.Join(folder, failing+".json")
+			s.set(func(process int, call string) hip.Status {
+				return map[bool]hip.Status{true: hip.Unknown}[process == secondRow && call == failing]
+			})
+			r, err := Record(t.Context(), testMachine(), path, threeLaunches())
+			require.NoError(t, err)
+			if failing == "hipDeviceGetAttribute" || failing == "hipDeviceGetPCIBusId" {
+				assert.Empty(t, r.Summary().Failures, "what these tell is optional")
+				return
+			}
+			assert.Regexp(t, "^second: failed: .*"+failing+" returned hipErrorUnknown", strings.Join(r.Summary().Failures, "\n"))
+			resume(t, s, path, whole, 1)
+		})
+	}
+
+	t.Run("hang", func(t *testing.T) {
+		path, release := filepath.Join(folder, "hang.json"), make(chan struct{})
+		defer close(release)
+		s.set(func(process int, call string) hip.Status {
+			if process == secondRow+1 && call == "hipEventSynchronize" {
+				<-release
+			}
+			return hip.Success
+		})
+		// Only the row that hangs is left to run, so a slow machine cannot make another miss the limit.
+		partial := *clean.file
+		partial.Rows = partial.Rows[:2]
+		require.NoError(t, partial.Write(path))
+		machine := testMachine()
+		r := &recorder{Machine: machine, Options: threeLaunches(), spawner: machine.spawner(), path: path, file: &partial}
+		r.spawner.Model, r.spawner.Timeout, s.process = small(), 300*time.Millisecond, secondRow
+		rows, err := r.plan()
+		require.NoError(t, err)
+		require.NoError(t, r.time(t.Context(), rows))
+		assert.Contains(t, rows[2].Error, "did not finish in 300ms")
+		resume(t, s, path, whole, 1)
+	})
+
+	t.Run("kill", func(t *testing.T) {
+		path, started := filepath.Join(folder, "kill.json"), make(chan struct{})
+		cmd := exec.Command(testMachine().Worker[0], "record", path)
+		s.set(func(process int, call string) hip.Status {
+			if process == secondRow && call == "hipEventSynchronize" {
+				<-started
+				_ = cmd.Process.Kill()
+				return hip.Unknown
+			}
+			return hip.Success
+		})
+		require.NoError(t, cmd.Start())
+		close(started)
+		require.ErrorContains(t, cmd.Wait(), "killed")
+		resume(t, s, path, whole, 2)
+	})
+}
+
+func TestRecordKeepsFilesThatItCannotResume(t *testing.T) {
+	serve(t, hipsim.Config{})
+	for source, want := range map[string]string{"testdata/small.json": "not a recording", "internal/recording/testdata/schema1.json": "another GPU"} {
+		before, err := os.ReadFile(source)
+		require.NoError(t, err)
+		path := testtool.File(t, "mine.json", before)
+		_, err = Record(t.Context(), testMachine(), path, threeLaunches())
+		assert.ErrorContains(t, err, want)
+		after, err := os.ReadFile(path)
+		require.NoError(t, err)
+		assert.Equal(t, before, after)
+	}
+}
+
+func TestUnlikeHardwareIsRecordedButNotCompared(t *testing.T) {
+	serve(t, hipsim.Config{})
+	options := threeLaunches()
+	options.GPU = nil
+	_, err := Record(t.Context(), testMachine(), "", options)
+	require.ErrorContains(t, err, "32 CUs, not 304")
+
+	r, err := Record(t.Context(), testMachine(), filepath.Join(t.TempDir(), "m.json"), options)
+	require.NoError(t, err)
+	_, err = Compare(t.Context(), r, Options{GPU: device.Builtin()[0]})
+	require.ErrorContains(t, err, "32 CUs, not 304")
+	c, err := Compare(t.Context(), r, Options{GPU: small()})
+	require.NoError(t, err)
+	assert.Len(t, c.Times, 6)
+
+	r.file.Rows[0].Launch.CodeSHA256 = "0"
+	c, err = Compare(t.Context(), r, Options{GPU: small()})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"first: its code or launch differs from the one that was measured: record it again"}, c.Skipped)
+}
