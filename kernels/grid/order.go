@@ -162,7 +162,7 @@ func (o Order) Warning(rows, cols, xcds int) string {
 	case o.chunk == 1:
 		return fmt.Sprintf("order %s: chunks of one tile change nothing, so this is window:%d", o, o.window)
 	case o.chunk*xcds > tiles:
-		return fmt.Sprintf("order %s: %d XCDs times %d exceeds the %d tiles, so nothing is chunked and this is window:%d;"+
+		return fmt.Sprintf("order %s: %d XCDs times %d exceeds the number of tiles, %d, so nothing is chunked and this is window:%d;"+
 			" contiguous:%d gives each XCD one run", o, xcds, o.chunk, tiles, o.window, o.window)
 	}
 	return ""
