@@ -24,7 +24,7 @@ func init() {
 			{Name: "consumers", Usage: "waves that multiply, in the specialized schedule", Default: "auto"},
 			{Name: "swizzle", Usage: "LDS layout: auto (free of bank conflicts) or none", Default: "auto"},
 			{Name: "order", Usage: "order of the tiles: row, col, window:W, chiplet:W:C, contiguous:W, morton, hilbert or file:PATH", Default: "auto"},
-			{Name: "stores", Usage: "how C is written: narrow (2 bytes a lane) or wide (8)", Default: "auto"},
+			{Name: "stores", Usage: "how C is written: narrow (2 bytes a lane) or wide (8)", Default: "narrow"},
 			{Name: "waits", Usage: "pingpong's waits: loose (counted) or full (for every load, once a step)", Default: "loose"},
 		},
 		build: buildGEMM,

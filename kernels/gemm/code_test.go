@@ -108,16 +108,16 @@ func TestImpossibleOptionsNameAWayOut(t *testing.T) {
 	for want, c := range map[string]gemm.Config{
 		`--dtype fp8, or --gpu mi355x`: {Type: gemm.MXFP4},
 		`"pingpong"`:                   {Schedule: "pinpong"},
-		`(?s)multiple of 64x128.*--tile (64x128|128x128)x`:            {Schedule: gemm.PingPong, Tile: gemm.Tile{M: 64, N: 64}},
-		`(?s)131072 bytes of LDS.*65536 +A .*--tile 256x256x64`:       {Tile: gemm.Tile{M: 256, N: 256, K: 128}},
+		`(?s)multiple of 64x128.*--tile (64x128|128x128)x`:             {Schedule: gemm.PingPong, Tile: gemm.Tile{M: 64, N: 64}},
+		`(?s)131072 bytes of LDS.*65536 +A .*--tile 256x256x64`:        {Tile: gemm.Tile{M: 256, N: 256, K: 128}},
 		`(?s)each of 12 waves may have 168.*128 +accumulators.*--tile`: {Consumers: 8, Tile: gemm.Tile{M: 256, N: 256, K: 32}},
-		`(?s)power of two.*--tile 128x128x`:                           {Tile: gemm.Tile{M: 128, N: 128, K: 48}},
-		`(?s)7 consumers cannot.*--consumers 8`:                       {Consumers: 7, Tile: gemm.Tile{M: 128, N: 256}},
-		`at most 16 waves`:                                            {Producers: 8, Consumers: 12},
-		`use --schedule specialized`:                                  {Schedule: gemm.Simple, Producers: 2},
-		`needs --schedule pingpong`:                                   {Schedule: gemm.Simple, FullWaits: true},
-		`the matrices take 2199 GB`:                                                  {M: 1 << 30},
-		`M may be 1 to`:                                               {M: -1},
+		`(?s)power of two.*--tile 128x128x`:                            {Tile: gemm.Tile{M: 128, N: 128, K: 48}},
+		`(?s)7 consumers cannot.*--consumers 8`:                        {Consumers: 7, Tile: gemm.Tile{M: 128, N: 256}},
+		`at most 16 waves`:                                             {Producers: 8, Consumers: 12},
+		`use --schedule specialized`:                                   {Schedule: gemm.Simple, Producers: 2},
+		`needs --schedule pingpong`:                                    {Schedule: gemm.Simple, FullWaits: true},
+		`the matrices take 2199 GB`:                                    {M: 1 << 30},
+		`M may be 1 to`:                                                {M: -1},
 	} {
 		if c.M == 0 {
 			c.M = 512

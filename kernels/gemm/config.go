@@ -75,6 +75,9 @@ func (c *Config) normalise(dev *device.Device) error {
 		return errors.New("a GEMM needs a device")
 	}
 	c.Type = cmp.Or(c.Type, BF16)
+	if c.Type == "fp4" {
+		return errors.New("FP4 always comes with scales: the nearest that works is --dtype mxfp4")
+	}
 	if err := cmp.Or(
 		oneOf("dtype", c.Type, BF16, FP16, FP8, MXFP8, MXFP4),
 		oneOf("schedule", c.Schedule, Simple, PingPong, Interleave, Specialized),

@@ -26,7 +26,8 @@ type Config struct {
 	Order *grid.Order
 	// NoSwizzle stores the LDS tiles plainly, bank conflicts and all.
 	NoSwizzle bool
-	Stores    Stores
+	// Stores is Narrow unless set.
+	Stores Stores
 	// FullWaits makes the PingPong schedule wait for all its loads once a step, instead of counting them.
 	FullWaits bool
 }

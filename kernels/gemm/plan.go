@@ -71,11 +71,14 @@ func (p plan) estimate(t Tile) int {
 
 func (p plan) tiles(t Tile) int { return ceilDiv(p.M, max(t.M, 1)) * ceilDiv(p.N, max(t.N, 1)) }
 
+// schedules lists those to try on a tile. Ping-pong needs a large one to fill its clusters.
 func (p plan) schedules(t Tile) []Schedule {
 	switch {
 	case p.Schedule != "":
 		return []Schedule{p.Schedule}
-	case t.M*t.N >= 128*256:
+	case t.M%(4*edge) != 0 || t.N%(4*edge) != 0:
+		return []Schedule{Simple}
+	case t.M*t.N >= 128*256 && t.N%(8*edge) == 0:
 		return []Schedule{PingPong, Interleave, Simple}
 	default:
 		return []Schedule{Interleave, Simple}
