@@ -1,0 +1,123 @@
+package published
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/aiter"
+)
+
+// The experiments here are whole kernels: the library's stand for HipKittens' and hipBLASLt's.
+
+// countersOf gives a result under the names and in the units of the hardware counters.
+func (b *bench) countersOf(r *gpu.Result) figures {
+	n, d := r.Instructions, b.device
+	found := figures{
+		"time": r.TimeUS, "GRBM_GUI_ACTIVE": r.TimeUS * r.ClockMHz * float64(d.XCDs),
+		"SQ_INST_LEVEL_VMEM": r.Latency.VMEM * float64(n.VMEM), "TCC_EA0_RDREQ_LEVEL_sum": r.Latency.FabricRead * float64(r.Fabric.Reads),
+		"lds_latency": r.Latency.LDS, "vmem_latency": r.Latency.VMEM, "fabric_read_latency": r.Latency.FabricRead,
+	}
+	for name, count := range map[string]int64{
+		"SQ_WAVES": r.Waves, "SQ_WAVE_CYCLES": r.WaveCycles / 4, "SQ_BUSY_CYCLES": r.Cycles * int64(d.XCDs*d.EnginesPerXCD),
+		"SQ_INSTS": n.Total, "SQ_INSTS_VALU": n.VALU + n.MFMA, "SQ_INSTS_MFMA": n.MFMA, "SQ_INSTS_SALU": n.SALU, "SQ_INSTS_SMEM": n.SMEM,
+		"SQ_INSTS_VMEM": n.VMEM, "SQ_INSTS_LDS": n.LDS, "SQ_INSTS_BRANCH": n.Branch, "SQ_VALU_MFMA_BUSY_CYCLES": r.MFMABusyCycles,
+		"SQ_LDS_IDX_ACTIVE": r.LDS.ActiveCycles, "SQ_LDS_BANK_CONFLICT": r.LDS.ConflictCycles,
+		"TCP_TCC_READ_REQ_sum": r.L1.Misses, "TCP_TCC_WRITE_REQ_sum": r.L2.Writes, "TCC_HIT_sum": r.L2.Hits, "TCC_MISS_sum": r.L2.Misses,
+		"TCC_EA0_RDREQ_sum": r.Fabric.Reads, "TCC_EA0_WRREQ_sum": r.Fabric.Writes,
+	} {
+		found[name] = float64(count)
+	}
+	return found
+}
+
+func timing(r *gpu.Result, err error) (figures, error) {
+	if err != nil {
+		return nil, err
+	}
+	return figures{"time": r.TimeUS, "throughput": r.TFLOPS, "l2_hit_rate": 100 * r.L2.HitRate, "llc_hit_rate": 100 * r.LLC.HitRate}, nil
+}
+
+func gemm(ctx context.Context, b *bench) (figures, error) {
+	options := b.params.options("m", "n", "k", "dtype", "tile", "schedule", "producers", "consumers", "order")
+	options["stores"] = "narrow"
+	if options["tile"] == "192x256x64" && options["schedule"] != "specialized" {
+		options["schedule"], options["waits"] = "pingpong", "full"
+	}
+	switch {
+	case b.text("stat") != "":
+		r, err := b.runLibrary(ctx, "gemm", options, profiled)
+		if err != nil {
+			return nil, err
+		}
+		return b.countersOf(r), nil
+	case options["dtype"] == "fp8":
+		// These runs rotate through copies of their inputs.
+		return timing(b.runLibrary(ctx, "gemm", options, cold))
+	}
+	return timing(b.runLibrary(ctx, "gemm", options, warm))
+}
+
+func sustainedGEMM(ctx context.Context, b *bench) (figures, error) {
+	const shortenedK = 8192
+	options := b.params.options("m", "n", "dtype")
+	options["k"] = strconv.Itoa(min(b.number("k"), shortenedK))
+	// The shapes were chosen to give each CU one tile.
+	if options["tile"] = "256x256"; b.number("n")%256 != 0 {
+		options["tile"] = "256x192"
+	}
+	b.options.Sustained, b.options.ZeroData = true, b.text("input") == "zeros"
+	r, err := b.runLibrary(ctx, "gemm", options, cold)
+	return clockOf(r), err
+}
+
+func attention(ctx context.Context, b *bench) (figures, error) {
+	if b.text("registers") == "compiler" {
+		return nil, notRun("it measures the register copies that HIPCC adds, and the library adds none")
+	}
+	options := b.params.options("batch", "heads", "kv_heads", "seq", "head_dim", "schedule")
+	if b.number("backward") == 0 {
+		return timing(b.runLibrary(ctx, "attention", options, cold))
+	}
+	options["backward"] = "true"
+	main, err := b.runLibrary(ctx, "attention", options, cold)
+	if err != nil {
+		return nil, err
+	}
+	// The published time includes a pass over O and dO before, and a copy of dQ after.
+	tensorBytes := 2 * b.number("batch") * b.number("heads") * b.number("seq") * b.number("head_dim")
+	const sampleBytes = 256 << 20
+	passes, err := b.runLibrary(ctx, "stream", map[string]string{"op": "copy", "bytes": strconv.Itoa(sampleBytes)}, cold)
+	if err != nil {
+		return nil, err
+	}
+	return figures{"throughput": main.FLOPs / (main.TimeUS + passes.TimeUS*float64(2*tensorBytes)/sampleBytes) / 1e6}, nil
+}
+
+func layerNorm(ctx context.Context, b *bench) (figures, error) {
+	return timing(b.runLibrary(ctx, "layernorm", b.params.options("batch", "seq", "hidden"), warm))
+}
+
+func rotary(ctx context.Context, b *bench) (figures, error) {
+	return timing(b.runLibrary(ctx, "rotary", b.params.options("batch", "heads", "seq", "head_dim"), warm))
+}
+
+func occupancy(ctx context.Context, b *bench) (figures, error) {
+	options := b.params.options("ilp", "waves_per_simd")
+	options["dtype"], options["mfmas"] = "mxfp8", strconv.Itoa(2048/b.number("waves_per_simd"))
+	// The source's throughput needs a clock that only quiet operands allow.
+	b.options.ZeroData = true
+	r, err := b.runLibrary(ctx, "mfma", options, cold)
+	return clockOf(r), err
+}
+
+func aiterGEMM(ctx context.Context, b *bench) (figures, error) {
+	if b.aiter == "" {
+		return nil, notRun("it needs AITER's code objects: pass --aiter with a checkout of ROCm/aiter")
+	}
+	l, err := aiter.Launch(b.aiter, b.text("file"), b.number("m"), b.number("n"), b.number("k"))
+	if err != nil {
+		return nil, err
+	}
+	return timing(b.run(ctx, l, cold))
+}
