@@ -17,14 +17,17 @@ func (c *CU) step(s *simdUnit, w *waveSlot, t int64) {
 	}
 	switch o.class {
 	case program.MFMA:
-		if ready, behindMFMA := s.pipes.MatrixReady(); ready > t {
-			c.stall(w, ready, pipeStall(behindMFMA))
+		if c.waitForMatrix(s, w) {
 			return
 		}
 		s.pipes.StartMatrix(&o.timing, t)
 	case program.VALU:
 		if ready, behindMFMA := s.pipes.VectorReady(&o.timing); ready > t {
 			c.stall(w, ready, pipeStall(behindMFMA))
+			return
+		}
+		if s.pipes.Claimed(t, w.rank) {
+			c.stall(w, t+simd.Slot, stats.StallMatrix)
 			return
 		}
 		s.pipes.StartVector(&o.timing, t)
@@ -45,10 +48,21 @@ func (c *CU) step(s *simdUnit, w *waveSlot, t int64) {
 	c.advance(w, o.next)
 	// An MFMA that follows another would only come back to find the unit busy.
 	if o.next.class == program.MFMA {
-		if ready, behindMFMA := s.pipes.MatrixReady(); ready > w.ready {
-			c.stall(w, ready, pipeStall(behindMFMA))
-		}
+		c.waitForMatrix(s, w)
 	}
+}
+
+// waitForMatrix stalls a wave until its MFMA can start, and reports whether it had to.
+func (c *CU) waitForMatrix(s *simdUnit, w *waveSlot) bool {
+	ready, behindMFMA := s.pipes.MatrixReady()
+	if ready <= w.ready {
+		return false
+	}
+	if c.kernel.mfmaFirst {
+		s.pipes.Claim(ready, w.rank)
+	}
+	c.stall(w, ready, pipeStall(behindMFMA))
+	return true
 }
 
 func (c *CU) stepOther(s *simdUnit, w *waveSlot, t int64) {
@@ -122,13 +136,13 @@ func (c *CU) issue(w *waveSlot, o *op) {
 // advance moves a wave to its next instruction.
 func (c *CU) advance(w *waveSlot, next *op) {
 	w.op = next
-	if next.straddle != 0 || next.fetch {
+	if next.delay != 0 || next.fetch {
 		c.fetch(w, next.fetch)
 	}
 }
 
 func (c *CU) fetch(w *waveSlot, newLine bool) {
-	delay := int64(w.op.straddle)
+	delay := int64(w.op.delay)
 	if newLine && !c.front.holdsCode(c.kernel.Program.Insts[w.op.index].PC) {
 		delay += simd.NextSlot(int64(c.kernel.Device.ICache.MissCycles))
 	}

@@ -31,6 +31,7 @@ type Kernel struct {
 	tolls []toll
 	// memoryOps and patternSlots size what each die and each wave remembers about addresses.
 	memoryOps, patternSlots int
+	mfmaFirst               bool
 	hotVGPRs                []int
 	// fetches says that the code is too large to stay in the instruction cache.
 	fetches                         bool
@@ -53,9 +54,9 @@ type op struct {
 	class    program.Class
 	toll     uint8
 	vm, lgkm uint8
-	// straddle delays the instruction's issue; fetch looks it up in the instruction cache.
-	straddle uint8
-	fetch    bool
+	// delay comes before the instruction's issue; fetch looks it up in the instruction cache.
+	delay uint8
+	fetch bool
 }
 
 // NewKernel prepares a launch.
@@ -64,7 +65,7 @@ func NewKernel(l Launch) *Kernel {
 	k := &Kernel{
 		Launch: l, ops: make([]op, len(l.Program.Insts)), fetches: codeBytes(l.Program) > l.Device.ICache.Bytes,
 		taken: simd.NextSlot(int64(issue.BranchTakenCycles)), notTaken: simd.NextSlot(int64(issue.BranchNotTakenCycles)),
-		barrierRelease: simd.NextSlot(int64(issue.BarrierCycles)),
+		mfmaFirst: issue.MFMAFirst, barrierRelease: simd.NextSlot(int64(issue.BarrierCycles)),
 	}
 	tolls := map[toll]uint8{}
 	for i := range k.ops {
@@ -99,9 +100,15 @@ func (k *Kernel) prepare(o *op, index int32) {
 	if k.Slice.Needed[index] {
 		o.run = inst.Run
 	}
-	const fetchBytes = 32
-	if int(inst.PC%fetchBytes)+inst.Size > fetchBytes {
-		o.straddle = uint8(simd.NextSlot(int64(k.Device.Issue.StraddleCycles)))
+	// A scaled MFMA is two instructions of 8 bytes, the first of which loads the scales and takes a slot of its own.
+	const fetchBytes, longest = 32, 8
+	for at := 0; at+longest <= inst.Size; at += longest {
+		if (int(inst.PC)+at)%fetchBytes+longest > fetchBytes {
+			o.delay += uint8(simd.NextSlot(int64(k.Device.Issue.StraddleCycles)))
+		}
+	}
+	if inst.Size > longest {
+		o.delay += simd.Slot
 	}
 	o.fetch = k.fetches && (index == 0 || insts[index-1].PC/codeLineBytes != inst.PC/codeLineBytes)
 	switch inst.Class {

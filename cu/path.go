@@ -28,6 +28,7 @@ type vectorPath struct {
 	// inFlight is a ring with the time at which each of the last requests to L2 gives up its place.
 	inFlight []fabric.Time
 	oldest   int
+	credits  credits
 	awaited  []awaitedLine
 	l1       l1.Cache
 
@@ -59,12 +60,12 @@ type awaitedLine struct {
 
 func newVectorPath(k *Kernel) vectorPath {
 	d := k.Device
-	places := d.L1.LinesInFlight
+	places, requests := d.L1.LinesInFlight, d.L1.RequestsInFlight
 	if k.Ideal.LoadsInFlight {
-		places = 1 << 13
+		places, requests = 1<<13, 1<<13
 	}
 	return vectorPath{
-		inFlight: make([]fabric.Time, places), l1: l1.New(d), depth: uint32(d.L1.Queue),
+		inFlight: make([]fabric.Time, places), credits: credits{free: int32(requests)}, l1: l1.New(d), depth: uint32(d.L1.Queue),
 		beat:       int32(math.Round(16 * cache.LineBytes / 2 / d.L1.BytesPerCycle)),
 		hitLatency: int64(d.L1.LatencyCycles) - lead, missLatency: int64(d.L2.LatencyCycles) - lead, ackLatency: int64(d.L2.StoreCycles) - lead,
 	}
@@ -113,13 +114,17 @@ func (c *CU) advancePath() {
 // lookUp sends an instruction's remaining lines through L1, and reports whether it got to the end.
 func (c *CU) lookUp(t *transfer) bool {
 	v, m := &c.vmem, t.op.mem
+	v.credits.catchUp(v.now)
 	for ; t.lines > 0; t.lines-- {
 		// Without a free place the path stands still, even for a line that would hit.
 		place := v.inFlight[v.oldest]
 		if place < 0 || place >= c.horizon {
 			return false
 		}
-		v.now = max(v.now, place)
+		var ok bool
+		if v.now, ok = v.credits.wait(max(v.now, place), c.horizon); !ok {
+			return false
+		}
 		if line := v.lines[v.looked]; m.Action == memop.Load {
 			c.load(t, line)
 		} else {
@@ -173,6 +178,7 @@ func (v *vectorPath) send(halves int32) int64 {
 
 // await gives a request to L2 the oldest place, which it keeps until its answer is back at L1.
 func (v *vectorPath) await(t *transfer, ready fabric.Time, latency int64, missed bool) {
+	v.credits.free--
 	if ready < 0 {
 		t.unanswered++
 		v.awaited = append(v.awaited, awaitedLine{ready, int32(v.started), int32(v.oldest), missed})
@@ -180,6 +186,7 @@ func (v *vectorPath) await(t *transfer, ready fabric.Time, latency int64, missed
 	} else {
 		t.done = max(t.done, ready+latency)
 		v.inFlight[v.oldest] = max(ready+latency-v.hitLatency, 0)
+		v.credits.giveBack(v.inFlight[v.oldest])
 	}
 	if v.oldest++; v.oldest == len(v.inFlight) {
 		v.oldest = 0
@@ -218,6 +225,7 @@ func (c *CU) collectVector() {
 		t.done = max(t.done, ready+v.missLatency)
 		t.unanswered--
 		v.inFlight[line.place] = ready + v.missLatency - v.hitLatency
+		v.credits.giveBack(v.inFlight[line.place])
 		if line.missed {
 			c.observeLevel(t.op, level)
 		}

@@ -51,6 +51,8 @@ func matrixEnergy(d *device.Device, inst *program.Inst) float64 {
 		energy = d.Power.MFMA16PJPerFLOP
 	case "f16":
 		energy = d.Power.MFMA16PJPerFLOP * fp16OverBF16
+	case "i8":
+		energy = d.Power.Int8PJPerOp
 	case "xf32":
 		energy = d.Power.MFMA16PJPerFLOP * 2
 	case "f32":
@@ -59,7 +61,7 @@ func matrixEnergy(d *device.Device, inst *program.Inst) float64 {
 		energy = d.Power.MFMA16PJPerFLOP * 8
 	case "f8f6f4":
 		if inst.CBSZ > 1 && inst.BLGP > 1 {
-			energy /= 2
+			energy = d.Power.MFMA4PJPerFLOP
 		}
 	}
 	if shape.Sparse {

@@ -24,15 +24,16 @@ type Device struct {
 		Barriers        int `key:"cu.barriers,1,64" doc:"workgroups of several waves that a CU holds"`
 	}
 	Issue struct {
-		SimpleCycles          int `key:"issue.simple_cycles,2,4" doc:"time that the simplest operations hold the VALU"`
-		TranscendentalCycles  int `key:"issue.transcendental_cycles,4,256" doc:"time that a 32-bit transcendental holds the VALU"`
-		MFMAClosedCycles      int `key:"issue.mfma_closed_cycles,4,64" doc:"time that a narrow-input MFMA closes the VALU"`
-		WideMFMAExtraCycles   int `key:"issue.wide_mfma_extra_cycles,0,64" doc:"time that the VALU stays closed after an F32 or F64 MFMA"`
-		PackedAfterMFMACycles int `key:"issue.packed_after_mfma_cycles,0,64" doc:"wait of packed F32 operations after an MFMA ends"`
-		BranchTakenCycles     int `key:"issue.branch_taken_cycles,4,1000" doc:"cost of a taken branch"`
-		BranchNotTakenCycles  int `key:"issue.branch_not_taken_cycles,4,1000" doc:"cost of a branch that falls through"`
-		BarrierCycles         int `key:"issue.barrier_cycles,0,1000" doc:"from the last arrival at a barrier to its release"`
-		StraddleCycles        int `key:"issue.straddle_cycles,0,64" doc:"delay of an instruction that crosses a 32-byte boundary"`
+		SimpleCycles          int  `key:"issue.simple_cycles,2,4" doc:"time that the simplest operations hold the VALU"`
+		TranscendentalCycles  int  `key:"issue.transcendental_cycles,4,256" doc:"time that a 32-bit transcendental holds the VALU"`
+		MFMAClosedCycles      int  `key:"issue.mfma_closed_cycles,4,64" doc:"time that a narrow-input MFMA closes the VALU"`
+		WideMFMAExtraCycles   int  `key:"issue.wide_mfma_extra_cycles,0,64" doc:"time that the VALU stays closed after an F32 or F64 MFMA"`
+		PackedAfterMFMACycles int  `key:"issue.packed_after_mfma_cycles,0,64" doc:"wait of packed F32 operations after an MFMA ends"`
+		MFMAFirst             bool `key:"issue.mfma_first,0,1" doc:"1 if a waiting MFMA goes before the vector instruction of an older wave"`
+		BranchTakenCycles     int  `key:"issue.branch_taken_cycles,4,1000" doc:"cost of a taken branch"`
+		BranchNotTakenCycles  int  `key:"issue.branch_not_taken_cycles,4,1000" doc:"cost of a branch that falls through"`
+		BarrierCycles         int  `key:"issue.barrier_cycles,0,1000" doc:"from the last arrival at a barrier to its release"`
+		StraddleCycles        int  `key:"issue.straddle_cycles,0,64" doc:"delay of an instruction that crosses a 32-byte boundary"`
 	}
 	ICache struct {
 		Bytes      int `key:"icache.bytes,1024,1048576" doc:"instruction cache of two CUs"`
@@ -58,7 +59,8 @@ type Device struct {
 		LatencyCycles           int     `key:"l1.latency_cycles,16,10000" doc:"vector load to use, on a hit"`
 		BytesPerCycle           float64 `key:"l1.bytes_per_cycle,4,1024" doc:"width of a CU's vector memory path"`
 		Queue                   int     `key:"l1.queue,1,64" doc:"instructions waiting for that path"`
-		LinesInFlight           int     `key:"l1.lines_in_flight,1,4096" doc:"requests that a CU may have outstanding at L2"`
+		LinesInFlight           int     `key:"l1.lines_in_flight,1,4096" doc:"lines that wait for data, and are freed in order"`
+		RequestsInFlight        int     `key:"l1.requests_in_flight,1,4096" doc:"requests that a CU may have outstanding at L2"`
 		LoadIssueBytesPerCycle  float64 `key:"l1.load_issue_bytes_per_cycle,4,1024" doc:"rate at which a wave issues loads"`
 		StoreIssueBytesPerCycle float64 `key:"l1.store_issue_bytes_per_cycle,4,1024" doc:"rate at which a wave issues stores"`
 	}
@@ -113,9 +115,11 @@ type Device struct {
 		LimitW          float64 `key:"power.limit_w,1,100000" doc:"board power limit"`
 		IdleW           float64 `key:"power.idle_w,0,100000" doc:"power that does not depend on the work"`
 		ReferenceMHz    float64 `key:"power.reference_mhz,100,10000" doc:"clock at which the energies of the dies hold"`
-		BurstHeadroom   float64 `key:"power.burst_headroom,1,10" doc:"factor on the limit for launches with pauses between them"`
+		PauseUS         float64 `key:"power.pause_us,0,100000" doc:"idle time after each launch that is not sustained, which lowers its mean power"`
 		MFMA16PJPerFLOP float64 `key:"power.mfma16_pj_per_flop,0,100" doc:"energy of BF16 matrix arithmetic"`
-		MFMA8PJPerFLOP  float64 `key:"power.mfma8_pj_per_flop,0,100" doc:"energy of 8-bit matrix arithmetic"`
+		MFMA8PJPerFLOP  float64 `key:"power.mfma8_pj_per_flop,0,100" doc:"energy of FP8 matrix arithmetic"`
+		MFMA4PJPerFLOP  float64 `key:"power.mfma4_pj_per_flop,0,100" doc:"energy of FP4 and FP6 matrix arithmetic"`
+		Int8PJPerOp     float64 `key:"power.int8_pj_per_op,0,100" doc:"energy of INT8 matrix arithmetic"`
 		VALUNJ          float64 `key:"power.valu_nj,0,100" doc:"energy of a vector instruction"`
 		LDSPJPerByte    float64 `key:"power.lds_pj_per_byte,0,1000" doc:"energy of LDS traffic"`
 		L2PJPerByte     float64 `key:"power.l2_pj_per_byte,0,1000" doc:"energy of L2 traffic"`

@@ -13,6 +13,9 @@ type Pipes struct {
 	valu, matrix int64
 	// An MFMA keeps vector instructions out for a while, and packed F32 ones until it has ended.
 	open [2]int64
+	// An MFMA of a wave with rank claimant is waiting for the slot at claimed.
+	claimed  int64
+	claimant Rank
 }
 
 // VectorReady returns the first slot in which a vector instruction can start,
@@ -29,6 +32,18 @@ func (p *Pipes) StartVector(timing *Timing, t int64) { p.valu = max(p.valu, t) +
 func (p *Pipes) MatrixReady() (slot int64, behindMFMA bool) {
 	free := NextSlot(p.valu)
 	return max(free, p.matrix), p.matrix >= free
+}
+
+// Claim notes that an MFMA waits for a slot, which vector instructions of no higher priority then leave to it.
+func (p *Pipes) Claim(slot int64, rank Rank) {
+	if slot != p.claimed || rank > p.claimant {
+		p.claimed, p.claimant = slot, rank
+	}
+}
+
+// Claimed reports whether a wave must leave a slot to another's MFMA.
+func (p *Pipes) Claimed(slot int64, rank Rank) bool {
+	return slot == p.claimed && slot > 0 && rank>>ageBits <= p.claimant>>ageBits
 }
 
 // StartMatrix occupies the matrix unit.

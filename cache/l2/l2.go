@@ -88,8 +88,7 @@ func (c *Cache) Read(line uint64, at int64) (ready fabric.Time, missed bool) {
 	}
 	c.counters[stats.L2Misses]++
 	if previous != tag {
-		c.evict(set, previous, entry, at)
-		entry = 0
+		at, entry = c.evict(set, previous, entry, at), 0
 	}
 	ready = c.post(line, at, int32(slot), fabric.Read)
 	c.lines[slot] = ready<<stateBits | present | entry&dirty

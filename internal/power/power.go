@@ -32,11 +32,10 @@ type Governor struct {
 
 // NewGovernor returns a governor for a launch. The idle time around the launch counts towards its averages.
 func NewGovernor(d *device.Device, load Load, idleUS float64) *Governor {
-	g := &Governor{device: d, budgetW: d.Power.LimitW, toggles: 1, cycles: idleUS * d.BoostMHz}
 	if !load.Sustained {
-		g.budgetW = float64(g.budgetW * d.Power.BurstHeadroom)
+		idleUS += d.Power.PauseUS
 	}
-	g.budgetW -= d.Power.IdleW
+	g := &Governor{device: d, budgetW: d.Power.LimitW - d.Power.IdleW, toggles: 1, cycles: idleUS * d.BoostMHz}
 	if load.ZeroData {
 		g.toggles = d.Power.ZeroDataFactor
 	}
