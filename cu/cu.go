@@ -72,8 +72,10 @@ type waveSlot struct {
 	state        wave.State
 	waitCounters
 	start int64
-	spin  spinWatch
-	log   issueLog
+	// laps counts backward branches since ResetLaps.
+	laps int64
+	spin spinWatch
+	log  issueLog
 }
 
 func newCU(sh *Shared, index int, front *frontCaches) *CU {

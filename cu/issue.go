@@ -164,6 +164,8 @@ func (c *CU) branch(w *waveSlot, t int64) {
 	}
 	if next <= o.index {
 		w.spin.loop = o.index
+		w.laps++
+		c.shared.Laps++
 		if c.shared.Watch != 0 {
 			c.watch(w)
 		}

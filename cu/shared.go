@@ -32,6 +32,8 @@ type Shared struct {
 	Watch int
 	// End is when the last wave so far ended.
 	End int64
+	// Laps counts the backward branches taken.
+	Laps int64
 
 	kernel   *Kernel
 	executed [256]int64

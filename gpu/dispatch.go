@@ -103,6 +103,7 @@ func (g *GPU) settings() engine.Settings {
 	s := engine.Settings{
 		Threads: cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), ClockMHz: o.ClockMHz, Load: power.Load{ZeroData: o.ZeroData, Sustained: o.Sustained},
 		MaxCycles: cmp.Or(o.MaxCycles, DefaultMaxCycles), Order: o.Order, Progress: o.Progress, Profile: o.Profile,
+		Sample: !o.Exact && !o.Values,
 	}
 	if o.Lift&Power != 0 {
 		s.ClockMHz = cmp.Or(o.ClockMHz, g.device.BoostMHz)

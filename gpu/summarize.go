@@ -59,6 +59,9 @@ func (g *GPU) result(k *hsaco.Kernel, kernel *cu.Kernel, out *engine.Outcome) *R
 		r.Stalls[stallNames[cause]] = c[cause]
 	}
 	r.setMemory(c)
+	if s := out.Sampling; s != nil {
+		r.Sampled, r.Sampling = true, &Sampling{Simulated: s.Simulated, ExpectedError: s.ExpectedError}
+	}
 	if out.LDSOverrun != nil {
 		f := newFault(out.LDSOverrun, kernel)
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the kernel uses LDS that it was not given, %s: %s. Such reads give zero and such writes are lost; pass dynamic LDS with --lds", f.place(), f.Detail))

@@ -5,8 +5,8 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 )
 
-// Queue gives the ids of a die's workgroups in launch order, and then false.
-type Queue func() (id int64, ok bool)
+// Queue gives the ids of a die's workgroups in launch order, each at its start, and reports whether another follows.
+type Queue func() (id int64, more bool)
 
 // The dispatcher's time is kept in fractions of a cycle.
 const tickShift = 8
@@ -15,7 +15,6 @@ const tickShift = 8
 // picks its next compute unit with room. A full engine holds the whole queue up.
 type dispatcher struct {
 	queue   Queue
-	head    int64
 	pending bool
 	engines []engine
 	// turn counts through the compute units, which are dealt to the engines in rotation,
@@ -44,7 +43,7 @@ func newDispatcher(d *device.Device, wavesPerGroup int, units []*cu.CU, queue Qu
 		e := &p.engines[i%len(p.engines)]
 		e.units = append(e.units, unit)
 	}
-	p.head, p.pending = queue()
+	p.pending = queue != nil
 	return p
 }
 
@@ -75,10 +74,11 @@ func (p *dispatcher) dispatch(from, until int64) (started bool) {
 		for e.units[e.next].RoomAt() > at {
 			e.next = (e.next + 1) % len(e.units)
 		}
-		e.units[e.next].Start(p.head, at, p.waveInterval)
+		id, more := p.queue()
+		e.units[e.next].Start(id, at, p.waveInterval)
 		e.next, p.turn = (e.next+1)%len(e.units), (p.turn+1)%p.units
 		p.now, p.idleSteps = max(p.now, at<<tickShift)+p.groupTicks, 0
-		p.head, p.pending = p.queue()
+		p.pending = more
 		started = true
 	}
 }

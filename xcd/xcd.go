@@ -21,12 +21,15 @@ type Die struct {
 // nothing is what an idle die asks for.
 var nothing fabric.Mailbox
 
-// New returns a die that takes its workgroups from a queue.
+// New returns a die that takes its workgroups from a queue, which is nil if it has none.
 func New(shared *cu.Shared, k *cu.Kernel, queue Queue) *Die {
 	shared.L2.Restart()
 	units := shared.NewUnits(k)
 	return &Die{Shared: shared, units: units, dispatcher: newDispatcher(k.Device, k.Dispatch.WavesPerGroup, units, queue)}
 }
+
+// Units returns the die's compute units.
+func (d *Die) Units() []*cu.CU { return d.units }
 
 // Trace records the instructions of one compute unit.
 func (d *Die) Trace(unit int, log *stats.Log[stats.Issue]) { d.units[unit].Trace(log) }

@@ -24,6 +24,8 @@ type Machine struct {
 	counters []*stats.Counters
 	// written holds, by die, the lines that the last launch wrote back. Other dies must drop their copies.
 	written [][]uint64
+	// aged counts the lines of each slice that have stood for skipped work.
+	aged uint64
 }
 
 // NewMachine returns a GPU with empty memory and cold caches. A perfect cache never misses.

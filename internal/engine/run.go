@@ -34,6 +34,8 @@ type Settings struct {
 	Order    func(place int64) int64
 	Progress func(done float64)
 	Profile  bool
+	// Sample lets a long launch be extrapolated.
+	Sample bool
 	// TraceEvents, if not 0, bounds a trace of the workgroups and of compute unit TraceCU of die TraceDie.
 	TraceEvents, TraceDie, TraceCU int
 }
@@ -48,6 +50,8 @@ type Outcome struct {
 	Issues        stats.Log[stats.Issue]
 	Spans         stats.Log[stats.Span]
 	LDSOverrun    *cu.Fault
+	// Sampling is set if the launch was extrapolated.
+	Sampling *Sampling
 }
 
 // Stopped is the error of a launch that a wave could not finish.
@@ -64,6 +68,7 @@ type run struct {
 	*Machine
 	Settings
 	kernel    *cu.Kernel
+	lanes     []lane
 	dies      []*xcd.Die
 	mailboxes []*fabric.Mailbox
 	// writesFrom is when each stack has room for writes.
@@ -81,6 +86,13 @@ type run struct {
 // Run simulates one launch.
 func (m *Machine) Run(ctx context.Context, k *cu.Kernel, s Settings) (*Outcome, error) {
 	r := m.newRun(k, s)
+	if s.Sample {
+		if sampler := newSampler(ctx, r); sampler != nil {
+			r.start()
+			return sampler.simulate(ctx)
+		}
+	}
+	r.start()
 	for r.now != cu.Never {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -98,6 +110,15 @@ func (m *Machine) newRun(k *cu.Kernel, s Settings) *run {
 	if r.mhz == 0 {
 		r.mhz, r.governor = d.BoostMHz, power.NewGovernor(d, s.Load, r.fixedOverheadUS())
 	}
+	for die := range int64(d.XCDs) {
+		r.lanes = append(r.lanes, lane{places: (k.Dispatch.Workgroups - die + int64(d.XCDs) - 1) / int64(d.XCDs)})
+	}
+	return r
+}
+
+// start sets the dies up.
+func (r *run) start() {
+	m, d, k, s := r.Machine, r.Device, r.kernel, &r.Settings
 	m.restart(r.mhz)
 	for i := range d.XCDs {
 		shared := &cu.Shared{Die: i, L2: m.l2s[i], Clock: &m.clock, Memory: m.Memory, Stores: storebuf.New(m.Memory), Counters: m.counters[i]}
@@ -107,27 +128,15 @@ func (m *Machine) newRun(k *cu.Kernel, s Settings) *run {
 		if s.TraceEvents > 0 {
 			shared.Spans = &stats.Log[stats.Span]{Limit: max(s.TraceEvents/d.XCDs, 1)}
 		}
-		r.dies = append(r.dies, xcd.New(shared, k, r.queue(i)))
+		var queue xcd.Queue
+		if r.lanes[i].places > 0 {
+			queue = func() (int64, bool) { return r.take(i) }
+		}
+		r.dies = append(r.dies, xcd.New(shared, k, queue))
 	}
 	if s.TraceEvents > 0 {
 		r.outcome.Issues.Limit = s.TraceEvents
 		r.dies[s.TraceDie].Trace(s.TraceCU, &r.outcome.Issues)
-	}
-	return r
-}
-
-// queue deals the workgroups to the dies in rotation.
-func (r *run) queue(die int) xcd.Queue {
-	next := int64(die)
-	return func() (int64, bool) {
-		place := next
-		if place >= r.kernel.Dispatch.Workgroups {
-			return 0, false
-		}
-		if next += int64(r.Device.XCDs); r.Order != nil {
-			return r.Order(place), true
-		}
-		return place, true
 	}
 }
 
@@ -225,11 +234,15 @@ func (r *run) progress(total *stats.Counters) float64 {
 	const halfwayCycles = 100_000
 	groups := float64(r.kernel.Dispatch.Workgroups)
 	ended := float64(total[stats.Workgroups])
-	resident := min(groups-ended, float64(r.kernel.Occupancy.GroupsPerCU*r.Device.CUs()))
+	var skipped float64
+	for _, l := range r.lanes {
+		skipped += float64(l.next - l.started)
+	}
+	resident := min(groups-skipped-ended, float64(r.kernel.Occupancy.GroupsPerCU*r.Device.CUs()))
 	if ended == 0 {
 		return resident / groups * float64(r.now) / float64(r.now+halfwayCycles)
 	}
 	lifetime := float64(total[stats.WaveCycles]) / float64(total[stats.Waves])
 	running := float64(total[stats.OccupiedCycles]) * float64(r.kernel.Occupancy.GroupsPerCU) / lifetime
-	return min(max(running, ended), ended+resident) / groups
+	return (min(max(running, ended), ended+resident) + skipped) / groups
 }

@@ -1,0 +1,33 @@
+package l2
+
+import "github.com/cdnasim/cdnasim/internal/fabric"
+
+// Warm changes the contents as an access would, but takes no time and counts nothing.
+// It posts to out what would reach the memory side.
+func (c *Cache) Warm(line uint64, halves uint8, kind fabric.Kind, out *fabric.Mailbox) {
+	pass := func(line uint64, kind fabric.Kind) {
+		out.Post(c.interleave.Stack(line), fabric.Request{Line: line, Kind: kind})
+	}
+	if kind == fabric.Atomic {
+		pass(line, kind)
+	}
+	if kind == fabric.Atomic || c.alwaysHit {
+		return
+	}
+	set, tag := c.hash.Split(line)
+	slot, previous := c.tags.Access(set, tag)
+	entry := &c.lines[slot]
+	if previous != tag {
+		if *entry&dirty != 0 {
+			pass(c.hash.Join(set, previous), fabric.Write)
+		}
+		*entry = 0
+	}
+	if kind == fabric.Write {
+		*entry |= int64(halves)<<2 | int64(halves)
+	} else if *entry&present != present {
+		*entry |= present
+		c.translate(line)
+		pass(line, kind)
+	}
+}

@@ -1,0 +1,34 @@
+package llc
+
+import "github.com/cdnasim/cdnasim/internal/fabric"
+
+// Warm changes the contents as serving the requests would, but takes no time and counts nothing.
+func (s *Slice) Warm(requests []fabric.Request) {
+	const ahead = 8
+	for i := 0; i < len(requests) && !s.alwaysHit; i++ {
+		if i+ahead < len(requests) {
+			s.prefetch(requests[i+ahead].Line)
+		}
+		s.hold(s.interleave.Local(requests[i].Line), requests[i].Kind != fabric.Read)
+	}
+}
+
+// Age brings in lines that nobody will ask for, a share of them dirty. They are numbered from first.
+func (s *Slice) Age(first, lines uint64, dirtyShare float64) {
+	// No line of device memory or scratch has so high a number.
+	const unused, golden = 1 << 35, 0x9e3779b97f4a7c15
+	for line := first; line < first+lines && !s.alwaysHit; line++ {
+		s.hold(unused+line, float64(line*golden>>32) < dirtyShare*(1<<32))
+	}
+}
+
+func (s *Slice) hold(local uint64, written bool) {
+	set, tag := s.hash.Split(local)
+	slot, previous := s.tags.Access(set, tag)
+	bit := uint64(1) << ((slot - set*s.ways) & 63)
+	if written {
+		s.dirty[set] |= bit
+	} else if previous != tag {
+		s.dirty[set] &^= bit
+	}
+}

@@ -1,0 +1,199 @@
+package cu
+
+import (
+	"math"
+	"slices"
+)
+
+// spareTrips are left to every wave, as the last trips of a loop are often unlike the others.
+const spareTrips = 1
+
+// loop is a resident wave that can be taken past whole trips. It comes back to the instruction at which
+// it stands, having passed as many barriers as the rest of its workgroup, so its timing state still holds.
+type loop struct {
+	walker
+	unit int
+	// resume is the first instruction that the wave has not issued.
+	resume *op
+	// Each trip has about so many instructions, and exactly so many barriers.
+	length, meetings int64
+	// pace is the trips that the wave makes in a window, and ahead those that it has left.
+	pace  float64
+	ahead int64
+	// quiet and warm are the trips still to skip without and with their addresses.
+	quiet, warm int64
+}
+
+// ResetLaps starts a window in which the waves of some units count their backward branches.
+func ResetLaps(units []*CU) {
+	for _, c := range units {
+		for _, w := range c.waves {
+			w.laps = 0
+		}
+	}
+}
+
+// LookAhead finds how many more windows like the last, which held some instructions, all of a die's waves
+// will stay in their loops for. It looks no further than most, and gives 0 for anything short of least.
+func (s *Scout) LookAhead(units []*CU, instructions int64, least, most float64) float64 {
+	s.loops = s.loops[:0]
+	for _, c := range units {
+		for _, w := range c.waves {
+			if w.group != nil && w.laps > 0 {
+				at := c.resumeAt(w)
+				s.loops = append(s.loops, loop{walker: walker{wave: w, at: at, anchor: s.course.values[at.index].to}, unit: c.index, resume: at})
+			}
+		}
+	}
+	if len(s.loops) == 0 {
+		return 0
+	}
+	for i := range s.loops {
+		l := &s.loops[i]
+		if s.rehearse(l, instructions/int64(len(s.loops)), most); float64(l.ahead) < least*(l.pace-1) || l.ahead < 2 || i == 0 && s.spins(l) {
+			return 0
+		}
+	}
+	if !s.evenPaces(instructions) {
+		return 0
+	}
+	for i := range s.loops {
+		most = min(most, float64(s.loops[i].ahead-spareTrips)/s.loops[i].pace)
+	}
+	if most < least {
+		return 0
+	}
+	return most
+}
+
+// resumeAt returns the first instruction that a wave has not issued.
+func (c *CU) resumeAt(w *waveSlot) *op {
+	if slices.Contains(w.group.waiting, w) || slices.Contains(c.queued, w) {
+		return w.op.next
+	}
+	return w.op
+}
+
+// copyOf returns a walker on a copy of a wave.
+func (s *Scout) copyOf(l *loop) walker {
+	if s.spare == nil {
+		s.spare = s.unit.newWave(0, 0)
+	}
+	p, from, to := l.walker, &l.wave.state, &s.spare.state
+	to.SGPR, to.SCC, to.Mode, to.HardwareID = from.SGPR, from.SCC, from.Mode, from.HardwareID
+	for _, reg := range s.course.carried {
+		to.VGPR[reg] = from.VGPR[reg]
+	}
+	copy(to.Scratch, from.Scratch)
+	p.wave, s.spare.group, s.spare.index, s.spare.valid = s.spare, l.wave.group, l.wave.index, 0
+	return p
+}
+
+// rehearse runs a copy of a wave for as long as its trips are alike, or for some windows. No trip may be longer than a window.
+func (s *Scout) rehearse(l *loop, window int64, windows float64) {
+	p := s.copyOf(l)
+	if s.walk(&p, valuesOnly, window, unlimited); !p.arrived || p.laps == 0 {
+		return
+	}
+	l.meetings, l.pace, l.ahead = p.barriers, float64(l.wave.laps)/float64(p.laps), 1
+	// The first trip may have begun part of the way to the anchor.
+	longest, first, total := p.instructions+p.instructions/2+s.course.values[p.at.index].length, p.instructions, p.instructions
+	for enough := int64(windows*(l.pace+1)) + spareTrips; l.ahead < enough; l.ahead++ {
+		if s.walk(&p, valuesOnly, longest, unlimited); !p.arrived || p.barriers != (l.ahead+1)*l.meetings {
+			break
+		}
+		total = p.instructions
+	}
+	l.length = (total - first) / max(l.ahead-1, 1)
+}
+
+// spins reports whether a trip leaves a wave as it was. That is for the watchdog to deal with.
+func (s *Scout) spins(l *loop) bool {
+	p := s.copyOf(l)
+	s.walk(&p, valuesOnly, 2*l.length, unlimited)
+	before := p.wave.state.SGPR
+	vectors := func() (sum uint64) {
+		for _, reg := range s.course.carried {
+			for _, x := range p.wave.state.VGPR[reg] {
+				sum = sum*0x100000001b3 + uint64(x)
+			}
+		}
+		return sum
+	}
+	held := vectors()
+	s.walk(&p, valuesOnly, 2*l.length, unlimited)
+	return before == p.wave.state.SGPR && held == vectors()
+}
+
+// evenPaces gives the same pace to waves that meet at barriers, and to those that differ only by where the
+// window cut them: parting them would undo their sharing of L2. It fails if a workgroup's barriers would not pair up.
+func (s *Scout) evenPaces(instructions int64) bool {
+	var mean, total float64
+	for i := range s.loops {
+		mean += s.loops[i].pace
+	}
+	mean /= float64(len(s.loops))
+	leaders, members := map[*group]*loop{}, map[*group]int{}
+	for i := range s.loops {
+		l := &s.loops[i]
+		if math.Abs(l.pace-mean) <= 1+mean/16 {
+			l.pace = mean
+		}
+		g := l.wave.group
+		if members[g]++; leaders[g] == nil {
+			leaders[g] = l
+		}
+		if leaders[g].meetings != l.meetings {
+			return false
+		}
+		if l.meetings > 0 {
+			l.pace = leaders[g].pace
+		}
+		total += float64(l.pace * float64(l.length))
+	}
+	for i := range s.loops {
+		l := &s.loops[i]
+		if l.pace *= float64(instructions) / total; l.meetings > 0 && members[l.wave.group] != l.wave.group.live {
+			return false
+		}
+	}
+	return true
+}
+
+// SkipTrips takes the waves that LookAhead found through some windows, of which the last few warm the caches.
+// Each call of the function that it returns goes a little further, and reports whether there is more to do.
+func (s *Scout) SkipTrips(windows, warmed float64) func() bool {
+	s.forget()
+	for i := range s.loops {
+		l := &s.loops[i]
+		trips := min(int64(math.Round(windows*l.pace)), l.ahead)
+		l.warm = min(int64(math.Round(warmed*l.pace)), trips)
+		l.quiet = trips - l.warm
+		s.travel(l, valuesOnly, &l.quiet, unlimited)
+	}
+	lines := int64(max(passLines/max(len(s.loops), 1), 1))
+	return func() (more bool) {
+		for i := range s.loops {
+			l := &s.loops[i]
+			s.travel(l, warming, &l.warm, lines)
+			more = more || l.warm > 0
+		}
+		return more && s.Fault == nil
+	}
+}
+
+// travel counts a wave's trips down, until it has touched some lines.
+func (s *Scout) travel(l *loop, how route, trips *int64, lines int64) {
+	w, stands := l.wave, l.wave.op
+	s.unit.index = l.unit
+	for lines += s.Lines; *trips > 0 && s.Lines < lines && !l.ended; {
+		if s.walk(&l.walker, how, unlimited, lines-s.Lines); l.arrived {
+			*trips--
+			// The walk stops near the place at which the wave resumes. This counts the instructions in between.
+			s.taken[0][l.at.index]++
+			s.taken[0][l.resume.index]--
+			l.at = l.resume
+		}
+	}
+	w.op = stands
+}

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cdnasim/cdnasim/cu"
+)
+
+const (
+	// scouted is how many workgroups are looked at to size a launch up.
+	scouted = 12
+	// waveLimit is the instructions past which a wave is taken to be endless.
+	waveLimit = 4 << 20
+	// startCost is what starting a wave costs the host, in instructions.
+	startCost = 16
+	// A die's places are weighed in so many strata, at least and at most.
+	fewestStrata, mostStrata = 8, 16384
+)
+
+// census is what untimed runs of some workgroups tell about all of them.
+type census struct {
+	// executions counts each instruction of the visited workgroups. The rest are their sums.
+	executions                                   []int64
+	groups, instructions, lines, steps, weighing int64
+	// weight is what Weigh gave for them, and uneven says that it was not always the same.
+	weight int64
+	uneven bool
+	// below holds, by die, the weight of the places below each stratum.
+	below   [][]float64
+	stratum int64
+}
+
+// scatter returns a fixed pseudo-random number below a bound, so that no period of the grid lines up with a sample.
+func scatter(seed, bound int64) int64 {
+	x := uint64(seed+1) * 0x9e3779b97f4a7c15
+	x = (x ^ x>>31) * 0xbf58476d1ce4e5b9
+	return int64((x ^ x>>29) % uint64(bound))
+}
+
+// spread returns a few places from all over a grid, starting with the first.
+func spread(groups int64) []int64 {
+	count := min(max(groups/16, min(groups, 2)), scouted)
+	places := []int64{0}
+	for i := int64(1); i < count; i++ {
+		places = append(places, i*groups/count+scatter(i, groups/count))
+	}
+	return places
+}
+
+// visit adds a workgroup of a known weight, and reports whether it ran to its end.
+func (c *census) visit(scout *cu.Scout, id, weight, waves int64) bool {
+	lines, steps := scout.Lines, scout.Steps
+	instructions, ended := scout.Visit(id, waveLimit*waves)
+	scout.Executions(c.executions)
+	c.uneven = c.uneven || weight*c.groups != c.weight
+	c.groups, c.weight, c.instructions = c.groups+1, c.weight+weight, c.instructions+instructions
+	c.lines, c.steps = c.lines+scout.Lines-lines, c.steps+scout.Steps-steps
+	return ended
+}
+
+// weighAll weighs one workgroup of each stratum of each die, with as many strata as some steps pay for.
+// It reports whether they all ran to their ends.
+func (s *sampler) weighAll(ctx context.Context, steps int64) bool {
+	c := &s.census
+	strata := min(max(steps/int64(len(s.scouts))/(c.weighing/c.groups+startCost), fewestStrata), mostStrata)
+	c.stratum, c.below = (s.lanes[0].places+strata-1)/strata, make([][]float64, len(s.scouts))
+	endless, uneven := make([]bool, len(s.scouts)), make([]bool, len(s.scouts))
+	s.each(len(s.scouts), minParallelWork, func(die int) {
+		below, places := []float64{0}, s.lanes[die].places
+		for first := int64(0); first < places && !endless[die]; first += c.stratum {
+			place := first + scatter(first*int64(len(s.scouts))+int64(die), min(c.stratum, places-first))
+			weight, ended := s.scouts[die].Weigh(s.workgroup(die, place), waveLimit)
+			endless[die], uneven[die] = !ended || ctx.Err() != nil, uneven[die] || weight*c.groups != c.weight
+			below = append(below, below[len(below)-1]+float64(weight*c.stratum))
+		}
+		c.below[die] = below
+	})
+	c.uneven = c.uneven || slices.Contains(uneven, true)
+	return !slices.Contains(endless, true)
+}
+
+// work returns the instructions of a range of a die's places.
+func (c *census) work(die int, from, to int64) float64 {
+	below := c.below[die]
+	weight := func(place int64) float64 {
+		i := min(place/c.stratum, int64(len(below)-2))
+		return below[i] + float64((below[i+1]-below[i])/float64(c.stratum)*float64(place-i*c.stratum))
+	}
+	return (weight(to) - weight(from)) * float64(c.instructions) / float64(c.weight)
+}
+
+// cost returns the host's effort for simulating some instructions in some waves. A cache line costs about as much as an instruction.
+func (c *census) cost(instructions float64, waves int64) float64 {
+	return instructions*float64(c.instructions+c.lines)/float64(c.instructions) + float64(startCost*waves)
+}
+
+// untimedCost is the effort of steps and lines that a scout takes.
+func untimedCost(steps, lines int64) float64 { return float64(steps/8 + lines/4) }

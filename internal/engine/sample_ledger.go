@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/cdnasim/cdnasim/internal/stats"
+)
+
+// tally is the launch's totals at some moment, or what a window added to them.
+type tally struct {
+	counters stats.Counters
+	profile  []stats.Profile
+	// cycles and picos are summed over the dies that were at work.
+	cycles, picos float64
+	// work holds each die's instructions.
+	work []float64
+}
+
+// add adds a multiple of another tally.
+func (t *tally) add(other *tally, times float64) {
+	scale := func(to *int64, n int64) { *to += int64(math.Round(float64(n) * times)) }
+	for i, n := range other.counters {
+		scale(&t.counters[i], n)
+	}
+	t.profile = append(t.profile, make([]stats.Profile, max(len(other.profile)-len(t.profile), 0))...)
+	for i := range other.profile {
+		if other.profile[i].Executions == 0 {
+			continue
+		}
+		to := columns(&t.profile[i])
+		for j, n := range columns(&other.profile[i]) {
+			scale(to[j], *n)
+		}
+	}
+	t.cycles, t.picos = t.cycles+float64(other.cycles*times), t.picos+float64(other.picos*times)
+	t.work = append(t.work, make([]float64, max(len(other.work)-len(t.work), 0))...)
+	for die, n := range other.work {
+		t.work[die] += float64(n * times)
+	}
+}
+
+func columns(p *stats.Profile) []*int64 {
+	all := []*int64{&p.Executions, &p.Blamed, &p.ConflictCycles, &p.SetConflictCycles, &p.Lines, &p.Bytes}
+	for i := range p.Stalls {
+		all = append(all, &p.Stalls[i])
+	}
+	for i := range p.Served {
+		all = append(all, &p.Served[i])
+	}
+	return all
+}
+
+func (t *tally) instructions() float64 { return max(sum(t.work), 1) }
+
+func sum(values []float64) (total float64) {
+	for _, x := range values {
+		total += x
+	}
+	return total
+}
+
+// disagreement returns the relative difference between the times that two windows took for an instruction.
+func disagreement(a, b *tally) float64 {
+	x, y := a.picos/a.instructions(), b.picos/b.instructions()
+	return 2 * math.Abs(x-y) / max(x+y, math.SmallestNonzeroFloat64)
+}
+
+// gap is work that was skipped.
+type gap struct {
+	// at is the simulated cycle at which it belongs, and cycles how long it would have taken.
+	at, cycles int64
+	// work holds each die's instructions.
+	work []float64
+	// trips says that the gap lies inside resident workgroups, not between them.
+	trips bool
+}
+
+// ledger holds what the gaps add to the simulated part of a launch.
+type ledger struct {
+	skipped tally
+	// cycles and picos are each die's share.
+	cycles, picos []float64
+	gaps          []gap
+	// doubt is the sum of the squared uncertainties of the gaps' times, in ps.
+	doubt float64
+}
+
+// totals returns the launch so far, with the gaps that have been booked.
+func (s *sampler) totals() *tally {
+	t := &tally{counters: *s.total(), cycles: s.busyCycles, picos: s.busyPicos}
+	for _, die := range s.dies {
+		t.add(&tally{profile: die.Profile}, 1)
+		t.work = append(t.work, float64(die.Counters.Instructions()))
+	}
+	t.add(&s.skipped, 1)
+	return t
+}
+
+// since returns the window from some earlier totals until now.
+func (s *sampler) since(start *tally) *tally {
+	t := s.totals()
+	t.add(start, -1)
+	return t
+}
+
+// book prices a gap as the same mix of time and counts that some windows had. doubt is the relative uncertainty.
+func (s *sampler) book(g gap, doubt float64, windows ...*tally) {
+	var price tally
+	for _, w := range windows {
+		price.add(w, 1)
+	}
+	instructions := price.instructions()
+	busy := float64(len(slices.DeleteFunc(slices.Clone(price.work), func(n float64) bool { return n == 0 })))
+	var longest, longestPicos float64
+	for die, work := range g.work {
+		share := work / instructions
+		// In loops each die keeps its own pace, unless that differs by no more than chance.
+		if own := price.work[die] * busy; g.trips && own > 0 && math.Abs(own-instructions) > instructions/25 {
+			share = work / own
+		}
+		cycles, picos := float64(share*price.cycles), float64(share*price.picos)
+		s.cycles[die], s.picos[die] = s.cycles[die]+cycles, s.picos[die]+picos
+		longest, longestPicos = max(longest, cycles), max(longestPicos, picos)
+	}
+	times := sum(g.work) / instructions
+	price.work = nil
+	s.skipped.add(&price, times)
+	s.skipped.add(&tally{work: g.work}, 1)
+	g.cycles = int64(longest)
+	s.gaps, s.MaxCycles = append(s.gaps, g), s.MaxCycles-g.cycles
+	s.doubt += float64(doubt * longestPicos * doubt * longestPicos)
+}

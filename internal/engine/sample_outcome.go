@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/simd"
+	"github.com/cdnasim/cdnasim/xcd"
+)
+
+// baseError is the relative error of a gap's time when the windows beside it agree. See docs/sampling.md.
+const baseError = 0.01
+
+// Sampling says how much of a launch was simulated in detail, and the relative error to expect of its time.
+type Sampling struct{ Simulated, ExpectedError float64 }
+
+// extrapolate adds the gaps to the outcome of the simulated part.
+func (s *sampler) extrapolate(out *Outcome) *Outcome {
+	if len(s.gaps) == 0 {
+		return out
+	}
+	cycles, picos, simulated := out.Cycles, out.Picos, out.Counters.Instructions()
+	for i, die := range s.dies {
+		out.Cycles, out.Picos = max(out.Cycles, die.End+int64(s.cycles[i])), max(out.Picos, s.endPicos[i]+int64(s.picos[i]))
+	}
+	s.clock.EarlierCycles, s.clock.EarlierPicos = s.clock.EarlierCycles+out.Cycles-cycles, s.clock.EarlierPicos+out.Picos-picos
+	executions := s.skippedExecutions()
+	s.addCounters(&out.Counters, executions)
+	s.addProfile(out, executions)
+	s.stretchTrace(out)
+	s.forgetBuffers()
+	base := baseError * float64(out.Picos-picos)
+	out.Sampling = &Sampling{
+		Simulated:     float64(simulated) / float64(out.Counters.Instructions()),
+		ExpectedError: math.Sqrt(s.doubt+float64(base*base)) / float64(out.Picos),
+	}
+	return out
+}
+
+// skippedExecutions counts each instruction in the gaps. That is exact for trips, and for workgroups that are all alike.
+func (s *sampler) skippedExecutions() []int64 {
+	executions, work := slices.Clone(s.executions), 0.0
+	for _, g := range s.gaps {
+		if !g.trips {
+			work += sum(g.work)
+		}
+	}
+	for i, n := range s.census.executions {
+		executions[i] += int64(math.Round(float64(n) * work / float64(s.census.instructions)))
+	}
+	return executions
+}
+
+func (s *sampler) addCounters(c *stats.Counters, executions []int64) {
+	skipped, d := s.skipped.counters, s.kernel.Dispatch
+	clear(skipped[stats.VALU : stats.Internal+1])
+	for _, counted := range []stats.Counter{stats.MatrixCycles, stats.VALUCycles, stats.MatrixFLOPs, stats.VectorFLOPs, stats.CoreEnergy} {
+		skipped[counted] = 0
+	}
+	s.course.Charge(&skipped, executions)
+	c.Add(&skipped)
+	c[stats.Workgroups], c[stats.Waves], c[stats.WaveCycles] = d.Workgroups, d.Workgroups*int64(d.WavesPerGroup), simd.Slot*c.Instructions()
+	for _, cycles := range c[:stats.Stalls] {
+		c[stats.WaveCycles] += cycles
+	}
+}
+
+// addProfile makes the profile add up to the counters, which rounding alone would not.
+func (s *sampler) addProfile(out *Outcome, executions []int64) {
+	for i := range out.Profile {
+		skipped := s.skipped.profile[i]
+		skipped.Executions = executions[i]
+		out.Profile[i].Add(&skipped)
+	}
+	settle := func(total int64, column func(*stats.Profile) *int64) {
+		largest := column(&out.Profile[0])
+		for i := range out.Profile {
+			n := column(&out.Profile[i])
+			if total -= *n; *n > *largest {
+				largest = n
+			}
+		}
+		*largest += total
+	}
+	if out.Profile == nil {
+		return
+	}
+	for cause := range stats.Stalls {
+		settle(out.Counters[cause], func(p *stats.Profile) *int64 { return &p.Stalls[cause] })
+	}
+	settle(out.Counters[stats.LDSConflictCycles], func(p *stats.Profile) *int64 { return &p.ConflictCycles })
+}
+
+// stretchTrace opens the gaps in the trace.
+func (s *sampler) stretchTrace(out *Outcome) {
+	// Workgroups that were resident at a jump came before it, if they had run for some time.
+	delay := func(start, end int64) (cycles int64) {
+		for _, g := range s.gaps {
+			if g.trips && g.at <= end || !g.trips && g.at <= start {
+				cycles += g.cycles
+			}
+		}
+		return cycles
+	}
+	for i := range out.Issues.Entries {
+		e := &out.Issues.Entries[i]
+		by := delay(e.Start, e.Start)
+		e.Start, e.End, e.Next = e.Start+by, e.End+by, e.Next+by
+	}
+	for i := range out.Spans.Entries {
+		e := &out.Spans.Entries[i]
+		e.Start, e.End = min(e.Start+delay(e.Start, e.Start), out.Cycles), min(e.End+delay(e.Start, e.End), out.Cycles)
+	}
+	out.Issues.Truncated = true
+}
+
+// buffers returns those that the kernel's arguments point into.
+func (s *sampler) buffers() (found []hbm.Region) {
+	for args := s.kernel.Dispatch.Config.Args; len(args) >= 8; args = args[8:] {
+		if region, ok := s.Memory.Find(binary.LittleEndian.Uint64(args)); ok && !slices.Contains(found, region) {
+			found = append(found, region)
+		}
+	}
+	return found
+}
+
+// footprint returns their size in cache lines.
+func (s *sampler) footprint() (lines uint64) {
+	for _, region := range s.buffers() {
+		lines += (region.End - region.Start) / cache.LineBytes
+	}
+	return lines
+}
+
+// forgetBuffers marks as unknown what the gaps have written, and what workgroups that nobody ran may have: an argument's
+// buffer that was not seen in use or, if some store was never seen to run, any but those whose values were needed.
+func (s *sampler) forgetBuffers() {
+	for _, scout := range s.scouts {
+		for _, buffer := range scout.Skipped {
+			s.unknown[buffer] = true
+		}
+	}
+	if !slices.ContainsFunc(s.gaps, func(g gap) bool { return !g.trips }) {
+		return
+	}
+	unseen := false
+	for i, n := range s.census.executions {
+		unseen = unseen || n == 0 && s.course.Stores(i)
+	}
+	for _, region := range s.buffers() {
+		if !slices.ContainsFunc(s.dies, func(die *xcd.Die) bool {
+			return slices.Contains(die.Read, region.Start) || !unseen && die.Touched(region.Start)
+		}) {
+			s.unknown[region.Start] = true
+		}
+	}
+}

@@ -1,0 +1,249 @@
+package engine
+
+import (
+	"context"
+	"math"
+
+	"github.com/cdnasim/cdnasim/cu"
+	"github.com/cdnasim/cdnasim/internal/stats"
+)
+
+const (
+	// fewestRounds is the shortest grid in which rounds are skipped.
+	fewestRounds = 6
+	// windowsPerBudget sets the cost of a window, unless a single round costs more.
+	windowsPerBudget = 10
+	// governorCycles is how long the clock takes to forget the start of the launch.
+	governorCycles = 65536
+	// Windows whose times disagree by more than steadyRounds are no steady state.
+	steadyRounds = 0.1
+	// Workgroups are alike if their instructions are within this ratio.
+	alikeRatio = 1.5
+)
+
+// rounds walks over the grid. A round is as many workgroups as the GPU holds at once.
+//
+// The walk stands at a mark: the moment at which half of a round has started. Whether
+// workgroups run in step or not, whole rounds of work lie between two marks.
+type rounds struct {
+	*sampler
+	// mark counts the rounds that have been simulated before the one that is starting, and at is that one's place in the grid.
+	mark, at int64
+	// tail is the round from which the rest of the grid is simulated.
+	tail int64
+	// last is the last window, which had so many instructions in a round, and which cost so much for each round.
+	last               *tally
+	density, roundCost float64
+	// filled says that the Infinity Cache had filled before the last window, and steady that it agreed with the one before.
+	filled, steady bool
+	doubt          float64
+	// pending awaits the window after it.
+	pending *gap
+}
+
+// skipRounds simulates windows spread over the grid, up to its tail.
+func (s *sampler) skipRounds(ctx context.Context) error {
+	w := &rounds{sampler: s, tail: (s.lanes[len(s.lanes)-1].places - s.round()/2 - 1) / s.round()}
+	if size := w.windowAt(w.tail - 1); size > 1 {
+		w.tail -= max(size/4, 1)
+	}
+	err := w.reach(ctx, 1)
+	if w.windowAt(0) == 1 {
+		// So long a round is steady in itself, and a further one costs too much.
+		w.steady = true
+	}
+	for err == nil && w.now != cu.Never && w.at < w.tail {
+		err = w.step(ctx)
+	}
+	if w.pending != nil {
+		w.book(*w.pending, w.doubt, w.last)
+	}
+	return err
+}
+
+// reach simulates up to the mark some rounds on.
+func (w *rounds) reach(ctx context.Context, count int64) error {
+	w.mark, w.at = w.mark+count, w.at+count
+	target := w.mark*w.round() + w.round()/2
+	return w.advance(ctx, func() bool {
+		var lead int64
+		for i := range w.lanes {
+			if l := &w.lanes[i]; l.next < l.places {
+				lead += l.started - target
+			}
+		}
+		return lead >= 0
+	})
+}
+
+// work returns the instructions of a range of rounds.
+func (w *rounds) work(from, to int64) (total float64) {
+	for die := range w.lanes {
+		places := w.lanes[die].places
+		total += w.census.work(die, min(from*w.round(), places), min(to*w.round(), places))
+	}
+	return total
+}
+
+func (w *rounds) cost(from, to int64) float64 {
+	return w.census.cost(w.work(from, to), (to-from)*w.round()*int64(len(w.lanes)*w.kernel.Dispatch.WavesPerGroup))
+}
+
+// windowAt returns the rounds of a window that starts at one.
+func (w *rounds) windowAt(round int64) int64 {
+	size := int64(1)
+	if w.census.uneven {
+		size++
+	}
+	for round+size < w.tail && w.cost(round, round+size+1) < w.budget/windowsPerBudget {
+		size += 1 + size/8
+	}
+	return size
+}
+
+// step measures a window and, if the launch is steady, jumps at its end.
+func (w *rounds) step(ctx context.Context) error {
+	size := min(w.windowAt(w.at), w.tail-w.at)
+	density := w.work(w.at, w.at+size) / float64(size)
+	start, effort := w.totals(), w.effort()
+	c := &start.counters
+	filled := w.filled || float64(c[stats.LLCReads]+c[stats.LLCWrites]) >= w.llcLines() || len(w.gaps) > 0 && w.pending != nil
+	settled := filled && (w.governor == nil || w.now >= governorCycles) || effort > w.budget/3
+	var jump int64
+	if w.steady && (settled || size == 1) {
+		jump = w.jumpFrom(w.at+size, size, density)
+	}
+	skipped := w.plan(w.mark+size, jump)
+	if err := w.reach(ctx, size); err != nil {
+		return err
+	}
+	w.record(w.since(start), density)
+	w.filled, w.roundCost = filled, (w.effort()-effort)/float64(size)
+	if jump == 0 {
+		return nil
+	}
+	w.at, w.pending = w.at+jump, &gap{at: w.now, work: skipped}
+	if err := w.warm(ctx, jump, size); err != nil {
+		return err
+	}
+	return w.reach(ctx, min(w.settling(size), w.tail-w.at))
+}
+
+// settling returns the rounds between a jump and a window of some size.
+func (w *rounds) settling(size int64) int64 {
+	if w.course.Costly && size > 1 {
+		return (size + 1) / 2
+	}
+	return (size + 1) / 4
+}
+
+func alike(a, b float64) bool { return a <= b*alikeRatio && b <= a*alikeRatio }
+
+// record takes in a window, and prices the gap before it.
+func (w *rounds) record(window *tally, density float64) {
+	comparable := w.last != nil && alike(density, w.density)
+	if comparable {
+		differs := disagreement(w.last, window)
+		w.doubt = differs / 2
+		w.steady = differs <= steadyRounds || w.pending != nil && !w.filled
+	} else if w.last != nil {
+		w.steady = true
+	}
+	switch {
+	case w.pending == nil:
+	case !comparable:
+		w.book(*w.pending, w.doubt, w.last)
+	case !w.filled && w.last.counters[stats.HBMWrites] < window.counters[stats.HBMWrites]/2:
+		// The earlier window wrote into an empty cache, which does not last.
+		w.book(*w.pending, w.doubt, window)
+	default:
+		w.book(*w.pending, w.doubt, w.last, window)
+	}
+	w.last, w.density, w.pending = window, density, nil
+}
+
+// jumpFrom returns how many rounds to skip from one on, so that the windows that the budget still pays for lie evenly
+// over the rest of the grid. A jump ends where the workgroups stop being like those of the window before it.
+func (w *rounds) jumpFrom(from, size int64, density float64) int64 {
+	each := w.roundCost
+	if each == 0 {
+		each = min(w.effort(), w.cost(0, 1))
+	}
+	visit := size + w.settling(size)
+	left := w.budget - w.effort() - float64(each*float64(size+(w.lanes[0].places-1)/w.round()+1-w.tail))
+	windows := int64(max(left/(float64(each*float64(visit))+w.replayCost(w.lookback(size))), 0))
+	if w.last == nil || w.pending == nil && !w.filled {
+		windows = max(windows, 1)
+	}
+	jump := (w.tail - from - windows*visit) / (windows + 1)
+	stride := max(size, 8*w.census.stratum/w.round(), jump/4096)
+	for ahead := int64(0); w.census.uneven && ahead < jump; ahead += stride {
+		if end := min(from+ahead+stride, w.tail); !alike(density, w.work(from+ahead, end)/float64(end-from-ahead)) {
+			jump = ahead
+		}
+	}
+	if jump < 2 {
+		return 0
+	}
+	return jump
+}
+
+// plan has each die jump some rounds when it gets to a mark's round, or at once if it is past that. It returns their work.
+func (w *rounds) plan(mark, jump int64) []float64 {
+	work := make([]float64, len(w.lanes))
+	for die := range w.lanes {
+		l := &w.lanes[die]
+		from := max((w.at+mark-w.mark)*w.round(), l.next)
+		if len(l.jumps) > 0 {
+			from = max(from, l.jumps[len(l.jumps)-1].to)
+		}
+		if to := min(from+jump*w.round(), w.tail*w.round()); to > from {
+			l.jumps, work[die] = append(l.jumps, span{from, to}), w.census.work(die, from, to)
+		}
+	}
+	return work
+}
+
+func (w *rounds) replayCost(count int64) float64 {
+	c := &w.census
+	return untimedCost(c.steps, c.lines) / float64(c.groups) * float64(count*w.round()*int64(len(w.lanes)))
+}
+
+// lookback returns the most rounds to replay before a window of some size.
+func (w *rounds) lookback(size int64) int64 {
+	if w.course.Costly {
+		return 0
+	}
+	most := max(int64(w.budget/windowsPerBudget/max(w.replayCost(1), 1)), 2)
+	if w.last == nil {
+		return most
+	}
+	return min(int64(math.Ceil(w.turnover(w.last)*float64(size))), most)
+}
+
+// warm leaves the caches as the rounds just skipped would. It replays the last of them,
+// and lets lines that nobody will ask for stand for the misses of the others.
+func (w *rounds) warm(ctx context.Context, jump, size int64) error {
+	count := min(w.lookback(size), jump)
+	if windows := w.turnover(w.last); float64(count) < windows*float64(size) && float64(w.footprint()) > w.llcLines() {
+		c := &w.last.counters
+		lines := uint64(min(float64(c[stats.LLCMisses])*float64(jump-count)/float64(size), w.llcLines())) / uint64(len(w.slices))
+		dirty := float64(c[stats.LLCWrites]) / float64(max(c[stats.LLCMisses], 1))
+		w.each(len(w.slices), minParallelWork, func(stack int) { w.slices[stack].Age(w.aged, lines, dirty) })
+		w.aged += lines
+	}
+	steps := make([]func() bool, len(w.scouts))
+	for round := w.at - count; round < w.at; round++ {
+		w.each(len(w.scouts), minParallelWork, func(die int) {
+			ids := make([]int64, w.round())
+			for i := range ids {
+				ids[i] = w.workgroup(die, round*w.round()+int64(i))
+			}
+			steps[die] = w.scouts[die].Replay(ids, waveLimit*int64(w.kernel.Dispatch.WavesPerGroup))
+		})
+		if err := w.replay(ctx, steps); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/cdnasim/cdnasim/cu"
+	"github.com/cdnasim/cdnasim/internal/power"
+	"github.com/cdnasim/cdnasim/internal/stats"
+)
+
+const (
+	// settleCycles pass between a disturbance and a window.
+	settleCycles = 4096
+	// A window holds at least so many cycles, instructions, and laps of the mean wave.
+	windowCycles, windowInstructions, windowLaps = 14_000, 20_000, 4
+	// A gap is so many windows long. It grows for as long as the windows agree closely.
+	shortestSkip, firstSkip, longestSkip = 1.5, 16, 512
+	// afterSkip is the windows left to a loop, for settling and for the window after the gap.
+	afterSkip = 1.5
+	// Windows whose times disagree by more than steadyTrips are no steady state.
+	steadyTrips, closeTrips = 0.08, 0.01
+)
+
+// tripSkipper watches for times in which no wave starts or ends, measures whole laps of their loops, and skips more of the same.
+type tripSkipper struct {
+	// events counts the workgroups started and waves ended. The next window may open at the cycle settled.
+	events, settled int64
+	// laps counts all backward branches so far.
+	laps int64
+	// start is set while a window is open, which it has been since a cycle and a count of laps and instructions.
+	start                           *tally
+	opened, openLaps, openingIssued int64
+	last                            *tally
+	// pending awaits the window after it.
+	pending *gap
+	reach   float64
+	doubt   float64
+}
+
+// watchTrips is called after every quantum.
+func (s *sampler) watchTrips(ctx context.Context) error {
+	t := &s.trips
+	if s.kernel.Slice.LDS {
+		return nil
+	}
+	var started, ended, laps int64
+	for i, die := range s.dies {
+		started, ended, laps = started+s.lanes[i].started, ended+die.Counters[stats.Waves], laps+die.Laps
+	}
+	waves, before := started*int64(s.kernel.Dispatch.WavesPerGroup)-ended, t.laps
+	t.laps = laps
+	switch {
+	case started+ended != t.events || waves == 0:
+		if t.pending != nil {
+			s.book(*t.pending, t.doubt, t.last)
+		}
+		t.events, t.settled, t.start, t.pending, t.reach = started+ended, s.now+settleCycles, nil, nil, firstSkip
+	case s.now < t.settled || laps == before:
+	case t.start == nil:
+		t.start, t.opened, t.openLaps, t.openingIssued = s.totals(), s.now, laps, s.issued
+		for _, die := range s.dies {
+			cu.ResetLaps(die.Units())
+		}
+	case s.now-t.opened >= windowCycles && s.issued-t.openingIssued >= windowInstructions:
+		// The window closes in the phase in which it opened.
+		if whole := (laps - t.openLaps) / waves; whole >= windowLaps && whole > (before-t.openLaps)/waves {
+			return s.closeWindow(ctx)
+		}
+	}
+	return nil
+}
+
+func (s *sampler) closeWindow(ctx context.Context) error {
+	t := &s.trips
+	window, last := s.since(t.start), t.last
+	if s.governor != nil {
+		// The clock still remembers the prologue, or the idle time before the launch. A long gap would not.
+		window.picos = window.cycles * 1e6 / power.NewGovernor(s.Device, s.Load, 0).Update(&window.counters, s.now-t.opened)
+	}
+	t.start, t.last = nil, window
+	if last == nil {
+		return nil
+	}
+	differs := disagreement(last, window)
+	t.doubt = differs / 2
+	if t.pending != nil {
+		s.book(*t.pending, t.doubt, last, window)
+		if t.pending = nil; differs < closeTrips {
+			t.reach = min(2*t.reach, longestSkip)
+		}
+	}
+	if differs > steadyTrips {
+		t.reach = firstSkip
+		return nil
+	}
+	return s.skipTrips(ctx, window)
+}
+
+func (s *sampler) skipTrips(ctx context.Context, window *tally) error {
+	t := &s.trips
+	ahead := slices.Repeat([]float64{t.reach + afterSkip}, len(s.dies))
+	s.each(len(s.dies), minParallelWork, func(die int) {
+		if window.work[die] > 0 {
+			ahead[die] = s.scouts[die].LookAhead(s.dies[die].Units(), int64(window.work[die]), shortestSkip+afterSkip, ahead[die])
+		}
+	})
+	windows := slices.Min(ahead) - afterSkip
+	if windows < shortestSkip {
+		return nil
+	}
+	steps := slices.Repeat([]func() bool{func() bool { return false }}, len(s.dies))
+	s.each(len(s.dies), minParallelWork, func(die int) {
+		if window.work[die] > 0 {
+			steps[die] = s.scouts[die].SkipTrips(windows, min(windows, s.turnover(window)))
+		}
+	})
+	if err := s.replay(ctx, steps); err != nil {
+		return err
+	}
+	t.pending, t.settled = &gap{at: s.now, work: make([]float64, len(s.dies)), trips: true}, s.now+settleCycles
+	for die, scout := range s.scouts {
+		if window.work[die] > 0 {
+			t.pending.work[die] = float64(scout.Executions(s.executions))
+		}
+	}
+	return nil
+}
