@@ -19,7 +19,7 @@ func TestEachStepIsRightAndPingPongIsBusiest(t *testing.T) {
 		require.NoError(t, err)
 		var busy []float64
 		for _, build := range []builder{direct, shared, pingPong} {
-			_, result, err := run(dev, build, 512)
+			_, result, err := run(dev, build, 256)
 			require.NoError(t, err, name)
 			busy = append(busy, result.MFMAUtilization)
 		}

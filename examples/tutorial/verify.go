@@ -28,7 +28,7 @@ func verify(bound *gpu.Bound, size int) error {
 				want += x * b[j*size+k]
 			}
 			if got := c[i*size+j]; !(math.Abs(float64(got-want)) <= math.Abs(float64(want))/256+0.001) {
-				return fmt.Errorf("C[%d][%d] is %g and should be %g", i, j, got, want)
+				return fmt.Errorf("element C[%d][%d] is %g and should be %g", i, j, got, want)
 			}
 		}
 	}

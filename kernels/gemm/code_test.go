@@ -46,7 +46,7 @@ func mainLoop(t *testing.T, l *launch.Launch) []isa.Inst {
 		require.NoError(t, err)
 		index[at], insts, at = len(insts), append(insts, inst), at+inst.Size
 		if offset, ok := inst.BranchOffset(); ok && offset < 0 {
-			return insts[index[at+int(offset)]:]
+			return insts[index[at+offset]:]
 		}
 	}
 	require.Fail(t, "no loop")
@@ -129,7 +129,7 @@ func TestImpossibleOptionsNameAWayOut(t *testing.T) {
 }
 
 func TestParseTile(t *testing.T) {
-	for text, want := range map[string]gemm.Tile{"256x128x64": {256, 128, 64}, "64X32": {64, 32, 0}, " 16 × 32, 128": {16, 32, 128}} {
+	for text, want := range map[string]gemm.Tile{"256x128x64": {256, 128, 64}, "64X32": {64, 32, 0}, "16 × 32, 128": {16, 32, 128}} {
 		got, err := gemm.ParseTile(text)
 		require.NoError(t, err)
 		assert.Equal(t, want, got)

@@ -76,7 +76,7 @@ func (c *Config) normalise(dev *device.Device) error {
 	}
 	c.Type = cmp.Or(c.Type, BF16)
 	if c.Type == "fp4" {
-		return errors.New("FP4 always comes with scales: the nearest that works is --dtype mxfp4")
+		return errors.New("fp4 always comes with scales: the nearest that works is --dtype mxfp4")
 	}
 	if err := cmp.Or(
 		oneOf("dtype", c.Type, BF16, FP16, FP8, MXFP8, MXFP4),
@@ -104,7 +104,7 @@ func oneOf[T ~string](kind string, name T, names ...T) error {
 
 func (c *Config) checkSizes(dev *device.Device) error {
 	if min(c.M, c.N, c.K) < 1 || c.M > maxM || max(c.N, c.K) > maxNK {
-		return fmt.Errorf("M=%d, N=%d, K=%d: M may be 1 to %d, and N and K 1 to %d", c.M, c.N, c.K, maxM, maxNK)
+		return fmt.Errorf("the sizes are %dx%dx%d: M may be 1 to %d, and N and K 1 to %d", c.M, c.N, c.K, maxM, maxNK)
 	}
 	if bytes := c.bytes(); bytes > float64(dev.HBM.Bytes) {
 		return fmt.Errorf("the matrices take %.0f GB and %s has %.0f GB: use smaller sizes", bytes/1e9, dev.Name, float64(dev.HBM.Bytes)/1e9)

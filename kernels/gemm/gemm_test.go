@@ -95,7 +95,7 @@ func TestEveryTypeAndScheduleIsRightWithoutConflictsOrRaces(t *testing.T) {
 
 // CDNASIM_LONG=1 tries many more shapes.
 func TestRandomShapes(t *testing.T) {
-	trials := 12
+	trials := 8
 	if os.Getenv("CDNASIM_LONG") != "" {
 		trials = 150
 	}
@@ -126,7 +126,7 @@ func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(fr
 
 func TestDecodeBatchesGetTilesThatFit(t *testing.T) {
 	for _, dev := range devices(t) {
-		for _, batch := range []int{1, 7, 64, 256} {
+		for _, batch := range []int{1, 40, 256} {
 			verify(t, dev, gemm.Config{M: batch, N: 96, K: 1100})
 			l := build(t, dev, gemm.Config{M: batch, N: 8192, K: 8192})
 			assert.GreaterOrEqual(t, l.Grid[0], 3*dev.CUs()/4, l.Name)

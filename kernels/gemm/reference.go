@@ -60,7 +60,7 @@ func dot(x, y []float32) float64 {
 func (p plan) verify(c []byte, a, b operand) error {
 	pitch := p.resultPitch()
 	if len(c) != 2*p.M*pitch {
-		return fmt.Errorf("C has %d bytes, not %d", len(c), 2*p.M*pitch)
+		return fmt.Errorf("the result has %d bytes, not %d", len(c), 2*p.M*pitch)
 	}
 	products, rms := reference(&a, &b)
 	format, relative := p.floats(p.result), 1.0/(1<<8)

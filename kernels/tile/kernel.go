@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/isa"
@@ -116,7 +117,7 @@ func (k *Kernel) finish() (*launch.Launch, error) {
 			"the shared tiles need %d bytes of LDS and %s has %d: use smaller tiles or fewer stages%s",
 			k.program.LDSBytes, k.dev.Name, k.dev.LDS.Bytes, ir.Table("bytes", k.shared))}
 	}
-	k.program.Code = append(k.entry, k.scopes[0].code...)
+	k.program.Code = slices.Concat(k.entry, k.scopes[0].code)
 	object, sources, err := ir.Compile(k.program)
 	if err != nil {
 		return nil, err

@@ -77,7 +77,8 @@ func (k *Kernel) Interleave(streams ...func()) {
 		stream()
 		captured[i] = s.code
 	}
-	s.code = append(before, ir.Interleave(captured)...)
+	s.code = before
+	s.code = append(s.code, ir.Interleave(captured)...)
 }
 
 // WaitGlobal waits until at most n of the wave's global loads and stores are unfinished (vmcnt).

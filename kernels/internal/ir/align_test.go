@@ -39,7 +39,7 @@ func TestLoopsAreMovedOffFetchBoundaries(t *testing.T) {
 			assert.LessOrEqual(t, at%fetchBytes+inst.Size, fetchBytes, "%s at %d", inst, at)
 			starts[at], at = inst.Op.Name, at+inst.Size
 			if offset, ok := inst.BranchOffset(); ok {
-				assert.Equal(t, "v_fma_f32", starts[at+int(offset)], "the padding must stay outside the loop")
+				assert.Equal(t, "v_fma_f32", starts[at+offset], "the padding must stay outside the loop")
 			}
 		}
 	}
