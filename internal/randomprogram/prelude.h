@@ -74,14 +74,16 @@ static void run(void (*program)(const u32*, u32*, u32)) {
 // k0 to k2 and m0 are the same in all threads, so they live in scalar registers.
 struct State { u32 u0, u1, u2, k0, k1, k2, hash, sent; u64 l0, l1, m0; f32 f0, f1, f2; f64 d0, d1; f16 h0, h1; };
 
-// Nothing below is undefined or left to the implementation, and NaNs lose their payload and sign.
+// Nothing below is undefined or left to the implementation. tidy makes a NaN quiet. Where a NaN's bits would
+// show, it becomes a number, because a compiler may put any NaN in place of another.
 #define HELPER template <class T> FN T
 HELPER tidy(T x) { return x != x ? T(__builtin_nanf("")) : x; }
-FN u32 bits(f16 x) { return AS(u16, tidy(x)); }
-FN u32 bits(f32 x) { return AS(u32, tidy(x)); }
+HELPER number(T x) { return x != x ? T(777) : x; }
+FN u32 bits(f16 x) { return AS(u16, number(x)); }
+FN u32 bits(f32 x) { return AS(u32, number(x)); }
 FN u32 bits(u32 x) { return x; }
 FN u32 bits(u64 x) { return u32(x) + 3 * u32(x >> 32); }
-FN u32 bits(f64 x) { return bits(AS(u64, tidy(x))); }
+FN u32 bits(f64 x) { return bits(AS(u64, number(x))); }
 HELPER least(T a, T b) { return a < b ? a : b; }
 HELPER most(T a, T b) { return a > b ? a : b; }
 HELPER quotient(T a, T b) { return b == 0 || b == T(-1) ? a : a / b; }
