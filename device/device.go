@@ -115,7 +115,7 @@ type Device struct {
 		LimitW          float64 `key:"power.limit_w,1,100000" doc:"board power limit"`
 		IdleW           float64 `key:"power.idle_w,0,100000" doc:"power that does not depend on the work"`
 		ReferenceMHz    float64 `key:"power.reference_mhz,100,10000" doc:"clock at which the energies of the dies hold"`
-		PauseUS         float64 `key:"power.pause_us,0,100000" doc:"idle time after each launch that is not sustained, which lowers its mean power"`
+		WindowCycles    int     `key:"power.window_cycles,512,100000000" doc:"how far back the power that sets the clock is averaged"`
 		MFMA16PJPerFLOP float64 `key:"power.mfma16_pj_per_flop,0,100" doc:"energy of BF16 matrix arithmetic"`
 		MFMA8PJPerFLOP  float64 `key:"power.mfma8_pj_per_flop,0,100" doc:"energy of FP8 matrix arithmetic"`
 		MFMA4PJPerFLOP  float64 `key:"power.mfma4_pj_per_flop,0,100" doc:"energy of FP4 and FP6 matrix arithmetic"`

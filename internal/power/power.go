@@ -9,11 +9,7 @@ import (
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
 
-const (
-	// memoryCycles is how far back the governor's averages reach.
-	memoryCycles = 32768
-	minMHz       = 400
-)
+const minMHz = 400
 
 // Load says how a launch is run.
 type Load struct{ ZeroData, Sustained bool }
@@ -32,9 +28,6 @@ type Governor struct {
 
 // NewGovernor returns a governor for a launch. The idle time around the launch counts towards its averages.
 func NewGovernor(d *device.Device, load Load, idleUS float64) *Governor {
-	if !load.Sustained {
-		idleUS += d.Power.PauseUS
-	}
 	g := &Governor{device: d, budgetW: d.Power.LimitW - d.Power.IdleW, toggles: 1, cycles: idleUS * d.BoostMHz}
 	if load.ZeroData {
 		g.toggles = d.Power.ZeroDataFactor
@@ -53,7 +46,7 @@ func (g *Governor) Update(c *stats.Counters, cycles int64) float64 {
 	uncore := energy(2*c[stats.FabricReads]+c[stats.FabricWrites], cache.LineBytes/2, p.FabricPJPerByte) +
 		energy(c[stats.HBMReads]+c[stats.HBMWrites], cache.LineBytes, p.HBMPJPerByte)
 
-	keep := memoryCycles / float64(memoryCycles+cycles)
+	keep := float64(p.WindowCycles) / float64(int64(p.WindowCycles)+cycles)
 	g.cycles = float64(g.cycles*keep) + float64(cycles)
 	g.core = float64(g.core*keep) + (core - g.lastCore)
 	g.uncore = float64(g.uncore*keep) + (uncore - g.lastUncore)
