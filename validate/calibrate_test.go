@@ -77,9 +77,24 @@ func TestCalibrationRecoversAPlantedDevice(t *testing.T) {
 	require.NoError(t, c.WritePlot(plot))
 	svg, err := os.ReadFile(plot)
 	require.NoError(t, err)
-	t.Log(fitText.String(), compareText.String())
+	t.Log(fitText.String())
 	for _, shown := range []string{fitText.String(), compareText.String(), string(svg)} {
 		assert.Contains(t, shown, "SIMULATED, not hardware")
 		assert.Contains(t, shown, "recorded (simulated)")
 	}
+}
+
+func TestQuickSuiteNeedsAtMost5ms(t *testing.T) {
+	if os.Getenv("CDNASIM_CALIBRATE_GPU") == "" {
+		t.Skip("set CDNASIM_CALIBRATE_GPU to a GPU's name; this takes a minute")
+	}
+	dev, err := device.Load(os.Getenv("CDNASIM_CALIBRATE_GPU"))
+	require.NoError(t, err)
+	server := serveProfiled(t, hipsim.Config{Device: dev}, "7.0")
+	r, err := Record(t.Context(), profiledMachine(), "", Options{Quick: true})
+	require.NoError(t, err)
+	require.Empty(t, r.Summary().CountersError)
+	report, _ := server.Close()
+	t.Log(report.TimeUS, "us")
+	assert.Less(t, report.TimeUS, 5000.0)
 }

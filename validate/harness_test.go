@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/hip"
 	"github.com/cdnasim/cdnasim/internal/hipsim"
 	"github.com/cdnasim/cdnasim/internal/hiptest"
 	"github.com/cdnasim/cdnasim/launch"
@@ -54,7 +53,7 @@ func threeLaunches() Options {
 	return Options{GPU: small(), Quick: true, Target: &launch.Entry{Target: "testdata/three.jsonl"}}
 }
 
-// serve makes the simulator the GPU of every process that the test starts, with its time limits as they are.
+// serve makes the simulator the GPU of every process that the test starts.
 func serve(t *testing.T, config hipsim.Config) *hipsim.Server {
 	t.Helper()
 	hiptest.NeedStandIn(t)
@@ -65,9 +64,8 @@ func serve(t *testing.T, config hipsim.Config) *hipsim.Server {
 	require.NoError(t, err)
 	t.Cleanup(func() { _, _ = server.Close() })
 	for _, variable := range server.Env() {
-		if name, value, _ := strings.Cut(variable, "="); name != hip.StretchEnv {
-			t.Setenv(name, value)
-		}
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
 	}
 	return server
 }

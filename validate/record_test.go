@@ -15,9 +15,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/hip"
 	"github.com/cdnasim/cdnasim/internal/hipsim"
+	"github.com/cdnasim/cdnasim/internal/target"
 	"github.com/cdnasim/cdnasim/internal/testtool"
+	"github.com/cdnasim/cdnasim/launch"
+	"github.com/cdnasim/cdnasim/validate/internal/recording"
 )
 
 // saboteur counts the processes that start HIP, and lets a test act on the calls of each.
@@ -46,8 +50,13 @@ func (s *saboteur) before(call string) hip.Status {
 	return act(process, call)
 }
 
-// The first process identifies the device, so the third measures the second row.
-const secondRow = 3
+// withoutSecondRow saves a recording that has only that row left to measure.
+func withoutSecondRow(t *testing.T, whole *Recording, path string) *recording.File {
+	partial := *whole.file
+	partial.Rows = []*recording.Row{partial.Rows[0], {Case: partial.Rows[1].Case}, partial.Rows[2]}
+	require.NoError(t, partial.Write(path))
+	return &partial
+}
 
 // resume repeats the recording without sabotage. It must time only the rows that lack a time, and end whole.
 func resume(t *testing.T, s *saboteur, path string, whole []byte, missing int) {
@@ -84,8 +93,9 @@ func TestEveryFailureLeavesARecordingThatResumes(t *testing.T) {
 	for _, failing := range slices.Sorted(maps.Keys(calls)) {
 		t.Run(failing, func(t *testing.T) {
 			path := filepath.Join(folder, failing+".json")
+			withoutSecondRow(t, clean, path)
 			s.set(func(process int, call string) hip.Status {
-				return map[bool]hip.Status{true: hip.Unknown}[process == secondRow && call == failing]
+				return map[bool]hip.Status{true: hip.Unknown}[process > 1 && call == failing]
 			})
 			r, err := Record(t.Context(), testMachine(), path, threeLaunches())
 			require.NoError(t, err)
@@ -101,23 +111,22 @@ func TestEveryFailureLeavesARecordingThatResumes(t *testing.T) {
 	t.Run("hang", func(t *testing.T) {
 		path, release := filepath.Join(folder, "hang.json"), make(chan struct{})
 		defer close(release)
-		s.set(func(process int, call string) hip.Status {
-			if process == secondRow+1 && call == "hipEventSynchronize" {
+		t.Setenv(hip.StretchEnv, "3")
+		s.set(func(_ int, call string) hip.Status {
+			if call == "hipEventSynchronize" {
 				<-release
 			}
 			return hip.Success
 		})
-		// Only the row that hangs is left to run, so a slow machine cannot make another miss the limit.
-		partial := *clean.file
-		partial.Rows = partial.Rows[:2]
-		require.NoError(t, partial.Write(path))
+		// Only the row that hangs runs under the short limit, so a slow machine cannot make another miss it.
 		machine := testMachine()
-		r := &recorder{Machine: machine, Options: threeLaunches(), spawner: machine.spawner(), path: path, file: &partial}
-		r.spawner.Model, r.spawner.Timeout, s.process = small(), 300*time.Millisecond, secondRow
+		r := &recorder{Machine: machine, Options: threeLaunches(), spawner: machine.spawner(), path: path, file: withoutSecondRow(t, clean, path)}
+		r.spawner.Model, r.spawner.Timeout = small(), 100*time.Millisecond
 		rows, err := r.plan()
 		require.NoError(t, err)
 		require.NoError(t, r.time(t.Context(), rows))
-		assert.Contains(t, rows[2].Error, "did not finish in 300ms")
+		assert.Contains(t, rows[1].Error, "did not finish in 300ms")
+		t.Setenv(hip.StretchEnv, "1000")
 		resume(t, s, path, whole, 1)
 	})
 
@@ -125,7 +134,8 @@ func TestEveryFailureLeavesARecordingThatResumes(t *testing.T) {
 		path, started := filepath.Join(folder, "kill.json"), make(chan struct{})
 		cmd := exec.Command(testMachine().Worker[0], "record", path)
 		s.set(func(process int, call string) hip.Status {
-			if process == secondRow && call == "hipEventSynchronize" {
+			// The first process identifies the device, so the third measures the second row.
+			if process == 3 && call == "hipEventSynchronize" {
 				<-started
 				_ = cmd.Process.Kill()
 				return hip.Unknown
@@ -156,7 +166,7 @@ func TestRecordKeepsFilesThatItCannotResume(t *testing.T) {
 func TestUnlikeHardwareIsRecordedButNotCompared(t *testing.T) {
 	serve(t, hipsim.Config{})
 	options := threeLaunches()
-	options.GPU = nil
+	options.GPU, options.Target.Kernel = nil, "first"
 	_, err := Record(t.Context(), testMachine(), "", options)
 	require.ErrorContains(t, err, "32 CUs, not 304")
 
@@ -166,10 +176,34 @@ func TestUnlikeHardwareIsRecordedButNotCompared(t *testing.T) {
 	require.ErrorContains(t, err, "32 CUs, not 304")
 	c, err := Compare(t.Context(), r, Options{GPU: small()})
 	require.NoError(t, err)
-	assert.Len(t, c.Times, 6)
+	assert.Len(t, c.Times, 2)
 
 	r.file.Rows[0].Launch.CodeSHA256 = "0"
-	c, err = Compare(t.Context(), r, Options{GPU: small()})
+	_, err = Compare(t.Context(), r, Options{GPU: small()})
+	assert.ErrorContains(t, err, "first: its code or launch differs")
+}
+
+func TestWrongValuesFailTheRow(t *testing.T) {
+	// A new GPU hands out the same addresses, so this one shows where the kernel's first buffer will lie.
+	options := threeLaunches()
+	options.Target.Kernel = "first"
+	set, err := target.ResolveOn(small(), *options.Target)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"first: its code or launch differs from the one that was measured: record it again"}, c.Skipped)
+	twin, err := gpu.New(small(), gpu.Options{})
+	require.NoError(t, err)
+	_, err = twin.Load(set.Launches[0].Code)
+	require.NoError(t, err)
+	first := slices.IndexFunc(set.Launches[0].Args, func(a launch.Arg) bool { return a.Buffer != nil })
+	address, err := twin.Alloc(set.Launches[0].Args[first].Buffer.Bytes())
+	require.NoError(t, err)
+
+	var running *gpu.GPU
+	serve(t, hipsim.Config{
+		BeforeLaunch: func(g *gpu.GPU) { running = g; _ = g.Write(address, []byte("spoilt")) },
+		AfterLaunch:  func(*launch.Launch, *gpu.Result) { _ = running.Write(address, []byte("spoilt")) },
+	})
+	r, err := Record(t.Context(), testMachine(), "", options)
+	require.NoError(t, err)
+	assert.Zero(t, r.Summary().Verified)
+	assert.Regexp(t, "^first: wrong values", strings.Join(r.Summary().Failures, ""))
 }

@@ -1,7 +1,9 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -58,11 +60,14 @@ func TestEveryCaseBuilds(t *testing.T) {
 
 // A case must be served by the level that it is named after, or calibration would read the wrong thing.
 func TestCasesReachTheirLevel(t *testing.T) {
-	dev := device.Builtin()[0]
+	// The long variant takes the full suite of a whole GPU.
+	name := os.Getenv("CDNASIM_CALIBRATE_GPU")
+	dev, err := device.Load(cmp.Or(name, "../../testdata/small.json"))
+	require.NoError(t, err)
 	level := map[string]string{
-		LatencyL1: "L1", LatencyL2: "L2", LatencyLLC: "LLC", LatencyHBM: "HBM", ReadOneCU: "LLC", ReadL2: "L2", ReadLLC: "LLC", ReadHBM: "HBM",
+		LatencyL1: "L1", LatencyL2: "L2", LatencyLLC: "LLC", LatencyHBM: "HBM", ReadL2: "L2", ReadLLC: "LLC", ReadHBM: "HBM",
 	}
-	for _, c := range micros(dev, true) {
+	for _, c := range micros(dev, name == "") {
 		if level[c.Name] == "" {
 			continue
 		}

@@ -111,7 +111,7 @@ func micros(dev *device.Device, quick bool) []Case {
 	add := func(name string, m Micro, caches Caches) {
 		c := Case{Name: name, Micro: &m, Caches: []Caches{caches}, Samples: samples(quick)}
 		c.Counters = name == LatencyLLC || name == LatencyHBM || name == ReadLLC || name == ReadHBM
-		if quick && (caches == Cold || name == WriteHBM) {
+		if quick && name == WriteHBM {
 			c.Samples = 1
 		}
 		cases = append(cases, c)
@@ -120,19 +120,19 @@ func micros(dev *device.Device, quick bool) []Case {
 	add(LaunchDies, empty(dev.XCDs, 64, 0), Warm)
 	add(LaunchWaves, empty(dev.XCDs*2048*scale, 256, 0), Warm)
 	add(LaunchRounds, empty(dev.CUs()*64*scale, 64, dev.LDS.Bytes), Warm)
-	add(LatencyLDS, chase(ChaseLDS, 1, 64*lineBytes, 150*scale), Warm)
-	add(LatencyScalar, chase(ChaseScalar, 1, 8*lineBytes, 150*scale), Warm)
-	add(LatencyL1, chase(Chase, 1, 8*lineBytes, 150*scale), Warm)
 	// A workgroup on every die keeps every L2 warm, wherever the next launch starts.
+	add(LatencyLDS, chase(ChaseLDS, dev.XCDs, 64*lineBytes, 500*scale), Warm)
+	add(LatencyScalar, chase(ChaseScalar, dev.XCDs, 8*lineBytes, 500*scale), Warm)
+	add(LatencyL1, chase(Chase, dev.XCDs, 8*lineBytes, 300*scale), Warm)
 	add(LatencyL2, chase(Chase, dev.XCDs, 2*l1, int(2*l1/lineBytes)*scale-1), Warm)
-	add(LatencyLLC, once(128*scale), ColdL2)
+	add(LatencyLLC, once(256*scale), ColdL2)
 	// This one is longer, to average over the refreshes of HBM.
 	add(LatencyHBM, once(512*scale), Cold)
 	// The longer the trip, the more the limit on lines in flight shows. Emptying every cache costs too much for the quick suite.
 	add(ReadOneCU, oneCU, map[bool]Caches{true: ColdL2, false: Cold}[quick])
 	hbm := min(llc/2*int64(scale), maxBytes)
-	add(ReadL2, resident(dev, Read, l2/2, 4*l2*int64(scale)), Warm)
-	add(WriteL2, resident(dev, Write, l2/2, 2*l2*int64(scale)), Warm)
+	add(ReadL2, resident(dev, Read, l2/2, 8*l2*int64(min(scale, 4))), Warm)
+	add(WriteL2, resident(dev, Write, l2/2, 4*l2*int64(min(scale, 4))), Warm)
 	add(ReadLLC, Sweep(dev, Read, llc/4, llc/2*int64(min(scale, 4))), Warm)
 	add(WriteLLC, Sweep(dev, Write, llc/4, llc/2*int64(min(scale, 4))), Warm)
 	add(ReadHBM, Sweep(dev, Read, hbm, hbm), Cold)

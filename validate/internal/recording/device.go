@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/plain"
@@ -48,9 +49,11 @@ func (d Device) SameAs(other Device) bool {
 	return d == other
 }
 
+var builtins = sync.OnceValue(device.Builtin)
+
 // product returns the built-in GPU whose name is part of a name.
 func product(name string) string {
-	for _, b := range device.Builtin() {
+	for _, b := range builtins() {
 		if strings.Contains(strings.ToUpper(name), strings.ToUpper(b.Name)) {
 			return b.Name
 		}
@@ -87,7 +90,7 @@ func (d Device) Unlike(model *device.Device) string {
 func (d Device) Nearest() *device.Device {
 	var best *device.Device
 	least := math.Inf(1)
-	for _, b := range device.Builtin() {
+	for _, b := range builtins() {
 		// Containers often hide the name, and then only the clock tells an MI350X from an MI355X.
 		distance := math.Abs(b.BoostMHz - d.MaxClockMHz)
 		if product(d.Name) != b.Name {

@@ -191,6 +191,9 @@ func (m *meter) time(b *bound, state bench.Caches, samples int) (recording.Timin
 	if m.quick {
 		naps = quickNaps
 	}
+	if m.quick && state == bench.Cold {
+		samples = 1 // Emptying the Infinity Cache takes longer than most launches.
+	}
 	clock, err := m.helper(bench.Micro{Kernel: bench.Clock, Groups: 1, Threads: 64, Steps: naps})
 	if err != nil {
 		return timing, err
