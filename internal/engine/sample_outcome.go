@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -97,10 +98,10 @@ func (s *sampler) addProfile(out *Outcome, executions []int64) {
 
 // stretchTrace opens the gaps in the trace.
 func (s *sampler) stretchTrace(out *Outcome) {
-	// Workgroups that were resident at a jump came before it, if they had run for some time.
-	delay := func(start, end int64) (cycles int64) {
+	// Workgroups that were resident at a jump came before it, if most of their life did.
+	delay := func(at, middle int64) (cycles int64) {
 		for _, g := range s.gaps {
-			if g.trips && g.at <= end || !g.trips && g.at <= start {
+			if g.trips && g.at <= at || !g.trips && g.at <= middle {
 				cycles += g.cycles
 			}
 		}
@@ -113,8 +114,10 @@ func (s *sampler) stretchTrace(out *Outcome) {
 	}
 	for i := range out.Spans.Entries {
 		e := &out.Spans.Entries[i]
-		e.Start, e.End = min(e.Start+delay(e.Start, e.Start), out.Cycles), min(e.End+delay(e.Start, e.End), out.Cycles)
+		middle := (e.Start + e.End) / 2
+		e.Start, e.End = min(e.Start+delay(e.Start, middle), out.Cycles), min(e.End+delay(e.End, middle), out.Cycles)
 	}
+	slices.SortStableFunc(out.Spans.Entries, func(a, b stats.Span) int { return cmp.Compare(a.Start, b.Start) })
 	out.Issues.Truncated = true
 }
 
