@@ -93,7 +93,7 @@ func (r *Run) pageFuncs() template.FuncMap {
 		"blamed":   func(in *Instruction) string { return tenths(ratio(in.BlamedCycles, r.WaveCycles)) },
 		"title":    (*Region).title,
 		"place":    (*Site).place,
-		"sites":    func(a Advice) []*Site { return a.Sites[:min(len(a.Sites), listedLines)] },
+		"sites":    func(a Advice) []*Site { return a.Sites[:min(len(a.Sites), 2*listedSites)] },
 		"siteCode": func(s *Site) string { return s.code },
 		"lineCode": func(l *SourceLine) string { return l.code },
 		"rowCode":  func(in *Instruction) string { return in.code },
@@ -129,7 +129,7 @@ func (r *Run) timelineData() *timelineData {
 					timelineInstruction{fmt.Sprintf("0x%x", pc), r.Trace.Insts[pc].String(), shortPosition(position), r.activity(s.issue)})
 			}
 			detail := s.issue.Slot
-			if label := stallLabel(s.issue.Stall); !track.pipe {
+			if label := stallLabel(s.stall); !track.pipe {
 				if detail = slices.Index(data.Stalls, label); detail < 0 {
 					detail, data.Stalls = len(data.Stalls), append(data.Stalls, label)
 				}

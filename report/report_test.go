@@ -129,6 +129,21 @@ func TestTraceShowsWavesTakingTurns(t *testing.T) {
 	assert.GreaterOrEqual(t, turns, 2*1024/64-1)
 }
 
+func TestTimelineDrawsAWaitAtTheInstructionThatWaits(t *testing.T) {
+	run := observe(t, smallGEMM(t))
+	waits := 0
+	for _, track := range run.tracks() {
+		for i, s := range track.spans {
+			require.True(t, s.start < s.end && (i == 0 || track.spans[i-1].end <= s.start), track.name)
+			if s.stall == gpu.StallVMEMWait || s.stall == gpu.StallLDSWait || s.stall == gpu.StallDrain {
+				waits++
+				require.Equal(t, inWait, run.activity(s.issue), run.Trace.Insts[s.issue.PC].String())
+			}
+		}
+	}
+	assert.Greater(t, waits, 100)
+}
+
 func TestPageRunsInChromiumAndKeepsTextAsText(t *testing.T) {
 	const hostile = `k<int></title></script><img src=x onerror="document.body.remove()">`
 	l := smallGEMM(t)

@@ -9,6 +9,7 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/isa"
+	"github.com/cdnasim/cdnasim/simd"
 )
 
 // activity is what a wave is doing, coarse enough for a schedule to show at a glance.
@@ -30,6 +31,7 @@ var activityNames = []string{"matrix", "vector ALU", "LDS", "memory", "scalar", 
 type span struct {
 	start, end int64
 	issue      *gpu.Issue
+	stall      gpu.Stall
 }
 
 // track is a row of the timeline: a wave slot, or a pipe that waves share.
@@ -37,6 +39,36 @@ type track struct {
 	name  string
 	pipe  bool
 	spans []span
+	// held is the stall that keeps the wave's next instruction from issuing.
+	held gpu.Stall
+}
+
+// addInstruction draws a stall as part of the instruction that was kept waiting.
+func (t *track) addInstruction(issue *gpu.Issue) {
+	s := span{issue.Start, max(issue.Next, issue.Start+1), issue, t.held}
+	if t.held != "" {
+		s.start = t.spans[len(t.spans)-1].end
+	}
+	t.held = ""
+	if holdsUpNext(issue) {
+		s.end, t.held = min(s.end, issue.Start+simd.Slot), issue.Stall
+	} else if issue.Next-issue.Start > issue.Start-s.start {
+		s.stall = cmp.Or(issue.Stall, s.stall)
+	}
+	t.spans = append(t.spans, s)
+}
+
+// holdsUpNext reports whether the stall after an issue is the next instruction's, and not the cost of this one.
+func holdsUpNext(issue *gpu.Issue) bool {
+	switch issue.Stall {
+	case "", gpu.StallBarrier, gpu.StallNop, gpu.StallFetch:
+		return false
+	case gpu.StallLDSIssue:
+		return issue.Unit != "lds"
+	case gpu.StallVMEMIssue:
+		return issue.Unit != "vmem"
+	}
+	return true
 }
 
 // add trims a span that starts while the pipe is still at work on the last.
@@ -45,7 +77,7 @@ func (t *track) add(start, end int64, issue *gpu.Issue) {
 		start = max(start, t.spans[len(t.spans)-1].end)
 	}
 	if end > start {
-		t.spans = append(t.spans, span{start, end, issue})
+		t.spans = append(t.spans, span{start: start, end: end, issue: issue})
 	}
 }
 
@@ -62,7 +94,7 @@ func (r *Run) tracks() []*track {
 	}
 	for i := range r.Trace.Issues {
 		issue := &r.Trace.Issues[i]
-		on(place{issue.SIMD, issue.Slot}, "SIMD %d wave %d", issue.SIMD, issue.Slot).add(issue.Start, max(issue.Next, issue.Start+1), issue)
+		on(place{issue.SIMD, issue.Slot}, "SIMD %d wave %d", issue.SIMD, issue.Slot).addInstruction(issue)
 		switch issue.Unit {
 		case "matrix":
 			on(place{issue.SIMD, matrixRow}, "SIMD %d matrix", issue.SIMD).add(issue.Start, issue.End, issue)

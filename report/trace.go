@@ -113,8 +113,8 @@ func (r *Run) traceWave(t *traceWriter, thread int, track *track, texts map[uint
 			if position, ok := r.launch.Position(s.issue.PC); ok {
 				args["source"] = shortPosition(position)
 			}
-			if s.issue.Stall != "" {
-				args["stall"] = s.issue.Stall
+			if s.stall != "" {
+				args["stall"] = s.stall
 			}
 			t.slice(thread, texts[s.issue.PC], s.start, s.end, args)
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -72,6 +73,28 @@ func TestWaysOfRunningAgree(t *testing.T) {
 			assert.Equal(t, want, counters(t, append(withFlags(gemm), extra...)...), "%s %v", gpu, extra)
 		}
 	}
+}
+
+// Vector code is chosen at start-up, so the test runs itself again without it.
+func TestVectorCodeChangesNothing(t *testing.T) {
+	fingerprint := func() string {
+		hash, path := sha256.New(), filepath.Join(t.TempDir(), "c.bin")
+		for _, gpu := range []string{"mi300x", "mi355x"} {
+			fmt.Fprint(hash, counters(t, "run", "gemm", "--size", "512", "--verify", "--gpu", gpu, "--save", "2="+path))
+			product, err := os.ReadFile(path)
+			require.NoError(t, err)
+			hash.Write(product)
+		}
+		return fmt.Sprintf("fingerprint %x", hash.Sum(nil))
+	}()
+	if os.Getenv("CDNASIM_NO_SIMD") != "" {
+		t.Log(fingerprint)
+		return
+	}
+	t.Setenv("CDNASIM_NO_SIMD", "1")
+	self, err := os.Executable()
+	require.NoError(t, err)
+	assert.Contains(t, string(testtool.Run(t, self, "-test.v", "-test.run=^"+t.Name()+"$")), fingerprint)
 }
 
 func TestGeneratedFilesRunLikeTheKernel(t *testing.T) {
