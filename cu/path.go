@@ -165,7 +165,7 @@ func (c *CU) store(t *transfer, touched touch) {
 	if at := v.send(int32(halves)); atomic {
 		v.await(t, c.shared.L2.Atomic(touched.line(), touched.halves(), at), v.missLatency, false)
 	} else {
-		v.await(t, c.shared.L2.Write(touched.line(), touched.halves(), at), v.ackLatency, false)
+		v.await(t, c.shared.L2.Write(touched.line(), touched.halves(), touched.bytes(), at), v.ackLatency, false)
 	}
 }
 

@@ -94,7 +94,7 @@ func (c *CU) scalarLine(o *op, addr uint64, t int64) scalarLine {
 	half := uint8(1) << (addr / scalarLineBytes & 1)
 	switch {
 	case o.mem.Action == memop.Store:
-		return scalarLine{ticket: l2.Write(line, half, t), slot: -1}
+		return scalarLine{ticket: l2.Write(line, half, o.mem.Bytes, t), slot: -1}
 	case o.mem.Action == memop.Atomic:
 		return scalarLine{ticket: l2.Atomic(line, half, t), slot: -1}
 	}

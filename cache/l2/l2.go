@@ -18,12 +18,17 @@ const (
 	bucketShift = tickShift + 5
 )
 
-// A line has two halves of 64 bytes. The low bits of its state say which are dirty, the next which are present.
+// The state of a line, which has two halves of 64 bytes.
 const (
-	bothHalves = 3
-	dirty      = bothHalves
-	present    = bothHalves << 2
-	stateBits  = 4
+	// dirty and present have a bit for each half.
+	dirty   = 3
+	present = 3 << 2
+	// leaving says that the line's time is not that of its arrival, but of its write-back.
+	leaving = 1 << 4
+	// unwritten counts down the bytes of a line that a write has allocated.
+	unwrittenShift = 5
+	unwritten      = 0xff << unwrittenShift
+	stateBits      = 13
 )
 
 // Cache is one L2. Its times are those at which a request or answer passes the cache,
@@ -78,6 +83,9 @@ func (c *Cache) Read(line uint64, at int64) (ready fabric.Time, missed bool) {
 	slot, previous := c.tags.Access(set, tag)
 	entry := c.lines[slot]
 	if previous == tag && entry&present == present {
+		if entry&leaving != 0 {
+			return at, false
+		}
 		if ready = entry >> stateBits; ready >= 0 {
 			return max(ready, at), false
 		}
@@ -95,8 +103,9 @@ func (c *Cache) Read(line uint64, at int64) (ready fabric.Time, missed bool) {
 	return ready, true
 }
 
-// Write stores to the halves of a line given as bits 0 and 1, one request each, and returns when they are taken.
-func (c *Cache) Write(line uint64, halves uint8, at int64) int64 {
+// Write stores some bytes to the halves of a line given as bits 0 and 1, one request each, and returns when they are taken.
+// A line that writes have allocated and filled is written back at once, in the background. Others stay dirty until replaced.
+func (c *Cache) Write(line uint64, halves uint8, bytes int, at int64) int64 {
 	set, tag := c.hash.Split(line)
 	requests := bits.OnesCount8(halves)
 	at = c.arbitrate(set, at, c.writeCost*int32(requests))
@@ -108,9 +117,15 @@ func (c *Cache) Write(line uint64, halves uint8, at int64) int64 {
 	if previous != tag {
 		c.counters[stats.L2Misses]++
 		at = c.evict(set, previous, c.lines[slot], at)
-		c.lines[slot] = 0
+		c.lines[slot] = cache.LineBytes << unwrittenShift
 	}
-	c.lines[slot] |= int64(halves)<<2 | int64(halves)
+	entry := c.lines[slot] | int64(halves)<<2 | int64(halves)
+	if left := entry & unwritten >> unwrittenShift; left > int64(bytes) {
+		entry -= int64(bytes) << unwrittenShift
+	} else if left > 0 {
+		entry = c.writeBack(line, entry, at)<<stateBits | leaving | entry&present
+	}
+	c.lines[slot] = entry
 	return at
 }
 
@@ -127,31 +142,43 @@ func (c *Cache) Atomic(line uint64, halves uint8, at int64) fabric.Time {
 
 // evict writes a replaced line back if it is dirty, and returns when its slot is free.
 func (c *Cache) evict(set int, tag uint32, entry, at int64) int64 {
-	if entry&dirty == 0 {
-		return at
+	if entry&dirty != 0 {
+		return c.writeBack(c.hash.Join(set, tag), entry, at)
 	}
-	line, requests := c.hash.Join(set, tag), bits.OnesCount8(uint8(entry&dirty))
+	if entry&leaving != 0 {
+		return max(at, entry>>stateBits)
+	}
+	return at
+}
+
+// writeBack sends a line's dirty halves, and returns when they leave.
+func (c *Cache) writeBack(line uint64, entry, at int64) int64 {
+	requests := bits.OnesCount8(uint8(entry & dirty))
 	c.counters[stats.FabricWrites] += int64(requests)
 	at = c.reserveWrite(line, requests, at)
 	c.post(line, at, -1, fabric.Write)
 	return at
 }
 
-// WriteBack ends a launch: it posts the dirty lines at a time and keeps them as clean ones. It returns those lines.
-func (c *Cache) WriteBack(at int64) []uint64 {
-	var written []uint64
+// WriteBack ends a launch at a time: it posts the dirty lines and keeps them as clean ones.
+// It returns the lines that it holds and the launch has written, and how many of them had yet to leave.
+func (c *Cache) WriteBack(at int64) (written []uint64, waiting int) {
 	for slot, entry := range c.lines {
+		if entry&(dirty|leaving) != 0 {
+			written = append(written, c.hash.Join(c.tags.Tag(slot)))
+		}
 		if entry&dirty != 0 {
-			line := c.hash.Join(c.tags.Tag(slot))
 			c.counters[stats.FabricWrites] += int64(bits.OnesCount8(uint8(entry & dirty)))
-			c.post(line, at, -1, fabric.Write)
-			written = append(written, line)
+			c.post(written[len(written)-1], at, -1, fabric.Write)
+		}
+		if entry&dirty != 0 || entry&leaving != 0 && entry>>stateBits > at {
+			waiting++
 		}
 		if entry&^present != 0 {
 			c.lines[slot] = entry & present
 		}
 	}
-	return written
+	return written, waiting
 }
 
 // Invalidate removes a clean line that another die has written.

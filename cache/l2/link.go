@@ -11,14 +11,10 @@ import (
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
 
-// The two directions of the link, and its buckets of 16 ns.
-const (
-	inbound = iota
-	outbound
-	linkBucketShift = 14
-)
+// The link's time is booked in buckets of 16 ns.
+const linkBucketShift = 14
 
-// link is a die's side of the fabric. Its times are picoseconds, as it does not slow with the shader clock.
+// link is a die's side of the fabric, which reads and writes share. Its times are picoseconds, as it does not slow with the shader clock.
 type link struct {
 	clock                *fabric.Clock
 	mailbox              fabric.Mailbox
@@ -33,7 +29,7 @@ type link struct {
 
 func newLink(d *device.Device, clock *fabric.Clock) link {
 	return link{
-		clock: clock, interleave: hbm.NewInterleave(d), wires: meter.New(2, linkBucketShift),
+		clock: clock, interleave: hbm.NewInterleave(d), wires: meter.New(1, linkBucketShift),
 		linePicos: int32(cache.LineBytes*1000/d.Fabric.ReadGBps + 0.5), halfPicos: int32(cache.LineBytes*500/d.Fabric.WriteGBps + 0.5),
 		pages:     make([]uint32, d.TLB.ReachBytes/d.TLB.EntryBytes),
 		pageShift: uint8(bits.TrailingZeros(uint(d.TLB.EntryBytes / cache.LineBytes))), translationMissPicos: int64(d.TLB.MissNS * 1000),
@@ -59,7 +55,7 @@ func (l *link) post(line uint64, at int64, slot int32, kind fabric.Kind) fabric.
 // reserveWrite returns the cycle at which the link and the line's stack take a write.
 func (l *link) reserveWrite(line uint64, halves int, at int64) int64 {
 	picos := max(l.clock.Picos(at), l.writesFrom[l.interleave.Stack(line)])
-	return max(at, l.clock.Cycle(l.wires.Reserve(outbound, picos, l.halfPicos*int32(halves))))
+	return max(at, l.clock.Cycle(l.wires.Reserve(0, picos, l.halfPicos*int32(halves))))
 }
 
 // translate returns the delay of address translation. Only lines that miss L2 pay it,
@@ -87,7 +83,7 @@ func (c *Cache) Send() *fabric.Mailbox {
 			r := &requests[i]
 			r.Time = c.clock.Picos(r.Sent)
 			if r.Kind == fabric.Read {
-				r.Time = c.wires.Reserve(inbound, r.Time+c.translate(r.Line), c.linePicos)
+				r.Time = c.wires.Reserve(0, r.Time+c.translate(r.Line), c.linePicos)
 			}
 		}
 	}

@@ -31,9 +31,10 @@ func (r *run) finish() *Outcome {
 	for i, die := range r.dies {
 		die.L2.Receive(&r.writesFrom)
 		die.L2.Advance(out.Cycles)
-		r.written = append(r.written, die.L2.WriteBack(out.Cycles))
+		written, waiting := die.L2.WriteBack(out.Cycles)
+		r.written = append(r.written, written)
 		r.mailboxes[i] = die.L2.Send()
-		dirtyLines += len(r.written[i])
+		dirtyLines += waiting
 	}
 	r.now = out.Cycles
 	r.serve(out.Picos)
