@@ -30,6 +30,7 @@ type validateFlags struct {
 	sim                                      simFlags
 	target                                   targetFlags
 	machine                                  validate.Machine
+	published                                publishedFlags
 	probe, quick, counts                     bool
 	record, plot, tolerance, profiledAs, job string
 	from                                     []string
@@ -43,6 +44,7 @@ func newValidateCommand() *cobra.Command {
 		Long: "Measures kernels on an AMD GPU through ROCm and compares them with the simulator. With no TARGET it runs\n" +
 			"a suite of microbenchmarks and library kernels. This has not yet been run on hardware.\n\n" + targetHelp,
 		Example: `  cdnasim validate --probe
+  cdnasim validate --published --rows lds,veccopy
   cdnasim validate --record mi300x.json
   cdnasim validate --from mi300x.json --plot scatter.png --tolerance 15%
   cdnasim validate gemm --size 4096
@@ -65,6 +67,7 @@ func newValidateCommand() *cobra.Command {
 	flags.BoolVar(&f.machine.NoCounters, "no-counters", false, "do not run rocprofv3")
 	flags.StringVar(&f.job, workerFlag, "", "do the job in a folder")
 	flags.Lookup(workerFlag).Hidden = true
+	f.published.register(cmd)
 	f.sim.register(cmd)
 	flags.Lookup("gpu").Usage = "the model: a `NAME|FILE` (default: the built-in GPU that matches the hardware)"
 	flags.Lookup("launches").Hidden = true
@@ -88,6 +91,8 @@ func (f *validateFlags) checkCombination(cmd *cobra.Command, hasTarget bool) err
 		flags, reason string
 	}{
 		{true, "launches", "to validate, which measures both warm and cold caches"},
+		{f.published.on, "probe record from quick tolerance counts device hip-lib timeout no-counters clock-mhz data sustained max-cycles", "with --published, which repeats each experiment as it was made"},
+		{!f.published.on, "rows aiter", "without --published"},
 		{f.probe, "record from quick plot tolerance counts", "with --probe"},
 		{f.record != "", "from plot tolerance counts", "with --record, which only measures: compare afterwards with --from"},
 		{len(f.from) > 0, "quick device hip-lib timeout no-counters", "with --from, which measures nothing"},
@@ -101,6 +106,8 @@ func (f *validateFlags) checkCombination(cmd *cobra.Command, hasTarget bool) err
 		}
 	}
 	switch {
+	case f.published.on && hasTarget:
+		return errors.New("--published takes no target: choose rows with --rows")
 	case f.probe && hasTarget:
 		return errors.New("--probe takes no target")
 	case f.machine.Device < 0:
@@ -150,6 +157,8 @@ func (f *validateFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	f.machine.Worker = []string{self, "validate", "--" + workerFlag}
 	switch {
+	case f.published.on:
+		return f.runPublished(cmd, options)
 	case f.probe:
 		return f.runProbe(cmd, options.GPU)
 	case f.record != "":

@@ -44,6 +44,9 @@ func Compare(ctx context.Context, o Options) (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.GPU != nil && !slices.ContainsFunc(device.Builtin(), func(d *device.Device) bool { return strings.EqualFold(d.Name, o.GPU.Name) }) {
+		return nil, fmt.Errorf(`no row is from a GPU named %q: give the device file the "name" of the built-in GPU that it replaces`, o.GPU.Name)
+	}
 	var trials []*trial
 	trialOf := map[string]*trial{}
 	key := func(r row) string { return r.board() + r.workload + string(r.params) }

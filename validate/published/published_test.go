@@ -1,0 +1,54 @@
+package published
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// The bounds lie a little above today's errors, so a change that makes the model worse fails here.
+func TestQuickSubsetGetsNoWorse(t *testing.T) {
+	for pattern, bound := range map[string]float64{
+		"issue": 0.01, "coissue.*.same": 0.01, "coissue.*.other": 0.05, "lds": 0.01, "mfma.*.w1": 0.01, "mfma.*.bf16": 0.01, "align.*.cycles": 0.01,
+		"chase.mi300x.2k": 0.02, "chase.mi300x.208k": 0.02, "chase.mi300x.4914k": 0.02, "chase.mi325x.1064985k": 0.03,
+		"veccopy.SQ_WAVES": 0, "veccopy.SQ_INSTS*": 0, "veccopy.TCP_TCC*": 0, "veccopy.TCC_*[^L]_sum": 0.05, "veccopy.SQ_BUSY_CYCLES": 0.07, "veccopy.time": 0.10,
+		"reread.mi300x.16k": 0.04, "occupancy.ilp8.occ12": 0.05, "clock.mi300x.mfma_bf16": 0.06, "hk.fp8.mi355x.4096": 0.06,
+	} {
+		t.Run(pattern, func(t *testing.T) {
+			t.Parallel()
+			c, err := Compare(t.Context(), Options{Rows: []string{pattern}})
+			require.NoError(t, err)
+			require.NotEmpty(t, c.Rows)
+			for _, r := range c.Rows {
+				assert.LessOrEqual(t, math.Abs(r.Error), bound, "%s: simulated %g, published %g", r.Name, r.Simulated, r.Measured)
+			}
+		})
+	}
+}
+
+func TestEveryRowHasARebuildAndASource(t *testing.T) {
+	rows, err := readRows()
+	require.NoError(t, err)
+	require.Len(t, rows, 340)
+	for _, r := range rows {
+		assert.Contains(t, experiments, r.workload, r.id)
+		assert.NotEmpty(t, r.source, r.id)
+	}
+}
+
+func TestRowsThatCannotRunAreListedWithTheReason(t *testing.T) {
+	c, err := Compare(t.Context(), Options{Rows: []string{"aiter", "issue.add"}})
+	require.NoError(t, err)
+	assert.Len(t, c.Rows, 1)
+	assert.Len(t, c.Skipped, 56)
+	var text strings.Builder
+	require.NoError(t, c.WriteText(&text))
+	assert.Contains(t, text.String(), "pass --aiter")
+	assert.Contains(t, text.String(), "calibration set")
+
+	_, err = Compare(t.Context(), Options{Rows: []string{"chaise"}})
+	assert.ErrorContains(t, err, `"chaise"`)
+}
