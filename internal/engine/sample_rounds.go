@@ -13,8 +13,8 @@ const (
 	fewestRounds = 6
 	// windowsPerBudget sets the cost of a window, unless a single round costs more.
 	windowsPerBudget = 10
-	// governorCycles is how long the clock takes to forget the start of the launch.
-	governorCycles = 65536
+	// governorWindows is how many of its averaging windows the clock takes to forget the start of the launch.
+	governorWindows = 4
 	// Windows whose times disagree by more than steadyRounds are no steady state.
 	steadyRounds = 0.1
 	// Workgroups are alike if their instructions are within this ratio.
@@ -108,7 +108,7 @@ func (w *rounds) step(ctx context.Context) error {
 	start, effort := w.totals(), w.effort()
 	c := &start.counters
 	filled := w.filled || float64(c[stats.LLCReads]+c[stats.LLCWrites]) >= w.llcLines() || len(w.gaps) > 0 && w.pending != nil
-	settled := filled && (w.governor == nil || w.now >= governorCycles) || effort > w.budget/3
+	settled := filled && (w.governor == nil || w.now >= governorWindows*int64(w.Device.Power.WindowCycles)) || effort > w.budget/3
 	var jump int64
 	if w.steady && (settled || size == 1) {
 		jump = w.jumpFrom(w.at+size, size, density)
