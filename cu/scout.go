@@ -149,7 +149,7 @@ func (s *Scout) warm(action memop.Action) {
 		s.L2.Prefetch(t.line())
 	}
 	for _, t := range s.touched {
-		s.L2.Warm(t.line(), t.halves(), kind, &s.Mailbox)
+		s.L2.Warm(t.line(), t.halves(), t.bytes(), kind, &s.Mailbox)
 	}
 }
 

@@ -1,10 +1,13 @@
 package l2
 
-import "github.com/cdnasim/cdnasim/internal/fabric"
+import (
+	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/internal/fabric"
+)
 
 // Warm changes the contents as an access would, but takes no time and counts nothing.
 // It posts to out what would reach the memory side.
-func (c *Cache) Warm(line uint64, halves uint8, kind fabric.Kind, out *fabric.Mailbox) {
+func (c *Cache) Warm(line uint64, halves uint8, bytes int, kind fabric.Kind, out *fabric.Mailbox) {
 	pass := func(line uint64, kind fabric.Kind) {
 		out.Post(c.interleave.Stack(line), fabric.Request{Line: line, Kind: kind})
 	}
@@ -21,13 +24,21 @@ func (c *Cache) Warm(line uint64, halves uint8, kind fabric.Kind, out *fabric.Ma
 		if *entry&dirty != 0 {
 			pass(c.hash.Join(set, previous), fabric.Write)
 		}
-		*entry = 0
+		*entry = cache.LineBytes << unwrittenShift
 	}
-	if kind == fabric.Write {
-		*entry |= int64(halves)<<2 | int64(halves)
-	} else if *entry&present != present {
-		*entry |= present
-		c.translate(line)
+	if kind == fabric.Read {
+		if *entry&present != present {
+			*entry = present | *entry&dirty
+			c.translate(line)
+			pass(line, kind)
+		}
+		return
+	}
+	*entry |= int64(halves)<<2 | int64(halves)
+	if left := *entry & unwritten >> unwrittenShift; left > int64(bytes) {
+		*entry -= int64(bytes) << unwrittenShift
+	} else if left > 0 {
+		*entry &= present
 		pass(line, kind)
 	}
 }

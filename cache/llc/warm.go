@@ -1,15 +1,29 @@
 package llc
 
-import "github.com/cdnasim/cdnasim/internal/fabric"
+import (
+	"github.com/cdnasim/cdnasim/internal/fabric"
+	"github.com/cdnasim/cdnasim/internal/stats"
+)
 
-// Warm changes the contents as serving the requests would, but takes no time and counts nothing.
-func (s *Slice) Warm(requests []fabric.Request) {
+// Warm changes the contents as serving the requests would, but takes no time. It adds the misses and
+// their traffic to counters of the caller's.
+func (s *Slice) Warm(requests []fabric.Request, counters *stats.Counters) {
 	const ahead = 8
 	for i := 0; i < len(requests) && !s.alwaysHit; i++ {
 		if i+ahead < len(requests) {
 			s.prefetch(requests[i+ahead].Line)
 		}
-		s.hold(s.interleave.Local(requests[i].Line), requests[i].Kind != fabric.Read)
+		kind := requests[i].Kind
+		missed, evicted := s.hold(s.interleave.Local(requests[i].Line), kind != fabric.Read)
+		if missed {
+			counters[stats.LLCMisses]++
+		}
+		if missed && kind != fabric.Write {
+			counters[stats.HBMReads]++
+		}
+		if evicted {
+			counters[stats.HBMWrites]++
+		}
 	}
 }
 
@@ -22,13 +36,16 @@ func (s *Slice) Age(first, lines uint64, dirtyShare float64) {
 	}
 }
 
-func (s *Slice) hold(local uint64, written bool) {
+// hold brings a line in, and reports whether it missed and whether it replaced a dirty one.
+func (s *Slice) hold(local uint64, written bool) (missed, evicted bool) {
 	set, tag := s.hash.Split(local)
 	slot, previous := s.tags.Access(set, tag)
 	bit := uint64(1) << ((slot - set*s.ways) & 63)
+	missed, evicted = previous != tag, previous != tag && s.dirty[set]&bit != 0
 	if written {
 		s.dirty[set] |= bit
-	} else if previous != tag {
+	} else if missed {
 		s.dirty[set] &^= bit
 	}
+	return missed, evicted
 }

@@ -190,24 +190,29 @@ func (s *sampler) turnover(window *tally) float64 {
 }
 
 // replay calls each die's function until none has more to do, and passes what leaves the L2s through the Infinity Cache.
-func (s *sampler) replay(ctx context.Context, steps []func() bool) error {
+// It returns the misses there, and their traffic.
+func (s *sampler) replay(ctx context.Context, steps []func() bool) (*stats.Counters, error) {
+	counters := make([]stats.Counters, len(s.slices))
 	more := slices.Repeat([]bool{true}, len(steps))
 	for slices.Contains(more, true) && ctx.Err() == nil {
 		s.each(len(steps), minParallelWork, func(die int) { more[die] = more[die] && steps[die]() })
 		s.each(len(s.slices), minParallelWork, func(stack int) {
 			for _, scout := range s.scouts {
-				s.slices[stack].Warm(scout.Mailbox[stack])
+				s.slices[stack].Warm(scout.Mailbox[stack], &counters[stack])
 				scout.Mailbox[stack] = scout.Mailbox[stack][:0]
 			}
 		})
 	}
 	if s.talks() {
-		return ErrNeedsValues
+		return nil, ErrNeedsValues
 	}
 	for _, scout := range s.scouts {
 		if scout.Fault != nil {
-			return &Stopped{Fault: scout.Fault}
+			return nil, &Stopped{Fault: scout.Fault}
 		}
 	}
-	return ctx.Err()
+	for i := 1; i < len(counters); i++ {
+		counters[0].Add(&counters[i])
+	}
+	return &counters[0], ctx.Err()
 }

@@ -53,6 +53,19 @@ func columns(p *stats.Profile) []*int64 {
 
 func (t *tally) instructions() float64 { return max(sum(t.work), 1) }
 
+func (t *tally) busyDies() float64 {
+	return float64(len(slices.DeleteFunc(slices.Clone(t.work), func(n float64) bool { return n == 0 })))
+}
+
+// pool returns several windows as one.
+func pool(windows ...*tally) *tally {
+	all := new(tally)
+	for _, w := range windows {
+		all.add(w, 1)
+	}
+	return all
+}
+
 func sum(values []float64) (total float64) {
 	for _, x := range values {
 		total += x
@@ -104,14 +117,10 @@ func (s *sampler) since(start *tally) *tally {
 	return t
 }
 
-// book prices a gap as the same mix of time and counts that some windows had. doubt is the relative uncertainty.
-func (s *sampler) book(g gap, doubt float64, windows ...*tally) {
-	var price tally
-	for _, w := range windows {
-		price.add(w, 1)
-	}
-	instructions := price.instructions()
-	busy := float64(len(slices.DeleteFunc(slices.Clone(price.work), func(n float64) bool { return n == 0 })))
+// book prices a gap as the same mix of time and counts that a window had. doubt is the relative uncertainty.
+func (s *sampler) book(g gap, doubt float64, window *tally) {
+	price := *window
+	instructions, busy := price.instructions(), price.busyDies()
 	var longest, longestPicos float64
 	for die, work := range g.work {
 		share := work / instructions

@@ -13,6 +13,8 @@ const (
 	fewestRounds = 6
 	// windowsPerBudget sets the cost of a window, unless a single round costs more.
 	windowsPerBudget = 10
+	// Rounds are long if fewer than so many of them use the budget up.
+	longShare = 6
 	// governorWindows is how many of its averaging windows the clock takes to forget the start of the launch.
 	governorWindows = 4
 	// Windows whose times disagree by more than steadyRounds are no steady state.
@@ -31,8 +33,9 @@ type rounds struct {
 	mark, at int64
 	// tail is the round from which the rest of the grid is simulated.
 	tail int64
-	// last is the last window, which had so many instructions in a round, and which cost so much for each round.
+	// last is the last window, which had so many rounds of so many instructions, and which cost so much for each round.
 	last               *tally
+	size               int64
 	density, roundCost float64
 	// filled says that the Infinity Cache had filled before the last window, and steady that it agreed with the one before.
 	filled, steady bool
@@ -48,10 +51,7 @@ func (s *sampler) skipRounds(ctx context.Context) error {
 		w.tail -= max(size/4, 1)
 	}
 	err := w.reach(ctx, 1)
-	if w.windowAt(0) == 1 {
-		// So long a round is steady in itself, and a further one costs too much.
-		w.steady = true
-	}
+	w.steady = w.long(1, w.windowAt(1))
 	for err == nil && w.now != cu.Never && w.at < w.tail {
 		err = w.step(ctx)
 	}
@@ -89,10 +89,13 @@ func (w *rounds) cost(from, to int64) float64 {
 	return w.census.cost(w.work(from, to), (to-from)*w.round()*int64(len(w.lanes)*w.kernel.Dispatch.WavesPerGroup))
 }
 
+// long reports whether some rounds take so much of the budget that they have to be taken as steady in themselves.
+func (w *rounds) long(from, count int64) bool { return w.cost(from, from+count) > w.budget/longShare }
+
 // windowAt returns the rounds of a window that starts at one.
 func (w *rounds) windowAt(round int64) int64 {
 	size := int64(1)
-	if w.census.uneven {
+	if w.census.uneven || !w.long(round, 1) {
 		size++
 	}
 	for round+size < w.tail && w.cost(round, round+size+1) < w.budget/windowsPerBudget {
@@ -110,20 +113,20 @@ func (w *rounds) step(ctx context.Context) error {
 	filled := w.filled || float64(c[stats.LLCReads]+c[stats.LLCWrites]) >= w.llcLines() || len(w.gaps) > 0 && w.pending != nil
 	settled := filled && (w.governor == nil || w.now >= governorWindows*int64(w.Device.Power.WindowCycles)) || effort > w.budget/3
 	var jump int64
-	if w.steady && (settled || size == 1) {
+	if w.steady && (settled || w.long(w.at, size)) {
 		jump = w.jumpFrom(w.at+size, size, density)
 	}
 	skipped := w.plan(w.mark+size, jump)
 	if err := w.reach(ctx, size); err != nil {
 		return err
 	}
-	w.record(w.since(start), density)
+	w.record(w.since(start), size, density)
 	w.filled, w.roundCost = filled, (w.effort()-effort)/float64(size)
 	if jump == 0 {
 		return nil
 	}
 	w.at, w.pending = w.at+jump, &gap{at: w.now, work: skipped}
-	if err := w.warm(ctx, jump, size); err != nil {
+	if err := w.warm(ctx, jump); err != nil {
 		return err
 	}
 	return w.reach(ctx, min(w.settling(size), w.tail-w.at))
@@ -131,16 +134,19 @@ func (w *rounds) step(ctx context.Context) error {
 
 // settling returns the rounds between a jump and a window of some size.
 func (w *rounds) settling(size int64) int64 {
-	if w.course.Costly && size > 1 {
+	switch {
+	case w.course.Costly:
 		return (size + 1) / 2
+	case w.long(w.at, 1):
+		return 0
 	}
-	return (size + 1) / 4
+	return max(size/4, 1)
 }
 
 func alike(a, b float64) bool { return a <= b*alikeRatio && b <= a*alikeRatio }
 
 // record takes in a window, and prices the gap before it.
-func (w *rounds) record(window *tally, density float64) {
+func (w *rounds) record(window *tally, size int64, density float64) {
 	comparable := w.last != nil && alike(density, w.density)
 	if comparable {
 		differs := disagreement(w.last, window)
@@ -151,15 +157,20 @@ func (w *rounds) record(window *tally, density float64) {
 	}
 	switch {
 	case w.pending == nil:
+		if comparable && w.filled && w.steady {
+			// Uneven work comes in periods that may be longer than a window.
+			window = pool(w.last, window)
+			size += w.size
+		}
 	case !comparable:
 		w.book(*w.pending, w.doubt, w.last)
 	case !w.filled && w.last.counters[stats.HBMWrites] < window.counters[stats.HBMWrites]/2:
 		// The earlier window wrote into an empty cache, which does not last.
 		w.book(*w.pending, w.doubt, window)
 	default:
-		w.book(*w.pending, w.doubt, w.last, window)
+		w.book(*w.pending, w.doubt, pool(w.last, window))
 	}
-	w.last, w.density, w.pending = window, density, nil
+	w.last, w.size, w.density, w.pending = window, size, density, nil
 }
 
 // jumpFrom returns how many rounds to skip from one on, so that the windows that the budget still pays for lie evenly
@@ -171,7 +182,7 @@ func (w *rounds) jumpFrom(from, size int64, density float64) int64 {
 	}
 	visit := size + w.settling(size)
 	left := w.budget - w.effort() - float64(each*float64(size+(w.lanes[0].places-1)/w.round()+1-w.tail))
-	windows := int64(max(left/(float64(each*float64(visit))+w.replayCost(w.lookback(size))), 0))
+	windows := int64(max(left/(float64(each*float64(visit))+w.replayCost(w.lookback())), 0))
 	if w.last == nil || w.pending == nil && !w.filled {
 		windows = max(windows, 1)
 	}
@@ -209,8 +220,8 @@ func (w *rounds) replayCost(count int64) float64 {
 	return untimedCost(c.steps, c.lines) / float64(c.groups) * float64(count*w.round()*int64(len(w.lanes)))
 }
 
-// lookback returns the most rounds to replay before a window of some size.
-func (w *rounds) lookback(size int64) int64 {
+// lookback returns the most rounds to replay after a jump.
+func (w *rounds) lookback() int64 {
 	if w.course.Costly {
 		return 0
 	}
@@ -218,13 +229,13 @@ func (w *rounds) lookback(size int64) int64 {
 	if w.last == nil {
 		return most
 	}
-	return min(int64(math.Ceil(w.turnover(w.last)*float64(size))), most)
+	return min(int64(math.Ceil(w.turnover(w.last)*float64(w.size))), most)
 }
 
 // warm leaves the caches as the rounds just skipped would. It replays the last of them,
 // and lets lines that nobody will ask for stand for the misses of the others.
-func (w *rounds) warm(ctx context.Context, jump, size int64) error {
-	count := min(w.lookback(size), jump)
+func (w *rounds) warm(ctx context.Context, jump int64) error {
+	count, size := min(w.lookback(), jump), w.size
 	if windows := w.turnover(w.last); float64(count) < windows*float64(size) && float64(w.footprint()) > w.llcLines() {
 		c := &w.last.counters
 		lines := uint64(min(float64(c[stats.LLCMisses])*float64(jump-count)/float64(size), w.llcLines())) / uint64(len(w.slices))
@@ -241,7 +252,7 @@ func (w *rounds) warm(ctx context.Context, jump, size int64) error {
 			}
 			steps[die] = w.scouts[die].Replay(ids, waveLimit*int64(w.kernel.Dispatch.WavesPerGroup))
 		})
-		if err := w.replay(ctx, steps); err != nil {
+		if _, err := w.replay(ctx, steps); err != nil {
 			return err
 		}
 	}

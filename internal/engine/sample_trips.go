@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cu"
 	"github.com/cdnasim/cdnasim/internal/power"
 	"github.com/cdnasim/cdnasim/internal/stats"
@@ -34,8 +35,11 @@ type tripSkipper struct {
 	last                            *tally
 	// pending awaits the window after it.
 	pending *gap
-	reach   float64
-	doubt   float64
+	// replayed counts the misses in the last part of that gap. The share quiet came before it.
+	replayed *stats.Counters
+	quiet    float64
+	reach    float64
+	doubt    float64
 }
 
 // watchTrips is called after every quantum.
@@ -53,7 +57,7 @@ func (s *sampler) watchTrips(ctx context.Context) error {
 	switch {
 	case started+ended != t.events || waves == 0:
 		if t.pending != nil {
-			s.book(*t.pending, t.doubt, t.last)
+			s.bookTrips(t.last)
 		}
 		t.events, t.settled, t.start, t.pending, t.reach = started+ended, s.now+settleCycles, nil, nil, firstSkip
 	case s.now < t.settled || laps == before:
@@ -74,10 +78,6 @@ func (s *sampler) watchTrips(ctx context.Context) error {
 func (s *sampler) closeWindow(ctx context.Context) error {
 	t := &s.trips
 	window, last := s.since(t.start), t.last
-	if s.governor != nil {
-		// The clock still remembers the prologue, or the idle time before the launch. A long gap would not.
-		window.picos = window.cycles * 1e6 / power.NewGovernor(s.Device, s.Load, 0).Update(&window.counters, s.now-t.opened)
-	}
 	t.start, t.last = nil, window
 	if last == nil {
 		return nil
@@ -85,7 +85,7 @@ func (s *sampler) closeWindow(ctx context.Context) error {
 	differs := disagreement(last, window)
 	t.doubt = differs / 2
 	if t.pending != nil {
-		s.book(*t.pending, t.doubt, last, window)
+		s.bookTrips(last, window)
 		if t.pending = nil; differs < closeTrips {
 			t.reach = min(2*t.reach, longestSkip)
 		}
@@ -109,15 +109,18 @@ func (s *sampler) skipTrips(ctx context.Context, window *tally) error {
 	if windows < shortestSkip {
 		return nil
 	}
+	warmed := min(windows, s.turnover(window))
 	steps := slices.Repeat([]func() bool{func() bool { return false }}, len(s.dies))
 	s.each(len(s.dies), minParallelWork, func(die int) {
 		if window.work[die] > 0 {
-			steps[die] = s.scouts[die].SkipTrips(windows, min(windows, s.turnover(window)))
+			steps[die] = s.scouts[die].SkipTrips(windows, warmed)
 		}
 	})
-	if err := s.replay(ctx, steps); err != nil {
+	replayed, err := s.replay(ctx, steps)
+	if err != nil {
 		return err
 	}
+	t.replayed, t.quiet = replayed, 1-warmed/windows
 	t.pending, t.settled = &gap{at: s.now, work: make([]float64, len(s.dies)), trips: true}, s.now+settleCycles
 	for die, scout := range s.scouts {
 		if window.work[die] > 0 {
@@ -125,4 +128,36 @@ func (s *sampler) skipTrips(ctx context.Context, window *tally) error {
 		}
 	}
 	return nil
+}
+
+// bookTrips prices the pending gap. What reaches HBM changes along a loop, as when the last round's results are pushed
+// out of the Infinity Cache, so that comes from the replay. It sets the time as far as HBM was the windows' limit.
+func (s *sampler) bookTrips(windows ...*tally) {
+	t, price := &s.trips, pool(windows...)
+	c, dies := &price.counters, price.busyDies()
+	before := s.hbmPicos(c)
+	for _, counter := range []stats.Counter{stats.LLCMisses, stats.HBMReads, stats.HBMWrites} {
+		// A replay that starts late finds stale contents, so only its write-backs can be trusted.
+		if t.quiet == 0 || counter == stats.HBMWrites {
+			c[counter] = int64(float64(float64(c[counter])*t.quiet) + float64(t.replayed[counter])*price.instructions()/max(sum(t.pending.work), 1))
+		}
+	}
+	c[stats.LLCMisses] = min(c[stats.LLCMisses], c[stats.LLCReads]+c[stats.LLCWrites])
+	busy := min(before*dies/price.picos, 1)
+	bound := float64(busy * busy * busy * busy)
+	memoryPicos := price.picos * s.hbmPicos(c) / max(before, 1)
+	mhz := price.cycles * 1e6 / price.picos
+	if s.governor != nil {
+		// In a window the clock still remembers the prologue, or the idle time before the launch.
+		mhz = power.NewGovernor(s.Device, s.Load, 0).Update(c, int64(price.cycles/dies))
+	}
+	price.picos = max(float64(bound*memoryPicos)+float64((1-bound)*price.cycles*1e6/mhz), s.hbmPicos(c)*dies)
+	price.cycles = price.picos * mhz / 1e6
+	s.book(*t.pending, t.doubt, price)
+}
+
+// hbmPicos returns the least time in which HBM can move what some counters say.
+func (s *sampler) hbmPicos(c *stats.Counters) float64 {
+	h := &s.Device.HBM
+	return (float64(c[stats.HBMReads])/h.ReadEfficiency + float64(c[stats.HBMWrites])/h.WriteEfficiency) * cache.LineBytes * 1000 / h.PeakGBps
 }
