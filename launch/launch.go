@@ -27,6 +27,8 @@ type Launch struct {
 	// Verify compares the buffers after one launch with a reference. It may be nil.
 	// read returns the contents of the buffer of Args[arg].
 	Verify func(read func(arg int) ([]byte, error)) error
+	// Footprint describes the memory accesses of a tiled library kernel. It may be nil.
+	Footprint *Footprint
 	// Warnings name likely mistakes that do not stop the launch.
 	Warnings []string
 }

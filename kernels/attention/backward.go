@@ -57,7 +57,7 @@ func buildBackward(dev *device.Device, c Config) (*launch.Launch, error) {
 	p := newProblem(c, l)
 	l.Args[4].Buffer, l.Args[5].Buffer = p.statistics(s)
 	l.FLOPs, l.Bytes = 2.5*c.forwardFLOPs(), float64(6*c.elements(c.Heads)+8*c.elements(c.KVHeads))
-	l.Name = c.title("backward")
+	l.Name, l.Footprint = c.title("backward"), c.footprint(dev)
 	l.Verify = func(read reference.Reader) error { return p.verifyBackward(l, read, s) }
 	return l, nil
 }

@@ -54,6 +54,7 @@ func (p plan) build() (*launch.Launch, error) {
 	}
 	l.Name = fmt.Sprintf("gemm %dx%dx%d %s, %s %s", p.M, p.N, p.K, p.Type, p.Schedule, p.Tile)
 	l.FLOPs, l.Bytes = 2*float64(p.M)*float64(p.N)*float64(p.K), p.bytes()
+	l.Footprint = p.footprint()
 	p.attachData(l)
 	return l, nil
 }

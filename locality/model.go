@@ -1,0 +1,189 @@
+// Package locality finds out how the order in which workgroups take their tiles affects the L2s and the Infinity Cache.
+//
+// A [Model] replays a library kernel's footprint through a sample of the caches' sets, in a fraction of a second.
+// A [Study] compares orders on that model or on the full simulator, searches for the best, and plots them.
+package locality
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/launch"
+)
+
+const (
+	// lineBudget is how many accesses one replay aims to stay under.
+	lineBudget = 4 << 20
+	maxTiles   = 1 << 20
+	maxBlocks  = 1 << 31
+	halfLine   = cache.LineBytes / 2
+)
+
+// Model is the quick cache model of one launch. It is safe for concurrent use.
+type Model struct {
+	dev         *device.Device
+	rows, cols  int
+	group       int
+	groupsPerCU int
+	// One L2 set in period is followed.
+	period int
+	// tiles is in row-major order, and steps is the sum of their lengths.
+	tiles []work
+	steps int64
+}
+
+// work is what one workgroup does.
+type work struct {
+	steps   int
+	streams []stream
+}
+
+type stream struct {
+	*blocks
+	start, first, count int
+}
+
+// blocks holds the sampled lines of a window. Those of block i are lines[starts[i]:starts[i+1]].
+type blocks struct {
+	access launch.Access
+	starts []uint32
+	lines  []line
+}
+
+// line is one access to a line. For a write, halves says which 64 bytes it touches, in so many requests.
+type line struct {
+	set, tag         uint32
+	halves, requests uint8
+}
+
+// NewModel prepares the model of a launch that has a footprint: the library's GEMM or attention.
+func NewModel(dev *device.Device, l *launch.Launch) (*Model, error) {
+	return newModel(dev, l, lineBudget)
+}
+
+func newModel(dev *device.Device, l *launch.Launch, budget float64) (*Model, error) {
+	f := l.Footprint
+	if f == nil {
+		return nil, errors.New("the quick model needs a launch with a footprint, such as gemm or attention")
+	}
+	if f.Rows*f.Cols > maxTiles {
+		return nil, fmt.Errorf("%s tiles are past the quick model's limit of %s: use larger tiles", plain.Count(f.Rows*f.Cols), plain.Count(maxTiles))
+	}
+	groups, err := groupsPerCU(dev, l)
+	if err != nil {
+		return nil, err
+	}
+	lines, walked := volume(f)
+	if walked > maxBlocks {
+		return nil, fmt.Errorf("%s loads of a tile are past the quick model's limit of %s: use larger tiles or a smaller problem",
+			plain.Number(walked), plain.Count(int64(maxBlocks)))
+	}
+	m := &Model{dev: dev, rows: f.Rows, cols: f.Cols, group: f.Group, groupsPerCU: groups, period: 1}
+	for lines > budget*float64(m.period) && m.period < min(l2Sets(dev), llcSets(dev)) {
+		m.period *= 2
+	}
+	bases, err := allocate(dev, l)
+	if err != nil {
+		return nil, err
+	}
+	m.sampleTiles(f, bases)
+	return m, nil
+}
+
+func groupsPerCU(dev *device.Device, l *launch.Launch) (int, error) {
+	occupancy, err := dev.Occupancy(device.ResourcesOf(l.Kernel, l.Threads(), l.LDS))
+	return occupancy.GroupsPerCU, err
+}
+
+func l2Sets(d *device.Device) int { return d.L2.Bytes / cache.LineBytes / d.L2.Ways }
+
+// llcSets counts the sets of one stack's slice.
+func llcSets(d *device.Device) int { return d.LLC.Bytes / cache.LineBytes / d.LLC.Ways / d.HBM.Stacks }
+
+// volume returns about how many lines, and exactly how many blocks, all workgroups touch.
+func volume(f *launch.Footprint) (lines, walked float64) {
+	for i := range f.Rows * f.Cols {
+		for _, s := range f.Streams(i/f.Cols, i%f.Cols) {
+			perRow := (cmp.Or(s.BlockBytes, s.Bytes) + cache.LineBytes - 1) / cache.LineBytes
+			lines += float64(int64(s.Count) * cmp.Or(s.BlockRows, s.Rows) * perRow)
+			walked += float64(s.Count)
+		}
+	}
+	return lines, walked
+}
+
+// allocate lays the buffers out as the simulator does, and returns their addresses.
+func allocate(dev *device.Device, l *launch.Launch) (bases []uint64, err error) {
+	memory := hbm.NewMemory(dev.HBM.Bytes)
+	bases = make([]uint64, len(l.Args))
+	for i, arg := range l.Args {
+		if arg.Buffer == nil {
+			continue
+		}
+		if bases[i], err = memory.Alloc(arg.Buffer.Bytes(), nil); err != nil {
+			return nil, err
+		}
+	}
+	return bases, nil
+}
+
+// sampleTiles goes through each window once, however many workgroups share it. That is what makes a replay cheap.
+func (m *Model) sampleTiles(f *launch.Footprint, bases []uint64) {
+	windows := map[launch.Window]*blocks{}
+	m.tiles = make([]work, f.Rows*f.Cols)
+	for i := range m.tiles {
+		w := &m.tiles[i]
+		w.steps = 1
+		for _, s := range f.Streams(i/f.Cols, i%f.Cols) {
+			b := windows[s.Window]
+			if b == nil {
+				b = m.sample(s.Window, bases[s.Arg])
+				windows[s.Window] = b
+			}
+			w.steps = max(w.steps, s.Start+s.Count)
+			w.streams = append(w.streams, stream{b, s.Start, s.First, min(s.Count, len(b.starts)-1-s.First)})
+		}
+		m.steps += int64(w.steps)
+	}
+}
+
+func (m *Model) sample(w launch.Window, base uint64) *blocks {
+	b := &blocks{access: w.Access, starts: []uint32{0}}
+	hash := cache.NewHash(l2Sets(m.dev))
+	height, width := cmp.Or(w.BlockRows, w.Rows), cmp.Or(w.BlockBytes, w.Bytes)
+	burst := uint64(cmp.Or(w.Burst, halfLine))
+	for top := int64(0); top < w.Rows; top += height {
+		for left := int64(0); left < w.Bytes; left += width {
+			for row := top; row < min(top+height, w.Rows); row++ {
+				from := base + uint64(w.Offset+row*w.Pitch+left)
+				to := from + uint64(min(width, w.Bytes-left))
+				for n := from >> cache.LineShift; n<<cache.LineShift < to; n++ {
+					if set, tag := hash.Split(n); set&(m.period-1) == 0 {
+						halves, requests := cover(n<<cache.LineShift, from, to, burst)
+						b.lines = append(b.lines, line{uint32(set / m.period), tag, halves, requests})
+					}
+				}
+			}
+			b.starts = append(b.starts, uint32(len(b.lines)))
+		}
+	}
+	return b
+}
+
+// cover returns the halves of the line at an address that a run of bytes touches, and the requests
+// that it takes to write them when the run is written in bursts.
+func cover(address, from, to, burst uint64) (halves, requests uint8) {
+	for half := range uint64(2) {
+		low, high := max(address+half*halfLine, from), min(address+(half+1)*halfLine, to)
+		if low < high {
+			halves |= 1 << half
+			requests += uint8((high-1-from)/burst - (low-from)/burst + 1)
+		}
+	}
+	return halves, requests
+}

@@ -1,0 +1,226 @@
+package locality
+
+import (
+	"errors"
+	"fmt"
+	"image/color"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/cdnasim/cdnasim/internal/figure"
+	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/suggest"
+)
+
+// Panel is a row of a figure.
+type Panel string
+
+// The panels.
+const (
+	// XCDPanel colours the first round of workgroups by their XCD.
+	XCDPanel Panel = "xcd"
+	// TimePanel colours the tiles by when they are launched.
+	TimePanel Panel = "time"
+	// HitsPanel shows the hit rates over time. It needs the quick model.
+	HitsPanel Panel = "hits"
+	// SearchPanel shows a search as heat maps.
+	SearchPanel Panel = "search"
+)
+
+const (
+	maxPlottedOrders = 16
+	columnWidth      = 2.6 * vg.Inch
+	rowHeight        = 2.7 * vg.Inch
+)
+
+// Panels checks the names of panels for a comparison of so many orders. With no names, it returns all that apply.
+func (s *Study) Panels(names []string, orders int, searched bool) ([]Panel, error) {
+	all := []string{string(XCDPanel), string(TimePanel), string(HitsPanel), string(SearchPanel)}
+	var panels []Panel
+	given := len(names) > 0
+	if !given {
+		names = all
+	}
+	for _, name := range names {
+		var err error
+		panel := Panel(strings.ToLower(strings.TrimSpace(name)))
+		switch {
+		case !slices.Contains(all, string(panel)):
+			err = suggest.Unknown("panel", name, all)
+		case panel == HitsPanel && !s.Quick():
+			err = errors.New("the panel of hit rates over time needs the quick model, which only gemm and attention have")
+		case panel == SearchPanel && !searched:
+			err = errors.New("the search panel needs --search")
+		case panel != SearchPanel && orders > maxPlottedOrders:
+			return nil, fmt.Errorf("a plot has room for %d orders, not %d", maxPlottedOrders, orders)
+		case !slices.Contains(panels, panel):
+			panels = append(panels, panel)
+		}
+		if err != nil && given {
+			return nil, err
+		}
+	}
+	return panels, nil
+}
+
+// Plot draws the panels, which come from [Study.Panels], one under the other into a PNG, SVG or PDF file.
+// A zero size is chosen to suit them.
+func (r *Report) Plot(path string, panels []Panel, size vg.Point) error {
+	painters := map[Panel]func(draw.Canvas){XCDPanel: r.paintXCDs, TimePanel: r.paintTimes, HitsPanel: r.paintHits, SearchPanel: r.paintSearch}
+	natural := vg.Point{X: columnWidth*vg.Length(max(len(r.Orders), 2)) + figure.KeyWidth, Y: rowHeight*vg.Length(len(panels)) + 3*figure.Margin}
+	if slices.Contains(panels, SearchPanel) {
+		natural.X = max(natural.X, 4*columnWidth+figure.KeyWidth)
+	}
+	return figure.SaveScaled(path, natural, size, func(c draw.Canvas) {
+		c = figure.Heading(c, r.title()+" (simulated)")
+		height := c.Size().Y / vg.Length(len(panels))
+		for i, panel := range panels {
+			painters[panel](draw.Crop(c, 0, 0, height*vg.Length(len(panels)-1-i), -height*vg.Length(i)))
+		}
+	})
+}
+
+// places returns the launch index of each tile, in row-major order.
+func (r *Report) places(o *Result) []int {
+	places := make([]int, r.Rows*r.Cols)
+	for i := range places {
+		row, col := o.order.Tile(i, r.Rows, r.Cols, r.study.dev.XCDs)
+		places[row*r.Cols+col] = i
+	}
+	return places
+}
+
+// launchTimes returns when each tile starts: in steps of the main loop if the quick model ran, and otherwise in rounds.
+func (r *Report) launchTimes(o *Result) (times []float64, unit string) {
+	if o.starts == nil {
+		for _, place := range r.places(o) {
+			times = append(times, float64(place/r.Resident))
+		}
+		return times, "rounds"
+	}
+	for _, step := range o.starts {
+		times = append(times, float64(step))
+	}
+	return times, "loop steps"
+}
+
+// paintGrids draws the grid once for each order, and returns the area of the last.
+func (r *Report) paintGrids(c draw.Canvas, caption func(*Result) string, colour func(order, tile int) color.RGBA) (area draw.Canvas) {
+	wholeTicks := plot.TickerFunc(func(low, high float64) []plot.Tick {
+		return slices.DeleteFunc(figure.RoundTicks(low, max(high, low+4)), func(t plot.Tick) bool { return t.Value > high })
+	})
+	for i, o := range r.Orders {
+		p := figure.New(fmt.Sprintf("%.32s\n%s", plain.Line(o.Order), caption(o)), r.study.colName, r.study.rowName)
+		p.X.Tick.Marker, p.Y.Tick.Marker = wholeTicks, wholeTicks
+		figure.Cells{Rows: r.Rows, Cols: r.Cols, At: func(row, col int) color.RGBA { return colour(i, row*r.Cols+col) }}.AddTo(p)
+		column := figure.Column(c, i, len(r.Orders))
+		p.Draw(column)
+		area = p.DataCanvas(column)
+	}
+	return area
+}
+
+func (r *Report) paintXCDs(c draw.Canvas) {
+	xcds := r.study.dev.XCDs
+	grids, key := figure.SplitRight(c, figure.KeyWidth)
+	legend := figure.NewLegend()
+	legend.Add("first round:")
+	for xcd := range xcds {
+		legend.Add("XCD "+strconv.Itoa(xcd), figure.Swatch{Color: figure.Category(xcd)})
+	}
+	legend.Add("later", figure.Swatch{Color: figure.Blank})
+	legend.ThumbnailWidth, legend.YOffs = 8, -5*figure.Margin
+	legend.Draw(key)
+	var places [][]int
+	for _, o := range r.Orders {
+		places = append(places, r.places(o))
+	}
+	rates := func(o *Result) string {
+		return fmt.Sprintf("L2 %s, Infinity Cache %s", plain.Percent(o.L2HitRate), plain.Percent(o.LLCHitRate))
+	}
+	r.paintGrids(grids, rates, func(order, tile int) color.RGBA {
+		if place := places[order][tile]; place < r.Resident {
+			return figure.Category(place % xcds)
+		}
+		return figure.Blank
+	})
+}
+
+func (r *Report) paintTimes(c draw.Canvas) {
+	times, unit := make([][]float64, len(r.Orders)), ""
+	scale := figure.Scale{High: 1}
+	for i, o := range r.Orders {
+		times[i], unit = r.launchTimes(o)
+		scale.High = max(scale.High, slices.Max(times[i]))
+	}
+	cost := func(o *Result) string {
+		if r.timed() {
+			return plain.Time(o.TimeUS) + ", " + plain.Bytes(total(o.HBM)) + " of HBM traffic"
+		}
+		return plain.Bytes(total(o.HBM)) + " of HBM traffic"
+	}
+	grids, key := figure.SplitRight(c, figure.KeyWidth)
+	area := r.paintGrids(grids, cost, func(order, tile int) color.RGBA { return scale.At(times[order][tile]) })
+	scale.DrawKey(key, area.Min.Y, area.Max.Y, "launch time ("+unit+")")
+}
+
+func (r *Report) paintHits(c draw.Canvas) {
+	const xLabel, yLabel = "time (steps of the main loop)", "hit rate (%)"
+	l2, llc := figure.New("L2", xLabel, yLabel), figure.New("Infinity Cache", xLabel, yLabel)
+	figure.AddGrid(l2)
+	figure.AddGrid(llc)
+	legend := figure.NewLegend()
+	for i, o := range r.Orders {
+		var near, far plotter.XYs
+		for _, m := range o.history {
+			near, far = append(near, plotter.XY{X: float64(m.step), Y: 100 * m.l2}), append(far, plotter.XY{X: float64(m.step), Y: 100 * m.llc})
+		}
+		legend.AddSeries(l2, i, fmt.Sprintf("%.32s", plain.Line(o.Order)), near, true, false)
+		legend.AddSeries(llc, i, "", far, true, false)
+	}
+	c = legend.DrawBeside(c)
+	for i, p := range []*plot.Plot{l2, llc} {
+		p.X.Min, p.Y.Min, p.Y.Max = 0, 0, 100
+		p.Draw(figure.Column(c, i, 2))
+	}
+}
+
+func (r *Report) paintSearch(c draw.Canvas) {
+	s := r.Search
+	best := Rank(s.Results)[0]
+	base := figure.HeatMap{XLabel: "chunk (tiles)", YLabel: "window (rows)", Unit: "hit rate (%)", Best: slices.Index(s.Results, best)}
+	for _, window := range s.Windows {
+		base.Rows = append(base.Rows, strconv.Itoa(window))
+	}
+	for _, chunk := range s.Chunks {
+		base.Cols = append(base.Cols, chunkName(chunk))
+	}
+	base.Format = func(value float64) string { return strconv.Itoa(int(math.Round(value))) }
+	l2, llc, cost := base, base, base
+	l2.Title, llc.Title, cost.Title = "L2", "Infinity Cache", "Best (framed): "+best.Order
+	cost.Unit, cost.LowIsGood = "miss time (% over the best)", true
+	for _, o := range s.Results {
+		ratio := o.MissUS / best.MissUS
+		if o.TimeUS > 0 {
+			ratio, cost.Unit = o.TimeUS/best.TimeUS, "time (% over the best)"
+		}
+		l2.Values, llc.Values, cost.Values = append(l2.Values, 100*o.L2HitRate), append(llc.Values, 100*o.LLCHitRate), append(cost.Values, 100*(ratio-1))
+	}
+	for i, h := range []figure.HeatMap{l2, llc, cost} {
+		h.Draw(figure.Column(c, i, 3))
+	}
+}
+
+func chunkName(chunk int) string {
+	if chunk == WholeRun {
+		return "all"
+	}
+	return strconv.Itoa(chunk)
+}

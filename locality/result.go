@@ -1,0 +1,55 @@
+package locality
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/kernels/grid"
+)
+
+// Result is what one order does to the caches. Hit rates count requests as the simulator does.
+type Result struct {
+	Order      string  `json:"order"`
+	L2HitRate  float64 `json:"l2_hit_rate"`
+	LLCHitRate float64 `json:"llc_hit_rate"`
+	// L2, LLC and HBM are the traffic that reaches each level.
+	L2  gpu.Traffic `json:"l2"`
+	LLC gpu.Traffic `json:"llc"`
+	HBM gpu.Traffic `json:"hbm"`
+	// MissUS is the time that this traffic keeps the fabric busy, plus the time that it keeps HBM busy.
+	// It ranks orders. It is not a run time, since a kernel hides most of it.
+	MissUS float64 `json:"miss_us"`
+	// TimeUS, TFLOPS and Sampled are set only by the full simulator.
+	TimeUS  float64 `json:"time_us,omitempty"`
+	TFLOPS  float64 `json:"tflops,omitempty"`
+	Sampled bool    `json:"sampled,omitempty"`
+
+	order grid.Order
+	// history and starts are set only by the quick model. starts holds the step in which each tile began.
+	history []moment
+	starts  []int32
+}
+
+// moment holds the hit rates of the interval that ends with a step.
+type moment struct {
+	step    int
+	l2, llc float64
+}
+
+func (r *Result) setMissTime(d *device.Device) {
+	us := func(bytes int64, gbps float64) float64 { return float64(bytes) / gbps / 1e3 }
+	dies, h := float64(d.XCDs), d.HBM
+	r.MissUS = us(r.LLC.ReadBytes, dies*d.Fabric.ReadGBps) + us(r.LLC.WriteBytes, dies*d.Fabric.WriteGBps) +
+		us(r.HBM.ReadBytes, h.PeakGBps*h.ReadEfficiency) + us(r.HBM.WriteBytes, h.PeakGBps*h.WriteEfficiency)
+}
+
+func total(t gpu.Traffic) float64 { return float64(t.ReadBytes + t.WriteBytes) }
+
+// Rank returns the results best first: by simulated time where they have one, and then by MissUS.
+func Rank(results []*Result) []*Result {
+	return slices.SortedStableFunc(slices.Values(results), func(a, b *Result) int {
+		return cmp.Or(cmp.Compare(a.TimeUS, b.TimeUS), cmp.Compare(a.MissUS, b.MissUS))
+	})
+}

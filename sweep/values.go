@@ -1,0 +1,128 @@
+// Package sweep runs many configurations of a launch, resumably and in shards, and tabulates and plots them.
+package sweep
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxPoints bounds a sweep, and so each of its axes.
+const maxPoints = 100_000
+
+const amountPattern = `(\d+(?:\.\d+)?)((?i:[kmgt](?:i?b)?)?)`
+
+var (
+	amount = regexp.MustCompile(`^` + amountPattern + `$`)
+	// span matches FROM..TO, then a step (+N) or a factor (xN or *N).
+	span       = regexp.MustCompile(amountPattern + `\.\.` + amountPattern + `(?:([+*xX])` + amountPattern + `)?`)
+	errTooMany = fmt.Errorf("it has more than %d values: give a step, as in 1024..8192+1024, or a factor, as in 1024..8192x2", maxPoints)
+)
+
+// List expands values separated by commas, each of which may hold ranges as for [Expand]. Repeats are dropped.
+func List(text string) ([]string, error) {
+	var values []string
+	seen := map[string]bool{}
+	for _, item := range splitOutsideBraces(text) {
+		if item = strings.TrimSpace(item); item == "" {
+			continue
+		}
+		expanded, err := Expand(item)
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range expanded {
+			if !seen[value] {
+				values, seen[value] = append(values, value), true
+			}
+		}
+		if len(values) > maxPoints {
+			return nil, fmt.Errorf("%.40q: %w", text, errTooMany)
+		}
+	}
+	if len(values) == 0 {
+		return nil, errors.New("the list is empty")
+	}
+	return values, nil
+}
+
+func splitOutsideBraces(text string) []string {
+	inside := false
+	return strings.FieldsFunc(text, func(r rune) bool {
+		inside = r == '{' || inside && r != '}'
+		return r == ',' && !inside
+	})
+}
+
+// Expand replaces each range in a text by each of its values: 1..4, 1024..4096+1024 or 1k..64kx2.
+// So "chiplet:4..5:32..64x2" stands for four orders.
+func Expand(text string) ([]string, error) {
+	at := span.FindStringIndex(text)
+	if at == nil {
+		return []string{text}, nil
+	}
+	heads, err := rangeValues(span.FindStringSubmatch(text))
+	if err != nil {
+		return nil, fmt.Errorf("range %q: %w", text[at[0]:at[1]], err)
+	}
+	tails, err := Expand(text[at[1]:])
+	if err != nil {
+		return nil, err
+	}
+	if len(heads)*len(tails) > maxPoints {
+		return nil, fmt.Errorf("%q: %w", text, errTooMany)
+	}
+	var values []string
+	for _, head := range heads {
+		for _, tail := range tails {
+			values = append(values, text[:at[0]]+head+tail)
+		}
+	}
+	return values, nil
+}
+
+func rangeValues(m []string) ([]string, error) {
+	from, _ := number(m[1] + m[2])
+	to, _ := number(m[3] + m[4])
+	step, _ := number(cmp.Or(m[6]+m[7], "1"))
+	multiplies := m[5] != "" && m[5] != "+"
+	switch {
+	case to < from:
+		return nil, errors.New("it ends before it starts")
+	case multiplies && (step <= 1 || from == 0):
+		return nil, errors.New("a factor must be above 1, and the start above 0")
+	case step == 0:
+		return nil, errors.New("the step must be above 0")
+	}
+	var values []string
+	// Rounding drops the error of adding fractions.
+	for value := from; value <= to; value = math.Round(value*1e6) / 1e6 {
+		if values = append(values, strconv.FormatFloat(value, 'f', -1, 64)); len(values) > maxPoints {
+			return nil, errTooMany
+		}
+		if multiplies {
+			value *= step
+		} else {
+			value += step
+		}
+	}
+	return slices.Compact(values), nil
+}
+
+// number reads a finite number that may end in k, MiB and the like, which are powers of two.
+func number(text string) (float64, bool) {
+	scale := 1.0
+	if m := amount.FindStringSubmatch(text); m != nil && m[2] != "" {
+		text, scale = m[1], math.Ldexp(1, 10*(1+strings.Index("kmgt", strings.ToLower(m[2][:1]))))
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	if value *= scale; err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		return 0, false
+	}
+	return value, true
+}
