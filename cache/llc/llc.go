@@ -96,7 +96,9 @@ func (s *Slice) access(r *fabric.Request) {
 		}
 		if *dirty&bit != 0 {
 			s.counters[stats.HBMWrites]++
-			s.lastWrite = max(s.lastWrite, s.stack.Access(s.hash.Join(set, previous), at, true))
+			if done := s.stack.Access(s.hash.Join(set, previous), at, true); done-at > writeBufferPicos {
+				s.lastWrite = max(s.lastWrite, done)
+			}
 			*dirty &^= bit
 		}
 	}
