@@ -110,7 +110,7 @@ func CheckPlotName(path string) error {
 // WritePlot draws simulated against measured times and rates, as PNG, SVG or PDF.
 func (c *Comparison) WritePlot(path string) error {
 	label := measuredLabel(c.Simulated)
-	subject := fmt.Sprintf("\nagainst %.80s", c.Source)
+	subject := " against\n" + strings.Replace(c.Source, ": ", "\n", 1)
 	return score.WritePlot(path,
 		score.Panel{Title: "Time, model " + plain.Line(c.GPU) + subject, XLabel: label + ", µs", YLabel: "simulated, µs", Points: c.Times},
 		score.Panel{Title: "Rates, model " + plain.Line(c.GPU) + subject, XLabel: label + ", %", YLabel: "simulated, %", Points: slices.Concat(c.Rates, c.Estimates)})

@@ -38,7 +38,12 @@ func CompareProfiles(ctx context.Context, paths []string, profiledAs string, opt
 		dispatches, err := dispatchesOf(profile, l, profiledAs)
 		if err != nil {
 			c.Skipped = append(c.Skipped, err.Error())
-		} else if err := c.addDispatches(ctx, set.Device, l, dispatches, options.Simulation); err != nil {
+			continue
+		}
+		if !slices.ContainsFunc(dispatches, func(d *rocprof.Dispatch) bool { return len(d.TimesUS) > 0 }) {
+			options.logf("its timestamps are missing or rounded, so no time is compared")
+		}
+		if err := c.addDispatches(ctx, set.Device, l, dispatches, options.Simulation); err != nil {
 			return nil, err
 		}
 	}
@@ -155,4 +160,3 @@ func (c *Comparison) addDispatches(ctx context.Context, model *device.Device, l 
 	c.addCounters(l.Name, medians, results[bench.ColdL2])
 	return nil
 }
-

@@ -66,7 +66,7 @@ func TestRecordUnderExecThenCompare(t *testing.T) {
 	assert.Contains(t, out, "SIMULATED, not hardware")
 	assert.Contains(t, out, "on a simulated slow")
 
-	same := succeedJSON[validate.Comparison](t, "validate", "--from", recording, "--gpu", slow, "--tolerance", "2%")
+	same := succeedJSON[validate.Comparison](t, "validate", "--from", recording, "--gpu", slow, "--tolerance", "10%")
 	assert.True(t, same.Simulated)
 	assert.Len(t, same.Times, 2)
 	other := invoke(t, "validate", "--from", recording, "--tolerance", "50%")

@@ -81,7 +81,8 @@ func (s *session) admit(f *function, d gpu.Dispatch) error {
 	for axis := range d.Grid {
 		threads *= min(d.Block[axis], abi.MaxThreads+1)
 		if d.Grid[axis] < 1 || threads < 1 || threads > abi.MaxThreads || int64(d.Grid[axis])*int64(d.Block[axis]) > abi.MaxGridThreads {
-			return failure(hip.InvalidConfiguration, "%s cannot have a grid of %v and a block of %v", name, d.Grid, d.Block)
+			return failure(hip.InvalidConfiguration, "%s cannot have a grid of %s and a block of %s: nothing may be 0, and a block holds at most %d threads",
+				name, launch.FormatDim(d.Grid), launch.FormatDim(d.Block), abi.MaxThreads)
 		}
 	}
 	if threads > f.maxThreads() {

@@ -62,7 +62,7 @@ func TestEveryCaseBuilds(t *testing.T) {
 func TestCasesReachTheirLevel(t *testing.T) {
 	// The long variant takes the full suite of a whole GPU.
 	name := os.Getenv("CDNASIM_CALIBRATE_GPU")
-	dev, err := device.Load(cmp.Or(name, "../../testdata/small.json"))
+	dev, err := device.Load(cmp.Or(name, "mi300x"))
 	require.NoError(t, err)
 	level := map[string]string{
 		LatencyL1: "L1", LatencyL2: "L2", LatencyLLC: "LLC", LatencyHBM: "HBM", ReadL2: "L2", ReadLLC: "LLC", ReadHBM: "HBM",

@@ -167,7 +167,9 @@ func (m Micro) verifyChase(read reader) error {
 
 func (m Micro) verifyRead(read reader) error {
 	chunk := int64(m.Steps-1) * int64(m.Stride) & m.mask()
-	return expect(read, 1, func(thread int64) int64 { return (chunk*m.chunkBytes() + thread/64*4096 + thread%64*16 + 3072 + 12) / 4 })
+	return expect(read, 1, func(thread int64) int64 {
+		return (chunk*m.chunkBytes() + thread/64*4096 + thread%64*16 + 3072 + 12) / 4
+	})
 }
 
 func (m Micro) verifyWrite(read reader) error {

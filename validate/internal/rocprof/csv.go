@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,7 +76,7 @@ func newFile(t *textfile.Table) *file {
 }
 
 func (f *file) add(row textfile.Row) error {
-	key := row.Cell(f.process) + "/" + row.Cell(f.id) + "/" + row.Cell(f.kernel)
+	key := row.Cell(f.process) + "/" + row.Cell(f.id) + "/" + strings.Join(strings.Fields(row.Cell(f.kernel)), "")
 	d := f.byKey[key]
 	if d == nil {
 		var err error
@@ -84,9 +85,8 @@ func (f *file) add(row textfile.Row) error {
 		}
 		f.byKey[key], f.dispatches = d, append(f.dispatches, d)
 	}
-	// Timestamps that a spreadsheet has rounded to 8.1097E+14 give no duration.
-	start, startErr := strconv.ParseUint(strings.TrimSuffix(row.Cell(f.start), ".0"), 10, 64)
-	end, endErr := strconv.ParseUint(strings.TrimSuffix(row.Cell(f.end), ".0"), 10, 64)
+	start, startErr := timestamp(row.Cell(f.start))
+	end, endErr := timestamp(row.Cell(f.end))
 	if pass := key + "/" + row.Cell(f.start); startErr == nil && endErr == nil && end > start && !f.timed[pass] {
 		f.timed[pass] = true
 		d.TimesUS = append(d.TimesUS, float64(end-start)/1e3)
@@ -100,6 +100,16 @@ func (f *file) add(row textfile.Row) error {
 		}
 	}
 	return nil
+}
+
+var (
+	zeroFraction = regexp.MustCompile(`[.,](0{1,2}|0{4,})$`)
+	separators   = strings.NewReplacer(",", "", ".", "", " ", "", "'", "", "\u00a0", "", "\u202f", "")
+)
+
+// timestamp reads whole nanoseconds, which are too many for a float. One that a spreadsheet has rounded to 8.1097E+14 is an error.
+func timestamp(cell string) (uint64, error) {
+	return strconv.ParseUint(separators.Replace(zeroFraction.ReplaceAllString(cell, "")), 10, 64)
 }
 
 func (f *file) newDispatch(row textfile.Row) (*Dispatch, error) {

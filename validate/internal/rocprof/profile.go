@@ -122,8 +122,8 @@ func BaseName(kernel string) string {
 		case c == '>':
 			depth--
 		case c == '(' && depth == 0:
-			return strings.ReplaceAll(kernel[:i], " ", "")
+			return strings.Join(strings.Fields(kernel[:i]), "")
 		}
 	}
-	return strings.ReplaceAll(kernel, " ", "")
+	return strings.Join(strings.Fields(kernel), "")
 }

@@ -25,7 +25,8 @@ func read(t *testing.T, text string) (*Profile, error) {
 func TestLongFileAsUsersSaveIt(t *testing.T) {
 	semicolons := strings.NewReplacer(", ", ", ", ",", ";", ".", ",").Replace(long)
 	for name, text := range map[string]string{
-		"clean": long, "windows": "\ufeff" + strings.ReplaceAll(long, "\n", "\r\n"), "semicolons": semicolons,
+		"grouped": strings.Replace(long, "1000,3000", `"1,000",3000.0`, 1),
+		"clean":   long, "windows": "\ufeff" + strings.ReplaceAll(long, "\n", "\r\n"), "semicolons": semicolons,
 		"title": "Run of Tuesday\n\n" + long + "\n,,,,,,,,\n", "case": strings.NewReplacer("_Id", "_ID", "Counter_", "counter ").Replace(long),
 	} {
 		p, err := read(t, text)
