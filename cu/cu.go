@@ -124,6 +124,7 @@ func (c *CU) Run(until int64) {
 			}
 		}
 	}
+	c.advancePath()
 	if c.resident > 0 {
 		c.occupy(until)
 	}

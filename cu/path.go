@@ -23,6 +23,8 @@ type vectorPath struct {
 	// The address unit is at time now. If begun is set, it stopped in the middle of queue[started].
 	now   int64
 	begun bool
+	// stoppedAt is the horizon before which the path has found that it cannot go on.
+	stoppedAt int64
 	// linkFree and returnFree are when the link to L2 and the way back to the registers are free.
 	linkFree, returnFree int64
 	// inFlight is a ring with the time at which each of the last requests to L2 gives up its place.
@@ -90,6 +92,9 @@ func (v *vectorPath) startOf(number uint32) int64 { return v.starts[number%uint3
 // advancePath works through the queue until it reaches the horizon or needs an answer that has not come.
 func (c *CU) advancePath() {
 	v := &c.vmem
+	if v.stoppedAt == c.horizon {
+		return
+	}
 	for v.started < len(v.queue) {
 		t := &v.queue[v.started]
 		if !v.begun {
@@ -107,6 +112,9 @@ func (c *CU) advancePath() {
 		t.done = max(t.done, v.now-1+v.hitLatency)
 		c.counters[stats.VMEMCycles] += int64(t.cycles)
 		v.started, v.begun = v.started+1, false
+	}
+	if v.started < len(v.queue) {
+		v.stoppedAt = c.horizon
 	}
 	c.retire()
 }

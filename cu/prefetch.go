@@ -16,9 +16,10 @@ func (c *CU) prefetchPath() {
 	if v.enqueued != v.enqueuedBefore {
 		v.enqueuedBefore = v.enqueued
 		v.l1.Prefetch()
+		hostcpu.PrefetchValue(&v.credits)
 		hostcpu.Prefetch(v.inFlight[v.oldest:min(v.oldest+64, len(v.inFlight))])
 	}
-	for _, touched := range v.lines[v.looked:min(v.looked+16, len(v.lines))] {
+	for _, touched := range v.lines[v.looked:min(v.looked+32, len(v.lines))] {
 		c.shared.L2.Prefetch(touched.line())
 	}
 	for _, w := range c.woken {

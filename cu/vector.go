@@ -33,6 +33,7 @@ func (c *CU) issueVector(w *waveSlot, t int64) {
 		c.useLDS(w, &inLDS, t)
 	}
 	if m.invalidates {
+		c.advancePath()
 		v.l1.Clear()
 	}
 	first := len(v.lines)
@@ -48,7 +49,10 @@ func (c *CU) issueVector(w *waveSlot, t int64) {
 	}
 	w.vmUnknown++
 	w.ticket = v.enqueue(transfer{wave: w, op: o, issued: t, lines: int32(len(v.lines) - first), cycles: p.cycles, dataCycles: p.dataCycles, event: w.log.last})
-	c.advancePath()
+	// The path's work is put off until something depends on it, which gives the prefetches time.
+	if !v.hasStarted(w.ticket) {
+		c.advancePath()
+	}
 	if until := t + m.hold; until > w.ready {
 		c.stall(w, until, stats.StallVMEMIssue)
 	}

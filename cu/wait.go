@@ -54,6 +54,9 @@ func (w *waitCounters) knowsWait(o *op) bool {
 func (c *CU) wait(w *waveSlot) bool {
 	o := w.op
 	if !w.knowsWait(o) {
+		c.advancePath()
+	}
+	if !w.knowsWait(o) {
 		w.parked = true
 		c.park(w)
 		return false
