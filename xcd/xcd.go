@@ -2,6 +2,8 @@
 package xcd
 
 import (
+	"slices"
+
 	"github.com/cdnasim/cdnasim/cu"
 	"github.com/cdnasim/cdnasim/internal/fabric"
 	"github.com/cdnasim/cdnasim/internal/stats"
@@ -13,7 +15,8 @@ type Die struct {
 	// busy lists the units that hold a workgroup.
 	units, busy []*cu.CU
 	dispatcher
-	next int64
+	next  int64
+	steps uint32
 	// mailed says that the last quantum left requests, whose answers have yet to be taken in.
 	mailed bool
 }
@@ -66,16 +69,17 @@ func (d *Die) step(from, until int64) {
 	if d.dispatch(from, until) {
 		d.busy = append(d.busy[:0], d.units...)
 	}
-	busy := d.busy[:0]
-	for _, unit := range d.busy {
-		if !unit.Busy() {
-			continue
-		}
-		if unit.Run(until); unit.Busy() {
-			busy = append(busy, unit)
-		}
+	d.busy = slices.DeleteFunc(d.busy, func(unit *cu.CU) bool { return !unit.Busy() })
+	// The unit that runs first gets the pick of L2 and the fabric. If it were always the same, it would pull ahead round after round.
+	d.steps++
+	first := int(uint64(d.steps*0x9e3779b9) * uint64(len(d.busy)) >> 32)
+	for _, unit := range d.busy[first:] {
+		unit.Run(until)
 	}
-	d.busy = busy
+	for _, unit := range d.busy[:first] {
+		unit.Run(until)
+	}
+	d.busy = slices.DeleteFunc(d.busy, func(unit *cu.CU) bool { return !unit.Busy() })
 }
 
 // Next returns the earliest time at which the die has something to do, or cu.Never when it has finished.
