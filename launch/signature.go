@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/cdnasim/cdnasim/internal/plain"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 
@@ -123,12 +124,5 @@ func (l *Launch) Command(target string, flags ...string) string {
 	for _, arg := range l.Args {
 		words = append(words, "--arg", arg.String())
 	}
-	for i, word := range words {
-		if !shellSafe.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
+	return plain.Shell(words...)
 }
-
-var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -11,21 +11,21 @@ import (
 
 // counts are those of the simulator's counters that do not depend on time.
 type counts struct {
-	l2Reads, l2Writes, l2Misses, l2WriteHalves int64
-	llcReads, llcWrites, llcMisses             int64
-	fabricWriteHalves, hbmReads, hbmWrites     int64
+	l2Reads, l2Writes, l2Misses, l2WriteBytes int64
+	llcReads, llcWrites, llcMisses            int64
+	fabricWriteHalves, hbmReads, hbmWrites    int64
 }
 
-// level is a tag array with the dirty halves of each slot.
+// level is a tag array with the dirty halves of each slot, and the bytes that stores have brought to it.
 type level struct {
-	tags  cache.Array
-	dirty []uint8
+	tags           cache.Array
+	dirty, written []uint8
 }
 
 func newLevels(n, sets, ways int) []level {
 	levels := make([]level, n)
 	for i := range levels {
-		levels[i] = level{cache.NewArray(sets, ways), make([]uint8, sets*ways)}
+		levels[i] = level{cache.NewArray(sets, ways), make([]uint8, sets*ways), make([]uint8, sets*ways)}
 	}
 	return levels
 }
@@ -62,12 +62,11 @@ func (c *caches) touch(xcd int, access launch.Access, lines []line) {
 		return
 	}
 	for _, l := range lines {
-		halves := int64(bits.OnesCount8(l.halves))
 		c.l2Writes += int64(l.requests)
-		c.l2WriteHalves += halves
+		c.l2WriteBytes += int64(l.bytes)
 		if access == launch.Atomic {
 			c.l2Misses += int64(l.requests)
-			c.fabricWriteHalves += halves
+			c.fabricWriteHalves += int64(bits.OnesCount8(l.halves))
 			c.fromL2(l.set, l.tag, launch.Atomic)
 			continue
 		}
@@ -76,6 +75,9 @@ func (c *caches) touch(xcd int, access launch.Access, lines []line) {
 			c.replace(l2, slot, l.set, previous)
 		}
 		l2.dirty[slot] |= l.halves
+		if l2.written[slot] += l.bytes; l2.written[slot] >= cache.LineBytes {
+			c.clean(l2, slot, l.set, l.tag)
+		}
 	}
 }
 
@@ -88,7 +90,7 @@ func (c *caches) replace(l2 *level, slot int, set, previous uint32) {
 
 func (c *caches) clean(l2 *level, slot int, set, tag uint32) {
 	c.fabricWriteHalves += int64(bits.OnesCount8(l2.dirty[slot]))
-	l2.dirty[slot] = 0
+	l2.dirty[slot], l2.written[slot] = 0, 0
 	c.fromL2(set, tag, launch.Store)
 }
 

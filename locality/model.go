@@ -55,10 +55,10 @@ type blocks struct {
 	lines  []line
 }
 
-// line is one access to a line. For a write, halves says which 64 bytes it touches, in so many requests.
+// line is one access to a line. For a write, halves says which halves its bytes lie in, and requests how many it takes.
 type line struct {
-	set, tag         uint32
-	halves, requests uint8
+	set, tag                uint32
+	halves, requests, bytes uint8
 }
 
 // NewModel prepares the model of a launch that has a footprint: the library's GEMM or attention.
@@ -164,8 +164,9 @@ func (m *Model) sample(w launch.Window, base uint64) *blocks {
 				to := from + uint64(min(width, w.Bytes-left))
 				for n := from >> cache.LineShift; n<<cache.LineShift < to; n++ {
 					if set, tag := hash.Split(n); set&(m.period-1) == 0 {
-						halves, requests := cover(n<<cache.LineShift, from, to, burst)
-						b.lines = append(b.lines, line{uint32(set / m.period), tag, halves, requests})
+						l := line{set: uint32(set / m.period), tag: tag}
+						l.cover(n<<cache.LineShift, from, to, burst)
+						b.lines = append(b.lines, l)
 					}
 				}
 			}
@@ -175,15 +176,14 @@ func (m *Model) sample(w launch.Window, base uint64) *blocks {
 	return b
 }
 
-// cover returns the halves of the line at an address that a run of bytes touches, and the requests
-// that it takes to write them when the run is written in bursts.
-func cover(address, from, to, burst uint64) (halves, requests uint8) {
+// cover notes what a run of bytes, written in bursts, does to the line, which lies at an address.
+func (l *line) cover(address, from, to, burst uint64) {
 	for half := range uint64(2) {
 		low, high := max(address+half*halfLine, from), min(address+(half+1)*halfLine, to)
 		if low < high {
-			halves |= 1 << half
-			requests += uint8((high-1-from)/burst - (low-from)/burst + 1)
+			l.halves |= 1 << half
+			l.bytes += uint8(high - low)
+			l.requests += uint8((high-1-from)/burst - (low-from)/burst + 1)
 		}
 	}
-	return halves, requests
 }

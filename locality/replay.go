@@ -27,12 +27,12 @@ func (m *Model) Replay(ctx context.Context, order grid.Order, launches int) (*Re
 			return nil, err
 		}
 	}
-	bytes := func(lines, halves int64) gpu.Traffic {
-		return gpu.Traffic{ReadBytes: lines * cache.LineBytes * int64(m.period), WriteBytes: halves * halfLine * int64(m.period)}
+	bytes := func(lines, written int64) gpu.Traffic {
+		return gpu.Traffic{ReadBytes: lines * cache.LineBytes * int64(m.period), WriteBytes: written * int64(m.period)}
 	}
 	result := &Result{
 		Order: order.String(), order: order, history: r.history, starts: r.starts,
-		L2: bytes(c.l2Reads, c.l2WriteHalves), LLC: bytes(c.llcReads, c.fabricWriteHalves), HBM: bytes(c.hbmReads, 2*c.hbmWrites),
+		L2: bytes(c.l2Reads, c.l2WriteBytes), LLC: bytes(c.llcReads, c.fabricWriteHalves*halfLine), HBM: bytes(c.hbmReads, c.hbmWrites*cache.LineBytes),
 	}
 	result.L2HitRate, result.LLCHitRate = c.hitRates(counts{})
 	result.setMissTime(m.dev)

@@ -1,4 +1,3 @@
-// Package sweep runs many configurations of a launch, resumably and in shards, and tabulates and plots them.
 package sweep
 
 import (

@@ -3,20 +3,15 @@ package bankstudy
 import (
 	"fmt"
 	"image/color"
-	"io"
 	"math/bits"
-	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgimg"
 
-	"github.com/cdnasim/cdnasim/internal/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/figure"
 	"github.com/cdnasim/cdnasim/lds/banks"
 )
 
@@ -36,10 +31,6 @@ const (
 // Plot draws each access as a timetable of banks, beside the same access under the best remedy.
 // The path's extension chooses PNG, SVG or PDF.
 func (s *Study) Plot(path string) error {
-	format := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
-	if !slices.Contains([]string{"png", "svg", "pdf"}, format) {
-		return fmt.Errorf("--plot %s: the name must end in .png, .svg or .pdf", path)
-	}
 	columns := []*Outcome{&s.Outcome}
 	if remedy := s.remedy(); remedy != nil {
 		columns = append(columns, remedy)
@@ -52,34 +43,21 @@ func (s *Study) Plot(path string) error {
 		}
 		height += panelHeight(turns[i])
 	}
-	canvas, err := newCanvas(panelWidth*vg.Length(len(columns)), height, format)
-	if err != nil {
-		return err
-	}
-	top := height
-	for i := range turns {
-		bottom := top - panelHeight(turns[i])
-		for j, o := range columns {
-			left := panelWidth * vg.Length(j)
-			area := vg.Rectangle{Min: vg.Point{X: left + gap, Y: bottom + gap}, Max: vg.Point{X: left + panelWidth - gap, Y: top - gap}}
-			s.panel(o, i, turns[i]).Draw(draw.Canvas{Canvas: canvas, Rectangle: area})
+	return figure.Save(path, vg.Point{X: panelWidth * vg.Length(len(columns)), Y: height}, func(canvas draw.Canvas) {
+		top := height
+		for i := range turns {
+			bottom := top - panelHeight(turns[i])
+			for j, o := range columns {
+				left := panelWidth * vg.Length(j)
+				area := vg.Rectangle{Min: vg.Point{X: left + gap, Y: bottom + gap}, Max: vg.Point{X: left + panelWidth - gap, Y: top - gap}}
+				s.panel(o, i, turns[i]).Draw(draw.Canvas{Canvas: canvas.Canvas, Rectangle: area})
+			}
+			top = bottom
 		}
-		top = bottom
-	}
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := canvas.WriteTo(w)
-		return err
 	})
 }
 
 func panelHeight(turns int) vg.Length { return panelMargin + turnHeight*vg.Length(max(turns, 3)) + gap }
-
-func newCanvas(width, height vg.Length, format string) (vg.CanvasWriterTo, error) {
-	if format == "png" {
-		return vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(144))}, nil
-	}
-	return draw.NewFormattedCanvas(width, height, format)
-}
 
 func (s *Study) panel(o *Outcome, access, turns int) *plot.Plot {
 	a := o.Accesses[access]

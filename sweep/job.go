@@ -1,0 +1,151 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/suggest"
+	"github.com/cdnasim/cdnasim/internal/target"
+	"github.com/cdnasim/cdnasim/launch"
+	"github.com/cdnasim/cdnasim/report"
+)
+
+const maxLaunches = 10_000
+
+// job is a point in the form in which it runs.
+type job struct {
+	spec     target.Spec
+	gpu      string
+	settings report.Settings
+	changes  []change
+}
+
+// change sets a parameter of the device.
+type change struct {
+	key   string
+	value float64
+}
+
+var flagSetters = map[string]func(j *job, text string) error{
+	"gpu":        func(j *job, text string) error { j.gpu = text; return nil },
+	"kernel":     (*job).setKernel,
+	"grid":       func(j *job, text string) (err error) { j.spec.Grid, err = launch.ParseDim(text); return err },
+	"block":      func(j *job, text string) (err error) { j.spec.Block, err = launch.ParseDim(text); return err },
+	"lds":        func(j *job, text string) error { return setNumber(&j.spec.LDS, text, 0, math.MaxInt32) },
+	"flops":      func(j *job, text string) error { return setNumber(&j.spec.FLOPs, text, 0, 1e30) },
+	"launches":   func(j *job, text string) error { return setNumber(&j.settings.Launches, text, 1, maxLaunches) },
+	"clock-mhz":  func(j *job, text string) error { return setNumber(&j.settings.Options.ClockMHz, text, 0, 1e6) },
+	"max-cycles": func(j *job, text string) error { return setNumber(&j.settings.Options.MaxCycles, text, 1, 1e18) },
+	"sustained":  func(j *job, text string) error { return setBool(&j.settings.Options.Sustained, text) },
+	"exact":      func(j *job, text string) error { return setBool(&j.settings.Options.Exact, text) },
+	"verify":     func(j *job, text string) error { return setBool(&j.settings.Verify, text) },
+	"data":       (*job).setData,
+}
+
+// setKernel leaves a launch of a launch file alone, which the name has already picked.
+func (j *job) setKernel(name string) error {
+	if j.spec.Line == 0 {
+		j.spec.Kernel = name
+	}
+	return nil
+}
+
+func (j *job) setData(kind string) error {
+	if j.settings.Options.ZeroData = strings.EqualFold(kind, "zeros"); !j.settings.Options.ZeroData && !strings.EqualFold(kind, "random") {
+		return suggest.Unknown("kind of data", kind, []string{"random", "zeros"})
+	}
+	return nil
+}
+
+func setNumber[N int | int64 | float64](field *N, text string, least, most float64) error {
+	value, ok := number(text)
+	if !ok || value < least || value > most {
+		return fmt.Errorf("%q is not a number from %g to %g", text, least, most)
+	}
+	if *field = N(value); float64(*field) != value {
+		return fmt.Errorf("%q is not a whole number", text)
+	}
+	return nil
+}
+
+func setBool(field *bool, text string) (err error) {
+	if *field, err = strconv.ParseBool(text); err != nil {
+		return fmt.Errorf("%q is not true or false", text)
+	}
+	return nil
+}
+
+// job lays the point's values over its source.
+func (p *Plan) job(pt point) (*job, error) {
+	j := &job{spec: pt.entry}
+	options := map[string]string{}
+	var args []string
+	for i, axis := range p.axes {
+		var err error
+		switch text := pt.values[i]; axis.Kind {
+		case Option:
+			options[axis.Name] = text
+		case Flag:
+			err = flagSetters[axis.Name](j, text)
+		case Argument:
+			args = append(args, text)
+			j.spec.Args = args
+		case Parameter:
+			c := change{key: axis.Name}
+			err = setNumber(&c.value, text, 0, 1e18)
+			j.changes = append(j.changes, c)
+		case Variable:
+		}
+		if err != nil {
+			return j, fmt.Errorf("%s: %w", axis.Name, err)
+		}
+	}
+	j.spec = target.WithOptions(j.spec, options)
+	return j, nil
+}
+
+func (j *job) adjust(dev *device.Device) (_ *device.Device, err error) {
+	for _, c := range j.changes {
+		if dev, err = dev.With(c.key, c.value, device.Inferred, "set by a sweep"); err != nil {
+			return nil, err
+		}
+	}
+	return dev, nil
+}
+
+// measure runs one point. Whatever goes wrong is put in the row.
+func (p *Plan) measure(ctx context.Context, pt point, threads int) *Row {
+	row := &Row{Schema: schema, Key: pt.key, Params: p.params(pt)}
+	if err := p.simulate(ctx, pt, threads, row); err != nil {
+		_, fault := errors.AsType[*gpu.Fault](err)
+		row.Error, row.Fault = err.Error(), row.Fault || fault
+	}
+	return row
+}
+
+func (p *Plan) simulate(ctx context.Context, pt point, threads int, row *Row) error {
+	j, err := p.job(pt)
+	if err != nil {
+		return err
+	}
+	set, err := target.ResolveVariant(pt.dir, j.gpu, j.spec, j.adjust)
+	if err != nil {
+		return err
+	}
+	j.settings.Options.Threads = threads
+	run, err := report.Simulate(ctx, set.Device, set.Launches[0], j.settings)
+	if err != nil {
+		return err
+	}
+	if row.Fault = run.VerifyError != ""; row.Fault {
+		return fmt.Errorf("wrong values: %s", run.VerifyError)
+	}
+	row.Result = newResult(set.Device, run)
+	return nil
+}
