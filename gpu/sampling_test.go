@@ -184,6 +184,15 @@ func TestSamplingFindsFaultsInTheFirstAndLastWorkgroups(t *testing.T) {
 	}
 }
 
+func TestAFaultHalfwayIsReportedWithoutSimulatingUpToIt(t *testing.T) {
+	l := longLaunch(t, 20_000_000, "work 20\ns_cmp_lt_u32 s2, 10000000\ns_cbranch_scc1 done\nglobal_store_dword v1, v2, s[6:7] offset:-4096")
+	_, err := gpu.Run(t.Context(), miniature(t), l, gpu.Options{Threads: 1, MaxCycles: 1_000_000})
+	var fault *gpu.Fault
+	require.ErrorAs(t, err, &fault)
+	assert.Equal(t, gpu.MemoryFault, fault.Kind)
+	assert.GreaterOrEqual(t, fault.Workgroup, int64(10_000_000))
+}
+
 func TestSkippedTripsCountTowardsTheCycleLimit(t *testing.T) {
 	_, err := gpu.Run(t.Context(), miniature(t), longLaunch(t, 1, "work 1000000"), gpu.Options{MaxCycles: 100_000_000})
 	var fault *gpu.Fault

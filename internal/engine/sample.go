@@ -29,6 +29,8 @@ type sampler struct {
 	course *cu.Course
 	scouts []*cu.Scout
 	census census
+	// foreseen is a fault that a scout met before the launch began.
+	foreseen *cu.Fault
 	// budget is the cost to spend, or 0 if no rounds can be skipped.
 	budget float64
 	trips  tripSkipper
@@ -55,17 +57,17 @@ func newSampler(ctx context.Context, r *run) *sampler {
 	}
 	units := float64(min(k.Dispatch.Workgroups, int64(r.Device.CUs())))
 	cost, ended := s.estimate(max(exactCostPerCU*units, exactCost))
-	if s.scouts[0].Fault != nil || ended && cost == 0 || !ended && k.Slice.LDS {
+	if cost == 0 && (ended || s.foreseen != nil || k.Slice.LDS) {
 		return nil
 	}
 	for die := 1; die < dies; die++ {
 		s.scouts = append(s.scouts, cu.NewScout(s.course, die, r.Memory))
 	}
-	if ended && r.lanes[0].places >= fewestRounds*r.round() {
+	if ended && s.foreseen == nil && r.lanes[0].places >= fewestRounds*r.round() {
 		s.budget = min(max(cost*budgetShare, leastBudgetPerCU*units), mostBudgetPerCU*units)
 		s.takeCensus(ctx)
 	}
-	if s.talks() || s.budget == 0 && k.Slice.LDS {
+	if s.talks() || s.budget == 0 && s.foreseen == nil && k.Slice.LDS {
 		return nil
 	}
 	for die, scout := range s.scouts {
@@ -73,50 +75,6 @@ func newSampler(ctx context.Context, r *run) *sampler {
 	}
 	r.kernel = s.course.Kernel
 	return s
-}
-
-// estimate returns the launch's cost, or 0 if that is below a threshold. It reports whether the workgroups that it ran ended.
-func (s *sampler) estimate(threshold float64) (cost float64, ended bool) {
-	c, scout, d := &s.census, s.scouts[0], s.kernel.Dispatch
-	places, waves := spread(d.Workgroups), int64(d.WavesPerGroup)
-	weights := make([]int64, len(places))
-	for i, place := range places {
-		if weights[i], ended = scout.Weigh(s.ordered(place), waveLimit); !ended {
-			return 0, false
-		}
-	}
-	if float64(slices.Max(weights)*waves)*float64(d.Workgroups)*maxCostPerInstruction < threshold {
-		return 0, true
-	}
-	c.executions, c.weighing = make([]int64, len(s.executions)), scout.Steps
-	for i, place := range places {
-		if !c.visit(scout, s.ordered(place), weights[i], waves) {
-			return 0, false
-		}
-	}
-	if cost = c.cost(float64(c.instructions), c.groups*waves) / float64(c.groups) * float64(d.Workgroups); cost < threshold {
-		return 0, true
-	}
-	return cost, true
-}
-
-// takeCensus weighs the grid: thinly if its workgroups are alike, and otherwise as closely as the budget allows.
-// If one of them faults or does not end, no rounds are skipped, so that the detailed run meets it.
-func (s *sampler) takeCensus(ctx context.Context) {
-	steps := int64(s.budget)
-	if s.course.Costly {
-		steps /= 16
-	}
-	ended := s.census.uneven || s.weighAll(ctx, steps/16)
-	if ended && s.census.uneven {
-		ended = s.weighAll(ctx, steps)
-	}
-	if !ended {
-		s.budget = 0
-	}
-	for _, scout := range s.scouts {
-		scout.Fault = nil
-	}
 }
 
 // talks reports whether the scouts needed values from a buffer that the launch writes, or that is unknown.
@@ -130,6 +88,9 @@ func (s *sampler) talks() bool {
 
 // simulate runs the launch to its end.
 func (s *sampler) simulate(ctx context.Context) (*Outcome, error) {
+	if s.foreseen != nil {
+		return nil, s.fail(ctx)
+	}
 	if s.budget > 0 {
 		if err := s.skipRounds(ctx); err != nil {
 			return nil, err
@@ -139,6 +100,19 @@ func (s *sampler) simulate(ctx context.Context) (*Outcome, error) {
 		return nil, err
 	}
 	return s.extrapolate(s.finish()), nil
+}
+
+// fail reports the foreseen fault without the long way to it. The first round is simulated all the same,
+// since it may have a fault of its own, or show that the scout went by values that the launch changes.
+func (s *sampler) fail(ctx context.Context) error {
+	round := s.round() * int64(len(s.dies))
+	if err := s.advance(ctx, func() bool { return s.total()[stats.Workgroups] >= round }); err != nil {
+		return err
+	}
+	if s.talks() {
+		return ErrNeedsValues
+	}
+	return &Stopped{Fault: s.foreseen}
 }
 
 // advance simulates, skipping loop trips where it can, until something is so or the launch has ended.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -57,6 +58,62 @@ func (c *census) visit(scout *cu.Scout, id, weight, waves int64) bool {
 	c.groups, c.weight, c.instructions = c.groups+1, c.weight+weight, c.instructions+instructions
 	c.lines, c.steps = c.lines+scout.Lines-lines, c.steps+scout.Steps-steps
 	return ended
+}
+
+// estimate returns the launch's cost, or 0 if that is below a threshold. It reports false for one that may not end.
+func (s *sampler) estimate(threshold float64) (cost float64, ended bool) {
+	c, scout, d := &s.census, s.scouts[0], s.kernel.Dispatch
+	places, waves := spread(d.Workgroups), int64(d.WavesPerGroup)
+	var weights []int64
+	for _, place := range places {
+		weight, ended := scout.Weigh(s.ordered(place), waveLimit)
+		if !ended {
+			break
+		}
+		weights = append(weights, weight)
+	}
+	if s.foresee(); len(weights) == 0 || len(weights) < len(places) && s.foreseen == nil {
+		return 0, false
+	}
+	if float64(slices.Max(weights)*waves)*float64(d.Workgroups)*maxCostPerInstruction < threshold {
+		return 0, true
+	}
+	c.executions, c.weighing = make([]int64, len(s.executions)), scout.Steps
+	for i, weight := range weights {
+		if ended = c.visit(scout, s.ordered(places[i]), weight, waves); !ended {
+			break
+		}
+	}
+	if s.foresee(); !ended && s.foreseen == nil {
+		return 0, false
+	}
+	if cost = c.cost(float64(c.instructions), c.groups*waves) / float64(c.groups) * float64(d.Workgroups); cost < threshold {
+		return 0, true
+	}
+	return cost, true
+}
+
+// foresee takes the scouts' faults from them, and keeps the first.
+func (s *sampler) foresee() {
+	for _, scout := range s.scouts {
+		s.foreseen, scout.Fault = cmp.Or(s.foreseen, scout.Fault), nil
+	}
+}
+
+// takeCensus weighs the grid: thinly if its workgroups are alike, and otherwise as closely as the budget allows.
+// If one of them does not end, no rounds are skipped.
+func (s *sampler) takeCensus(ctx context.Context) {
+	steps := int64(s.budget)
+	if s.course.Costly {
+		steps /= 16
+	}
+	ended := s.census.uneven || s.weighAll(ctx, steps/16)
+	if ended && s.census.uneven {
+		ended = s.weighAll(ctx, steps)
+	}
+	if s.foresee(); !ended {
+		s.budget = 0
+	}
 }
 
 // weighAll weighs one workgroup of each stratum of each die, with as many strata as some steps pay for.
