@@ -64,6 +64,9 @@ func matrixEnergy(d *device.Device, inst *program.Inst) float64 {
 			energy = d.Power.MFMA4PJPerFLOP
 		}
 	}
+	if shape.M == 32 {
+		energy *= d.Power.MFMA32x32Factor
+	}
 	if shape.Sparse {
 		energy /= 2
 	}

@@ -120,6 +120,7 @@ type Device struct {
 		MFMA8PJPerFLOP  float64 `key:"power.mfma8_pj_per_flop,0,100" doc:"energy of FP8 matrix arithmetic"`
 		MFMA4PJPerFLOP  float64 `key:"power.mfma4_pj_per_flop,0,100" doc:"energy of FP4 and FP6 matrix arithmetic"`
 		Int8PJPerOp     float64 `key:"power.int8_pj_per_op,0,100" doc:"energy of INT8 matrix arithmetic"`
+		MFMA32x32Factor float64 `key:"power.mfma_32x32_factor,0,10" doc:"energy of the 32x32 shapes against the 16x16 ones"`
 		VALUNJ          float64 `key:"power.valu_nj,0,100" doc:"energy of a vector instruction"`
 		LDSPJPerByte    float64 `key:"power.lds_pj_per_byte,0,1000" doc:"energy of LDS traffic"`
 		L2PJPerByte     float64 `key:"power.l2_pj_per_byte,0,1000" doc:"energy of L2 traffic"`
