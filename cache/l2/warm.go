@@ -20,15 +20,20 @@ func (c *Cache) Warm(line uint64, halves uint8, bytes int, kind fabric.Kind, out
 	set, tag := c.hash.Split(line)
 	slot, previous := c.tags.Access(set, tag)
 	entry := &c.lines[slot]
+	// A write-back that is under way holds its slot for as long as before, or the link's backlog would seem to vanish.
+	var held int64
+	if *entry&leaving != 0 {
+		held = *entry>>stateBits<<stateBits | leaving
+	}
 	if previous != tag {
 		if *entry&dirty != 0 {
 			pass(c.hash.Join(set, previous), fabric.Write)
 		}
-		*entry = cache.LineBytes << unwrittenShift
+		*entry = held | cache.LineBytes<<unwrittenShift
 	}
 	if kind == fabric.Read {
 		if *entry&present != present {
-			*entry = present | *entry&dirty
+			*entry = held | present | *entry&dirty
 			c.translate(line)
 			pass(line, kind)
 		}
@@ -38,7 +43,7 @@ func (c *Cache) Warm(line uint64, halves uint8, bytes int, kind fabric.Kind, out
 	if left := *entry & unwritten >> unwrittenShift; left > int64(bytes) {
 		*entry -= int64(bytes) << unwrittenShift
 	} else if left > 0 {
-		*entry &= present
+		*entry = held | *entry&present
 		pass(line, kind)
 	}
 }

@@ -15,8 +15,8 @@ const (
 	// Cheaper launches are exact.
 	exactCostPerCU, exactCost = 160_000, 4_000_000
 	// A launch's budget for detail is a share of its cost, within bounds.
-	budgetShare                       = 0.1
-	leastBudgetPerCU, mostBudgetPerCU = 50_000, 600_000
+	budgetShare                       = 0.15
+	leastBudgetPerCU, mostBudgetPerCU = 50_000, 800_000
 	// maxCostPerInstruction allows for a cache line in every lane of every fourth instruction.
 	maxCostPerInstruction = 17
 )

@@ -19,6 +19,8 @@ const (
 	governorWindows = 4
 	// Windows whose times disagree by more than steadyRounds are no steady state.
 	steadyRounds = 0.1
+	// A jump may be so many rounds shorter to keep in phase.
+	phaseRounds = 7
 	// Workgroups are alike if their instructions are within this ratio.
 	alikeRatio = 1.5
 )
@@ -37,6 +39,8 @@ type rounds struct {
 	last               *tally
 	size               int64
 	density, roundCost float64
+	// recent also holds the window before the last, if that was like it.
+	recent *tally
 	// filled says that the Infinity Cache had filled before the last window, and steady that it agreed with the one before.
 	filled, steady bool
 	doubt          float64
@@ -56,7 +60,7 @@ func (s *sampler) skipRounds(ctx context.Context) error {
 		err = w.step(ctx)
 	}
 	if w.pending != nil {
-		w.book(*w.pending, w.doubt, w.last)
+		w.book(*w.pending, w.doubt, w.recent)
 	}
 	return err
 }
@@ -98,8 +102,8 @@ func (w *rounds) windowAt(round int64) int64 {
 	if w.census.uneven || !w.long(round, 1) {
 		size++
 	}
-	for round+size < w.tail && w.cost(round, round+size+1) < w.budget/windowsPerBudget {
-		size += 1 + size/8
+	for round+size < w.tail && w.cost(round, round+size+2) < w.budget/windowsPerBudget {
+		size += 2 + size/16*2
 	}
 	return size
 }
@@ -143,6 +147,12 @@ func (w *rounds) settling(size int64) int64 {
 	return max(size/4, 1)
 }
 
+// writeBound reports whether writes take enough of HBM's time to matter to a window.
+func (w *rounds) writeBound(window *tally) bool {
+	const share = 0.15
+	return w.hbmPicos(&stats.Counters{stats.HBMWrites: window.counters[stats.HBMWrites]})*window.busyDies() > share*window.picos
+}
+
 func alike(a, b float64) bool { return a <= b*alikeRatio && b <= a*alikeRatio }
 
 // record takes in a window, and prices the gap before it.
@@ -155,20 +165,22 @@ func (w *rounds) record(window *tally, size int64, density float64) {
 	} else if w.last != nil {
 		w.steady = true
 	}
+	w.recent = window
 	switch {
 	case w.pending == nil:
 		if comparable && w.filled && w.steady {
 			// Uneven work comes in periods that may be longer than a window.
 			window = pool(w.last, window)
-			size += w.size
+			size, w.recent = size+w.size, window
 		}
 	case !comparable:
 		w.book(*w.pending, w.doubt, w.last)
-	case !w.filled && w.last.counters[stats.HBMWrites] < window.counters[stats.HBMWrites]/2:
+	case !w.filled && w.last.counters[stats.HBMWrites] < window.counters[stats.HBMWrites]/2 && w.writeBound(window):
 		// The earlier window wrote into an empty cache, which does not last.
 		w.book(*w.pending, w.doubt, window)
 	default:
-		w.book(*w.pending, w.doubt, pool(w.last, window))
+		w.recent = pool(w.last, window)
+		w.book(*w.pending, w.doubt, w.recent)
 	}
 	w.last, w.size, w.density, w.pending = window, size, density, nil
 }
@@ -196,7 +208,30 @@ func (w *rounds) jumpFrom(from, size int64, density float64) int64 {
 	if jump < 2 {
 		return 0
 	}
+	if w.census.uneven {
+		return w.inPhase(from, jump)
+	}
+	// Rounds often take turns, as when every other one finds its input in a cache. Windows of one round must not keep to one kind.
+	for size == 1 && windows > 0 && jump > 2 && ((jump+visit)%2 == 0 || (jump+visit)%3 == 0) {
+		jump--
+	}
 	return jump
+}
+
+// inPhase shortens a jump a little if it then lands on work more like what it leaves, so that a period of the grid runs on unbroken.
+func (w *rounds) inPhase(from, jump int64) int64 {
+	best, least := jump, math.Inf(1)
+	for length := jump; length >= max(jump-phaseRounds, jump-jump/3); length-- {
+		var differs float64
+		for place := from * w.round(); place < (from+1)*w.round(); place++ {
+			landing := place + length*w.round()
+			differs += math.Abs(w.census.work(0, place, place+1) - w.census.work(0, landing, landing+1))
+		}
+		if differs < least/2 {
+			best, least = length, differs
+		}
+	}
+	return best
 }
 
 // plan has each die jump some rounds when it gets to a mark's round, or at once if it is past that. It returns their work.
