@@ -30,6 +30,8 @@ type Dispatch struct {
 }
 
 // Dispatch runs a kernel of a module to its end. An error of type *Fault is the kernel's.
+// The GPU stays usable after any error. What a launch stored before a memory fault or a trap
+// can be read; after other errors the buffers that it writes are unspecified.
 func (g *GPU) Dispatch(ctx context.Context, m *Module, k *hsaco.Kernel, d Dispatch) (*Result, error) {
 	if m == nil || m.gpu != g || !slices.Contains(m.loaded.Object.Kernels, k) {
 		return nil, errors.New("the kernel is not from a module of this GPU: Load its code object first")
@@ -37,24 +39,34 @@ func (g *GPU) Dispatch(ctx context.Context, m *Module, k *hsaco.Kernel, d Dispat
 	config := abi.Config{Grid: d.Grid, Block: d.Block, LDS: d.LDS, Args: bytes.Clone(d.Args)}
 	result, err := g.dispatch(ctx, m, k, config)
 	if errors.Is(err, engine.ErrNeedsValues) {
-		if err := g.computeValues(ctx); err != nil {
-			return nil, err
+		if err = g.computeValues(ctx); err == nil {
+			result, err = g.dispatch(ctx, m, k, config)
 		}
-		result, err = g.dispatch(ctx, m, k, config)
 	}
-	finished := err == nil
-	g.record(func(ctx context.Context) error {
-		if finished {
-			_, err := g.dispatch(ctx, m, k, config)
-			return err
+	g.record(g.repetition(m, k, config, err))
+	return result, err
+}
+
+// repetition returns the step that repeats a launch, given how it ended.
+func (g *GPU) repetition(m *Module, k *hsaco.Kernel, config abi.Config, ended error) step {
+	var fault *Fault
+	faulted := errors.As(ended, &fault) && (fault.Kind == MemoryFault || fault.Kind == Trap)
+	return func(ctx context.Context) error {
+		if ended == nil || faulted {
+			if _, err := g.dispatch(ctx, m, k, config); !faulted {
+				return err
+			}
+			return ctx.Err()
 		}
-		// Nothing can be relied on of a launch that failed, but that it used up addresses.
+		// A launch that was cut short might never end if repeated, so it only uses up its addresses again.
 		if prepared, err := abi.NewDispatch(g.machine.Memory, m.loaded, k, config); err == nil {
-			prepared.Release()
+			defer prepared.Release()
+			if _, err := g.compile(m, k, prepared); err == nil {
+				g.machine.FlushL2()
+			}
 		}
 		return nil
-	})
-	return result, err
+	}
 }
 
 func (g *GPU) dispatch(ctx context.Context, m *Module, k *hsaco.Kernel, config abi.Config) (*Result, error) {

@@ -83,8 +83,13 @@ type run struct {
 	outcome Outcome
 }
 
-// Run simulates one launch.
-func (m *Machine) Run(ctx context.Context, k *cu.Kernel, s Settings) (*Outcome, error) {
+// Run simulates one launch. One that fails leaves the L2s empty, as they may hold lines that will never arrive.
+func (m *Machine) Run(ctx context.Context, k *cu.Kernel, s Settings) (_ *Outcome, err error) {
+	defer func() {
+		if err != nil {
+			m.FlushL2()
+		}
+	}()
 	r := m.newRun(k, s)
 	if s.Sample {
 		if sampler := newSampler(ctx, r); sampler != nil {
