@@ -32,6 +32,9 @@ type memoryOp struct {
 	banks    *banks.Instruction
 	transfer lds.Transfer
 	ldsBytes int64
+	// landing is how far past M0 a load to LDS can reach.
+	landing    int64
+	transposes bool
 }
 
 func (k *Kernel) newMemoryOp(inst *program.Inst, needed bool) *memoryOp {
@@ -48,6 +51,13 @@ func (k *Kernel) newMemoryOp(inst *program.Inst, needed bool) *memoryOp {
 	name := inst.Op.Name
 	m.bypass = inst.Flags.Has(isa.SC1 | isa.NT | isa.GLC)
 	m.invalidates = name == "buffer_inv" && inst.Flags.Has(isa.SC1) || strings.HasPrefix(name, "s_dcache_inv")
+	m.transposes = strings.Contains(name, "_tr_")
+	if m.ToLDS {
+		// Lanes land a dword apart, or four dwords if they load more than one.
+		if m.landing = int64(inst.Offset) + 4*wave.Lanes; m.Bytes > 4 {
+			m.landing += 12 * wave.Lanes
+		}
+	}
 	if inst.Class == program.VMEM {
 		rate := k.Device.L1.LoadIssueBytesPerCycle
 		if m.Action != memop.Load {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/cdnasim/cdnasim/internal/memop"
 	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/simd"
 )
 
@@ -24,7 +26,8 @@ func (c *CU) issueLDS(w *waveSlot, t int64) {
 		m.Locate(&w.state, &sh.access)
 		c.checkLDS(w, m)
 	}
-	if m.needed && !c.execute(w, m) {
+	// A transposing read with lanes off faults, whether or not its value is needed.
+	if (m.needed || fresh && m.transposes && w.state.Exec() != 1<<wave.Lanes-1) && !c.execute(w, m) {
 		return
 	}
 	c.issue(w, o)
@@ -77,6 +80,15 @@ func (c *CU) priceBanks(p *pattern, m *memoryOp) {
 		cost.Cycles, cost.Conflicts = cost.Cycles-cost.Conflicts, 0
 	}
 	p.cycles, p.conflicts, p.reach = int32(cost.Cycles), int32(cost.Conflicts), int64(last)+int64(m.Bytes)-m.offset
+}
+
+// checkLanding checks a load to LDS, whose place there moves with M0 while its pattern stays.
+func (c *CU) checkLanding(w *waveSlot, m *memoryOp) {
+	const m0Mask = 1<<18 - 1
+	if int64(w.state.SGPR[isa.M0]&m0Mask)+m.landing > int64(c.kernel.Dispatch.LDSBytes) && c.shared.LDSOverrun == nil {
+		m.Locate(&w.state, &c.shared.access)
+		c.checkLDS(w, m)
+	}
 }
 
 // checkLDS notes the first located access that lies past the workgroup's LDS.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/memop"
 	"github.com/cdnasim/cdnasim/internal/stats"
 	"github.com/cdnasim/cdnasim/internal/wave"
@@ -106,28 +107,51 @@ func (c *CU) locateVector(w *waveSlot, m *memoryOp) (p *pattern, shift uint64, o
 		if m.pattern != 0 && (a.Dropped != 0 || room < 0 || len(p.runs) > 0 && m.Space == memop.Buffer && p.runs[0].start() < base) {
 			w.valid &^= 1 << m.slot
 		}
-		if m.ToLDS && c.shared.LDSOverrun == nil {
-			c.checkLDS(w, m)
-		}
 		if a.Scratch != 0 && !c.checkScratch(w, m) {
 			return nil, 0, false
 		}
+	}
+	if m.ToLDS {
+		c.checkLanding(w, m)
 	}
 	shift = base - p.base
 	if len(p.runs) == 0 {
 		return p, shift, true
 	}
 	region := &c.shared.regions[m.number]
-	if p.runs[0].start()+shift >= region.Start && p.runs[len(p.runs)-1].end()+shift <= region.Mapped {
-		return p, shift, true
-	}
+	return p, shift, holds(region, p.runs[0].start()+shift, p.runs[len(p.runs)-1].end()+shift) || c.checkRuns(w, m, p, shift, fresh)
+}
+
+// holds reports whether a range lies in a buffer. One that wraps round the address space does not.
+func holds(region *hbm.Region, start, end uint64) bool {
+	return region.Start <= start && start < end && end <= region.Mapped
+}
+
+// checkRuns faults unless all of a pattern lies in buffers or is scratch.
+func (c *CU) checkRuns(w *waveSlot, m *memoryOp, p *pattern, shift uint64, located bool) bool {
 	for _, r := range p.runs {
-		isScratch := fresh && a.Scratch != 0 && r.start()/scratchBase == 1
-		if !isScratch && !c.checkMapped(w, m, r.start()+shift, r.end()+shift) {
-			return nil, 0, false
+		if r.start()+shift >= scratchBase {
+			// Runs keep too few bits to tell a wild address from scratch, or to name it.
+			return c.checkWildLanes(w, m, located)
+		}
+		if !c.checkMapped(w, m, r.start()+shift, r.end()+shift) {
+			return false
 		}
 	}
-	return p, shift, true
+	return true
+}
+
+func (c *CU) checkWildLanes(w *waveSlot, m *memoryOp, located bool) bool {
+	a := &c.shared.access
+	if !located {
+		m.Locate(&w.state, a)
+	}
+	for lanes := a.Global; lanes != 0; lanes &= lanes - 1 {
+		if addr := a.Addr[bits.TrailingZeros64(lanes)&63]; addr >= scratchBase {
+			return c.checkMapped(w, m, addr, addr+1)
+		}
+	}
+	return true
 }
 
 // scalarPart returns the part of an address that all lanes share, and how far past it they may reach
@@ -156,7 +180,7 @@ func scalarPart(s *wave.State, m *memoryOp) (base uint64, room int64) {
 func (c *CU) checkMapped(w *waveSlot, m *memoryOp, start, end uint64) bool {
 	sh := c.shared
 	region := &sh.regions[m.number]
-	if start >= region.Start && end <= region.Mapped {
+	if holds(region, start, end) {
 		return true
 	}
 	found, ok := sh.Memory.Find(start)
