@@ -22,6 +22,8 @@ type memoryOp struct {
 	needed  bool
 	// bypass goes past the first cache level; invalidates empties it.
 	bypass, invalidates bool
+	// returns marks an atomic whose old value goes back to the wave.
+	returns bool
 	// base and soffset are scalar registers, or -1. offset is the constant part of the address.
 	base, soffset int16
 	offset        int64
@@ -51,7 +53,7 @@ func (k *Kernel) newMemoryOp(inst *program.Inst, needed bool) *memoryOp {
 	name := inst.Op.Name
 	m.bypass = inst.Flags.Has(isa.SC1 | isa.NT | isa.GLC)
 	m.invalidates = name == "buffer_inv" && inst.Flags.Has(isa.SC1) || strings.HasPrefix(name, "s_dcache_inv")
-	m.transposes = strings.Contains(name, "_tr_")
+	m.transposes, m.returns = strings.Contains(name, "_tr_"), m.Action == memop.Atomic && inst.Dst.Kind != isa.None
 	if m.ToLDS {
 		// Lanes land a dword apart, or four dwords if they load more than one.
 		if m.landing = int64(inst.Offset) + 4*wave.Lanes; m.Bytes > 4 {

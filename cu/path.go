@@ -163,7 +163,8 @@ func (c *CU) store(t *transfer, touched touch) {
 	v, halves := &c.vmem, bits.OnesCount8(touched.halves())
 	c.counters[stats.L1Writes]++
 	c.counters[stats.L1WriteBytes] += int64(touched.bytes())
-	if c.kernel.Ideal.L1 {
+	// An old value is known only once the dies have met, so even a perfect L1 cannot supply it.
+	if c.kernel.Ideal.L1 && !t.op.mem.returns {
 		return
 	}
 	atomic := t.op.mem.Action == memop.Atomic
