@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/internal/alu"
 	"github.com/cdnasim/cdnasim/internal/memop"
 	"github.com/cdnasim/cdnasim/internal/wave"
 )
@@ -50,6 +51,10 @@ func (c *CU) patternFor(w *waveSlot, m *memoryOp) (p *pattern, fresh bool) {
 		return p, false
 	}
 	w.valid, p.id, p.exec = w.valid|bit, m.pattern, exec
+	if w.state.Mode&alu.IndexesVectors != 0 {
+		// Any vector instruction may now write the address register.
+		w.valid &^= bit
+	}
 	return p, true
 }
 

@@ -148,7 +148,7 @@ func patternOf(inst *program.Inst, m *memoryOp) (patternKey, bool) {
 }
 
 func clobbersOf(inst *program.Inst, layout wave.Layout, stale []uint64) (clobbers uint64) {
-	if strings.HasPrefix(inst.Op.Name, "s_set_gpr_idx") {
+	if inst.SwitchesVectors() && inst.Op.Name != "s_setvskip" {
 		// The registers written in between are chosen at run time.
 		return math.MaxUint64
 	}

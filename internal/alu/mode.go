@@ -19,6 +19,9 @@ const (
 	modeIndexing     = 1 << 27
 )
 
+// IndexesVectors is the bit of MODE under which vector ALU instructions add M0 to their register numbers.
+const IndexesVectors = modeIndexing
+
 // SkipsVectors is the VSKIP bit of MODE. While it is set, whoever runs a wave must pass over its vector
 // ALU, matrix, vector memory and LDS instructions, and leave the wait counters alone.
 const SkipsVectors = 1 << 28

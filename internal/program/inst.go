@@ -3,6 +3,7 @@ package program
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/alu"
 	"github.com/cdnasim/cdnasim/internal/matrix"
@@ -61,6 +62,14 @@ func (inst *Inst) Text() string {
 		return "(no instruction)"
 	}
 	return inst.String()
+}
+
+// SwitchesVectors reports whether an instruction can change which registers vector instructions use, or whether they run.
+func (inst *Inst) SwitchesVectors() bool {
+	// Bits 27 and up of MODE do that, and the immediate of s_setreg gives the offset and width of a field.
+	const firstBit = 27
+	name, lastBit := inst.Op.Name, inst.Imm>>6&31+inst.Imm>>11
+	return strings.HasPrefix(name, "s_set_gpr_idx") || name == "s_setvskip" || strings.HasPrefix(name, "s_setreg") && lastBit >= firstBit
 }
 
 func (inst *Inst) nextAddr() uint64 { return inst.PC + uint64(inst.Size) }

@@ -36,7 +36,7 @@ func (p *Program) Everything() *Slice {
 // Where registers are chosen at run time, or an atomic's result is needed, that is everything.
 func (p *Program) TimingSlice(fullWaves bool) *Slice {
 	for i := range p.Insts {
-		if inst := &p.Insts[i]; p.Indirect || inst.Class < End && choosesRegisters(inst.Op.Name) {
+		if inst := &p.Insts[i]; p.Indirect || inst.Class < End && (inst.SwitchesVectors() || strings.HasPrefix(inst.Op.Name, "s_movrel")) {
 			return p.Everything()
 		}
 	}
@@ -53,10 +53,6 @@ func (p *Program) TimingSlice(fullWaves bool) *Slice {
 		}
 	}
 	return &s.Slice
-}
-
-func choosesRegisters(name string) bool {
-	return strings.HasPrefix(name, "s_set_gpr_idx") || strings.HasPrefix(name, "s_movrel") || name == "s_setvskip"
 }
 
 // demand is the registers whose values are needed before an instruction. A vector write leaves inactive
@@ -92,6 +88,10 @@ func newSlicer(p *Program, fullWaves bool) *slicer {
 			continue
 		}
 		e.reads.add(p.Layout, inst.Reads()...)
+		if inst.Op.Name == "s_getreg_b32" {
+			// STATUS shows both.
+			e.reads.add(p.Layout, isa.S(isa.VCC, 2), isa.Operand{Kind: isa.Special, Reg: isa.SCC})
+		}
 		e.writes.add(p.Layout, inst.Writes()...)
 		e.widensExec, e.crossesLanes = e.writes.hasExec() && !inst.narrowsExec(), inst.crossesLanes()
 		e.always = inst.Class == Branch || e.writes.hasExec() || strings.HasPrefix(inst.Op.Name, "s_setreg")
