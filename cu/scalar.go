@@ -104,7 +104,8 @@ func (c *CU) scalarLine(o *op, addr uint64, t int64) scalarLine {
 		c.observeLevel(o, stats.L1)
 		return scalarLine{ticket: f.filled[slot], slot: -1}
 	}
-	ready, missed := l2.Read(line, t)
+	// Cycle 0 would stand for no wait at all.
+	ready, missed := l2.Read(line, max(t, 1))
 	if !missed {
 		c.observeLevel(o, stats.L2)
 	}

@@ -40,7 +40,8 @@ func (c *Cache) Prefetch() { c.tags.PrefetchAll() }
 // Clear removes every line.
 func (c *Cache) Clear() { c.tags.Clear() }
 
-func tag(line uint64) uint32 { return uint32(line) | 1<<31 }
+// tag folds a line's top bits in, which tell scratch from device memory.
+func tag(line uint64) uint32 { return uint32(line) ^ uint32(line>>31)*0x1555_5555 | 1<<31 }
 
 // Set returns a line's set. Each set has a tag RAM of its own, which looks up one line a cycle.
 func (c *Cache) Set(line uint64) int {
