@@ -194,6 +194,12 @@ func (d *Device) Validate() error {
 	if d.L2.LatencyCycles < d.L1.LatencyCycles {
 		return fmt.Errorf("l2.latency_cycles (%d) includes l1.latency_cycles (%d): make it at least as large", d.L2.LatencyCycles, d.L1.LatencyCycles)
 	}
+	// The host's memory for a channel's backlog grows with the time that a line takes.
+	const leastChannelGBps = 0.5
+	h := d.HBM
+	if rate := h.PeakGBps * min(h.ReadEfficiency, h.WriteEfficiency) * h.MixedEfficiency / float64(h.Stacks*h.ChannelsPerStack); rate < leastChannelGBps {
+		return fmt.Errorf("hbm.peak_gbps and the efficiencies leave each channel %.2g GB/s, below the limit of %g: raise them or use fewer channels", rate, leastChannelGBps)
+	}
 	if d.Power.IdleW >= d.Power.LimitW {
 		return fmt.Errorf("power.idle_w (%g) leaves nothing of power.limit_w (%g): make it smaller", d.Power.IdleW, d.Power.LimitW)
 	}

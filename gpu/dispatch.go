@@ -19,6 +19,9 @@ import (
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 
+// maxScratchBytes bounds the scratch of all resident waves, when its contents are needed.
+const maxScratchBytes = 16 << 30
+
 // Dispatch is what a host gives to one launch.
 type Dispatch struct {
 	// Grid counts workgroups and Block counts threads. Each dimension is at least 1.
@@ -102,6 +105,11 @@ func (g *GPU) compile(m *Module, k *hsaco.Kernel, prepared *abi.Dispatch) (*cu.K
 	slice := code.Everything()
 	if !g.options.Values {
 		slice = code.TimingSlice(threads%wave.Lanes == 0)
+	}
+	waves := min(prepared.Workgroups*int64(prepared.WavesPerGroup), int64(occupancy.SlotsPerSIMD*device.SIMDs*g.device.CUs()))
+	if held := waves * int64(wave.Lanes*prepared.ScratchBytes); slice.Scratch && held > maxScratchBytes {
+		return nil, fmt.Errorf("kernel %s: the scratch of its %d resident waves takes %d bytes on the host, past the limit of %d: use a smaller grid or less scratch",
+			k.DisplayName(), waves, held, int64(maxScratchBytes))
 	}
 	lift := g.options.Lift
 	return cu.NewKernel(cu.Launch{
