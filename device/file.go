@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -72,7 +73,7 @@ func Load(nameOrFile string) (*Device, error) {
 	}
 	text, err := textfile.Read(nameOrFile, maxFileBytes)
 	if err == nil {
-		d, err = parse([]byte(text), strings.TrimSuffix(filepath.Base(nameOrFile), filepath.Ext(nameOrFile)))
+		d, err = parse(text, strings.TrimSuffix(filepath.Base(nameOrFile), filepath.Ext(nameOrFile)))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("device file %s: %w", nameOrFile, err)
@@ -83,6 +84,9 @@ func Load(nameOrFile string) (*Device, error) {
 func parse(text []byte, defaultName string) (*Device, error) {
 	var f file
 	if err := decodeObject(text, &f, "schema", "name", "extends", "arch", "parameters"); err != nil {
+		return nil, err
+	}
+	if err := refuseRepeats(text); err != nil {
 		return nil, err
 	}
 	if f.Schema > schema || f.Schema < 0 {
@@ -97,6 +101,9 @@ func parse(text []byte, defaultName string) (*Device, error) {
 		d.Name = f.Name
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.Parameters)) {
+		if _, err := findField(key); err != nil {
+			return nil, err
+		}
 		v, err := decodeValue(f.Parameters[key])
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)
@@ -181,6 +188,35 @@ func decodeObject(text []byte, target any, keys ...string) error {
 		return fmt.Errorf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
 	}
 	return err
+}
+
+// refuseRepeats reports a key that a JSON object, or one inside it, has twice. json.Unmarshal would keep the last.
+func refuseRepeats(text []byte) error {
+	// open holds the keys of each object that has begun and not ended.
+	var open []map[string]bool
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	for {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		before, after := text[:decoder.InputOffset()], text[decoder.InputOffset():]
+		switch word, _ := token.(string); {
+		case token == json.Delim('{'):
+			open = append(open, map[string]bool{})
+		case token == json.Delim('}'):
+			open = open[:len(open)-1]
+		case bytes.HasPrefix(bytes.TrimLeft(after, " \t\r\n"), []byte(":")):
+			seen, key := open[len(open)-1], strings.ToLower(strings.TrimSpace(word))
+			if seen[key] {
+				return fmt.Errorf("line %d gives %q a second time: keep one", 1+bytes.Count(before, []byte("\n")), word)
+			}
+			seen[key] = true
+		}
+	}
 }
 
 // MarshalFile returns a device file that holds every parameter.
