@@ -32,7 +32,7 @@ type Window struct {
 	Offset, Pitch, Rows, Bytes int64
 	// A block is BlockRows whole rows, or BlockBytes bytes of every row. With neither, the window is one block.
 	BlockRows, BlockBytes int64
-	// Burst is how many adjacent bytes one instruction writes, if fewer than the 64 of a request.
+	// Burst is how many adjacent bytes one instruction takes of a row, if fewer than 64.
 	Burst int64
 }
 

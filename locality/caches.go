@@ -52,8 +52,8 @@ func newCaches(d *device.Device, period int) *caches {
 func (c *caches) touch(xcd int, access launch.Access, lines []line) {
 	l2 := &c.l2s[xcd]
 	if access == launch.Load {
-		c.l2Reads += int64(len(lines))
 		for _, l := range lines {
+			c.l2Reads += int64(l.requests)
 			if slot, previous := l2.tags.Access(int(l.set), l.tag); previous != l.tag {
 				c.replace(l2, slot, l.set, previous)
 				c.fromL2(l.set, l.tag, launch.Load)

@@ -17,11 +17,12 @@ import (
 )
 
 const (
-	// lineBudget is how many accesses one replay aims to stay under.
-	lineBudget = 4 << 20
-	maxTiles   = 1 << 20
-	maxBlocks  = 1 << 31
-	halfLine   = cache.LineBytes / 2
+	// A replay follows enough sets for at most mostLines accesses, and for fewLines if that leaves fewSets.
+	mostLines, fewLines, fewSets = 4 << 20, 256 << 10, 16
+
+	maxTiles  = 1 << 20
+	maxBlocks = 1 << 31
+	halfLine  = cache.LineBytes / 2
 )
 
 // Model is the quick cache model of one launch. It is safe for concurrent use.
@@ -55,7 +56,7 @@ type blocks struct {
 	lines  []line
 }
 
-// line is one access to a line. For a write, halves says which halves its bytes lie in, and requests how many it takes.
+// line is one access to a line. halves says which halves its bytes lie in, and requests how many reach L2.
 type line struct {
 	set, tag                uint32
 	halves, requests, bytes uint8
@@ -63,10 +64,10 @@ type line struct {
 
 // NewModel prepares the model of a launch that has a footprint: the library's GEMM or attention.
 func NewModel(dev *device.Device, l *launch.Launch) (*Model, error) {
-	return newModel(dev, l, lineBudget)
+	return newModel(dev, l, samplingPeriod)
 }
 
-func newModel(dev *device.Device, l *launch.Launch, budget float64) (*Model, error) {
+func newModel(dev *device.Device, l *launch.Launch, period func(*device.Device, float64) int) (*Model, error) {
 	f := l.Footprint
 	if f == nil {
 		return nil, errors.New("the quick model needs a launch with a footprint, such as gemm or attention")
@@ -83,16 +84,21 @@ func newModel(dev *device.Device, l *launch.Launch, budget float64) (*Model, err
 		return nil, fmt.Errorf("%s loads of a tile are past the quick model's limit of %s: use larger tiles or a smaller problem",
 			plain.Number(walked), plain.Count(int64(maxBlocks)))
 	}
-	m := &Model{dev: dev, rows: f.Rows, cols: f.Cols, group: f.Group, groupsPerCU: groups, period: 1}
-	for lines > budget*float64(m.period) && m.period < min(l2Sets(dev), llcSets(dev)) {
-		m.period *= 2
-	}
+	m := &Model{dev: dev, rows: f.Rows, cols: f.Cols, group: f.Group, groupsPerCU: groups, period: period(dev, lines)}
 	bases, err := allocate(dev, l)
 	if err != nil {
 		return nil, err
 	}
 	m.sampleTiles(f, bases)
 	return m, nil
+}
+
+func samplingPeriod(dev *device.Device, lines float64) int {
+	period, sets := 1, min(l2Sets(dev), llcSets(dev))
+	for period < sets && (lines > mostLines*float64(period) || lines > fewLines*float64(period) && sets/period > fewSets) {
+		period *= 2
+	}
+	return period
 }
 
 func groupsPerCU(dev *device.Device, l *launch.Launch) (int, error) {
@@ -156,7 +162,7 @@ func (m *Model) sample(w launch.Window, base uint64) *blocks {
 	b := &blocks{access: w.Access, starts: []uint32{0}}
 	hash := cache.NewHash(l2Sets(m.dev))
 	height, width := cmp.Or(w.BlockRows, w.Rows), cmp.Or(w.BlockBytes, w.Bytes)
-	burst := uint64(cmp.Or(w.Burst, halfLine))
+	burst, whole := uint64(cmp.Or(w.Burst, halfLine)), w.Access == launch.Load && !m.thrashesL1(w)
 	for top := int64(0); top < w.Rows; top += height {
 		for left := int64(0); left < w.Bytes; left += width {
 			for row := top; row < min(top+height, w.Rows); row++ {
@@ -165,7 +171,9 @@ func (m *Model) sample(w launch.Window, base uint64) *blocks {
 				for n := from >> cache.LineShift; n<<cache.LineShift < to; n++ {
 					if set, tag := hash.Split(n); set&(m.period-1) == 0 {
 						l := line{set: uint32(set / m.period), tag: tag}
-						l.cover(n<<cache.LineShift, from, to, burst)
+						if l.cover(n<<cache.LineShift, from, to, burst); whole {
+							l.requests = 1
+						}
 						b.lines = append(b.lines, l)
 					}
 				}
@@ -174,6 +182,12 @@ func (m *Model) sample(w launch.Window, base uint64) *blocks {
 		}
 	}
 	return b
+}
+
+// thrashesL1 reports whether a line is gone from L1 before its next burst is read, since all rows share one set.
+func (m *Model) thrashesL1(w launch.Window) bool {
+	l1 := m.dev.L1
+	return w.Burst != 0 && !l1.HashedSets && w.Pitch%int64(l1.Bytes/l1.Ways) == 0 && w.Rows > int64(l1.Ways)
 }
 
 // cover notes what a run of bytes, written in bursts, does to the line, which lies at an address.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/figure"
 	"github.com/cdnasim/cdnasim/internal/plain"
 	"github.com/cdnasim/cdnasim/validate/internal/score"
 )
@@ -103,7 +104,7 @@ func (c *Comparison) WriteText(w io.Writer, all bool) error {
 
 // CheckPlotName refuses a name whose extension is not that of a format that WritePlot knows.
 func CheckPlotName(path string) error {
-	_, err := score.PlotFormat(path)
+	_, err := figure.Format(path)
 	return err
 }
 

@@ -8,8 +8,8 @@ import (
 
 const (
 	elementBytes, statisticBytes = 2, 4
-	// storeBurst is what the lanes of one store write of a token's row.
-	storeBurst = 32
+	// rowBurst is what the lanes of one instruction take of a token's row, between memory and registers.
+	rowBurst = 32
 )
 
 // footprint describes the kernel's loads and stores for the quick cache model.
@@ -34,7 +34,7 @@ func (c Config) window(arg, heads, index, first, tokens int) launch.Window {
 	pitch := int64(heads) * bytes
 	return launch.Window{
 		Arg: arg, Offset: (int64(index/heads)*int64(c.Seq)+int64(first))*pitch + int64(index%heads)*bytes,
-		Pitch: pitch, Rows: int64(min(tokens, c.Seq-first)), Bytes: bytes, Burst: storeBurst,
+		Pitch: pitch, Rows: int64(min(tokens, c.Seq-first)), Bytes: bytes,
 	}
 }
 
@@ -50,10 +50,12 @@ func (c Config) forwardStreams(head, first, tokens int) []launch.Stream {
 		return launch.Stream{Window: w, Start: 1, Count: steps}
 	}
 	queries := c.window(q, c.Heads, head, first, tokens)
+	outputs := c.window(o, c.Heads, head, first, tokens)
+	queries.Burst, outputs.Burst = rowBurst, rowBurst
 	sums := launch.Window{Arg: lse, Offset: (int64(head)*int64(c.Seq) + int64(first)) * statisticBytes, Rows: 1, Bytes: queries.Rows * statisticBytes}
 	return []launch.Stream{
 		queries.Once(launch.Load, 0), walk(k), walk(v),
-		c.window(o, c.Heads, head, first, tokens).Once(launch.Store, steps+1), sums.Once(launch.Store, steps+1),
+		outputs.Once(launch.Store, steps+1), sums.Once(launch.Store, steps+1),
 	}
 }
 
@@ -84,5 +86,10 @@ func (c Config) backwardStreams(s shape, kvHead, firstKey int) []launch.Stream {
 		}
 	}
 	end := s.slices - skipped + 1
-	return append(streams, own(dK).Once(launch.Store, end), own(dV).Once(launch.Store, end))
+	for _, arg := range []int{dK, dV} {
+		gradient := own(arg)
+		gradient.Burst = rowBurst
+		streams = append(streams, gradient.Once(launch.Store, end))
+	}
+	return streams
 }

@@ -93,8 +93,18 @@ func TestConditionsLoopsAndVariables(t *testing.T) {
 }
 
 func TestPlaceFollowsTheOrder(t *testing.T) {
-	const rows, cols, xcds = 11, 7, 8
-	for _, order := range []grid.Order{grid.Row(), grid.Col(), grid.Window(4), grid.Chiplet(3, 4), grid.Chiplet(5, 100), grid.Contiguous(4), grid.HeadFirst(1), grid.Morton()} {
+	for _, size := range [][2]int{{11, 7}, {1, 19}, {16, 3}} {
+		testPlace(t, size[0], size[1])
+	}
+}
+
+func testPlace(t *testing.T, rows, cols int) {
+	const xcds = 8
+	backwards := grid.Func("backwards", func(i, rows, cols, _ int) (int, int) { return rows - 1 - i/cols, cols - 1 - i%cols })
+	for _, order := range []grid.Order{
+		grid.Row(), grid.Col(), grid.Window(4), grid.Chiplet(3, 4), grid.Chiplet(5, 100), grid.Contiguous(4),
+		grid.HeadFirst(1), grid.HeadFirst(2), grid.Morton(), grid.Hilbert(), backwards,
+	} {
 		out := buffersAfter(t, "mi300x", rows*cols, 1, func(k *tile.Kernel) {
 			out := k.Output("out", tile.I32, rows*cols, 64)
 			row, col := k.Place(order, rows, cols)

@@ -5,21 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"image/color"
-	"io"
 	"math"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgimg"
 
-	"github.com/cdnasim/cdnasim/internal/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/figure"
 	"github.com/cdnasim/cdnasim/internal/plain"
 )
 
@@ -38,26 +32,8 @@ const (
 	labelRunes = 32
 )
 
-// palette is Okabe and Ito's, whose colours differ under every common colour blindness.
-var palette = []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {230, 159, 0, 255}, {86, 180, 233, 255}, {0, 0, 0, 255}}
-
-var shapes = []draw.GlyphDrawer{draw.CircleGlyph{}, draw.PyramidGlyph{}, draw.BoxGlyph{}, draw.RingGlyph{}, draw.CrossGlyph{}}
-
-// PlotFormat returns the format that a file's name asks for.
-func PlotFormat(path string) (string, error) {
-	format := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
-	if !slices.Contains([]string{"png", "svg", "pdf"}, format) {
-		return "", fmt.Errorf("a plot's name must end in .png, .svg or .pdf, unlike %s", path)
-	}
-	return format, nil
-}
-
 // WritePlot draws the panels side by side, and leaves out those with nothing to show.
 func WritePlot(path string, panels ...Panel) error {
-	format, err := PlotFormat(path)
-	if err != nil {
-		return err
-	}
 	var plots []*plot.Plot
 	for _, panel := range panels {
 		panel.Points = slices.DeleteFunc(slices.Clone(panel.Points), func(p Point) bool { return p.Unit != Rate && min(p.Measured, p.Simulated) <= 0 })
@@ -74,26 +50,12 @@ func WritePlot(path string, panels ...Panel) error {
 		return errors.New("there is nothing to plot: no time or rate could be compared")
 	}
 	width := panelSize * vg.Length(len(plots))
-	var canvas vg.CanvasWriterTo
-	if format == "png" {
-		canvas = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, panelSize), vgimg.UseDPI(144))}
-	} else if canvas, err = draw.NewFormattedCanvas(width, panelSize, format); err != nil {
-		return err
-	}
-	for i, p := range plots {
-		left := panelSize * vg.Length(i)
-		p.Draw(draw.Crop(draw.New(canvas), left+margin, left+panelSize-width-margin, margin, -margin))
-	}
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := canvas.WriteTo(w)
-		return err
+	return figure.Save(path, vg.Point{X: width, Y: panelSize}, func(canvas draw.Canvas) {
+		for i, p := range plots {
+			left := panelSize * vg.Length(i)
+			p.Draw(draw.Crop(canvas, left+margin, left+panelSize-width-margin, margin, -margin))
+		}
 	})
-}
-
-func sans(size vg.Length, fonts ...*font.Font) {
-	for _, f := range fonts {
-		f.Variant, f.Size = "Sans", size
-	}
 }
 
 func (panel Panel) linear() bool { return panel.Points[0].Unit == Rate }
@@ -120,35 +82,17 @@ func (panel Panel) plot() (*plot.Plot, error) {
 	p := plot.New()
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = panel.Title, panel.XLabel, panel.YLabel
 	p.Title.Padding, p.Legend.Top, p.Legend.Left, p.Legend.XOffs = margin/2, true, true, margin/2
-	sans(11, &p.Title.TextStyle.Font, &p.X.Label.TextStyle.Font, &p.Y.Label.TextStyle.Font)
-	sans(9, &p.X.Tick.Label.Font, &p.Y.Tick.Label.Font, &p.Legend.TextStyle.Font)
-	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 230}, color.Gray{Y: 230}
-	p.Add(grid)
+	figure.Sans(11, &p.Title.TextStyle.Font, &p.X.Label.TextStyle.Font, &p.Y.Label.TextStyle.Font)
+	figure.Sans(9, &p.X.Tick.Label.Font, &p.Y.Tick.Label.Font, &p.Legend.TextStyle.Font)
+	figure.AddGrid(p)
 	err := cmp.Or(panel.addGuides(p), panel.addPoints(p), panel.addLabels(p))
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Min, axis.Max = panel.extent()
 		if !panel.linear() {
-			axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(logTicks)
+			axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.TickerFunc(figure.LogTicks)
 		}
 	}
 	return p, err
-}
-
-// logTicks marks 1, 2 and 5 of each decade, and only the decades of a wide range.
-func logTicks(low, high float64) (ticks []plot.Tick) {
-	for exponent := int(math.Floor(math.Log10(low))); math.Pow10(exponent) <= high; exponent++ {
-		for _, digit := range []float64{1, 2, 5} {
-			tick := plot.Tick{Value: digit * math.Pow10(exponent)}
-			if digit == 1 || high/low < 1e4 {
-				tick.Label = strconv.FormatFloat(tick.Value, 'f', max(-exponent, 0), 64)
-			}
-			if tick.Value >= low && tick.Value <= high {
-				ticks = append(ticks, tick)
-			}
-		}
-	}
-	return ticks
 }
 
 func (panel Panel) addGuides(p *plot.Plot) error {
@@ -187,7 +131,7 @@ func (panel Panel) addPoints(p *plot.Plot) error {
 		if err != nil {
 			return err
 		}
-		scatter.GlyphStyle = draw.GlyphStyle{Color: palette[i%len(palette)], Radius: 3.2, Shape: shapes[i%len(shapes)]}
+		scatter.GlyphStyle = figure.Glyph(i)
 		p.Add(scatter)
 		p.Legend.Add(plain.Line(group), scatter)
 	}
@@ -207,7 +151,7 @@ func (panel Panel) addLabels(p *plot.Plot) error {
 		}
 		// A name goes on the side of its point that faces away from the diagonal.
 		style := &label.TextStyle[0]
-		sans(8, &style.Font)
+		figure.Sans(8, &style.Font)
 		style.YAlign, label.Offset.X = draw.YCenter, margin/2
 		if point.Error > 0 {
 			style.XAlign, label.Offset.X = draw.XRight, -margin/2
