@@ -110,7 +110,7 @@ func checkAxes(axes []Axis) error {
 	for _, axis := range axes {
 		switch {
 		case seen[axis.Name]:
-			return fmt.Errorf("%q names two settings of the sweep: give it once, or choose another name", axis.Name)
+			return fmt.Errorf("%q names two settings of the sweep: give the variable a name that no flag has", axis.Name)
 		case len(axis.Values) == 0:
 			return fmt.Errorf("%s has no values", axis.Name)
 		case axis.Kind == Flag && flagSetters[axis.Name] == nil:
