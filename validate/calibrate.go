@@ -42,7 +42,7 @@ var readings = []struct {
 
 // The remaining parameters are fitted together, on these rows.
 var (
-	jointKnobs = []fit.Knob{{Key: "l1.lines_in_flight", Rate: true}, {Key: "dispatch.turnover_cycles"}, {Key: "power.mfma16_pj_per_flop"}}
+	jointKnobs = []fit.Knob{{Key: "l1.requests_in_flight", Rate: true}, {Key: "dispatch.turnover_cycles"}, {Key: "power.mfma16_pj_per_flop"}}
 	jointRows  = []string{bench.ReadOneCU, bench.LaunchRounds, bench.MatrixLoop, bench.MatrixPower}
 )
 

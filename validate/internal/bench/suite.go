@@ -111,7 +111,7 @@ func micros(dev *device.Device, quick bool) []Case {
 	add := func(name string, m Micro, caches Caches) {
 		c := Case{Name: name, Micro: &m, Caches: []Caches{caches}, Samples: samples(quick)}
 		c.Counters = name == LatencyLLC || name == LatencyHBM || name == ReadLLC || name == ReadHBM
-		if quick && name == WriteHBM {
+		if quick && (name == WriteHBM || strings.HasPrefix(m.Kernel, Chase)) {
 			c.Samples = 1
 		}
 		cases = append(cases, c)
@@ -128,7 +128,7 @@ func micros(dev *device.Device, quick bool) []Case {
 	add(LatencyLLC, once(256*scale), ColdL2)
 	// This one is longer, to average over the refreshes of HBM.
 	add(LatencyHBM, once(512*scale), Cold)
-	// The longer the trip, the more the limit on lines in flight shows. Emptying every cache costs too much for the quick suite.
+	// The longer the trip, the more the limit on requests in flight shows. Emptying every cache costs too much for the quick suite.
 	add(ReadOneCU, oneCU, map[bool]Caches{true: ColdL2, false: Cold}[quick])
 	hbm := min(llc/2*int64(scale), maxBytes)
 	add(ReadL2, resident(dev, Read, l2/2, 8*l2*int64(min(scale, 4))), Warm)
