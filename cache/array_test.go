@@ -1,0 +1,85 @@
+package cache
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestArrayAgreesWithAPlainLRUList(t *testing.T) {
+	const sets = 3
+	for _, ways := range []int{1, 2, 3, 8, 16, 17, 32, 48, 63, 64} {
+		r, array := rand.New(rand.NewPCG(uint64(ways), 0)), NewArray(sets, ways)
+		// Each list runs from the oldest tag to the newest. A dropped tag leaves a 0 in its place.
+		var lists [sets][]uint32
+		for range 3000 {
+			set, tag := r.IntN(sets), 1+r.Uint32N(uint32(2*ways))
+			list, want := lists[set], uint32(0)
+			at, found := slices.Index(list, tag), array.Find(set, tag)
+			require.Equal(t, at >= 0, found >= 0)
+			switch {
+			case r.IntN(1500) == 0:
+				array.Clear()
+				lists = [sets][]uint32{}
+				continue
+			case at >= 0 && r.IntN(10) == 0:
+				array.Drop(found)
+				list[at] = 0
+				continue
+			case at >= 0:
+				want, list = tag, slices.Delete(list, at, at+1)
+			case len(list) == ways:
+				want, list = list[0], list[1:]
+			}
+			lists[set] = append(list, tag)
+			slot, previous := array.Access(set, tag)
+			heldSet, held := array.Tag(slot)
+			if previous != want || heldSet != set || held != tag || at >= 0 && slot != found {
+				t.Fatalf("%d ways: tag %d replaced %d in slot %d, want %d", ways, tag, previous, slot, want)
+			}
+		}
+	}
+}
+
+func TestBothSearchesFindEveryWay(t *testing.T) {
+	var tags []uint32
+	for ways := 1; ways <= maxWays; ways++ {
+		tags = append(tags, uint32(ways)|1<<31)
+		for _, find := range []func([]uint32, uint32) int{findTag, findTagPortable} {
+			for way, tag := range tags {
+				require.Equal(t, way, find(tags, tag))
+			}
+			require.Equal(t, -1, find(tags, uint32(ways)))
+		}
+	}
+}
+
+func TestJoinUndoesSplit(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 0))
+	for shift := range 25 {
+		hash := NewHash(1 << shift)
+		for range 200 {
+			line := r.Uint64N(1 << (31 + shift))
+			set, tag := hash.Split(line)
+			require.True(t, set < 1<<shift && tag != 0 && hash.Join(set, tag) == line, "line %d in 2^%d sets", line, shift)
+		}
+	}
+}
+
+func TestHashSpreadsRunsAndStrides(t *testing.T) {
+	const sets = 2048
+	used := func(stride uint64) int {
+		seen := map[int]bool{}
+		for i := range uint64(sets) {
+			set, _ := NewHash(sets).Split(7*sets + i*stride)
+			seen[set] = true
+		}
+		return len(seen)
+	}
+	require.Equal(t, sets, used(1))
+	for shift := range 16 {
+		require.Greater(t, used(2<<shift), sets/4, "stride %d", 2<<shift)
+	}
+}

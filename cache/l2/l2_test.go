@@ -1,0 +1,123 @@
+package l2_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cdnasim/cdnasim/cache/l2"
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/fabric"
+	"github.com/cdnasim/cdnasim/internal/stats"
+)
+
+// tripCycles is what the memory side takes to answer. A cycle lasts a nanosecond here.
+const tripCycles = 300
+
+type die struct {
+	*l2.Cache
+	*device.Device
+	counters stats.Counters
+}
+
+func newDie(t *testing.T) *die {
+	t.Helper()
+	dev, err := device.Load("mi300x")
+	require.NoError(t, err)
+	d, clock := &die{Device: dev}, &fabric.Clock{}
+	clock.SetMHz(0, 1000)
+	d.Cache = l2.New(dev, clock, &d.counters, false)
+	return d
+}
+
+// settle answers the quantum's requests, and returns the lines that were written.
+func (d *die) settle() (written []uint64) {
+	for _, requests := range d.Send() {
+		for i, r := range requests {
+			if requests[i].Time += 1000 * tripCycles; r.Kind == fabric.Write {
+				written = append(written, r.Line)
+			}
+		}
+	}
+	d.Receive(&[fabric.MaxStacks]int64{})
+	return written
+}
+
+func (d *die) fetchCycles(line uint64, at int64) float64 {
+	d.Advance(at)
+	ticket, _ := d.Read(line, at)
+	d.settle()
+	arrival, _ := d.Answer(ticket)
+	return float64(arrival - at)
+}
+
+func TestAHitOnALineInFlightWaitsForIt(t *testing.T) {
+	d := newDie(t)
+	ticket, _ := d.Read(5, 100)
+	same, missed := d.Read(5, 40)
+	assert.Equal(t, ticket, same)
+	assert.False(t, missed)
+	d.settle()
+	arrival, _ := d.Answer(ticket)
+	assert.InDelta(t, 40+d.TLB.MissNS+tripCycles, arrival, 1, "the earlier request is the one that was sent")
+	d.Advance(200)
+	early, _ := d.Read(5, 200)
+	late, _ := d.Read(5, 1000)
+	assert.Equal(t, []int64{arrival, 1000}, []int64{early, late})
+}
+
+func TestTheTLBMissesOnceAnEntryWithinItsReach(t *testing.T) {
+	d := newDie(t)
+	entry, reach := uint64(d.TLB.EntryBytes/128), uint64(d.TLB.ReachBytes/128)
+	for i, c := range []struct {
+		line   uint64
+		misses float64
+	}{{0, 1}, {entry - 1, 0}, {entry, 1}, {1, 0}, {reach, 1}, {2, 1}} {
+		assert.InDelta(t, tripCycles+c.misses*d.TLB.MissNS, d.fetchCycles(c.line, int64(1000*i)), 1, "line %d", c.line)
+	}
+}
+
+func TestChannelsAndTheLinkBoundBandwidth(t *testing.T) {
+	const lines = 8192
+	d := newDie(t)
+	var last int64
+	for line := range uint64(lines) {
+		d.Read(line, 0)
+	}
+	for _, requests := range d.Send() {
+		for _, r := range requests {
+			last = max(last, r.Time)
+		}
+	}
+	assert.InEpsilon(t, lines*128/d.Fabric.ReadGBps, float64(last)/1000, 0.05, "misses")
+	d.Receive(&[fabric.MaxStacks]int64{})
+	d.Advance(10_000)
+	last = 0
+	for line := range uint64(lines) {
+		ready, _ := d.Read(line, 10_000)
+		last = max(last, ready-10_000)
+	}
+	assert.InDelta(t, lines/float64(d.L2.Channels)/d.L2.ReadEfficiency, last, 32, "hits, to within one bucket of time")
+}
+
+func TestWriteBack(t *testing.T) {
+	d := newDie(t)
+	d.Write(1, 1, 64, 0)
+	d.Write(2, 1, 64, 0)
+	d.Write(3, 1, 4, 0)
+	assert.Empty(t, d.settle(), "a write fetches nothing and stays")
+	d.Advance(0)
+	d.Write(1, 2, 64, 0)
+	assert.Equal(t, []uint64{1}, d.settle(), "a line leaves when it has been filled")
+	d.Advance(0)
+	_, missed := d.Read(1, 0)
+	assert.False(t, missed, "and is kept")
+	_, missed = d.Read(2, 0)
+	assert.True(t, missed, "the other half of a line has to be fetched")
+	for line := range uint64(d.L2.Bytes / 128) {
+		d.Read(1<<20+line, 0)
+	}
+	assert.ElementsMatch(t, []uint64{2, 3}, d.settle(), "dirty lines leave when they are replaced")
+	assert.EqualValues(t, 4, d.counters[stats.FabricWrites])
+}

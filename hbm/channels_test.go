@@ -1,0 +1,57 @@
+package hbm_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/hbm"
+)
+
+func mi300x(t *testing.T) *device.Device {
+	t.Helper()
+	d, err := device.Load("mi300x")
+	require.NoError(t, err)
+	return d
+}
+
+func TestMemoryMovesToAnotherStackEvery4KiB(t *testing.T) {
+	interleave, places := hbm.NewInterleave(mi300x(t)), map[[2]uint64]bool{}
+	const lines, pageLines = 1 << 13, 32
+	for line := range uint64(lines) {
+		stack, local := interleave.Stack(line), interleave.Local(line)
+		require.True(t, stack == interleave.Stack(line&^(pageLines-1)) && local < lines/8, "line %d", line)
+		places[[2]uint64{uint64(stack), local}] = true
+	}
+	assert.Len(t, places, lines, "every line has a place of its own")
+}
+
+func TestStreamsReachTheirShareOfThePeak(t *testing.T) {
+	const lines = 200_000
+	d := mi300x(t)
+	h := d.HBM
+	for writesInTwo, want := range []float64{h.ReadEfficiency, 2 / (1/h.ReadEfficiency + 1/h.WriteEfficiency) * h.MixedEfficiency, h.WriteEfficiency} {
+		stack, end := hbm.NewStack(d), int64(0)
+		for line := range lines {
+			end = max(end, stack.Access(uint64(line), 0, line%2 < writesInTwo))
+		}
+		assert.InEpsilon(t, want, float64(lines*128*h.Stacks)*1000/float64(end)/h.PeakGBps, 0.015, "%d writes in two", writesInTwo)
+	}
+}
+
+func TestRefreshBlocksAChannelOnceAnInterval(t *testing.T) {
+	d := mi300x(t)
+	const step = 10
+	stack, blocked, longest := hbm.NewStack(d), 0, int64(0)
+	for at := int64(0); at < int64(d.HBM.RefreshIntervalNS*1000); at += step * 1000 {
+		stack.Restart()
+		if wait := stack.Access(6, at, false) - at - int64(d.HBM.LatencyNS*1000); wait != 0 {
+			require.Positive(t, wait)
+			blocked, longest = blocked+step, max(longest, wait/1000)
+		}
+	}
+	assert.InDelta(t, d.HBM.RefreshNS, blocked, step)
+	assert.InDelta(t, d.HBM.RefreshNS, longest, step)
+}
