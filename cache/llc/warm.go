@@ -1,6 +1,8 @@
 package llc
 
 import (
+	"math/bits"
+
 	"github.com/cdnasim/cdnasim/internal/fabric"
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
@@ -34,6 +36,14 @@ func (s *Slice) Age(first, lines uint64, dirtyShare float64) {
 	for line := first; line < first+lines && !s.alwaysHit; line++ {
 		s.hold(unused+line, float64(line*golden>>32) < dirtyShare*(1<<32))
 	}
+}
+
+// Dirty returns the number of lines that await writing to HBM.
+func (s *Slice) Dirty() (lines int64) {
+	for _, ways := range s.dirty {
+		lines += int64(bits.OnesCount64(ways))
+	}
+	return lines
 }
 
 // hold brings a line in, and reports whether it missed and whether it replaced a dirty one.

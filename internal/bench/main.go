@@ -15,6 +15,7 @@ var sections = []struct {
 }{
 	{"exact", exactSpeed},
 	{"large", largeLaunches},
+	{"sampling", sampling},
 	{"locality", locality},
 }
 

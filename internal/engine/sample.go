@@ -13,7 +13,7 @@ import (
 // Costs are the host's effort in simulated instructions. Those that grow with the GPU are for each compute unit in use.
 const (
 	// Cheaper launches are exact.
-	exactCostPerCU, exactCost = 160_000, 4_000_000
+	exactCostPerCU, exactCost = 220_000, 4_000_000
 	// A launch's budget for detail is a share of its cost, within bounds.
 	budgetShare                       = 0.15
 	leastBudgetPerCU, mostBudgetPerCU = 50_000, 800_000
@@ -163,10 +163,22 @@ func (s *sampler) turnover(window *tally) float64 {
 	return margin * s.llcLines() / float64(max(window.counters[stats.LLCMisses], 1))
 }
 
+// age lets lines that nobody will ask for stand for the misses of some windows like one, unless all buffers fit in the Infinity Cache.
+func (s *sampler) age(window *tally, windows float64) {
+	if float64(s.footprint()) <= s.llcLines() {
+		return
+	}
+	misses := float64(max(window.counters[stats.LLCMisses], 1))
+	lines, dirty := uint64(min(misses*windows, s.llcLines()))/uint64(len(s.slices)), float64(window.counters[stats.LLCWrites])/misses
+	before := s.dirty()
+	s.each(len(s.slices), minParallelWork, func(stack int) { s.slices[stack].Age(s.aged, lines, dirty) })
+	s.aged, s.warmedDirty = s.aged+lines, s.warmedDirty+s.dirty()-before
+}
+
 // replay calls each die's function until none has more to do, and passes what leaves the L2s through the Infinity Cache.
 // It returns the misses there, and their traffic.
 func (s *sampler) replay(ctx context.Context, steps []func() bool) (*stats.Counters, error) {
-	counters := make([]stats.Counters, len(s.slices))
+	counters, before := make([]stats.Counters, len(s.slices)), s.dirty()
 	more := slices.Repeat([]bool{true}, len(steps))
 	for slices.Contains(more, true) && ctx.Err() == nil {
 		s.each(len(steps), minParallelWork, func(die int) { more[die] = more[die] && steps[die]() })
@@ -177,6 +189,7 @@ func (s *sampler) replay(ctx context.Context, steps []func() bool) (*stats.Count
 			}
 		})
 	}
+	s.warmedDirty += s.dirty() - before
 	if s.talks() {
 		return nil, ErrNeedsValues
 	}

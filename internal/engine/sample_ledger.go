@@ -15,6 +15,8 @@ type tally struct {
 	cycles, picos float64
 	// work holds each die's instructions.
 	work []float64
+	// soiled counts the lines that became dirty in the Infinity Cache. Unlike their later writes to HBM, that keeps pace with the work.
+	soiled float64
 }
 
 // add adds a multiple of another tally.
@@ -34,6 +36,7 @@ func (t *tally) add(other *tally, times float64) {
 		}
 	}
 	t.cycles, t.picos = t.cycles+float64(other.cycles*times), t.picos+float64(other.picos*times)
+	t.soiled += float64(other.soiled * times)
 	t.work = append(t.work, make([]float64, max(len(other.work)-len(t.work), 0))...)
 	for die, n := range other.work {
 		t.work[die] += float64(n * times)
@@ -95,6 +98,8 @@ type ledger struct {
 	// cycles and picos are each die's share.
 	cycles, picos []float64
 	gaps          []gap
+	// warmedDirty is how many dirty lines warming has added to the Infinity Cache, on balance.
+	warmedDirty int64
 	// doubt is the sum of the squared uncertainties of the gaps' times, in ps.
 	doubt float64
 }
@@ -102,12 +107,20 @@ type ledger struct {
 // totals returns the launch so far, with the gaps that have been booked.
 func (s *sampler) totals() *tally {
 	t := &tally{counters: *s.total(), cycles: s.busyCycles, picos: s.busyPicos}
+	t.soiled = float64(t.counters[stats.HBMWrites] + s.dirty() - s.warmedDirty)
 	for _, die := range s.dies {
 		t.add(&tally{profile: die.Profile}, 1)
 		t.work = append(t.work, float64(die.Counters.Instructions()))
 	}
 	t.add(&s.skipped, 1)
 	return t
+}
+
+func (s *sampler) dirty() (lines int64) {
+	for _, slice := range s.slices {
+		lines += slice.Dirty()
+	}
+	return lines
 }
 
 // since returns the window from some earlier totals until now.

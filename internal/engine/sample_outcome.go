@@ -63,6 +63,7 @@ func (s *sampler) addCounters(c *stats.Counters, executions []int64) {
 		skipped[counted] = 0
 	}
 	s.course.Charge(&skipped, executions)
+	skipped[stats.HBMWrites] = max(int64(s.skipped.soiled)-s.warmedDirty, 0)
 	c.Add(&skipped)
 	c[stats.Workgroups], c[stats.Waves], c[stats.WaveCycles] = d.Workgroups, d.Workgroups*int64(d.WavesPerGroup), simd.Slot*c.Instructions()
 	for _, cycles := range c[:stats.Stalls] {

@@ -113,11 +113,13 @@ func (w *rounds) step(ctx context.Context) error {
 	size := min(w.windowAt(w.at), w.tail-w.at)
 	density := w.work(w.at, w.at+size) / float64(size)
 	start, effort := w.totals(), w.effort()
-	c := &start.counters
-	filled := w.filled || float64(c[stats.LLCReads]+c[stats.LLCWrites]) >= w.llcLines() || len(w.gaps) > 0 && w.pending != nil
-	settled := filled && (w.governor == nil || w.now >= governorWindows*int64(w.Device.Power.WindowCycles)) || effort > w.budget/3
+	traffic := float64(start.counters[stats.LLCReads] + start.counters[stats.LLCWrites])
+	filled := w.filled || traffic >= w.llcLines() || w.pending != nil
+	// The first jump waits for the Infinity Cache to fill and the clock to settle, if the budget allows.
+	settled := (filled || effort*w.llcLines() > traffic*w.budget/2) &&
+		(w.now >= governorWindows*int64(w.Device.Power.WindowCycles) || effort > w.budget/3)
 	var jump int64
-	if w.steady && (settled || w.long(w.at, size)) {
+	if w.steady && settled {
 		jump = w.jumpFrom(w.at+size, size, density)
 	}
 	skipped := w.plan(w.mark+size, jump)
@@ -175,7 +177,7 @@ func (w *rounds) record(window *tally, size int64, density float64) {
 		}
 	case !comparable:
 		w.book(*w.pending, w.doubt, w.last)
-	case !w.filled && w.last.counters[stats.HBMWrites] < window.counters[stats.HBMWrites]/2 && w.writeBound(window):
+	case !w.filled && w.writeBound(window):
 		// The earlier window wrote into an empty cache, which does not last.
 		w.book(*w.pending, w.doubt, window)
 	default:
@@ -260,23 +262,23 @@ func (w *rounds) lookback() int64 {
 	if w.course.Costly {
 		return 0
 	}
-	most := max(int64(w.budget/windowsPerBudget/max(w.replayCost(1), 1)), 2)
+	affordable := w.budget / max(w.replayCost(1), 1)
+	most := int64(max(affordable/windowsPerBudget, min(affordable/longShare, 2)))
 	if w.last == nil {
 		return most
 	}
-	return min(int64(math.Ceil(w.turnover(w.last)*float64(w.size))), most)
+	return min(w.turnoverRounds(), most)
 }
 
-// warm leaves the caches as the rounds just skipped would. It replays the last of them,
-// and lets lines that nobody will ask for stand for the misses of the others.
+func (w *rounds) turnoverRounds() int64 {
+	return int64(math.Ceil(w.turnover(w.last) * float64(w.size)))
+}
+
+// warm leaves the caches as the rounds just skipped would. It replays the last of them.
 func (w *rounds) warm(ctx context.Context, jump int64) error {
-	count, size := min(w.lookback(), jump), w.size
-	if windows := w.turnover(w.last); float64(count) < windows*float64(size) && float64(w.footprint()) > w.llcLines() {
-		c := &w.last.counters
-		lines := uint64(min(float64(c[stats.LLCMisses])*float64(jump-count)/float64(size), w.llcLines())) / uint64(len(w.slices))
-		dirty := float64(c[stats.LLCWrites]) / float64(max(c[stats.LLCMisses], 1))
-		w.each(len(w.slices), minParallelWork, func(stack int) { w.slices[stack].Age(w.aged, lines, dirty) })
-		w.aged += lines
+	count := min(w.lookback(), jump)
+	if count < w.turnoverRounds() {
+		w.age(w.last, float64(jump-count)/float64(w.size))
 	}
 	steps := make([]func() bool, len(w.scouts))
 	for round := w.at - count; round < w.at; round++ {

@@ -17,6 +17,8 @@ const (
 	windowCycles, windowInstructions, windowLaps = 14_000, 20_000, 4
 	// A gap is so many windows long. It grows for as long as the windows agree closely.
 	shortestSkip, firstSkip, longestSkip = 1.5, 16, 512
+	// longestReplay bounds the windows at the end of a gap whose lines go through the caches.
+	longestReplay = 40
 	// afterSkip is the windows left to a loop, for settling and for the window after the gap.
 	afterSkip = 1.5
 	// Windows whose times disagree by more than steadyTrips are no steady state.
@@ -59,7 +61,7 @@ func (s *sampler) watchTrips(ctx context.Context) error {
 		if t.pending != nil {
 			s.bookTrips(t.last)
 		}
-		t.events, t.settled, t.start, t.pending, t.reach = started+ended, s.now+settleCycles, nil, nil, firstSkip
+		t.events, t.settled, t.start, t.pending, t.reach = started+ended, s.now+settleCycles, nil, nil, max(t.reach, firstSkip)
 	case s.now < t.settled || laps == before:
 	case t.start == nil:
 		t.start, t.opened, t.openLaps, t.openingIssued = s.totals(), s.now, laps, s.issued
@@ -87,7 +89,7 @@ func (s *sampler) closeWindow(ctx context.Context) error {
 	if t.pending != nil {
 		s.bookTrips(last, window)
 		if t.pending = nil; differs < closeTrips {
-			t.reach = min(2*t.reach, longestSkip)
+			t.reach = min(4*t.reach, longestSkip)
 		}
 	}
 	if differs > steadyTrips {
@@ -109,7 +111,10 @@ func (s *sampler) skipTrips(ctx context.Context, window *tally) error {
 	if windows < shortestSkip {
 		return nil
 	}
-	warmed := min(windows, s.turnover(window))
+	warmed := min(windows, s.turnover(window), longestReplay)
+	if warmed == longestReplay {
+		s.age(window, windows-warmed)
+	}
 	steps := slices.Repeat([]func() bool{func() bool { return false }}, len(s.dies))
 	s.each(len(s.dies), minParallelWork, func(die int) {
 		if window.work[die] > 0 {
