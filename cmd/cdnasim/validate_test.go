@@ -13,14 +13,6 @@ import (
 	"github.com/cdnasim/cdnasim/validate"
 )
 
-// validate starts its own executable for each job, which here is the test binary.
-func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "validate" {
-		main()
-	}
-	os.Exit(m.Run())
-}
-
 func TestValidateWithoutROCmExits3(t *testing.T) {
 	for _, mode := range [][]string{{}, {"--probe"}, {"--record", filepath.Join(t.TempDir(), "m.json")}} {
 		got := invoke(t, append([]string{"validate", "--hip-lib", t.TempDir()}, mode...)...)

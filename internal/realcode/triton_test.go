@@ -14,20 +14,18 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/minifloat"
 	"github.com/cdnasim/cdnasim/internal/target"
+	"github.com/cdnasim/cdnasim/internal/testtool"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/launch"
 )
 
-const (
-	tritonEnv      = "CDNASIM_TRITON_PYTHON"
-	tritonExamples = "../../examples/triton/"
-)
+const tritonExamples = "../../examples/triton/"
 
 // compileTriton runs a script and returns the launches in the file that it writes.
 func compileTriton(t *testing.T, dev *device.Device, script, flags string) []*launch.Launch {
 	out := t.TempDir()
 	args := append([]string{"-B", script, "--gpu", dev.Name, "--out", out}, strings.Fields(flags)...)
-	cmd := exec.CommandContext(t.Context(), needEnv(t, tritonEnv), args...)
+	cmd := exec.CommandContext(t.Context(), testtool.TritonPython(t), args...)
 	cmd.Env = append(cmd.Environ(), "PYTHONPATH="+tritonExamples)
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", output)

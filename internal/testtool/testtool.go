@@ -26,6 +26,16 @@ func Need(t testing.TB, name string) string {
 	return ""
 }
 
+// TritonPython returns the Python with Triton 3.6 that CDNASIM_TRITON_PYTHON names, or skips the test.
+func TritonPython(t testing.TB) string {
+	t.Helper()
+	python := os.Getenv("CDNASIM_TRITON_PYTHON")
+	if python == "" {
+		t.Skip("set CDNASIM_TRITON_PYTHON to a Python that has Triton 3.6")
+	}
+	return python
+}
+
 // Run runs a tool and returns its standard output. The test fails if the tool does.
 func Run(t testing.TB, name string, args ...string) []byte {
 	t.Helper()
