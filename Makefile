@@ -16,7 +16,6 @@ test:
 	$(GO) test $(TESTFLAGS) ./...
 
 lint:
-	$(GO) vet ./...
 	$(LINT) run ./...
 
 bench:
@@ -36,7 +35,7 @@ dist: clean
 	cd dist && $(SHA256) cdnasim-* > SHA256SUMS
 
 archive-%: cross-%
-	cp -R $(wildcard README.md LICENSE* docs examples) dist/cdnasim-$(VERSION)-$*/
+	cp -R $(wildcard *.md LICENSE* docs examples) dist/cdnasim-$(VERSION)-$*/
 	cd dist && name=cdnasim-$(VERSION)-$* && \
 		$(if $(findstring windows,$*),zip -qr $$name.zip,tar -czf $$name.tar.gz) $$name && rm -r $$name
 

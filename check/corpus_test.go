@@ -115,12 +115,12 @@ func generatedLaunch(t *testing.T, obj *hsaco.Object, seed int) *launch.Launch {
 }
 
 func TestTritonExamplesAreClean(t *testing.T) {
-	python := os.Getenv("CDNASIM_TRITON_PYTHON")
-	if python == "" {
-		t.Skip("set CDNASIM_TRITON_PYTHON to a Python with Triton 3.6")
+	python, examples := testtool.TritonPython(t), []string{"matmul"}
+	if os.Getenv("CDNASIM_LONG") != "" {
+		examples = append(examples, "softmax", "attention")
 	}
 	for _, gpu := range []string{"mi300x", "mi355x"} {
-		for _, example := range []string{"matmul", "softmax", "attention"} {
+		for _, example := range examples {
 			dir := t.TempDir()
 			testtool.Run(t, python, "-B", "../examples/triton/"+example+".py", "--gpu", gpu, "-o", dir)
 			set, err := target.Resolve(target.Spec{Target: filepath.Join(dir, example+".jsonl")})

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -61,13 +60,7 @@ func commands(page string) []string {
 
 // Each page's commands run in order, in a folder of their own, at the sizes that shrink gives them.
 func TestCommandsInTheDocs(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("the docs' commands are written for a POSIX shell")
-	}
-	self, err := os.Executable()
-	require.NoError(t, err)
-	bin := t.TempDir()
-	require.NoError(t, os.Symlink(self, filepath.Join(bin, "cdnasim")))
+	bin := filepath.Dir(installed(t))
 	for path, text := range pages(t) {
 		if lines := commands(text); len(lines) > 0 {
 			t.Run(path, func(t *testing.T) {
@@ -102,6 +95,7 @@ var launchDepth = regexp.MustCompile(`"(k|size)": \d{4,}`)
 func newReader(t *testing.T, bin string) *reader {
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(filepath.Join(checkout, "examples"))))
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "docs"))))
 	require.NoError(t, os.MkdirAll(filepath.Join(dir, "docs", "images"), 0o700))
 	launchFiles, err := filepath.Glob(filepath.Join(dir, "examples", "*", "*.jsonl"))
 	require.NoError(t, err)
@@ -129,6 +123,9 @@ func (r *reader) enter(line string) {
 	case "cdnasim":
 		if measuring.MatchString(script) {
 			hiptest.NeedStandIn(r.t)
+		}
+		if strings.Contains(script, " copy.hsaco ") {
+			script = fmt.Sprintf("cp '%s' copy.hsaco; %s", compileSample(r.t, "copy.hip"), script)
 		}
 	case "make", "go":
 		testtool.Need(r.t, words[0])

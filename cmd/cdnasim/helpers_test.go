@@ -2,6 +2,9 @@ package main
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -36,4 +39,17 @@ func succeedJSON[T any](t *testing.T, args ...string) T {
 	var result T
 	require.NoError(t, json.Unmarshal([]byte(succeed(t, append(args, "--json")...)), &result))
 	return result
+}
+
+// installed returns a path at which the test binary is the command, for tests that need a process and a POSIX shell.
+func installed(t *testing.T) string {
+	t.Helper()
+	if runtime.GOOS == "windows" {
+		t.Skip("needs a POSIX shell")
+	}
+	self, err := os.Executable()
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "cdnasim")
+	require.NoError(t, os.Symlink(self, path))
+	return path
 }

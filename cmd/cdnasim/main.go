@@ -40,10 +40,8 @@ func main() {
 // execute runs one command line and returns its exit status.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	out := &checkedWriter{Writer: stdout}
-	root, stopProfile := newRootCommand()
+	root, stopProfile := newRootCommand(out, stderr)
 	root.SetArgs(append([]string{}, args...)) // With nil, cobra would read os.Args.
-	root.SetOut(out)
-	root.SetErr(stderr)
 	err := root.ExecuteContext(ctx)
 	err = errors.Join(err, stopProfile())
 	switch {

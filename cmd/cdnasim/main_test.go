@@ -13,8 +13,9 @@ import (
 )
 
 func TestEveryCommandHasAnExample(t *testing.T) {
-	for _, build := range commandBuilders {
-		name := build().Name()
+	root, _ := newRootCommand(io.Discard, io.Discard)
+	for _, command := range root.Commands() {
+		name := command.Name()
 		assert.Regexp(t, `Examples:\n(.*\n)*?.*cdnasim `+name, succeed(t, name, "--help"))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"runtime/pprof"
 	"strings"
 
@@ -21,7 +22,7 @@ var commandBuilders []func() *cobra.Command
 func addCommand(build func() *cobra.Command) { commandBuilders = append(commandBuilders, build) }
 
 // newRootCommand also returns the function that finishes --cpuprofile.
-func newRootCommand() (*cobra.Command, func() error) {
+func newRootCommand(stdout, stderr io.Writer) (*cobra.Command, func() error) {
 	var profilePath string
 	var profile bytes.Buffer
 	root := &cobra.Command{
@@ -44,6 +45,8 @@ func newRootCommand() (*cobra.Command, func() error) {
 	}
 	root.PersistentFlags().StringVar(&profilePath, "cpuprofile", "", "write a Go CPU profile of cdnasim itself")
 	root.PersistentFlags().Lookup("cpuprofile").Hidden = true
+	root.SetOut(stdout)
+	root.SetErr(stderr)
 	root.SetVersionTemplate("cdnasim {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlagError)
 	for _, build := range commandBuilders {
@@ -51,12 +54,23 @@ func newRootCommand() (*cobra.Command, func() error) {
 		command.Flags().SortFlags = false
 		root.AddCommand(command)
 	}
+	addCompletion(root)
 	return root, func() error {
 		if profilePath == "" {
 			return nil
 		}
 		pprof.StopCPUProfile()
 		return atomicfile.WriteBytes(profilePath, profile.Bytes())
+	}
+}
+
+// addCompletion adds cobra's command, with an example and an error for a shell that it does not know.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd("completion")
+	command, _, _ := root.Find([]string{"completion"})
+	command.Example, command.Args = "  cdnasim completion bash > cdnasim.bash", needArgs(1, 1)
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		return suggest.Unknown("shell", args[0], []string{"bash", "fish", "powershell", "zsh"})
 	}
 }
 

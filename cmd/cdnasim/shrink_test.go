@@ -38,7 +38,15 @@ var smallDefaults = map[string][]string{
 	"layernorm": {"--batch=1", "--seq=512"}, "rotary": {"--batch=1", "--seq=512"}, "stream": {"--bytes=1MiB"},
 }
 
-var number = regexp.MustCompile(`\d+`)
+var wholeNumber = regexp.MustCompile(`\d+`)
+
+// exceeds reports whether a size, or a list or range of sizes, goes past most.
+func exceeds(value string, most int) bool {
+	return slices.ContainsFunc(wholeNumber.FindAllString(value, -1), func(digits string) bool {
+		n, _ := strconv.Atoi(digits)
+		return n > most
+	})
+}
 
 // shrink makes a command of the docs quick, and gives those that need a GPU a simulated one.
 func shrink(args []string, smallGPU string) []string {
@@ -47,8 +55,7 @@ func shrink(args []string, smallGPU string) []string {
 		return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(flags, arg) })
 	}
 	for i := 1; i < len(args); i++ {
-		most, capped := largest[args[i-1]]
-		if size, _ := strconv.Atoi(number.FindString(args[i])); capped && (size > most || strings.ContainsAny(args[i], ",.")) {
+		if most, capped := largest[args[i-1]]; capped && exceeds(args[i], most) {
 			args[i] = strconv.Itoa(most)
 		} else if args[i-1] == "--bytes" {
 			args[i] = "64KiB"
@@ -85,6 +92,7 @@ func TestShrink(t *testing.T) {
 		"run gemm":                        "run gemm --size=1024",
 		"run gemm --size 256":             "run gemm --size 256",
 		"run gemm --m 8192 --n 64 --k 64": "run gemm --m 1024 --n 64 --k 64",
+		"sweep gemm --size 256..8192x2":   "sweep gemm --size 1024",
 		"validate --record m.json":        "exec --gpu G -- cdnasim validate --record m.json --quick --no-counters --gpu G",
 	} {
 		assert.Equal(t, want, strings.Join(shrink(strings.Fields(line), "G"), " "))

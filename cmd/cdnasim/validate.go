@@ -48,7 +48,7 @@ func newValidateCommand() *cobra.Command {
   cdnasim validate --record mi300x.json
   cdnasim validate --from mi300x.json --plot scatter.png --tolerance 15%
   cdnasim validate gemm --size 4096
-  cdnasim validate copy.hsaco --grid 4096 --block 256 --arg buf:f64:1048576 --arg buf:f64:1048576 --from pmc_perf.csv`,
+  cdnasim validate copy.hsaco --grid 4096 --block 256 --arg buf:f64:1048576 --arg buf:f64:1048576 --arg i32:1048576 --from pmc_perf.csv`,
 		Args: needArgs(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return hardwareStatus(f.run(cmd, args)) },
 	}

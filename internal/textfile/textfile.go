@@ -61,6 +61,9 @@ func Read(path string, limit int64) ([]byte, error) {
 	return text, nil
 }
 
+// maxStreamBytes limits pipes and devices, whose size shows only once they have been read into memory.
+const maxStreamBytes = 256 << 20
+
 // ReadRaw returns the bytes of a file of any kind, and refuses one of more than limit bytes.
 func ReadRaw(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
@@ -74,6 +77,9 @@ func ReadRaw(path string, limit int64) ([]byte, error) {
 	}
 	if info.IsDir() {
 		return nil, fmt.Errorf("cannot read %s: it is a folder", path)
+	}
+	if !info.Mode().IsRegular() {
+		limit = min(limit, maxStreamBytes)
 	}
 	if info.Size() <= limit {
 		buffer := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
