@@ -15,7 +15,7 @@ var (
 	codeSpan     = regexp.MustCompile("`[^`\n]*`")
 	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInAnchor  = regexp.MustCompile(`[^\pL\pN _-]`)
-	sourcePath   = regexp.MustCompile("`((?:cache|check|cmd|cu|device|docs|examples|gpu|internal|isa|kernels|launch|lds|locality|report|sweep|validate)/[a-z0-9_/-]+(?:\\.[a-z]+)?)`")
+	sourcePath   = regexp.MustCompile("`((?:cache|check|cmd|cu|device|examples|gpu|internal|isa|kernels|launch|lds|locality|report|sweep|validate)/[a-z0-9_/-]+(?:\\.[a-z]+)?)`")
 )
 
 func anchors(page string) []string {
