@@ -199,6 +199,18 @@ var badInputs = []struct {
 	{"validate --device -1", 2, "--device counts from 0"},
 	{"calibrate --from key.json", 2, "this is not a recording"},
 	{"exec", 2, "an argument is missing"},
+	{"sweep gemm --size 1..100000000", 2, "more than 100000 values"},
+	{"sweep gemm --m 1..1000 --n 1..1000 --k 1..1000", 2, "more than 100000 configurations"},
+	{"sweep gemm --size 512..256", 2, "it ends before it starts"},
+	{"sweep gemm --size 256 --set l2.byts=1", 2, `did you mean "l2.bytes"`},
+	{"sweep gemm --size 256 --format xml", 2, `unknown format "xml"`},
+	{"sweep gemm --size 256 --shard 3/2 -o s.csv", 2, "want I/N"},
+	{"sweep gemm --size {n}", 2, "there is no variable n"},
+	{"locality gemm --order windw:4", 2, `did you mean "window"`},
+	{"locality gemm --search --windows 1..1000000", 2, "more than 100000 values"},
+	{"locality stream", 2, "--tiles ROWSxCOLUMNS"},
+	{"tune stream", 2, "unknown tunable kernel"},
+	{"tune gemm --finalists 0", 2, "--finalists must be from 1"},
 	{"completion tcsh", 2, `unknown shell "tcsh"`},
 }
 

@@ -112,7 +112,7 @@ func newReader(t *testing.T, bin string) *reader {
 var (
 	fromSource = regexp.MustCompile(`^(go run \./cmd/cdnasim|\./cdnasim) `)
 	buildStep  = regexp.MustCompile(`^(make|go (build|install|test|generate))\b`)
-	measuring  = regexp.MustCompile(`^cdnasim (exec|calibrate|validate --(probe|record))\b`)
+	measuring  = regexp.MustCompile(`^cdnasim (exec|calibrate|validate)\b`)
 )
 
 // enter runs one line. Builds and test runs are dry runs, since this test is a part of them.
@@ -121,7 +121,7 @@ func (r *reader) enter(line string) {
 	script, dir := fromSource.ReplaceAllString(line, "cdnasim "), r.dir
 	switch words := strings.Fields(script); words[0] {
 	case "cdnasim":
-		if measuring.MatchString(script) {
+		if measuring.MatchString(script) && !strings.Contains(script, "--published") {
 			hiptest.NeedStandIn(r.t)
 		}
 		if strings.Contains(script, " copy.hsaco ") {
