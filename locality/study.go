@@ -63,7 +63,7 @@ func New(dev *device.Device, l *launch.Launch, rows, cols int) (*Study, error) {
 	case rows == 0 && cols == 0:
 		s.rows, s.cols = l.Grid[1]*l.Grid[2], l.Grid[0]
 	case rows < 1 || cols < 1 || float64(rows)*float64(cols) != workgroups:
-		return nil, fmt.Errorf("--tiles %dx%d does not match the grid's %s workgroups", rows, cols, plain.Number(workgroups))
+		return nil, fmt.Errorf("--tiles %dx%d does not match the grid's %s workgroups", rows, cols, plain.Count(int64(workgroups)))
 	}
 	return s, nil
 }

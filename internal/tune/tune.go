@@ -235,6 +235,10 @@ func (t *tuner) bestOrders(ctx context.Context, c *candidate) ([]string, error) 
 			names = append(names, r.Order)
 		}
 	}
+	// The order that HipKittens measured as best is a yardstick, whatever the quick model makes of it.
+	if f, published := c.launch.Footprint, grid.Chiplet(8, 64); t.Kernel == "gemm" && published.Warning(f.Rows, f.Cols, t.Device.XCDs) == "" {
+		names = append(names, published.String())
+	}
 	t.searched[gridOf(c)] = names
 	return names, nil
 }
