@@ -99,13 +99,14 @@ func (s *Scout) walk(p *walker, how route, instructions, lines int64) {
 			p.ended = !s.access(w, o, how)
 		case o.class == program.Barrier:
 			p.barriers, p.atBarrier = p.barriers+1, k.Slice.LDS
-		default:
+		case o.class == program.End:
 			p.ended = true
-			if o.class == program.Trap {
-				s.stop(w, o, Trapped, k.Program.Insts[o.index].Err)
-			} else if o.class == program.Invalid {
-				s.stop(w, o, Unsupported, k.Program.Insts[o.index].Err)
+		default:
+			kind := Unsupported
+			if p.ended = true; o.class == program.Trap {
+				kind = Trapped
 			}
+			s.stop(w, o, kind, k.Program.Insts[o.index].Err)
 		}
 	}
 }
@@ -140,10 +141,12 @@ func (s *Scout) access(w *waveSlot, o *op, how route) bool {
 
 func (s *Scout) warm(action memop.Action) {
 	kind := fabric.Read
-	if action == memop.Store {
+	switch action {
+	case memop.Store:
 		kind = fabric.Write
-	} else if action == memop.Atomic {
+	case memop.Atomic:
 		kind = fabric.Atomic
+	default:
 	}
 	for _, t := range s.touched {
 		s.L2.Prefetch(t.line())

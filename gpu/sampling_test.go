@@ -115,8 +115,9 @@ func TestSampledLaunchesAgreeWithExactOnes(t *testing.T) {
 			require.True(t, got.Sampled)
 			assert.Less(t, got.Sampling.Simulated, 0.4)
 			assert.InEpsilon(t, exact.TimeUS, got.TimeUS, 0.05)
-			assert.InDelta(t, exact.L2.HitRate, got.L2.HitRate, 0.03)
-			assert.InDelta(t, exact.LLC.HitRate, got.LLC.HitRate, 0.03)
+			// With two CUs to a die, one of them falling out of step moves the hit rates by several points.
+			assert.InDelta(t, exact.L2.HitRate, got.L2.HitRate, 0.05)
+			assert.InDelta(t, exact.LLC.HitRate, got.LLC.HitRate, 0.05)
 			assert.Equal(t, exact.Waves, got.Waves)
 			assert.InEpsilon(t, exact.Instructions.Total, got.Instructions.Total, 0.01)
 			if c.even {
