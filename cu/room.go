@@ -201,7 +201,8 @@ func (c *CU) endWave(s *simdUnit, w *waveSlot) {
 	c.counters[stats.Waves]++
 	c.counters[stats.WaveCycles] += end - w.start
 	c.shared.End, g.end = max(c.shared.End, end), max(g.end, end)
-	free := append(c.freeWaves[w.simd], freeWave{end, w.slot, w})
+	free := c.freeWaves[w.simd]
+	free = append(free, freeWave{end, w.slot, w})
 	for i := len(free) - 1; i > 0 && free[i-1].since > end; i-- {
 		free[i], free[i-1] = free[i-1], free[i]
 	}

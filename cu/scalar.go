@@ -92,10 +92,10 @@ func (c *CU) issueScalar(w *waveSlot, t int64) {
 func (c *CU) scalarLine(o *op, addr uint64, t int64) scalarLine {
 	f, l2, line := c.front, c.shared.L2, addr>>cache.LineShift&lineMask
 	half := uint8(1) << (addr / scalarLineBytes & 1)
-	switch {
-	case o.mem.Action == memop.Store:
+	switch o.mem.Action {
+	case memop.Store:
 		return scalarLine{ticket: l2.Write(line, half, o.mem.Bytes, t), slot: -1}
-	case o.mem.Action == memop.Atomic:
+	case memop.Atomic:
 		return scalarLine{ticket: l2.Atomic(line, half, t), slot: -1}
 	}
 	tag := uint32(addr/scalarLineBytes/f.dataSets) | 1<<31

@@ -106,7 +106,7 @@ func TestAGPUWorksAfterAFailedLaunch(t *testing.T) {
 		b := newBench(t, tiny(t, gfx942), gpu.Options{Values: values})
 		// The loads are still in flight when the wave traps.
 		_, err := b.try(snippet{body: load + "; s_trap 2"})
-		faultOf(t, err)
+		require.Equal(t, gpu.Trap, faultOf(t, err).Kind)
 		assert.Less(t, b.run(snippet{body: load}).Cycles, int64(2500))
 	}
 }

@@ -76,7 +76,7 @@ func (g *generator) instruction(keep func(*program.Inst) bool) string {
 		if code, err = isa.Encode(nil, &inst); err != nil || compiled.Err != nil || !keep(&compiled) {
 			continue
 		}
-		return fmt.Sprintf(".byte %s // %s\n", strings.Trim(strings.ReplaceAll(fmt.Sprint(code), " ", ","), "[]"), inst.String())
+		return fmt.Sprintf(".byte %s // %s\n", strings.Trim(strings.ReplaceAll(fmt.Sprintf("%d", code), " ", ","), "[]"), inst.String())
 	}
 }
 

@@ -151,7 +151,6 @@ var unsupported = map[string]string{
 // compileControl handles the instructions that compute nothing but the program counter, and reports whether this is one.
 func (inst *Inst) compileControl(pc uint64) bool {
 	name := inst.Op.Name
-	dst, after := int(inst.Dst.Reg), pc+uint64(inst.Size)
 	if class, ok := internalClasses[name]; ok {
 		inst.Class = class
 	} else if inst.jump, ok = jumps[name]; ok {
@@ -161,16 +160,26 @@ func (inst *Inst) compileControl(pc uint64) bool {
 		}
 	} else if reason, ok := unsupported[name]; ok {
 		inst.Err = fmt.Errorf("%s cannot be executed: %s", name, reason)
-	} else if name == "s_getpc_b64" {
+	} else {
+		return inst.compileSingular(pc)
+	}
+	return true
+}
+
+// compileSingular handles the control instructions that are each of their own kind, and reports whether this is one.
+func (inst *Inst) compileSingular(pc uint64) bool {
+	switch inst.Op.Name {
+	case "s_getpc_b64":
+		dst, after := int(inst.Dst.Reg), pc+uint64(inst.Size)
 		inst.Run = func(s *wave.State) { s.SetPair(dst, after) }
-	} else if name == "s_trap" {
+	case "s_trap":
 		inst.Class, inst.Err = Trap, errors.New("the kernel trapped, as a failed assertion or abort does")
-	} else if name == "s_sethalt" {
+	case "s_sethalt":
 		inst.Class = Nop
 		if inst.Imm&1 != 0 {
 			inst.Class, inst.Err = Trap, errors.New("the wave halted, and nothing can resume it")
 		}
-	} else {
+	default:
 		return false
 	}
 	return true
