@@ -77,7 +77,7 @@ func TestSimulatorNeverImportsKernels(t *testing.T) {
 
 func TestKernelsImportOnlyLeaves(t *testing.T) {
 	const leaves = "kernels isa device launch lds/banks " +
-		"internal/atomicfile internal/hostcpu internal/minifloat internal/plain internal/suggest internal/textfile"
+		"internal/atomicfile internal/hazard internal/hostcpu internal/minifloat internal/plain internal/suggest internal/textfile"
 	library := reachable(importGraph(t), "kernels")
 	require.Contains(t, library, "launch")
 	for pkg, importer := range library {

@@ -15,7 +15,7 @@ import (
 	"github.com/cdnasim/cdnasim/launch"
 )
 
-// The adverse executor judges mutants by their output. It uses none of the checks, nor isa/hazard: it plays one
+// The adverse executor judges mutants by their output. It uses none of the checks, nor internal/hazard: it plays one
 // legal but unkind timing. Loads reach registers only when a wait forces them to, each wave runs from barrier to
 // barrier without pause, and an instruction that comes too soon after its producer sees the old value.
 

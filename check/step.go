@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/abi"
+	"github.com/cdnasim/cdnasim/internal/hazard"
 	"github.com/cdnasim/cdnasim/internal/memop"
 	"github.com/cdnasim/cdnasim/internal/program"
 	"github.com/cdnasim/cdnasim/internal/wave"
 	"github.com/cdnasim/cdnasim/isa"
-	"github.com/cdnasim/cdnasim/isa/hazard"
 )
 
 // code is a program with what the checks need to know about each instruction.

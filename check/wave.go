@@ -4,11 +4,11 @@ import (
 	"fmt"
 
 	"github.com/cdnasim/cdnasim/internal/alu"
+	"github.com/cdnasim/cdnasim/internal/hazard"
 	"github.com/cdnasim/cdnasim/internal/plain"
 	"github.com/cdnasim/cdnasim/internal/program"
 	"github.com/cdnasim/cdnasim/internal/wave"
 	"github.com/cdnasim/cdnasim/isa"
-	"github.com/cdnasim/cdnasim/isa/hazard"
 )
 
 // turnLength is how many instructions a wave runs before the next one has a turn.

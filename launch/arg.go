@@ -9,18 +9,12 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/cdnasim/cdnasim/internal/textfile"
 )
 
-// ParseArg reads an argument as --arg takes it, such as "i32:5", "buf:f32:1024:random" or "16=buf:@x.npy".
-func ParseArg(text string) (Arg, error) {
-	args, err := ParseArgs([]string{text}, "")
-	if err != nil {
-		return Arg{}, err
-	}
-	return args[0], nil
-}
-
-// ParseArgs reads a list of arguments whose relative file names start from dir.
+// ParseArgs reads arguments as --arg takes them, such as "i32:5", "buf:f32:1024:random" or "16=buf:@x.npy".
+// Relative file names start from dir.
 // A random buffer with no seed of its own is seeded with its place in the list, so that no two are alike.
 func ParseArgs(texts []string, dir string) ([]Arg, error) {
 	args := make([]Arg, len(texts))
@@ -74,7 +68,7 @@ func parseValue(text, dir string, seed uint64) (Arg, error) {
 
 func parseBuffer(text, dir string, seed uint64) (*Buffer, error) {
 	if path, ok := strings.CutPrefix(text, "@"); ok {
-		return ReadBuffer(Resolve(dir, path))
+		return ReadBuffer(textfile.Resolve(dir, path))
 	}
 	fields := strings.SplitN(text, ":", 3)
 	if len(fields) < 2 {
@@ -130,14 +124,6 @@ func (b *Buffer) fillWide(bits uint64) {
 			dst[i] = byte(bits >> ((offset + int64(i)) % 8 * 8))
 		}
 	}
-}
-
-// Resolve returns the path of a file that is named, with either kind of slash, from dir.
-func Resolve(dir, path string) string {
-	if dir == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, strings.ReplaceAll(path, `\`, "/"))
 }
 
 // String returns the argument as --arg takes it. Generated contents that came from no file are spelled as random ones.

@@ -24,6 +24,14 @@ func argHex(a Arg) string {
 	return hex.EncodeToString(a.Value)
 }
 
+func parseOne(text string) (Arg, error) {
+	args, err := ParseArgs([]string{text}, "")
+	if err != nil {
+		return Arg{}, err
+	}
+	return args[0], nil
+}
+
 func TestParseArg(t *testing.T) {
 	for text, want := range map[string]string{
 		"i32:5": "05000000", "I8:-128": "80", "u16:0xBEEF": "efbe", "i32:0xffffffff": "ffffffff", "i32:010": "0a000000",
@@ -32,10 +40,10 @@ func TestParseArg(t *testing.T) {
 		"bytes:0a00ff00": "0a00ff00", "buf:u8:3": "000000", "buf:u16:3:iota": "000001000200", "buf:f16:2:1.5": "003e003e",
 		"buf:i8:9:-1": "ffffffffffffffffff", "buf:f32:2:iota": "000000000000803f", "48=i16:-2": "feff",
 	} {
-		arg, err := ParseArg(text)
+		arg, err := parseOne(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, argHex(arg), text)
-		again, err := ParseArg(arg.String())
+		again, err := parseOne(arg.String())
 		require.NoError(t, err, arg.String())
 		assert.Equal(t, want, argHex(again), arg.String())
 		assert.Equal(t, arg.Offset, again.Offset)
@@ -43,7 +51,7 @@ func TestParseArg(t *testing.T) {
 }
 
 func TestWideConstantIsExact(t *testing.T) {
-	arg, err := ParseArg("buf:u64:1:0xfffffffffffffffe")
+	arg, err := parseOne("buf:u64:1:0xfffffffffffffffe")
 	require.NoError(t, err)
 	assert.Equal(t, "feffffffffffffff", argHex(arg))
 }
@@ -55,7 +63,7 @@ func TestParseArgErrors(t *testing.T) {
 		"buf:f32": "buf:TYPE:COUNT", "buf:f32:-1": "cannot have -1", "buf:f32:1e15": "1 TiB", "buf:f32:4:rand": "random, iota",
 		"n=i32:5": "not a byte offset", "buf:@absent.npy": "cannot read absent.npy",
 	} {
-		_, err := ParseArg(text)
+		_, err := parseOne(text)
 		require.ErrorContains(t, err, want, text)
 	}
 }

@@ -20,7 +20,7 @@ const (
 	maxEntries         = 100_000
 )
 
-// Entry is one line of a launch file. Its paths are relative to the file; see Resolve.
+// Entry is one line of a launch file. Its paths are relative to the file.
 type Entry struct {
 	Name string `json:"name,omitempty"`
 	// Target is a library kernel, which takes Options, or a file of code, which takes the fields after them.

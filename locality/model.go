@@ -1,12 +1,7 @@
-// Package locality finds out how the order in which workgroups take their tiles affects the L2s and the Infinity Cache.
-//
-// A [Model] replays a library kernel's footprint through a sample of the caches' sets, in a fraction of a second.
-// A [Study] compares orders on that model or on the full simulator, searches for the best, and plots them.
 package locality
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/cdnasim/cdnasim/cache"
@@ -25,8 +20,8 @@ const (
 	halfLine  = cache.LineBytes / 2
 )
 
-// Model is the quick cache model of one launch. It is safe for concurrent use.
-type Model struct {
+// quickModel is the quick cache model of one launch. It is safe for concurrent use.
+type quickModel struct {
 	dev         *device.Device
 	rows, cols  int
 	group       int
@@ -62,16 +57,9 @@ type line struct {
 	halves, requests, bytes uint8
 }
 
-// NewModel prepares the model of a launch that has a footprint: the library's GEMM or attention.
-func NewModel(dev *device.Device, l *launch.Launch) (*Model, error) {
-	return newModel(dev, l, samplingPeriod)
-}
-
-func newModel(dev *device.Device, l *launch.Launch, period func(*device.Device, float64) int) (*Model, error) {
+// newQuickModel prepares the model of a launch that has a footprint. period says how few sets to follow for so many lines.
+func newQuickModel(dev *device.Device, l *launch.Launch, period func(*device.Device, float64) int) (*quickModel, error) {
 	f := l.Footprint
-	if f == nil {
-		return nil, errors.New("the quick model needs a launch with a footprint, such as gemm or attention")
-	}
 	if f.Rows*f.Cols > maxTiles {
 		return nil, fmt.Errorf("%s tiles are past the quick model's limit of %s: use larger tiles", plain.Count(f.Rows*f.Cols), plain.Count(maxTiles))
 	}
@@ -84,7 +72,7 @@ func newModel(dev *device.Device, l *launch.Launch, period func(*device.Device, 
 		return nil, fmt.Errorf("%s loads of a tile are past the quick model's limit of %s: use larger tiles or a smaller problem",
 			plain.Number(walked), plain.Count(int64(maxBlocks)))
 	}
-	m := &Model{dev: dev, rows: f.Rows, cols: f.Cols, group: f.Group, groupsPerCU: groups, period: period(dev, lines)}
+	m := &quickModel{dev: dev, rows: f.Rows, cols: f.Cols, group: f.Group, groupsPerCU: groups, period: period(dev, lines)}
 	bases, err := allocate(dev, l)
 	if err != nil {
 		return nil, err
@@ -139,7 +127,7 @@ func allocate(dev *device.Device, l *launch.Launch) (bases []uint64, err error) 
 }
 
 // sampleTiles goes through each window once, however many workgroups share it. That is what makes a replay cheap.
-func (m *Model) sampleTiles(f *launch.Footprint, bases []uint64) {
+func (m *quickModel) sampleTiles(f *launch.Footprint, bases []uint64) {
 	windows := map[launch.Window]*blocks{}
 	m.tiles = make([]work, f.Rows*f.Cols)
 	for i := range m.tiles {
@@ -158,7 +146,7 @@ func (m *Model) sampleTiles(f *launch.Footprint, bases []uint64) {
 	}
 }
 
-func (m *Model) sample(w launch.Window, base uint64) *blocks {
+func (m *quickModel) sample(w launch.Window, base uint64) *blocks {
 	b := &blocks{access: w.Access, starts: []uint32{0}}
 	hash := cache.NewHash(l2Sets(m.dev))
 	height, width := cmp.Or(w.BlockRows, w.Rows), cmp.Or(w.BlockBytes, w.Bytes)
@@ -185,7 +173,7 @@ func (m *Model) sample(w launch.Window, base uint64) *blocks {
 }
 
 // thrashesL1 reports whether a line is gone from L1 before its next burst is read, since all rows share one set.
-func (m *Model) thrashesL1(w launch.Window) bool {
+func (m *quickModel) thrashesL1(w launch.Window) bool {
 	l1 := m.dev.L1
 	return w.Burst != 0 && !l1.HashedSets && w.Pitch%int64(l1.Bytes/l1.Ways) == 0 && w.Rows > int64(l1.Ways)
 }

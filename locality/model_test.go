@@ -22,9 +22,9 @@ func TestSamplingFollowsAllSets(t *testing.T) {
 	l, err := gemm.New(dev, gemm.Config{M: 7000, N: 6000, K: 1000, Tile: gemm.Tile{M: 256, N: 256}})
 	require.NoError(t, err)
 	replay := func(period int, order grid.Order) *Result {
-		m, err := newModel(dev, l, func(*device.Device, float64) int { return period })
+		m, err := newQuickModel(dev, l, func(*device.Device, float64) int { return period })
 		require.NoError(t, err)
-		r, err := m.Replay(t.Context(), order, 1)
+		r, err := m.replay(t.Context(), order, 1)
 		require.NoError(t, err)
 		return r
 	}

@@ -11,9 +11,9 @@ import (
 // moments is about how many points a result's history has.
 const moments = 120
 
-// Replay runs the launch in an order, so many times back to back, and reports on the last.
+// replay runs the launch in an order, so many times back to back, and reports on the last.
 // All resident workgroups advance together, one step of their main loop at a time.
-func (m *Model) Replay(ctx context.Context, order grid.Order, launches int) (*Result, error) {
+func (m *quickModel) replay(ctx context.Context, order grid.Order, launches int) (*Result, error) {
 	order = order.WithGroup(m.group)
 	if err := order.Check(m.rows, m.cols, m.dev.XCDs); err != nil {
 		return nil, err
@@ -22,7 +22,7 @@ func (m *Model) Replay(ctx context.Context, order grid.Order, launches int) (*Re
 	var r *replay
 	for range max(launches, 1) {
 		c.counts = counts{}
-		r = &replay{Model: m, caches: c, order: order, starts: make([]int32, len(m.tiles))}
+		r = &replay{quickModel: m, caches: c, order: order, starts: make([]int32, len(m.tiles))}
 		if err := r.run(ctx); err != nil {
 			return nil, err
 		}
@@ -48,7 +48,7 @@ func (c counts) hitRates(since counts) (l2, llc float64) {
 
 // replay is one launch under way.
 type replay struct {
-	*Model
+	*quickModel
 	caches *caches
 	order  grid.Order
 	now    int

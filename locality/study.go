@@ -31,7 +31,7 @@ type Study struct {
 	dev    *device.Device
 	launch *launch.Launch
 	// model is nil for a launch without a footprint.
-	model            *Model
+	model            *quickModel
 	rows, cols       int
 	rowName, colName string
 	// resident is how many workgroups the GPU holds at once.
@@ -51,7 +51,7 @@ func New(dev *device.Device, l *launch.Launch, rows, cols int) (*Study, error) {
 			return nil, fmt.Errorf("--tiles is for your own code: this kernel has %dx%d tiles, which its options set", f.Rows, f.Cols)
 		}
 		s.rows, s.cols, s.rowName, s.colName = f.Rows, f.Cols, f.RowName, f.ColName
-		s.model, err = NewModel(dev, l)
+		s.model, err = newQuickModel(dev, l, samplingPeriod)
 		return s, err
 	}
 	workgroups := float64(l.Grid[0]) * float64(l.Grid[1]) * float64(l.Grid[2])
@@ -97,7 +97,7 @@ func (s *Study) Compare(ctx context.Context, orders []grid.Order, timed bool) ([
 	err := parallel.Each(ctx, len(orders), s.Settings.Options.Threads, func(ctx context.Context, i, threads int) (err error) {
 		r := &Result{Order: orders[i].String(), order: orders[i]}
 		if s.Quick() {
-			r, err = s.model.Replay(ctx, orders[i], s.Settings.Launches)
+			r, err = s.model.replay(ctx, orders[i], s.Settings.Launches)
 		}
 		if err == nil && (timed || !s.Quick()) {
 			err = s.simulate(ctx, r, threads)

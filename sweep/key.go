@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/textfile"
 	"github.com/cdnasim/cdnasim/internal/version"
 	"github.com/cdnasim/cdnasim/kernels"
-	"github.com/cdnasim/cdnasim/launch"
 )
 
 // digests remembers the digest of each file's contents, or "" for what is not a file.
@@ -52,11 +52,11 @@ func (p *Plan) key(pt point, files digests) string {
 	// Settings that cannot be read leave j incomplete, and make the row an error whatever the files hold.
 	j, _ := p.job(pt)
 	var contents []string
-	add := func(dir, path string) { contents = append(contents, files.of(launch.Resolve(dir, path))) }
+	add := func(dir, path string) { contents = append(contents, files.of(textfile.Resolve(dir, path))) }
 	if !kernels.Has(j.spec.Target) {
 		add(pt.dir, j.spec.Target)
 	}
-	contents = append(contents, files.ofDevice(j.gpu), files.ofDevice(launch.Resolve(pt.dir, j.spec.GPU)))
+	contents = append(contents, files.ofDevice(j.gpu), files.ofDevice(textfile.Resolve(pt.dir, j.spec.GPU)))
 	_, order, _ := strings.Cut(j.spec.Options["order"], ":")
 	add("", order)
 	for _, arg := range j.spec.Args {

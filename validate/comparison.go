@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/figure"
 	"github.com/cdnasim/cdnasim/internal/plain"
 	"github.com/cdnasim/cdnasim/validate/internal/score"
 )
@@ -100,12 +99,6 @@ func (c *Comparison) WriteText(w io.Writer, all bool) error {
 		return err
 	}
 	return c.Recording.WriteText(w)
-}
-
-// CheckPlotName refuses a name whose extension is not that of a format that WritePlot knows.
-func CheckPlotName(path string) error {
-	_, err := figure.Format(path)
-	return err
 }
 
 // WritePlot draws simulated against measured times and rates, as PNG, SVG or PDF.

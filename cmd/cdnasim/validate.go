@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/figure"
 	"github.com/cdnasim/cdnasim/internal/plain"
 	"github.com/cdnasim/cdnasim/internal/textfile"
 	"github.com/cdnasim/cdnasim/validate"
@@ -115,7 +116,8 @@ func (f *validateFlags) checkCombination(cmd *cobra.Command, hasTarget bool) err
 	case f.machine.Timeout <= 0:
 		return errors.New("--timeout must be a time such as 90s or 5m")
 	case f.plot != "":
-		return errors.Join(validate.CheckPlotName(f.plot), checkOutputs(f.plot))
+		_, err := figure.Format(f.plot)
+		return cmp.Or(err, checkOutputs(f.plot))
 	}
 	return checkOutputs(f.record)
 }

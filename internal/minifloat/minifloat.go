@@ -149,7 +149,3 @@ func FromE8M0(code uint8) float32 {
 	}
 	return math.Float32frombits(uint32(code) << 23)
 }
-
-// ToE8M0 returns the MX scale of the largest power of two that is not above |x|, at least 2^-127.
-// Infinities and NaNs give 255.
-func ToE8M0(x float32) uint8 { return uint8(math.Float32bits(x) >> 23) }

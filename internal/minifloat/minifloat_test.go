@@ -40,14 +40,13 @@ func TestRoundingBetweenEveryPairOfNeighbours(t *testing.T) {
 }
 
 func TestOverflowAndSpecialValues(t *testing.T) {
-	inf := float32(math.Inf(1))
 	for f, want := range map[*Format][4]uint32{
 		F16: {0xfc00, 0xfbff, 0x7c00, 0x8000}, FP8: {0xff, 0xfe, 0x7f, 0x80}, BF8: {0xfc, 0xfb, 0x7c, 0x80},
 		FP8FNUZ: {0x80, 0xff, 0x80, 0}, FP4: {0xf, 0xf, 7, 8},
 	} {
-		require.Equal(t, want, [4]uint32{f.Encode(-1e9), f.Saturate(-1e9), f.Saturate(inf), f.Encode(-1e-30)}, f.name)
+		require.Equal(t, want, [4]uint32{f.Encode(-1e9), f.Round(-1e9, NearestEven, true), f.Round(math.Inf(1), NearestEven, true), f.Encode(-1e-30)}, f.name)
 	}
-	require.Equal(t, float32(0.25), FromE8M0(ToE8M0(0.3)))
+	require.Equal(t, float32(0.25), FromE8M0(125))
 }
 
 func TestShortcutsAgreeWithTheGeneralCode(t *testing.T) {

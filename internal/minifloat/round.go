@@ -17,9 +17,6 @@ const (
 // format without infinities, or the largest value in a format with neither.
 func (f *Format) Encode(x float32) uint32 { return f.Round(widen(x), NearestEven, false) }
 
-// Saturate is Encode, except that finite values which are too large become the largest value.
-func (f *Format) Saturate(x float32) uint32 { return f.Round(widen(x), NearestEven, true) }
-
 // widen keeps the sign and payload of a NaN, which a conversion need not do on every host.
 func widen(x float32) float64 {
 	if b := uint64(math.Float32bits(x)); b&0x7fffffff > 0x7f800000 {

@@ -75,7 +75,7 @@ func (f *codeFile) forArch(arch isa.Arch) []*hsaco.Object {
 
 // open reads a file once, however many launches use it.
 func (r *resolver) open(target string) (*codeFile, error) {
-	path := launch.Resolve(r.dir, target)
+	path := textfile.Resolve(r.dir, target)
 	if IsLaunchFile(target) {
 		return nil, errors.New("a launch file cannot name another launch file")
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/suggest"
+	"github.com/cdnasim/cdnasim/internal/textfile"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/kernels"
 	"github.com/cdnasim/cdnasim/launch"
@@ -131,7 +132,7 @@ func (r *resolver) chooseDevice(name string, entries []Spec, locate func(Spec, e
 			arch = isa.GFX950
 		}
 	}
-	if path := launch.Resolve(r.dir, name); name != "" && isFile(path) {
+	if path := textfile.Resolve(r.dir, name); name != "" && isFile(path) {
 		name = path
 	}
 	r.dev, err = device.Load(cmp.Or(name, defaultGPUs[arch]))

@@ -14,20 +14,20 @@ import (
 
 // Limits on input.
 const (
-	// MaxSourceBytes and MaxSourceLines bound a file with its includes. Blank lines and comments are no lines.
-	MaxSourceBytes = 64 << 20
-	MaxSourceLines = 1 << 21
-	// MaxExpandedLines and MaxExpandedBytes bound the text that macros and repetitions produce.
-	MaxExpandedLines = 1 << 20
-	MaxExpandedBytes = 64 << 20
-	// MaxNesting is how deep macros, repetitions, includes and definitions of symbols may nest.
-	MaxNesting = 100
-	// MaxSymbols bounds the labels, the values given to symbols, and the terms that wait for later symbols, together.
-	MaxSymbols = 1 << 21
+	// maxSourceBytes and maxSourceLines bound a file with its includes. Blank lines and comments are no lines.
+	maxSourceBytes = 64 << 20
+	maxSourceLines = 1 << 21
+	// maxExpandedLines and maxExpandedBytes bound the text that macros and repetitions produce.
+	maxExpandedLines = 1 << 20
+	maxExpandedBytes = 64 << 20
+	// maxNesting is how deep macros, repetitions, includes and definitions of symbols may nest.
+	maxNesting = 100
+	// maxSymbols bounds the labels, the values given to symbols, and the terms that wait for later symbols, together.
+	maxSymbols = 1 << 21
 	// maxEvaluatedTerms stops text that makes the same unfinished definitions be tried over and over.
 	maxEvaluatedTerms = 1 << 27
-	// MaxOutputBytes is the most code and initialised data that a file may produce.
-	MaxOutputBytes = 64 << 20
+	// maxOutputBytes is the most code and initialised data that a file may produce.
+	maxOutputBytes = 64 << 20
 )
 
 // Error is a fault in assembly text.

@@ -110,9 +110,9 @@ func TestErrorsGiveFileLineAndColumn(t *testing.T) {
 func TestWholeFileErrors(t *testing.T) {
 	_, _, err := asm.Assemble("test.s", []byte("s_endpgm"), isa.GFX942)
 	require.ErrorContains(t, err, "has no kernel")
-	_, _, err = asm.Assemble("test.s", make([]byte, asm.MaxSourceBytes+1), isa.GFX942)
+	_, _, err = asm.Assemble("test.s", make([]byte, 64<<20+1), isa.GFX942)
 	require.ErrorContains(t, err, "larger than the limit")
-	_, _, err = asm.Assemble("test.s", bytes.Repeat([]byte("x\n"), asm.MaxSourceLines+1), isa.GFX942)
+	_, _, err = asm.Assemble("test.s", bytes.Repeat([]byte("x\n"), 1<<21+1), isa.GFX942)
 	require.ErrorContains(t, err, "longer than the limit")
 }
 

@@ -15,8 +15,8 @@ func (a *assembler) keep(e expression) expression {
 }
 
 func (a *assembler) checkSymbols(at cursor) error {
-	if len(a.symbolList)+a.keptTerms > MaxSymbols {
-		return at.errorf("the text has more than the limit of %d symbols and uses of later symbols", MaxSymbols)
+	if len(a.symbolList)+a.keptTerms > maxSymbols {
+		return at.errorf("the text has more than the limit of %d symbols and uses of later symbols", maxSymbols)
 	}
 	return nil
 }
@@ -95,8 +95,8 @@ func (a *assembler) valueOf(s *symbol) (expr.Value, error) {
 		return expr.Value{}, undefinedError{s.name}
 	case s.evaluating:
 		return expr.Value{}, fmt.Errorf("%s is defined in terms of itself", s.name)
-	case a.evaluating == MaxNesting:
-		return expr.Value{}, fmt.Errorf("symbols that are used before their definition nest deeper than the limit of %d", MaxNesting)
+	case a.evaluating == maxNesting:
+		return expr.Value{}, fmt.Errorf("symbols that are used before their definition nest deeper than the limit of %d", maxNesting)
 	}
 	s.evaluating = true
 	a.evaluating++

@@ -76,8 +76,8 @@ func (l *linker) layOut() error {
 		default:
 			all := l.contents(s.kind)
 			s.start = alignUp(int64(len(*all)), max(s.alignment, 4))
-			if s.start > MaxOutputBytes {
-				return fmt.Errorf("the aligned sections take more than the limit of %d MiB", MaxOutputBytes>>20)
+			if s.start > maxOutputBytes {
+				return fmt.Errorf("the aligned sections take more than the limit of %d MiB", maxOutputBytes>>20)
 			}
 			*all = append(append(*all, make([]byte, s.start-int64(len(*all)))...), s.bytes...)
 		}

@@ -177,7 +177,7 @@ func (a *assembler) invoke(m *macro, at, c cursor) error {
 }
 
 func (a *assembler) repeat(at, c cursor, body []line) error {
-	count, err := a.bounded(&c, "the count", 0, int64(MaxExpandedLines/max(len(body), 1)))
+	count, err := a.bounded(&c, "the count", 0, int64(maxExpandedLines/max(len(body), 1)))
 	if err != nil {
 		return err
 	}
@@ -211,20 +211,20 @@ func (a *assembler) iterate(at, c cursor, body []line, characters bool) error {
 
 // nest assembles lines one level down, with values in place of their parameters, and charges them to the limits.
 func (a *assembler) nest(at cursor, body []line, values map[string]string) error {
-	if a.depth == MaxNesting {
-		return at.errorf("macros, repetitions and includes nest deeper than the limit of %d", MaxNesting)
+	if a.depth == maxNesting {
+		return at.errorf("macros, repetitions and includes nest deeper than the limit of %d", maxNesting)
 	}
-	if a.grownLines += max(len(body), 1); a.grownLines > MaxExpandedLines {
-		return at.errorf("macros and repetitions produce more than the limit of %d lines", MaxExpandedLines)
+	if a.grownLines += max(len(body), 1); a.grownLines > maxExpandedLines {
+		return at.errorf("macros and repetitions produce more than the limit of %d lines", maxExpandedLines)
 	}
 	lines := slices.Clone(body)
 	for i := range lines {
 		l := &lines[i]
-		if text := substitute(l.text, values, MaxExpandedBytes-a.grownBytes); text != l.text || values["@"] != "" {
+		if text := substitute(l.text, values, maxExpandedBytes-a.grownBytes); text != l.text || values["@"] != "" {
 			l.text, l.caller = text, &at.line
 		}
-		if a.grownBytes += len(l.text); a.grownBytes > MaxExpandedBytes {
-			return at.errorf("macros and repetitions produce more than the limit of %d MiB", MaxExpandedBytes>>20)
+		if a.grownBytes += len(l.text); a.grownBytes > maxExpandedBytes {
+			return at.errorf("macros and repetitions produce more than the limit of %d MiB", maxExpandedBytes>>20)
 		}
 	}
 	a.depth++

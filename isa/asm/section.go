@@ -112,8 +112,8 @@ func (a *assembler) emitRepeated(at cursor, pattern []byte, count int64) error {
 		if s.zeros += size; s.zeros > hsaco.MaxImageBytes {
 			return at.errorf("the variables take more than the limit of %d MiB", hsaco.MaxImageBytes>>20)
 		}
-	case a.outputBytes+size > MaxOutputBytes:
-		return at.errorf("the code and data take more than the limit of %d MiB", MaxOutputBytes>>20)
+	case a.outputBytes+size > maxOutputBytes:
+		return at.errorf("the code and data take more than the limit of %d MiB", maxOutputBytes>>20)
 	default:
 		a.outputBytes += size
 		s.bytes = append(s.bytes, bytes.Repeat(pattern, int(count))...)

@@ -23,8 +23,8 @@ type line struct {
 var preprocessor = regexp.MustCompile(`^\s*#(include\s*["<]|(define|undef|if|ifdef|ifndef)\s)`)
 
 func (a *assembler) readSource(filename string, src []byte) ([]line, error) {
-	if a.sourceBytes += len(src); a.sourceBytes > MaxSourceBytes {
-		return nil, fmt.Errorf("%s: the assembly text is larger than the limit of %d MiB", filename, MaxSourceBytes>>20)
+	if a.sourceBytes += len(src); a.sourceBytes > maxSourceBytes {
+		return nil, fmt.Errorf("%s: the assembly text is larger than the limit of %d MiB", filename, maxSourceBytes>>20)
 	}
 	var lines []line
 	var comments commentState
@@ -37,8 +37,8 @@ func (a *assembler) readSource(filename string, src []byte) ([]line, error) {
 		}
 		if l.text = comments.strip(raw, number); l.text != "" {
 			lines = append(lines, l)
-			if a.sourceLines++; a.sourceLines > MaxSourceLines {
-				return nil, cursor{line: l}.errorf("the text is longer than the limit of %d lines", MaxSourceLines)
+			if a.sourceLines++; a.sourceLines > maxSourceLines {
+				return nil, cursor{line: l}.errorf("the text is longer than the limit of %d lines", maxSourceLines)
 			}
 		}
 	}
@@ -90,7 +90,7 @@ func (a *assembler) include(c *cursor) error {
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return at.errorf("%s is not a regular file", name)
 	}
-	src, err := textfile.ReadRaw(name, MaxSourceBytes)
+	src, err := textfile.ReadRaw(name, maxSourceBytes)
 	if err != nil {
 		return at.errorf("%v", err)
 	}

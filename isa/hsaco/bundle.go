@@ -83,7 +83,7 @@ func (s *search) compressed(data []byte, depth int) (int, error) {
 		return 0, err
 	}
 	if rawBytes > s.budget {
-		return 0, fmt.Errorf("the file's compressed bundles expand to more than the limit of %d GiB: extract one with llvm-objdump --offloading", MaxDecompressedBytes>>30)
+		return 0, fmt.Errorf("the file's compressed bundles expand to more than the limit of %d GiB: extract one with llvm-objdump --offloading", maxDecompressedBytes>>30)
 	}
 	s.budget -= rawBytes
 	raw, err := decompress(method, stream, rawBytes)

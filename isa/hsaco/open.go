@@ -34,7 +34,7 @@ func Open(data []byte) ([]*Object, error) {
 	if len(data) > MaxFileBytes {
 		return nil, errTooLarge
 	}
-	s := &search{budget: MaxDecompressedBytes}
+	s := &search{budget: maxDecompressedBytes}
 	if err := s.open(data, 0); err != nil {
 		return nil, err
 	}

@@ -15,8 +15,8 @@ import (
 const (
 	// MaxFileBytes is the largest file that Open and Parse take.
 	MaxFileBytes = 4 << 30
-	// MaxDecompressedBytes is the most that the compressed bundles of one file may expand to.
-	MaxDecompressedBytes = 2 << 30
+	// maxDecompressedBytes is the most that the compressed bundles of one file may expand to.
+	maxDecompressedBytes = 2 << 30
 	// MaxImageBytes is the most device memory that one code object may occupy.
 	MaxImageBytes = 1 << 30
 	// MaxKernargBytes is the most that a kernel's arguments may take.

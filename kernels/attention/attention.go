@@ -39,7 +39,8 @@ type Config struct {
 	Backward bool
 	// Schedule defaults to PingPong forward and Interleave backward.
 	Schedule Schedule
-	// Order walks the grid that [Config.Tiles] describes. By default each XCD takes whole KV heads.
+	// Order walks a grid whose rows are the query heads of every batch, and whose columns are blocks of queries;
+	// backward, KV heads and blocks of keys. By default each XCD takes whole KV heads.
 	Order *grid.Order
 	// NoSwizzle stores the shared tiles plainly.
 	NoSwizzle bool
@@ -47,7 +48,7 @@ type Config struct {
 
 // New returns the kernel's launch.
 func New(dev *device.Device, c Config) (*launch.Launch, error) {
-	c, err := c.Resolve(dev)
+	c, err := c.resolve(dev)
 	if err != nil {
 		return nil, err
 	}
@@ -57,8 +58,8 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 	return buildForward(dev, c)
 }
 
-// Resolve fills in the defaults and checks the configuration.
-func (c Config) Resolve(dev *device.Device) (Config, error) {
+// resolve fills in the defaults and checks the configuration.
+func (c Config) resolve(dev *device.Device) (Config, error) {
 	c.Batch, c.Heads, c.Seq, c.HeadDim = cmp.Or(c.Batch, 4), cmp.Or(c.Heads, 16), cmp.Or(c.Seq, 2048), cmp.Or(c.HeadDim, 128)
 	c.KVHeads = cmp.Or(c.KVHeads, c.Heads)
 	// Forward there are Q and O, and K and V. Backward there are also dQ, dK and dV.
@@ -79,7 +80,7 @@ func (c Config) Resolve(dev *device.Device) (Config, error) {
 	); err != nil {
 		return c, err
 	}
-	rows, cols, _ := c.Tiles(dev)
+	rows, cols, _ := c.tiles(dev)
 	rowsPerKVHead := rows / (c.Batch * c.KVHeads)
 	order := grid.HeadFirst(rowsPerKVHead)
 	if c.Order != nil {
@@ -89,9 +90,8 @@ func (c Config) Resolve(dev *device.Device) (Config, error) {
 	return c, option.Launchable(c.Batch, rows*cols, 8)
 }
 
-// Tiles returns the grid of a resolved configuration, and the tokens of one tile. Forward, a row is a query
-// head of a batch and a column a block of queries. Backward, a row is a KV head and a column a block of keys.
-func (c Config) Tiles(dev *device.Device) (rows, cols, tokens int) {
+// tiles returns the grid of a resolved configuration, and the tokens of one tile.
+func (c Config) tiles(dev *device.Device) (rows, cols, tokens int) {
 	heads, tokens := c.Heads, forwardWaves(c.Schedule)*queriesPerWave
 	if c.Backward {
 		heads, tokens = c.KVHeads, backwardShape(dev.Arch, c).keys()

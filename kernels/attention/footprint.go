@@ -14,7 +14,7 @@ const (
 
 // footprint describes the kernel's loads and stores for the quick cache model.
 func (c Config) footprint(dev *device.Device) *launch.Footprint {
-	rows, cols, tokens := c.Tiles(dev)
+	rows, cols, tokens := c.tiles(dev)
 	f := &launch.Footprint{
 		Rows: rows, Cols: cols, RowName: "query head", ColName: "block of queries", Group: c.group(),
 		Choices: map[string]string{"schedule": string(c.Schedule), "order": c.Order.String()},

@@ -35,7 +35,7 @@ func forwardWaves(s Schedule) int {
 }
 
 func buildForward(dev *device.Device, c Config) (*launch.Launch, error) {
-	rows, cols, tokens := c.Tiles(dev)
+	rows, cols, tokens := c.tiles(dev)
 	spec := tile.Spec{Name: "attention_forward", Grid: rows * cols, Waves: 8}
 	if c.Schedule == Interleave {
 		spec.Waves = 4

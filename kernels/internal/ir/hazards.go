@@ -1,7 +1,7 @@
 package ir
 
 import (
-	"github.com/cdnasim/cdnasim/isa/hazard"
+	"github.com/cdnasim/cdnasim/internal/hazard"
 )
 
 // maxNop is the number of wait states in the longest s_nop.

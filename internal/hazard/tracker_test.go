@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cdnasim/cdnasim/internal/hazard"
 	"github.com/cdnasim/cdnasim/internal/testtool"
 	"github.com/cdnasim/cdnasim/isa"
-	"github.com/cdnasim/cdnasim/isa/hazard"
 )
 
 func parse(t testing.TB, arch isa.Arch, text string) *isa.Inst {

@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cdnasim/cdnasim/internal/hazard"
 	"github.com/cdnasim/cdnasim/internal/testtool"
 	"github.com/cdnasim/cdnasim/isa"
-	"github.com/cdnasim/cdnasim/isa/hazard"
 )
 
 // samples are instructions in LLVM's machine IR. They share few registers, so most pairs depend on each other.
