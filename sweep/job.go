@@ -10,6 +10,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/ranges"
 	"github.com/cdnasim/cdnasim/internal/suggest"
 	"github.com/cdnasim/cdnasim/internal/target"
 	"github.com/cdnasim/cdnasim/launch"
@@ -64,7 +65,7 @@ func (j *job) setData(kind string) error {
 }
 
 func setNumber[N int | int64 | float64](field *N, text string, least, most float64) error {
-	value, ok := number(text)
+	value, ok := ranges.Number(text)
 	if !ok || value < least || value > most {
 		return fmt.Errorf("%q is not a number from %g to %g", text, least, most)
 	}

@@ -36,6 +36,8 @@ type Axis struct {
 	Values []string
 }
 
+const maxPoints = 100_000
+
 // targetAxis names the column that tells a plan's targets and launches apart.
 const targetAxis = "target"
 

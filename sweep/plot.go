@@ -15,6 +15,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/internal/figure"
 	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/ranges"
 	"github.com/cdnasim/cdnasim/internal/suggest"
 )
 
@@ -95,7 +96,7 @@ func (t *Table) Plot(path string, c Chart) (err error) {
 }
 
 func (d *drawing) numeric(name string) bool {
-	return !slices.ContainsFunc(d.rows, func(r *Row) bool { _, ok := number(r.Params[name]); return !ok })
+	return !slices.ContainsFunc(d.rows, func(r *Row) bool { _, ok := ranges.Number(r.Params[name]); return !ok })
 }
 
 func (d *drawing) usualKind() string {
@@ -148,7 +149,7 @@ func (d *drawing) lines(c draw.Canvas) {
 	figure.AddGrid(p)
 	names, numeric := d.across(d.rows), d.numeric(d.x)
 	place := func(text string) float64 {
-		if value, _ := number(text); numeric {
+		if value, _ := ranges.Number(text); numeric {
 			return value
 		}
 		return float64(slices.Index(names, text))
@@ -182,7 +183,7 @@ func (d *drawing) lines(c draw.Canvas) {
 
 // binary shortens a long number that is a multiple of 1024.
 func binary(text string) string {
-	value, _ := number(text)
+	value, _ := ranges.Number(text)
 	unit := 0
 	for ; len(text) > 5 && unit < 4 && value >= 1024 && math.Mod(value, 1024) == 0; unit++ {
 		value /= 1024

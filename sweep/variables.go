@@ -9,6 +9,8 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+
+	"github.com/cdnasim/cdnasim/internal/ranges"
 )
 
 var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
@@ -98,7 +100,7 @@ func apply(operator func(a, b float64) float64, left, right ast.Expr, variables 
 }
 
 func whole(text string) (float64, error) {
-	value, ok := number(text)
+	value, ok := ranges.Number(text)
 	if !ok || value != math.Trunc(value) {
 		return 0, fmt.Errorf("%q is not a whole number", text)
 	}

@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cdnasim/cdnasim/internal/ranges"
 	"github.com/cdnasim/cdnasim/internal/target"
 	"github.com/cdnasim/cdnasim/kernels"
 	"github.com/cdnasim/cdnasim/kernels/grid"
 	"github.com/cdnasim/cdnasim/launch"
 	"github.com/cdnasim/cdnasim/locality"
 	"github.com/cdnasim/cdnasim/report"
-	"github.com/cdnasim/cdnasim/sweep"
 )
 
 func init() { addCommand(newLocalityCommand) }
@@ -169,7 +169,7 @@ func (f *localityFlags) write(cmd *cobra.Command, study *locality.Study, r *loca
 func parseOrders(lists []string) (orders []grid.Order, err error) {
 	const maxOrders = 1000
 	for _, list := range lists {
-		names, err := sweep.List(list)
+		names, err := ranges.List(list)
 		if err != nil {
 			return nil, fmt.Errorf("--order: %w", err)
 		}
@@ -200,7 +200,7 @@ func parseSearchList(flag, text string) (numbers []int, err error) {
 	if text == "" {
 		return nil, nil
 	}
-	values, err := sweep.List(text)
+	values, err := ranges.List(text)
 	if err != nil {
 		return nil, fmt.Errorf("--%s: %w", flag, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/ranges"
 	"github.com/cdnasim/cdnasim/kernels"
 	"github.com/cdnasim/cdnasim/sweep"
 )
@@ -38,28 +39,28 @@ func (f *axisFlags) register(cmd *cobra.Command) {
 		return cmd.Flags().VarPF(&axisFlag{f, name, kind, parse, "string"}, name, "", usage)
 	}
 	asSwitch := func(flag *pflag.Flag) { flag.NoOptDefVal, flag.Value.(*axisFlag).typeName = "true", "bool" }
-	add(sweep.Variable, "vary", sweep.List, "a variable, as `NAME=LIST`, which other flags use as {NAME} or {2*NAME}")
-	add(sweep.Parameter, "set", sweep.List, "a parameter of the device, as `KEY=LIST`, such as l2.bytes=2MiB..8MiBx2")
-	add(sweep.Flag, "gpu", sweep.List, "a `LIST` of GPUs: "+strings.Join(gpuNames(), ", ")+" or device files")
-	add(sweep.Flag, "launches", sweep.List, "a `LIST` of numbers of launches back to back, of which the last is reported")
-	add(sweep.Flag, "clock-mhz", sweep.List, "a `LIST` of shader clocks to pin")
-	add(sweep.Flag, "data", sweep.List, "how hard the inputs switch, for the power model: `random,zeros`")
-	add(sweep.Flag, "max-cycles", sweep.List, "stop a kernel that runs more than `N` cycles")
-	asSwitch(add(sweep.Flag, "sustained", sweep.List, "predict the clock under seconds of constant load"))
-	asSwitch(add(sweep.Flag, "exact", sweep.List, "simulate every workgroup; never extrapolate"))
-	asSwitch(add(sweep.Flag, "verify", sweep.List, "compare a library kernel's values with a CPU reference"))
-	add(sweep.Flag, "kernel", sweep.List, "a `LIST` of kernels in a file, or of launches in a launch file")
-	add(sweep.Flag, "grid", sweep.Expand, "a file's grid, `X[,Y,Z]`, with ranges or variables; repeat it for more")
-	add(sweep.Flag, "block", sweep.Expand, "a file's workgroup, `X[,Y,Z]`, likewise")
-	add(sweep.Flag, "lds", sweep.List, "a `LIST` of sizes of dynamic LDS")
-	add(sweep.Argument, "arg", sweep.List, "the next `ARG`, as for run, or a list of them")
-	add(sweep.Flag, "flops", sweep.List, "the algorithm's `OPERATIONS`, such as {2*n*n*n}")
+	add(sweep.Variable, "vary", ranges.List, "a variable, as `NAME=LIST`, which other flags use as {NAME} or {2*NAME}")
+	add(sweep.Parameter, "set", ranges.List, "a parameter of the device, as `KEY=LIST`, such as l2.bytes=2MiB..8MiBx2")
+	add(sweep.Flag, "gpu", ranges.List, "a `LIST` of GPUs: "+strings.Join(gpuNames(), ", ")+" or device files")
+	add(sweep.Flag, "launches", ranges.List, "a `LIST` of numbers of launches back to back, of which the last is reported")
+	add(sweep.Flag, "clock-mhz", ranges.List, "a `LIST` of shader clocks to pin")
+	add(sweep.Flag, "data", ranges.List, "how hard the inputs switch, for the power model: `random,zeros`")
+	add(sweep.Flag, "max-cycles", ranges.List, "stop a kernel that runs more than `N` cycles")
+	asSwitch(add(sweep.Flag, "sustained", ranges.List, "predict the clock under seconds of constant load"))
+	asSwitch(add(sweep.Flag, "exact", ranges.List, "simulate every workgroup; never extrapolate"))
+	asSwitch(add(sweep.Flag, "verify", ranges.List, "compare a library kernel's values with a CPU reference"))
+	add(sweep.Flag, "kernel", ranges.List, "a `LIST` of kernels in a file, or of launches in a launch file")
+	add(sweep.Flag, "grid", ranges.Expand, "a file's grid, `X[,Y,Z]`, with ranges or variables; repeat it for more")
+	add(sweep.Flag, "block", ranges.Expand, "a file's workgroup, `X[,Y,Z]`, likewise")
+	add(sweep.Flag, "lds", ranges.List, "a `LIST` of sizes of dynamic LDS")
+	add(sweep.Argument, "arg", ranges.List, "the next `ARG`, as for run, or a list of them")
+	add(sweep.Flag, "flops", ranges.List, "the algorithm's `OPERATIONS`, such as {2*n*n*n}")
 	for _, kernel := range kernels.All() {
 		for _, option := range kernel.Options {
 			if cmd.Flags().Lookup(option.Name) != nil {
 				continue
 			}
-			flag := add(sweep.Option, option.Name, sweep.List, option.Usage)
+			flag := add(sweep.Option, option.Name, ranges.List, option.Usage)
 			if flag.Hidden = true; option.Bool {
 				asSwitch(flag)
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cdnasim/cdnasim/internal/cluster"
 	"github.com/cdnasim/cdnasim/internal/plain"
 	"github.com/cdnasim/cdnasim/sweep"
 )
@@ -34,8 +35,8 @@ func (f *clusterFlags) register(cmd *cobra.Command) {
 
 func (f *clusterFlags) check(output string) (err error) {
 	switch sharded := f.shardText != ""; {
-	case f.tasks < 0 || f.tasks > sweep.MaxShards:
-		return fmt.Errorf("--slurm must be from 1 to %d, not %d", sweep.MaxShards, f.tasks)
+	case f.tasks < 0 || f.tasks > cluster.MaxShards:
+		return fmt.Errorf("--slurm must be from 1 to %d, not %d", cluster.MaxShards, f.tasks)
 	case f.tasks == 0 && (f.wait || len(f.sbatch) > 0):
 		return errors.New("--wait and --sbatch need --slurm N")
 	case sharded && (f.merge || f.tasks > 0):
@@ -43,20 +44,20 @@ func (f *clusterFlags) check(output string) (err error) {
 	case output == "" && (f.merge || f.tasks > 0):
 		return errors.New("--merge and --slurm need -o FILE, beside which the shards keep their rows")
 	case sharded:
-		f.shard, err = sweep.ParseShard(f.shardText)
+		f.shard, err = cluster.ParseShard(f.shardText)
 	}
 	return err
 }
 
 // borrowAll takes in the rows of a sweep's journal and of its shards.
 func borrowAll(journal *sweep.Journal, path string) error {
-	shards, err := sweep.FindShards(path)
+	shards, err := cluster.FindShards(path)
 	if err != nil {
 		return err
 	}
 	paths := []string{path}
 	for _, shard := range shards {
-		paths = append(paths, shard.Path(path))
+		paths = append(paths, cluster.Path(shard, path))
 	}
 	return journal.Borrow(paths...)
 }
@@ -66,7 +67,7 @@ func openJournals(path string, shard sweep.Shard) (*sweep.Journal, error) {
 	if path == "" {
 		return new(sweep.Journal), nil
 	}
-	journal, err := sweep.OpenJournal(shard.Path(path))
+	journal, err := sweep.OpenJournal(cluster.Path(shard, path))
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +83,7 @@ func (f *clusterFlags) submit(cmd *cobra.Command, plan *sweep.Plan, path string,
 	if err := borrowAll(&done, path); err != nil {
 		return false, err
 	}
-	shards := plan.Unfinished(&done, f.tasks)
+	shards := cluster.Unfinished(plan, &done, f.tasks)
 	if f.merge = f.merge || len(shards) == 0; f.merge {
 		return true, nil
 	}
@@ -96,15 +97,15 @@ func (f *clusterFlags) submit(cmd *cobra.Command, plan *sweep.Plan, path string,
 		}
 		words = append(words, name)
 	}
-	array := sweep.JobArray{
+	array := cluster.JobArray{
 		Command: slices.Concat([]string{program}, words), Shards: shards, Count: f.tasks, Journal: path, Options: f.sbatch, Wait: f.wait,
 	}
 	if f.merge = f.wait; f.wait {
-		notef(cmd, "Submitting shards %s of %d and waiting. After Ctrl-C they run on; --merge gathers them.", sweep.Spans(shards), f.tasks)
+		notef(cmd, "Submitting shards %s of %d and waiting. After Ctrl-C they run on; --merge gathers them.", cluster.Spans(shards), f.tasks)
 	}
 	id, err := array.Submit(cmd.Context())
 	if err == nil && !f.wait {
-		notef(cmd, "Submitted shards %s of %d. When they have ended, run the same command with --merge. The job's id is:", sweep.Spans(shards), f.tasks)
+		notef(cmd, "Submitted shards %s of %d. When they have ended, run the same command with --merge. The job's id is:", cluster.Spans(shards), f.tasks)
 		fmt.Fprintln(cmd.OutOrStdout(), id)
 	}
 	return f.wait, err
@@ -116,7 +117,7 @@ func (f *clusterFlags) missing(plan *sweep.Plan, journal *sweep.Journal, path st
 	if !f.merge || pending == 0 {
 		return nil
 	}
-	shards, err := sweep.FindShards(path)
+	shards, err := cluster.FindShards(path)
 	if err != nil {
 		return err
 	}
@@ -125,7 +126,7 @@ func (f *clusterFlags) missing(plan *sweep.Plan, journal *sweep.Journal, path st
 		count = shards[0].Count
 	}
 	if count > 0 {
-		where = fmt.Sprintf("missing or unfinished shards: %s of %d", sweep.Spans(plan.Unfinished(journal, count)), count)
+		where = fmt.Sprintf("missing or unfinished shards: %s of %d", cluster.Spans(cluster.Unfinished(plan, journal, count)), count)
 	}
 	return fmt.Errorf("%d of %s have no row (%s).\nWithout --merge, the same command runs only those", pending, plain.Plural(plan.Len(), "configuration"), where)
 }

@@ -1,10 +1,11 @@
-package sweep
+package cluster
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"os/exec"
+	"strconv"
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/plain"
@@ -48,4 +49,21 @@ func (a JobArray) Submit(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("sbatch failed (%w): %s", err, strings.TrimSpace(messages.String()))
 	}
 	return id, ctx.Err()
+}
+
+// Spans writes rising numbers as Slurm does: "1-3,7".
+func Spans(indices []int) string {
+	var spans []string
+	for first := 0; first < len(indices); {
+		last := first
+		for last+1 < len(indices) && indices[last+1] == indices[last]+1 {
+			last++
+		}
+		span := strconv.Itoa(indices[first])
+		if last > first {
+			span += "-" + strconv.Itoa(indices[last])
+		}
+		spans, first = append(spans, span), last+1
+	}
+	return strings.Join(spans, ",")
 }

@@ -1,4 +1,5 @@
-package sweep
+// Package ranges expands the lists and ranges that flags take, such as "1k..64kx2,1M".
+package ranges
 
 import (
 	"cmp"
@@ -11,8 +12,8 @@ import (
 	"strings"
 )
 
-// maxPoints bounds a sweep, and so each of its axes.
-const maxPoints = 100_000
+// maxValues bounds what one text expands to.
+const maxValues = 100_000
 
 const amountPattern = `(\d+(?:\.\d+)?)((?i:[kmgt](?:i?b)?)?)`
 
@@ -20,7 +21,7 @@ var (
 	amount = regexp.MustCompile(`^` + amountPattern + `$`)
 	// span matches FROM..TO, then a step (+N) or a factor (xN or *N).
 	span       = regexp.MustCompile(amountPattern + `\.\.` + amountPattern + `(?:([+*xX])` + amountPattern + `)?`)
-	errTooMany = fmt.Errorf("it has more than %d values: give a step, as in 1024..8192+1024, or a factor, as in 1024..8192x2", maxPoints)
+	errTooMany = fmt.Errorf("it has more than %d values: give a step, as in 1024..8192+1024, or a factor, as in 1024..8192x2", maxValues)
 )
 
 // List expands values separated by commas, each of which may hold ranges as for [Expand]. Repeats are dropped.
@@ -40,7 +41,7 @@ func List(text string) ([]string, error) {
 				values, seen[value] = append(values, value), true
 			}
 		}
-		if len(values) > maxPoints {
+		if len(values) > maxValues {
 			return nil, fmt.Errorf("%.40q: %w", text, errTooMany)
 		}
 	}
@@ -73,7 +74,7 @@ func Expand(text string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(heads)*len(tails) > maxPoints {
+	if len(heads)*len(tails) > maxValues {
 		return nil, fmt.Errorf("%q: %w", text, errTooMany)
 	}
 	var values []string
@@ -86,9 +87,9 @@ func Expand(text string) ([]string, error) {
 }
 
 func rangeValues(m []string) ([]string, error) {
-	from, _ := number(m[1] + m[2])
-	to, _ := number(m[3] + m[4])
-	step, _ := number(cmp.Or(m[6]+m[7], "1"))
+	from, _ := Number(m[1] + m[2])
+	to, _ := Number(m[3] + m[4])
+	step, _ := Number(cmp.Or(m[6]+m[7], "1"))
 	multiplies := m[5] != "" && m[5] != "+"
 	switch {
 	case to < from:
@@ -101,7 +102,7 @@ func rangeValues(m []string) ([]string, error) {
 	var values []string
 	// Rounding drops the error of adding fractions.
 	for value := from; value <= to; value = math.Round(value*1e6) / 1e6 {
-		if values = append(values, strconv.FormatFloat(value, 'f', -1, 64)); len(values) > maxPoints {
+		if values = append(values, strconv.FormatFloat(value, 'f', -1, 64)); len(values) > maxValues {
 			return nil, errTooMany
 		}
 		if multiplies {
@@ -113,8 +114,8 @@ func rangeValues(m []string) ([]string, error) {
 	return slices.Compact(values), nil
 }
 
-// number reads a finite number that may end in k, MiB and the like, which are powers of two.
-func number(text string) (float64, bool) {
+// Number reads a finite number that may end in k, MiB and the like, which are powers of two.
+func Number(text string) (float64, bool) {
 	scale := 1.0
 	if m := amount.FindStringSubmatch(text); m != nil && m[2] != "" {
 		text, scale = m[1], math.Ldexp(1, 10*(1+strings.Index("kmgt", strings.ToLower(m[2][:1]))))
