@@ -32,28 +32,15 @@ func init() {
 }
 
 func buildGEMM(dev *device.Device, v *values) (*launch.Launch, error) {
-	chosen := func(name string) string {
-		if v.automatic(name) {
-			return ""
-		}
-		return v.text(name)
-	}
-	// unusual reports whether an option with two values has the second.
-	unusual := func(name, usual, other string) bool {
-		if text := chosen(name); text != "" && text != usual && text != other {
-			v.fail(name, usual+" or "+other)
-		}
-		return chosen(name) == other
-	}
 	size := cmp.Or(v.number("size"), 4096)
 	c := gemm.Config{
 		M: cmp.Or(v.number("m"), size), N: cmp.Or(v.number("n"), size), K: cmp.Or(v.number("k"), size),
-		Type: gemm.Type(chosen("dtype")), Schedule: gemm.Schedule(chosen("schedule")), Stores: gemm.Stores(chosen("stores")),
+		Type: gemm.Type(v.dtype()), Schedule: gemm.Schedule(v.choice("schedule")), Stores: gemm.Stores(v.choice("stores")),
 		Producers: v.number("producers"), Consumers: v.number("consumers"), Order: v.order("order"),
-		NoSwizzle: unusual("swizzle", "auto", "none"), FullWaits: unusual("waits", "loose", "full"),
+		NoSwizzle: v.unswizzled(), FullWaits: v.isSecond("waits", "loose", "full"),
 	}
-	if v.err == nil && chosen("tile") != "" {
-		c.Tile, v.err = gemm.ParseTile(chosen("tile"))
+	if v.err == nil && v.choice("tile") != "" {
+		c.Tile, v.err = gemm.ParseTile(v.choice("tile"))
 	}
 	if v.err != nil {
 		return nil, v.err

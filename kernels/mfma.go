@@ -20,7 +20,7 @@ func init() {
 		},
 		build: func(dev *device.Device, v *values) (*launch.Launch, error) {
 			return mfma.New(dev, mfma.Config{
-				Type: v.text("dtype"), Shape: v.choice("shape"), ILP: v.number("ilp"),
+				Type: v.dtype(), Shape: v.choice("shape"), ILP: v.number("ilp"),
 				WavesPerSIMD: v.number("waves-per-simd"), MFMAs: v.number("mfmas"), Workgroups: v.number("workgroups"),
 			})
 		},

@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -125,10 +126,17 @@ func (v *values) choice(name string) string {
 	return v.text(name)
 }
 
-// unswizzled reads the option "swizzle".
-func (v *values) unswizzled() bool {
-	if !v.automatic("swizzle") && v.text("swizzle") != "none" {
-		v.fail("swizzle", "auto or none")
+// isSecond reads an option with two values, and reports whether it has the second.
+func (v *values) isSecond(name, first, second string) bool {
+	if text := v.choice(name); text != "" && text != first && text != second {
+		v.fail(name, first+" or "+second)
 	}
-	return !v.automatic("swizzle")
+	return v.choice(name) == second
 }
+
+func (v *values) unswizzled() bool { return v.isSecond("swizzle", "auto", "none") }
+
+// dtypeAliases are the spellings of --arg and of the instruction set.
+var dtypeAliases = map[string]string{"f16": "fp16", "f32": "fp32", "f64": "fp64", "i8": "int8"}
+
+func (v *values) dtype() string { return cmp.Or(dtypeAliases[v.choice("dtype")], v.choice("dtype")) }

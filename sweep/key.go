@@ -8,7 +8,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/textfile"
 	"github.com/cdnasim/cdnasim/internal/version"
 	"github.com/cdnasim/cdnasim/kernels"
@@ -34,17 +33,6 @@ func (d digests) of(path string) string {
 	return digest
 }
 
-// ofDevice covers every parameter of a device file, also those of a file that it extends.
-func (d digests) ofDevice(path string) string {
-	own, name := d.of(path), "device\x00"+path
-	if _, known := d[name]; !known && own != "" {
-		d[name] = own
-		if dev, err := device.Load(path); err == nil {
-			d[name] = fmt.Sprintf("%s %x", own, sha256.Sum256(fmt.Append(nil, dev.Parameters())))
-		}
-	}
-	return d[name]
-}
 
 // key covers the release, the settings and the contents of every file that they name,
 // so that a rebuilt kernel is never answered with its old row.
@@ -56,7 +44,7 @@ func (p *Plan) key(pt point, files digests) string {
 	if !kernels.Has(j.spec.Target) {
 		add(pt.dir, j.spec.Target)
 	}
-	contents = append(contents, files.ofDevice(j.gpu), files.ofDevice(textfile.Resolve(pt.dir, j.spec.GPU)))
+	contents = append(contents, files.of(j.gpu), files.of(textfile.Resolve(pt.dir, j.spec.GPU)))
 	_, order, _ := strings.Cut(j.spec.Options["order"], ":")
 	add("", order)
 	for _, arg := range j.spec.Args {

@@ -30,7 +30,7 @@ func newDiffCommand() *cobra.Command {
 			limit := math.Inf(1)
 			diff, err := compareFiles(args[0], args[1])
 			if err == nil && cmd.Flags().Changed("max-slowdown") {
-				limit, err = parseSlowdown(maxSlowdown)
+				limit, err = parsePercent("max-slowdown", maxSlowdown)
 			}
 			if err != nil {
 				return err
@@ -66,12 +66,12 @@ func compareFiles(pathA, pathB string) (*report.Diff, error) {
 	return report.Compare(a, b)
 }
 
-// parseSlowdown insists on the percent sign, since a bare 0.5 could mean 0.5% or 50%.
-func parseSlowdown(text string) (float64, error) {
+// parsePercent insists on the percent sign, since a bare 0.5 could mean 0.5% or 50%.
+func parsePercent(flag, text string) (float64, error) {
 	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
 	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	if err != nil || !(value >= 0) || !percent && value != 0 {
-		return 0, fmt.Errorf("--max-slowdown takes a percentage with its sign, such as 2%%, not %q", text)
+		return 0, fmt.Errorf("--%s takes a percentage with its sign, such as 2%%, not %q", flag, text)
 	}
 	return value / 100, nil
 }

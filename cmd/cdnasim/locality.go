@@ -124,10 +124,10 @@ func (f *localityFlags) newStudy(cmd *cobra.Command, name string, orders []grid.
 	if err != nil {
 		return nil, err
 	}
-	if len(set.Launches) > 1 {
-		return nil, fmt.Errorf("%s has %d launches: pick one with --kernel NAME", name, len(set.Launches))
+	l, err := set.Only(name)
+	if err != nil {
+		return nil, err
 	}
-	l := set.Launches[0]
 	printWarnings(cmd, l.Warnings)
 	study, err := locality.New(set.Device, l, rows, cols)
 	if err != nil {

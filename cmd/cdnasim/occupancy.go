@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -80,10 +79,10 @@ func (f *occupancyFlags) resources(cmd *cobra.Command, name string) (*device.Dev
 	if err != nil {
 		return nil, "", r, err
 	}
-	if len(set.Launches) > 1 {
-		return nil, "", r, fmt.Errorf("%s has %d launches: pick one with --kernel NAME", name, len(set.Launches))
+	l, err := set.Only(name)
+	if err != nil {
+		return nil, "", r, err
 	}
-	l := set.Launches[0]
 	threads := threadsOf(l.Block)
 	if threads == 0 {
 		threads = min(cmp.Or(l.Kernel.MaxThreads, defaultOccupancyThreads), defaultOccupancyThreads)

@@ -138,7 +138,7 @@ func (f *validateFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.checkCombination(cmd, len(args) > 0); err != nil {
 		return err
 	}
-	tolerance, err := parseTolerance(f.tolerance)
+	tolerance, err := parsePercent("tolerance", cmp.Or(f.tolerance, "0"))
 	if err != nil {
 		return err
 	}
@@ -269,13 +269,4 @@ func (f *validateFlags) report(cmd *cobra.Command, c *validate.Comparison, toler
 		err = withStatus(statusKernelFault, fmt.Errorf("not within the tolerance of %s:\n  %s", f.tolerance, strings.Join(past, "\n  ")))
 	}
 	return errors.Join(err, failedRows(c.Recording))
-}
-
-// parseTolerance reads a percentage as diff does.
-func parseTolerance(text string) (float64, error) {
-	tolerance, err := parseSlowdown(cmp.Or(text, "0"))
-	if err != nil {
-		return 0, fmt.Errorf("--tolerance takes a percentage with its sign, such as 15%%, not %q", text)
-	}
-	return tolerance, nil
 }

@@ -29,6 +29,14 @@ type Set struct {
 	Launches []*launch.Launch
 }
 
+// Only returns the launch of a set that must have just one. name is its target.
+func (s *Set) Only(name string) (*launch.Launch, error) {
+	if len(s.Launches) > 1 {
+		return nil, fmt.Errorf("%s has %d launches: pick one with --kernel NAME", name, len(s.Launches))
+	}
+	return s.Launches[0], nil
+}
+
 // defaultGPUs gives the device for code of each architecture when none is named.
 var defaultGPUs = map[isa.Arch]string{isa.GFX942: "mi300x", isa.GFX950: "mi355x"}
 
