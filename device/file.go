@@ -156,7 +156,7 @@ func decodeValue(text []byte) (sourcedValue, error) {
 	if v.Value == nil {
 		return v, errors.New("it has no value: give a number")
 	}
-	v.Basis = Basis(strings.ToLower(string(v.Basis)))
+	v.Basis = Basis(strings.ToLower(strings.TrimSpace(string(v.Basis))))
 	if bases := []string{string(Documented), string(Measured), string(Inferred), string(Fitted), string(User)}; !slices.Contains(bases, string(v.Basis)) {
 		return v, suggest.Unknown("basis", string(v.Basis), bases)
 	}

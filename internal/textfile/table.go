@@ -82,20 +82,21 @@ func (r Row) Cell(column int) string {
 
 var (
 	groupedByCommas = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`)
-	groupedByPoints = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}((\.\d{3})+,\d+|(\.\d{3}){2,})$`)
+	groupedByPoints = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$`)
 	spaces          = strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "")
 	punctuation     = strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "")
 )
 
-// Float reads a cell as a finite number. It takes thousands separators and a decimal comma;
-// "1,234" is 1.234 in a table separated by semicolons and 1234 in any other.
+// Float reads a cell as a finite number. It takes thousands separators and a decimal comma. Spreadsheets separate by
+// semicolons where the comma is decimal, so there "1,234" is a fraction and "1.234" is 1234; elsewhere it is the reverse.
 func (t *Table) Float(cell string) (float64, error) {
 	text := spaces.Replace(cell)
 	decimalComma := t.separator == ';' && strings.Count(text, ",") == 1 && !strings.Contains(text, ".")
+	decimalPoint := t.separator != ';' && strings.Count(text, ".") == 1 && !strings.Contains(text, ",")
 	switch {
 	case groupedByCommas.MatchString(text) && !decimalComma:
 		text = strings.ReplaceAll(text, ",", "")
-	case groupedByPoints.MatchString(text):
+	case groupedByPoints.MatchString(text) && !decimalPoint:
 		text = strings.ReplaceAll(text, ".", "")
 	}
 	value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)

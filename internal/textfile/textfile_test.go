@@ -47,6 +47,18 @@ func TestTableVariants(t *testing.T) {
 	}
 }
 
+func TestTheSeparatorSettlesThousands(t *testing.T) {
+	for cell, want := range map[string][2]float64{
+		"65.536": {65.536, 65536}, "65,536": {65536, 65.536}, "0.536": {0.536, 0.536}, "8.000000": {8, 8}, "1.048.576": {1 << 20, 1 << 20},
+	} {
+		for i, separator := range ",;" {
+			got, err := (&Table{separator: separator}).Float(cell)
+			require.NoError(t, err)
+			assert.InDelta(t, want[i], got, 0, "%s between %c", cell, separator)
+		}
+	}
+}
+
 func TestTableErrors(t *testing.T) {
 	for saved, want := range map[string]string{"": "empty", "a,b\n": `no column "name"`, "name,b\n1,2,3\n": "line 2 has 3 cells"} {
 		_, err := ParseTable([]byte(saved), "name")

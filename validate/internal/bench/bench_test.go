@@ -13,6 +13,7 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/testtool"
+	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 
@@ -91,4 +92,10 @@ func TestVerifyRejectsUntouchedBuffers(t *testing.T) {
 			assert.Error(t, l.Verify(func(int) ([]byte, error) { return make([]byte, 256), nil }), c.Name)
 		}
 	}
+}
+
+// The name also chooses the buffer's contents, so one that merely finds the code would simulate another experiment.
+func TestAKernelsNameMustBeExact(t *testing.T) {
+	_, err := Micro{Kernel: " " + Chase, Groups: 1, Threads: 64, Bytes: 1024, Steps: 1}.Launch(isa.GFX942)
+	assert.ErrorContains(t, err, `must spell it "chase"`)
 }

@@ -88,6 +88,9 @@ func (m Micro) Launch(arch isa.Arch) (*launch.Launch, error) {
 	if err != nil {
 		return nil, err
 	}
+	if kernel.Name != m.Kernel {
+		return nil, fmt.Errorf("there is no microbenchmark %q: the recording must spell it %q", m.Kernel, kernel.Name)
+	}
 	data := &launch.Buffer{Type: launch.U32, Count: max(m.Bytes/4, 1)}
 	l := &launch.Launch{
 		Name: m.Kernel, Code: object, Kernel: kernel, Grid: [3]int{m.Groups, 1, 1}, Block: [3]int{m.Threads, 1, 1}, LDS: m.LDS,

@@ -127,10 +127,10 @@ func parse(text []byte) (*File, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && bytes.Contains(text, []byte(format)) {
 		return nil, fmt.Errorf("the recording is damaged at line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
 	}
-	if err != nil || head.Format != format {
+	if head.Format != format {
 		return nil, errors.New("this is not a recording; cdnasim validate --record writes one")
 	}
-	if head.Schema != schema {
+	if err == nil && head.Schema != schema {
 		return nil, fmt.Errorf("the recording has schema %d, and this release reads schema %d: use the release that wrote it", head.Schema, schema)
 	}
 	f := &File{}

@@ -31,6 +31,7 @@ func TestDamageIsNamed(t *testing.T) {
 		good[:len(good)/2]:      "damaged at line",
 		`{"extends": "mi300x"}`: "not a recording",
 		strings.Replace(good, `"schema": 1`, `"schema": 2`, 1):                   "schema 2",
+		strings.Replace(good, `"schema": 1`, `"schema": "1"`, 1):                 "is damaged",
 		strings.Replace(good, `"rows": [`, `"rows": [null,`, 1):                  "row 1: it has no name",
 		strings.Replace(good, `"samples_us": [`, `"samples_us": [0,0,0,0,0,`, 1): "cannot be right",
 	} {

@@ -68,7 +68,7 @@ func newFile(t *textfile.Table) *file {
 		name: t.Column("Counter_Name"), value: t.Column("Counter_Value"), byKey: map[string]*Dispatch{}, timed: map[string]bool{},
 	}
 	for i, name := range t.Header {
-		if _, known := slots[block(name)]; known && !strings.Contains(name, "[") {
+		if _, known := slots[block(counterKey(name))]; known && !strings.Contains(name, "[") {
 			f.counters = append(f.counters, i)
 		}
 	}
@@ -161,6 +161,6 @@ func (f *file) set(d *Dispatch, name, cell string) error {
 	if err != nil {
 		return fmt.Errorf("%.60s: %w", name, err)
 	}
-	d.Counters[strings.ToUpper(name)] = value
+	d.Counters[counterKey(name)] = value
 	return nil
 }

@@ -38,9 +38,12 @@ type Dispatch struct {
 
 // Counter returns a counter's value.
 func (d *Dispatch) Counter(name string) (float64, bool) {
-	value, ok := d.Counters[strings.ToUpper(name)]
+	value, ok := d.Counters[counterKey(name)]
 	return value, ok
 }
+
+// counterKey also undoes a header that was retyped as words.
+func counterKey(name string) string { return strings.ToUpper(strings.Join(strings.Fields(name), "_")) }
 
 // System describes the profiled machine.
 type System struct {

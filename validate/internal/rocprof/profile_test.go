@@ -47,6 +47,10 @@ func TestWideFileAndTrace(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []*Dispatch{{Kernel: "copy (.kd)", Items: 256, Counters: map[string]float64{"TCC_HIT_SUM": 80}}}, wide.Named("copy"))
 
+	retyped, err := read(t, "Kernel Name;Tcc Hit Sum\ncopy;65.536\n")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]float64{"TCC_HIT_SUM": 65536}, retyped.Dispatches[0].Counters)
+
 	trace, err := read(t, "Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp,Grid_Size_X,Grid_Size_Y,Grid_Size_Z\n1,copy.kd,500,2000,64,3,2\n")
 	require.NoError(t, err)
 	assert.Equal(t, []*Dispatch{{ID: 1, Kernel: "copy.kd", Items: 384, TimesUS: []float64{1.5}, Counters: map[string]float64{}}}, trace.Named("copy"))
