@@ -130,7 +130,7 @@ func readSources(targets []string) ([]*source, error) {
 			sources = append(sources, &source{name: name, entry: launch.Entry{Target: name}})
 			continue
 		}
-		entries, err := launch.ReadEntries(name)
+		entries, err := target.ReadLaunchFile(name)
 		if err != nil {
 			return nil, err
 		}

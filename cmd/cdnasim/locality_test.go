@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -48,6 +49,15 @@ func TestLocalityOfAFile(t *testing.T) {
 	assert.Contains(t, got.stderr, "a remap inside the kernel still applies")
 	assert.Contains(t, got.stdout, "the full simulator")
 	assert.True(t, strings.HasPrefix(contents(t, "p.png"), "\x89PNG"))
+}
+
+func TestAnOrderFileLiesBesideItsLaunchFile(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "l.jsonl")
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "o.csv"), []byte("index,row,col\n0,1,0\n1,0,0\n"), 0o600))
+	require.NoError(t, os.WriteFile(path, []byte(`{"target": "gemm", "options": {"size": 64, "tile": "32x64", "order": "file:o.csv"}}`), 0o600))
+	succeed(t, "run", path, "--verify")
+	succeed(t, "sweep", path)
 }
 
 func TestTunePrintsACommandForItsWinner(t *testing.T) {

@@ -51,9 +51,6 @@ func ResolveOn(dev *device.Device, spec Spec) (*Set, error) {
 // Inspect is Resolve for callers that only look at the code: a file needs no grid, block or arguments.
 func Inspect(spec Spec) (*Set, error) { return (&resolver{codeOnly: true}).resolve(spec) }
 
-// IsLaunchFile reports whether a target names a launch file.
-func IsLaunchFile(target string) bool { return strings.EqualFold(filepath.Ext(target), ".jsonl") }
-
 type resolver struct {
 	codeOnly bool
 	// dir is where relative paths start.
@@ -97,7 +94,7 @@ func (r *resolver) entries(spec Spec) ([]Spec, error) {
 		return nil, fmt.Errorf("%s does not apply to a launch file: set it in %s", flag, spec.Target)
 	}
 	r.dir = filepath.Dir(spec.Target)
-	entries, err := launch.ReadEntries(spec.Target)
+	entries, err := ReadLaunchFile(spec.Target)
 	if err != nil || spec.Kernel == "" {
 		return entries, err
 	}
