@@ -33,7 +33,6 @@ func (d digests) of(path string) string {
 	return digest
 }
 
-
 // key covers the release, the settings and the contents of every file that they name,
 // so that a rebuilt kernel is never answered with its old row.
 func (p *Plan) key(pt point, files digests) string {

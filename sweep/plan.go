@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/target"
 	"github.com/cdnasim/cdnasim/launch"
 )
@@ -65,7 +66,7 @@ type point struct {
 }
 
 // NewPlan lists the configurations. A target is a library kernel, a file of code or a launch file.
-// A configuration that cannot run is no error here: it becomes a row with its reason.
+// A target or a GPU that does not exist is an error. Any other configuration that cannot run becomes a row with its reason.
 func NewPlan(targets []string, axes []Axis) (*Plan, error) {
 	if err := checkAxes(axes); err != nil {
 		return nil, err
@@ -117,8 +118,23 @@ func checkAxes(axes []Axis) error {
 			return fmt.Errorf("%s has no values", axis.Name)
 		case axis.Kind == Flag && flagSetters[axis.Name] == nil:
 			return fmt.Errorf("a sweep has no flag %q", axis.Name)
+		case axis.Kind == Variable && !uses(axes, axis.Name):
+			return fmt.Errorf("no setting uses the variable %s, so its runs would all be alike: write {%[1]s} in a flag's value", axis.Name)
+		case axis.Kind == Flag && axis.Name == "gpu":
+			if err := checkGPUs(axis.Values); err != nil {
+				return err
+			}
 		}
 		seen[axis.Name] = true
+	}
+	return nil
+}
+
+func checkGPUs(names []string) error {
+	for _, name := range names {
+		if _, err := device.Load(name); err != nil && !placeholder.MatchString(name) {
+			return err
+		}
 	}
 	return nil
 }
@@ -126,6 +142,9 @@ func checkAxes(axes []Axis) error {
 func readSources(targets []string) ([]*source, error) {
 	var sources []*source
 	for _, name := range targets {
+		if err := target.Exists(name); err != nil {
+			return nil, err
+		}
 		if !target.IsLaunchFile(name) {
 			sources = append(sources, &source{name: name, entry: launch.Entry{Target: name}})
 			continue

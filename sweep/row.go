@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -92,13 +93,16 @@ func Metrics() (keys []string) {
 	return keys
 }
 
-// findMetric also takes the start of a name, such as "time".
+// findMetric also takes the start of a name, such as "time", if only one has it.
 func findMetric(name string) (metric, error) {
-	i := slices.IndexFunc(metrics, func(m metric) bool { return strings.HasPrefix(textfile.Key(m.key), textfile.Key(name)) })
-	if i < 0 {
+	keys := slices.DeleteFunc(Metrics(), func(key string) bool { return !strings.HasPrefix(textfile.Key(key), textfile.Key(name)) })
+	switch len(keys) {
+	case 0:
 		return metric{}, suggest.Unknown("metric", name, Metrics())
+	case 1:
+		return metrics[slices.Index(Metrics(), keys[0])], nil
 	}
-	return metrics[i], nil
+	return metric{}, fmt.Errorf("metric %q could be %s: give more of its name", name, strings.Join(keys, " or "))
 }
 
 func (m metric) shown(r *Row) float64 { return m.scale * m.of(r.Result) }

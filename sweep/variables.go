@@ -8,12 +8,29 @@ import (
 	"go/token"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/ranges"
 )
 
-var placeholder = regexp.MustCompile(`\{[^{}]*\}`)
+var (
+	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
+	word        = regexp.MustCompile(`[\pL\pN_]+`)
+)
+
+// uses reports whether a value of some axis names a variable between braces.
+func uses(axes []Axis, variable string) bool {
+	for _, axis := range axes {
+		for _, braced := range placeholder.FindAllString(strings.Join(axis.Values, " "), -1) {
+			if slices.Contains(word.FindAllString(braced, -1), variable) {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // fillVariables replaces each {expression} in a point's values.
 func (p *Plan) fillVariables(values []string) (err error) {

@@ -138,13 +138,14 @@ func (f *sweepFlags) simulate(cmd *cobra.Command, plan *sweep.Plan, journal *swe
 	defer bar.clear()
 	return plan.Run(cmd.Context(), journal, shard, f.threads, func(row *sweep.Row) {
 		done++
+		label := cmp.Or(row.Label(varied), row.Label([]string{"target"}))
 		// A log has no bar, so it gets a line for each row.
 		if bar.out == nil {
-			notef(cmd, "%d/%d %s", done, pending, row.Label(varied))
+			notef(cmd, "%d/%d %s", done, pending, label)
 		}
 		if row.Result != nil && len(row.Warnings) > 0 {
 			bar.clear()
-			printWarnings(cmd, []string{cmp.Or(row.Label(varied), row.Name) + ": " + strings.Join(row.Warnings, "; ")})
+			printWarnings(cmd, []string{label + ": " + strings.Join(row.Warnings, "; ")})
 		}
 		bar.update(float64(done) / float64(pending))
 	})

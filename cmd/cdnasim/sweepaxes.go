@@ -103,6 +103,9 @@ func (v *axisFlag) split(text string) (name, list string, err error) {
 		return "arg" + strconv.Itoa(v.owner.args-1), text, nil
 	case sweep.Parameter:
 		p, err := device.Builtin()[0].Parameter(name)
+		if err == nil && list == "" {
+			err = fmt.Errorf("want KEY=LIST, such as %s=%.10g", p.Key, p.Value)
+		}
 		return p.Key, list, err
 	case sweep.Variable:
 		if !token.IsIdentifier(name) {

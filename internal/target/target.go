@@ -185,6 +185,17 @@ func isFile(path string) bool {
 	return err == nil && !info.IsDir()
 }
 
+// Exists reports a target that is neither a library kernel nor a file.
+func Exists(target string) error {
+	if kernels.Has(target) {
+		return nil
+	}
+	if _, err := os.Stat(target); errors.Is(err, os.ErrNotExist) {
+		return cmp.Or(missing(target, target), fmt.Errorf("cannot read %s: there is no such file", target))
+	}
+	return nil
+}
+
 // missing explains a target that is neither a library kernel nor a file.
 func missing(target, path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) || strings.ContainsAny(target, `./\`) {
