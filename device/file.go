@@ -28,6 +28,8 @@ var data embed.FS
 
 var builtinNames = []string{"mi300x", "mi325x", "mi350x", "mi355x"}
 
+var usualGPU = map[isa.Arch]string{isa.GFX942: "mi300x", isa.GFX950: "mi355x"}
+
 // file is a device file. Keys match in any letter case.
 type file struct {
 	Schema     int                        `json:"schema"`
@@ -69,6 +71,9 @@ func Load(nameOrFile string) (*Device, error) {
 		return d, nil
 	}
 	if _, missing := os.Stat(nameOrFile); missing != nil && !strings.ContainsAny(nameOrFile, `./\`) {
+		if arch, notArch := isa.ParseArch(nameOrFile); notArch == nil {
+			return nil, fmt.Errorf("%s is an architecture: name a GPU that has it, such as %s", arch, usualGPU[arch])
+		}
 		return nil, err
 	}
 	text, err := textfile.Read(nameOrFile, maxFileBytes)
@@ -135,7 +140,7 @@ func (f *file) base() (*Device, error) {
 		if len(f.Parameters) >= len(fields()) {
 			return &Device{Arch: arch, origins: map[string]origin{}}, nil
 		}
-		return builtin(map[isa.Arch]string{isa.GFX942: "mi300x", isa.GFX950: "mi355x"}[arch])
+		return builtin(usualGPU[arch])
 	}
 	d, err := builtin(f.Extends)
 	if err == nil && arch != 0 && arch != d.Arch {

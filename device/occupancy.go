@@ -117,9 +117,14 @@ func (d *Device) admit(r Resources) error {
 		{"SGPRs", r.SGPRs, 0, maxSGPRs},
 		{"bytes of LDS", r.LDS, 0, d.LDS.Bytes},
 	} {
-		if use.value < use.least || use.value > use.most {
-			return fmt.Errorf("%d %s do not fit: %s allows %d to %d", use.value, use.name, d.Name, use.least, use.most)
+		if use.value >= use.least && use.value <= use.most {
+			continue
 		}
+		hint := ""
+		if use.name == "VGPRs" && use.value > use.most {
+			hint = "; a compiler's .vgpr_count includes the AGPRs, which are counted apart here"
+		}
+		return fmt.Errorf("%d %s do not fit: %s allows %d to %d%s", use.value, use.name, d.Name, use.least, use.most, hint)
 	}
 	return nil
 }

@@ -70,3 +70,15 @@ func listKernels(cmd *cobra.Command, list []kernels.Kernel) error {
 	}
 	return table.Flush()
 }
+
+// addKernelHelp makes the help of a command line that names a library kernel end with that kernel's options.
+func addKernelHelp(root *cobra.Command) {
+	usual := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		usual(cmd, args)
+		if kernel, err := libraryKernel(cmd.Flags().Arg(0)); err == nil {
+			fmt.Fprintln(cmd.OutOrStdout())
+			_ = listKernels(cmd, []kernels.Kernel{kernel}) // execute reports a failed write.
+		}
+	})
+}

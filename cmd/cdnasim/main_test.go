@@ -20,6 +20,19 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 	}
 }
 
+func TestHelpListsTheOptionsOfANamedKernel(t *testing.T) {
+	assert.Contains(t, succeed(t, "run", "gemm", "--help"), "--schedule")
+	assert.NotContains(t, succeed(t, "run", "--help"), "--schedule")
+}
+
+func TestOtherSpellingsMeanTheSame(t *testing.T) {
+	for usual, other := range map[string]string{
+		"occupancy --lds 32768": "occupancy --lds 32K", "occupancy gemm --size 64 --dtype fp16": "occupancy gemm --size 64 --dtype f16",
+	} {
+		assert.Equal(t, succeed(t, strings.Fields(usual)...), succeed(t, strings.Fields(other)...))
+	}
+}
+
 func TestVersionAndCompletion(t *testing.T) {
 	assert.Equal(t, "cdnasim "+version.Version+"\n", succeed(t, "--version"))
 	assert.Contains(t, succeed(t, "completion", "bash"), "__start_cdnasim")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,9 @@ func checkOutputs(paths ...string) error {
 	for _, path := range paths {
 		if path == "" {
 			continue
+		}
+		if strings.HasPrefix(path, "--") {
+			return fmt.Errorf("a file's name is missing before %s; for a file of that name, write ./%[1]s", path)
 		}
 		if err := atomicfile.Check(path); err != nil {
 			return err

@@ -55,6 +55,7 @@ func newRootCommand(stdout, stderr io.Writer) (*cobra.Command, func() error) {
 		root.AddCommand(command)
 	}
 	addCompletion(root)
+	addKernelHelp(root)
 	return root, func() error {
 		if profilePath == "" {
 			return nil

@@ -58,7 +58,7 @@ func (f *runFlags) run(cmd *cobra.Command, name string) error {
 	if len(set.Launches) > 1 && (f.outputs.any() || settings.Options.Profile && !f.sim.json) {
 		return fmt.Errorf("%s has %d launches: pick one with --kernel NAME for --profile, --what-if, --trace, --html or --save", name, len(set.Launches))
 	}
-	if err := f.outputs.prepare(set, &settings); err != nil {
+	if err := f.outputs.prepare(cmd, set, &settings); err != nil {
 		return err
 	}
 	runs, err := f.simulate(cmd, set, settings)

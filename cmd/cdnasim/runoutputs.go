@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -36,7 +37,7 @@ func (o *runOutputs) register(cmd *cobra.Command) {
 func (o *runOutputs) any() bool { return o.html != "" || o.trace != "" || len(o.saves) > 0 }
 
 // prepare checks the files before the run, and makes the settings record what they need.
-func (o *runOutputs) prepare(set *target.Set, settings *report.Settings) error {
+func (o *runOutputs) prepare(cmd *cobra.Command, set *target.Set, settings *report.Settings) error {
 	if err := checkOutputs(o.html, o.trace); err != nil {
 		return err
 	}
@@ -53,6 +54,8 @@ func (o *runOutputs) prepare(set *target.Set, settings *report.Settings) error {
 		}
 		settings.Options.Trace = trace
 		settings.Options.Profile = settings.Options.Profile || o.html != ""
+	} else if cmd.Flags().Changed("trace-cu") || cmd.Flags().Changed("trace-events") {
+		return errors.New("--trace-cu and --trace-events need --trace FILE or --html FILE")
 	}
 	if len(o.saves) == 0 {
 		return nil

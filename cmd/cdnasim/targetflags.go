@@ -1,11 +1,15 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"math"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/ranges"
 	"github.com/cdnasim/cdnasim/internal/target"
 	"github.com/cdnasim/cdnasim/kernels"
 	"github.com/cdnasim/cdnasim/launch"
@@ -14,15 +18,33 @@ import (
 // targetHelp explains TARGET in a command's long help.
 const targetHelp = `TARGET is a library kernel, or a file: a code object, an offload bundle, a host program or
 library with GPU code, assembly text, or a launch file (.jsonl).
-Library kernels take their options as flags; "cdnasim kernels" lists them.`
+Library kernels take their options as flags; --help after a kernel's name lists them.`
 
 // targetFlags are the flags that say what to launch.
 type targetFlags struct {
 	kernel, grid, block string
-	lds                 int
+	lds                 byteCount
 	args                []string
 	// options names the flags that stand for options of library kernels.
 	options []string
+}
+
+// byteCount is a pflag.Value for a size that may end in K or KiB, as the library kernels' sizes do.
+type byteCount int
+
+func (b *byteCount) String() string { return strconv.Itoa(int(*b)) }
+func (b *byteCount) Type() string   { return "bytes" }
+
+func (b *byteCount) Set(text string) error {
+	value, ok := ranges.Number(text)
+	if whole, err := strconv.ParseInt(text, 0, 32); err == nil {
+		value, ok = float64(whole), true
+	}
+	if !ok || value < 0 || value > math.MaxInt32 || value != math.Trunc(value) {
+		return errors.New("want a size such as 4096 or 32K")
+	}
+	*b = byteCount(value)
+	return nil
 }
 
 // register adds the flags. Call it last: a flag that the command already has stays the command's own.
@@ -31,13 +53,13 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.kernel, "kernel", "", "the `NAME` of a kernel in a file, or of a launch in a launch file")
 	flags.StringVar(&f.grid, "grid", "", "a file's grid in workgroups: `X[,Y,Z]`")
 	flags.StringVar(&f.block, "block", "", "a file's workgroup in threads: `X[,Y,Z]`")
-	flags.IntVar(&f.lds, "lds", 0, "`BYTES` of dynamic LDS")
+	flags.Var(&f.lds, "lds", "`BYTES` of dynamic LDS, such as 4096 or 32K")
 	flags.StringArrayVar(&f.args, "arg", nil,
 		"the next `ARG`: i32:5, f32:0.5, buf:f32:1024[:random|:iota|:1.5],\nbuf:@x.npy, bytes:0a00ff00, null, or OFFSET=ARG")
 	f.registerOptions(cmd)
 }
 
-// registerOptions adds only the library kernels' options. Help leaves them out, since each kernel has its own.
+// registerOptions adds only the library kernels' options. Help shows only those of a kernel that is named.
 func (f *targetFlags) registerOptions(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	for _, kernel := range kernels.All() {
@@ -68,7 +90,7 @@ func completeKernels(*cobra.Command, []string, string) ([]cobra.Completion, cobr
 
 // spec gathers the flags that were given.
 func (f *targetFlags) spec(cmd *cobra.Command, name, gpu string) (spec target.Spec, err error) {
-	spec = target.Spec{Target: name, GPU: gpu, Kernel: f.kernel, LDS: f.lds, Args: f.args, Options: map[string]string{}}
+	spec = target.Spec{Target: name, GPU: gpu, Kernel: f.kernel, LDS: int(f.lds), Args: f.args, Options: map[string]string{}}
 	for _, option := range f.options {
 		if flag := cmd.Flags().Lookup(option); flag.Changed {
 			spec.Options[option] = flag.Value.String()

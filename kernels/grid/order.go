@@ -82,6 +82,9 @@ func Parse(text string) (Order, error) {
 		}
 		names = append(names, known)
 	}
+	if strings.HasSuffix(strings.ToLower(text), ".csv") {
+		return Order{}, fmt.Errorf("order %q: for an order file, write file:%[1]s", text)
+	}
 	return Order{}, suggest.Unknown("order", name, names)
 }
 
