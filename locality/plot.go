@@ -60,6 +60,8 @@ func (s *Study) Panels(names []string, orders int, searched bool) ([]Panel, erro
 			err = errors.New("the search panel needs --search")
 		case panel != SearchPanel && orders > maxPlottedOrders:
 			return nil, fmt.Errorf("a plot has room for %d orders, not %d", maxPlottedOrders, orders)
+		case panel == TimePanel && !given && s.rows*s.cols <= s.resident:
+			// All tiles start at once.
 		case !slices.Contains(panels, panel):
 			panels = append(panels, panel)
 		}

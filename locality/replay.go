@@ -8,8 +8,8 @@ import (
 	"github.com/cdnasim/cdnasim/kernels/grid"
 )
 
-// moments is about how many points a result's history has.
-const moments = 120
+// A result's history has from about fewMoments to mostMoments points.
+const fewMoments, mostMoments = 16, 120
 
 // replay runs the launch in an order, so many times back to back, and reports on the last.
 // All resident workgroups advance together, one step of their main loop at a time.
@@ -78,7 +78,9 @@ func (r *replay) run(ctx context.Context) error {
 			dies[i].room[unit%len(dies[i].room)] += r.groupsPerCU
 		}
 	}
-	interval := int(r.steps/int64(min(len(r.tiles), d.CUs()*r.groupsPerCU))/moments) + 1
+	steps := int(r.steps / int64(min(len(r.tiles), d.CUs()*r.groupsPerCU)))
+	// One step has too few of its lines in the followed sets to give a rate, so a sparser sample takes longer intervals.
+	interval := max(steps/mostMoments+1, min(r.period/4, steps/fewMoments))
 	var earlier counts
 	for left := len(r.tiles); left > 0; {
 		for i := range dies {

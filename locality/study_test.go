@@ -36,6 +36,16 @@ func TestOnlyTheFirstLaunchReadsHBM(t *testing.T) {
 	assert.Zero(t, compare(t, study, "row", false)[0].HBM.ReadBytes)
 }
 
+func TestLaunchTimesArePlottedOnlyIfTheyDiffer(t *testing.T) {
+	for size, want := range map[string][]locality.Panel{
+		"1024": {locality.XCDPanel, locality.HitsPanel}, "8192": {locality.XCDPanel, locality.TimePanel, locality.HitsPanel},
+	} {
+		panels, err := newStudy(t, "mi300x gemm k=128 tile=256x256 size="+size).Panels(nil, 1, false)
+		require.NoError(t, err)
+		assert.Equal(t, want, panels)
+	}
+}
+
 func TestSearchFindsItsBestAgain(t *testing.T) {
 	study := newStudy(t, "mi355x gemm m=8192 n=8192 k=1024 tile=256x256")
 	search, err := study.Search(t.Context(), []int{1, 8}, []int{1, 32, 1000, locality.WholeRun})

@@ -19,7 +19,7 @@ const smallGrid = "locality gemm --m 768 --n 512 --k 128 --tile 64x64 "
 func TestLocalityWritesItsFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
 	got := succeedJSON[locality.Report](t, strings.Fields(smallGrid+
-		"--order row,hilbert --windows 1..4x2 --chunks 4,all --plot p.svg --plot-data p.csv --save-order best.csv")...)
+		"--order row,hilbert --windows 1..4x2 --chunks 4,all --plot p.svg --panel xcd,time,hits,search --plot-data p.csv --save-order best.csv")...)
 	assert.Len(t, got.Search.Results, 6)
 	for _, shown := range []string{"XCD 7", "launch time (loop steps)", "hit rate (%)", "Best (framed)", "(simulated)"} {
 		assert.Contains(t, contents(t, "p.svg"), shown)

@@ -112,11 +112,17 @@ func (l *Legend) Add(name string, thumbnails ...plot.Thumbnailer) {
 	l.Legend.Add(name, thumbnails...)
 }
 
+// dashes keep a line without marks visible under another that has the same values.
+var dashes = [][]vg.Length{nil, {6, 2}, {3, 3}, {1, 2}}
+
 // AddSeries draws points on a panel in the i-th style, joined or marked or both, and names them unless name is empty.
 func (l *Legend) AddSeries(p *plot.Plot, i int, name string, points plotter.XYs, joined, marked bool) {
 	var parts []plot.Thumbnailer
 	if joined {
 		line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: Category(i), Width: 1.2}}
+		if !marked {
+			line.Dashes = dashes[i%len(dashes)]
+		}
 		p.Add(line)
 		parts = append(parts, line)
 	}
