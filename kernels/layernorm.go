@@ -15,10 +15,11 @@ func init() {
 			{Name: "seq", Usage: "tokens of a sequence", Default: "4096"},
 			{Name: "hidden", Usage: "values of a token: a multiple of 8 up to 12288", Default: "2048"},
 			{Name: "dropout", Usage: "probability of dropping a value", Default: "0.01"},
+			accessOption,
 		},
 		build: func(dev *device.Device, v *values) (*launch.Launch, error) {
 			return layernorm.New(dev, layernorm.Config{
-				Batch: v.number("batch"), Seq: v.number("seq"), Hidden: v.number("hidden"), Dropout: v.fraction("dropout"),
+				Batch: v.number("batch"), Seq: v.number("seq"), Hidden: v.number("hidden"), Dropout: v.fraction("dropout"), Strided: v.strided(),
 			})
 		},
 	})

@@ -46,7 +46,7 @@ func variants(gpuName string) []string {
 		"chase bytes=5000 loads=101", "chase bytes=1 loads=3", "chase bytes=4GiB loads=64",
 		"rotary batch=2 heads=3 seq=45", "rotary batch=1 heads=1 seq=32 head-dim=96", "rotary batch=1 heads=2 seq=1 head-dim=256",
 		"layernorm batch=1 seq=5", "layernorm batch=2 seq=1 hidden=8 dropout=0", "layernorm batch=1 seq=3 hidden=5000 dropout=0.4",
-		"layernorm batch=1 seq=1 hidden=12288",
+		"layernorm batch=1 seq=1 hidden=12288", "layernorm batch=1 seq=5 hidden=4096 dropout=0.3 access=strided", "rotary batch=1 heads=2 seq=45 access=strided",
 		"decode batch=2 heads=8 kv-heads=2 seq=700", "decode batch=1 heads=20 kv-heads=1 seq=1 head-dim=64", "decode batch=3 heads=2 seq=256 page=48",
 		"attention batch=1 heads=2 kv-heads=1 seq=40 head-dim=64 order=hilbert swizzle=none",
 		"attention batch=1 heads=2 kv-heads=2 seq=40 head-dim=64 order=morton swizzle=none backward=true",

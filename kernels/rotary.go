@@ -15,10 +15,11 @@ func init() {
 			{Name: "heads", Usage: "heads", Default: "16"},
 			{Name: "seq", Usage: "tokens of a sequence", Default: "2048"},
 			{Name: "head-dim", Usage: "size of a head: a multiple of 32 up to 256", Default: "128"},
+			accessOption,
 		},
 		build: func(dev *device.Device, v *values) (*launch.Launch, error) {
 			return rotary.New(dev, rotary.Config{
-				Batch: v.number("batch"), Heads: v.number("heads"), Seq: v.number("seq"), HeadDim: v.number("head-dim"),
+				Batch: v.number("batch"), Heads: v.number("heads"), Seq: v.number("seq"), HeadDim: v.number("head-dim"), Strided: v.strided(),
 			})
 		},
 	})

@@ -140,3 +140,7 @@ func (v *values) unswizzled() bool { return v.isSecond("swizzle", "auto", "none"
 var dtypeAliases = map[string]string{"f16": "fp16", "f32": "fp32", "f64": "fp64", "i8": "int8"}
 
 func (v *values) dtype() string { return cmp.Or(dtypeAliases[v.choice("dtype")], v.choice("dtype")) }
+
+var accessOption = Option{Name: "access", Usage: "how lanes share memory: coalesced, or strided as in HipKittens", Default: "coalesced"}
+
+func (v *values) strided() bool { return v.isSecond("access", "coalesced", "strided") }

@@ -23,6 +23,9 @@ type Config struct {
 	Batch, Seq, Hidden int
 	// Dropout is the probability that an element of x becomes zero. With 0, no random numbers are drawn.
 	Dropout float64
+	// Strided gives each lane 64 contiguous bytes of a row, as HipKittens does, so that one access
+	// takes 16 bytes in every 64. Hidden must then be a multiple of 2048.
+	Strided bool
 }
 
 const (
@@ -31,7 +34,9 @@ const (
 	// A lane moves a run of 16 bytes at a time, so a wave moves a stripe.
 	run, stripe = 8, 8 * 64
 	// A section is as much of a row as is in flight at once.
-	section   = 4 * stripe
+	section = 4 * stripe
+	// A lane's share of a section.
+	share     = section / 64
 	maxHidden = 12288
 	maxRows   = 1 << 24
 )
@@ -43,14 +48,18 @@ var (
 
 // New returns the kernel's launch.
 func New(dev *device.Device, c Config) (*launch.Launch, error) {
-	c = Config{cmp.Or(c.Batch, 16), cmp.Or(c.Seq, 4096), cmp.Or(c.Hidden, 2048), c.Dropout}
+	c = Config{cmp.Or(c.Batch, 16), cmp.Or(c.Seq, 4096), cmp.Or(c.Hidden, 2048), c.Dropout, c.Strided}
+	granule := run
+	if c.Strided {
+		granule = section
+	}
 	elements := float64(c.Batch) * float64(c.Seq) * float64(c.Hidden)
 	if !(c.Dropout >= 0 && c.Dropout < 1) {
 		return nil, fmt.Errorf("--dropout %g must be from 0 to below 1", c.Dropout)
 	}
 	if err := cmp.Or(
 		option.Range("batch", c.Batch, 1, option.MaxBatch), option.Range("seq", c.Seq, 1, maxRows/max(c.Batch, 1)),
-		option.Multiple("hidden", c.Hidden, run, maxHidden), option.Fits(dev, 8*elements, "--batch or --seq"),
+		option.Multiple("hidden", c.Hidden, granule, maxHidden), option.Fits(dev, 8*elements, "--batch or --seq"),
 	); err != nil {
 		return nil, err
 	}
@@ -71,18 +80,16 @@ func (c Config) threshold() uint32 { return uint32(c.Dropout * (1 << 32)) }
 
 func (c Config) kernel(k *tile.Kernel) {
 	row := k.Workgroup().Mul(waves).Add(k.Wave())
-	own := func(g tile.Global) tile.Global { return g.Window(row, 0, 1, c.Hidden) }
-	x, residual := own(k.Input("x", tile.BF16, c.rows(), c.Hidden)), own(k.Input("residual", tile.BF16, c.rows(), c.Hidden))
-	weight, bias := k.Input("weight", tile.BF16, 1, c.Hidden), k.Input("bias", tile.BF16, 1, c.Hidden)
-	sumOut, out := own(k.Output("sum", tile.BF16, c.rows(), c.Hidden)), own(k.Output("out", tile.BF16, c.rows(), c.Hidden))
+	v := c.view(k)
+	x, residual := v.row(k.Input, "x", row, c.rows()), v.row(k.Input, "residual", row, c.rows())
+	weight, bias := v.row(k.Input, "weight", k.Int(0), 1), v.row(k.Input, "bias", k.Int(0), 1)
+	sumOut, out := v.row(k.Output, "sum", row, c.rows()), v.row(k.Output, "out", row, c.rows())
 
 	width := option.CeilDiv(c.Hidden, stripe) * stripe
 	values := k.Reg("the row", tile.F32, 1, width, rowLayout)
 	part := func(col int) tile.Reg { return values.Sub(0, col, 1, min(section, width-col)) }
 	load := func(name string, from tile.Global, col int) tile.Reg {
-		r := k.Reg(name, tile.BF16, 1, min(section, width-col), rowLayout)
-		k.Load(r, from.At(0, col))
-		return r
+		return v.load(name, from, col, min(section, width-col))
 	}
 	var weights, biases tile.Reg
 	for col := 0; col < width; col += section {
@@ -93,7 +100,7 @@ func (c Config) kernel(k *tile.Kernel) {
 			weights, biases = load("weight", weight, 0), load("bias", bias, 0)
 		}
 		k.FMA(part(col), part(col), 1/(1-c.Dropout), added)
-		k.Store(sumOut.At(0, col), part(col))
+		v.store(sumOut, col, part(col))
 	}
 	c.normalise(k, values)
 	for col := 0; col < width; col += section {
@@ -101,7 +108,7 @@ func (c Config) kernel(k *tile.Kernel) {
 			weights, biases = load("weight", weight, col), load("bias", bias, col)
 		}
 		k.FMA(part(col), part(col), weights, biases)
-		k.Store(out.At(0, col), part(col))
+		v.store(out, col, part(col))
 	}
 }
 
@@ -113,6 +120,9 @@ func (c Config) drop(k *tile.Kernel, x tile.Reg, row tile.Value, col int) {
 	_, cols := x.Shape()
 	for item := 0; item < cols/64; item += 4 {
 		counter := k.Lane().Mul(run / 4).Add((col + item/run*stripe + item%run) / 4)
+		if c.Strided {
+			counter = k.Lane().Mul(share / 4).Add((col + item) / 4)
+		}
 		var kept [4]isa.Operand
 		for i, word := range emitPhilox(k, [4]isa.Operand{k.Operand(counter), k.Operand(row), isa.Bits(0), isa.Bits(0)}, dropoutKey) {
 			kept[i] = k.Temp(isa.SGPR, 2)

@@ -19,6 +19,8 @@ import (
 // Config gives the tensor's shape. Zero fields default to batch 16, 16 heads, 2048 positions and 128 dimensions.
 type Config struct {
 	Batch, Heads, Seq, HeadDim int
+	// Strided gives each position to two lanes, as HipKittens does, so that one access takes 32 bytes of every row.
+	Strided bool
 }
 
 // positions is how many one wave, and so one workgroup, turns.
@@ -26,7 +28,7 @@ const positions = 32
 
 // New returns the kernel's launch.
 func New(dev *device.Device, c Config) (*launch.Launch, error) {
-	c = Config{cmp.Or(c.Batch, 16), cmp.Or(c.Heads, 16), cmp.Or(c.Seq, 2048), cmp.Or(c.HeadDim, 128)}
+	c = Config{cmp.Or(c.Batch, 16), cmp.Or(c.Heads, 16), cmp.Or(c.Seq, 2048), cmp.Or(c.HeadDim, 128), c.Strided}
 	elements := float64(c.Batch) * float64(c.Heads) * float64(c.Seq) * float64(c.HeadDim)
 	if err := cmp.Or(
 		option.Range("batch", c.Batch, 1, option.MaxBatch), option.Range("heads", c.Heads, 1, option.MaxHeads),
@@ -63,6 +65,9 @@ func (c Config) kernel(k *tile.Kernel) {
 
 	// As many lanes share a row as can take 16 bytes of a half each, up to a cache line.
 	layout := tile.Layout{Lanes: 64 / min(half&-half/8, 8), Run: 8}
+	if c.Strided {
+		layout = tile.Operands(tile.BF16, positions)
+	}
 	load := func(name string, from tile.Global) tile.Reg {
 		r := k.Reg(name, tile.BF16, positions, half, layout)
 		k.Load(r, from)

@@ -107,11 +107,15 @@ func attention(ctx context.Context, b *bench) (figures, error) {
 }
 
 func layerNorm(ctx context.Context, b *bench) (figures, error) {
-	return fromPyTorch(b.runLibrary(ctx, "layernorm", b.params.options("batch", "seq", "hidden"), warm))
+	options := b.params.options("batch", "seq", "hidden")
+	options["access"] = "strided"
+	return fromPyTorch(b.runLibrary(ctx, "layernorm", options, warm))
 }
 
 func rotary(ctx context.Context, b *bench) (figures, error) {
-	return fromPyTorch(b.runLibrary(ctx, "rotary", b.params.options("batch", "heads", "seq", "head_dim"), warm))
+	options := b.params.options("batch", "heads", "seq", "head_dim")
+	options["access"] = "strided"
+	return fromPyTorch(b.runLibrary(ctx, "rotary", options, warm))
 }
 
 func occupancy(ctx context.Context, b *bench) (figures, error) {
