@@ -2,6 +2,8 @@
 package cache
 
 import (
+	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/cdnasim/cdnasim/internal/hostcpu"
@@ -17,7 +19,9 @@ const (
 // A tag is any non-zero value that tells the lines of one set apart.
 type Array struct {
 	ways, stride int
-	// blocks keeps everything about a set together for the host's cache: its tags, its ring, and a link for each way.
+	// vectorised is the number of ways if vector code keeps their order, and otherwise 0.
+	vectorised int
+	// blocks keeps everything about a set together for the host's cache: its tags, and then their order.
 	blocks []uint32
 }
 
@@ -29,11 +33,18 @@ type ring struct {
 
 type link struct{ older, newer uint8 }
 
-const maxWays = 64
+const maxWays, hostLineWords = 64, 16
 
 // NewArray returns an empty array. ways is at most 64.
 func NewArray(sets, ways int) Array {
-	const hostLineWords = 16
+	if hostcpu.AVX2 && (ways == 16 || ways == 64) {
+		// The tags are followed by one line of the host's cache, with a byte for each way.
+		return Array{ways: ways, stride: ways + hostLineWords, vectorised: ways, blocks: make([]uint32, sets*(ways+hostLineWords), sets*(ways+hostLineWords)+maxWays)}
+	}
+	return newRingArray(sets, ways)
+}
+
+func newRingArray(sets, ways int) Array {
 	stride := (ways + ways/2 + 1 + hostLineWords - 1) &^ (hostLineWords - 1)
 	// Only the links of real ways are used, but the last set's whole ring must lie inside the allocation.
 	return Array{ways: ways, stride: stride, blocks: make([]uint32, sets*stride, sets*stride+maxWays)}
@@ -44,8 +55,8 @@ func (a *Array) block(set int) ([]uint32, *ring) {
 	return block[:a.ways], (*ring)(unsafe.Pointer(&block[a.ways]))
 }
 
-// Prefetch prepares the host for an access to a set.
-func (a *Array) Prefetch(set int) { hostcpu.Prefetch(a.blocks[set*a.stride:][:a.stride]) }
+// Touch reads a set, so that the host fetches it while other work goes on. The result means nothing.
+func (a *Array) Touch(set int) uint32 { return a.blocks[set*a.stride] + a.blocks[set*a.stride+a.ways] }
 
 // PrefetchAll prepares the host for accesses all over a small array.
 func (a *Array) PrefetchAll() { hostcpu.Prefetch(a.blocks) }
@@ -53,8 +64,16 @@ func (a *Array) PrefetchAll() { hostcpu.Prefetch(a.blocks) }
 // Find returns the slot that holds a tag, or -1, and leaves the replacement order alone.
 func (a *Array) Find(set int, tag uint32) int {
 	tags, _ := a.block(set)
-	if way := findTag(tags, tag); way >= 0 {
-		return set*a.ways + way
+	if a.vectorised == 0 {
+		if way := slices.Index(tags, tag); way >= 0 {
+			return set*a.ways + way
+		}
+		return -1
+	}
+	for way := 0; way < len(tags); way += 16 {
+		if matches := find16(&tags[way], tag); matches != 0 {
+			return set*a.ways + way + bits.TrailingZeros32(matches)
+		}
 	}
 	return -1
 }
@@ -62,8 +81,20 @@ func (a *Array) Find(set int, tag uint32) int {
 // Access makes a tag the newest of its set. It returns the tag's slot and what the slot held before:
 // the tag itself on a hit, otherwise the tag that it replaced, or 0.
 func (a *Array) Access(set int, tag uint32) (slot int, previous uint32) {
+	switch a.vectorised {
+	case 16:
+		way, previous := access16(&a.blocks[set*(16+hostLineWords)], tag)
+		return set*16 + way, previous
+	case 64:
+		way, previous := access64(&a.blocks[set*(64+hostLineWords)], tag)
+		return set*64 + way, previous
+	}
+	return a.accessRing(set, tag)
+}
+
+func (a *Array) accessRing(set int, tag uint32) (slot int, previous uint32) {
 	tags, r := a.block(set)
-	found := findTag(tags, tag)
+	found := slices.Index(tags, tag)
 	way := uint8(found)
 	switch {
 	case found >= 0:
@@ -105,12 +136,3 @@ func (a *Array) Drop(slot int) { a.blocks[slot/a.ways*a.stride+slot%a.ways] = 0 
 
 // Clear empties the array.
 func (a *Array) Clear() { clear(a.blocks) }
-
-func findTagPortable(tags []uint32, tag uint32) int {
-	for way, held := range tags {
-		if held == tag {
-			return way
-		}
-	}
-	return -1
-}

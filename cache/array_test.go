@@ -43,15 +43,15 @@ func TestArrayAgreesWithAPlainLRUList(t *testing.T) {
 	}
 }
 
-func TestBothSearchesFindEveryWay(t *testing.T) {
-	var tags []uint32
-	for ways := 1; ways <= maxWays; ways++ {
-		tags = append(tags, uint32(ways)|1<<31)
-		for _, find := range []func([]uint32, uint32) int{findTag, findTagPortable} {
-			for way, tag := range tags {
-				require.Equal(t, way, find(tags, tag))
-			}
-			require.Equal(t, -1, find(tags, uint32(ways)))
+func TestVectorCodeChoosesTheSameSlotsAsTheRing(t *testing.T) {
+	for _, ways := range []int{16, 64} {
+		r, array, ring := rand.New(rand.NewPCG(uint64(ways), 1)), NewArray(2, ways), newRingArray(2, ways)
+		for range 5000 {
+			set, tag := r.IntN(2), 1+r.Uint32N(uint32(2*ways))
+			require.Equal(t, ring.Find(set, tag), array.Find(set, tag))
+			slot, previous := array.Access(set, tag)
+			wantSlot, wantPrevious := ring.Access(set, tag)
+			require.True(t, slot == wantSlot && previous == wantPrevious, "%d ways", ways)
 		}
 	}
 }

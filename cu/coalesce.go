@@ -69,12 +69,11 @@ func (c *CU) coalesce(p *pattern, w *waveSlot, m *memoryOp) {
 		quads = (quads + 3) / 4
 	}
 	p.dataCycles = c.vmem.beats(quads)
-	switch {
-	case a.Global == 1<<wave.Lanes-1 && a.Dropped == 0 && dense(&a.Addr, uint64(m.Bytes)):
-		p.runs = append(p.runs, newRun(a.Addr[0], wave.Lanes*m.Bytes))
-	case a.Global != 0:
-		p.gather(a, m.Bytes)
-		c.priceLookups(p, a, m.Bytes)
+	if a.Global != 0 {
+		breaks := breaksOf(a, m.Bytes)
+		if p.gather(a, m.Bytes, breaks); breaks != 1 {
+			c.priceLookups(p, a, m.Bytes, breaks)
+		}
 	}
 	if a.Scratch != 0 {
 		c.gatherScratch(p, w, m.Bytes)
@@ -84,24 +83,18 @@ func (c *CU) coalesce(p *pattern, w *waveSlot, m *memoryOp) {
 	}
 }
 
-func dense(addrs *[wave.Lanes]uint64, bytes uint64) bool {
-	want := addrs[0]
-	if addrs[wave.Lanes-1] != want+(wave.Lanes-1)*bytes {
-		return false
-	}
-	var differs uint64
-	for _, addr := range addrs {
-		differs |= addr ^ want
-		want += bytes
-	}
-	return differs == 0
+// breaksOf returns the lanes that do not carry on from the one before. Idle and cut lanes stand alone.
+func breaksOf(a *memop.Access, bytes int) uint64 {
+	alone := a.Dropped | ^a.Global
+	return a.Breaks(bytes) | alone | alone<<1
 }
 
-// gather finds the distinct bytes that the lanes touch.
-func (p *pattern) gather(a *memop.Access, bytes int) {
+// gather finds the distinct bytes that the lanes touch. Between two breaks they are contiguous.
+func (p *pattern) gather(a *memop.Access, bytes int, breaks uint64) {
 	sorted := true
-	for lanes := a.Global; lanes != 0; lanes &= lanes - 1 {
-		lane, length := bits.TrailingZeros64(lanes)&63, bytes
+	for starts := breaks & a.Global; starts != 0; starts &= starts - 1 {
+		lane := bits.TrailingZeros64(starts) & 63
+		length := bytes * min(1+bits.TrailingZeros64(breaks>>lane>>1), wave.Lanes-lane)
 		if a.Dropped>>lane&1 != 0 {
 			length = int(a.Bytes[lane])
 		}
@@ -139,23 +132,26 @@ func (p *pattern) sort() {
 
 // priceLookups counts the cycles of the tag lookups. Four lanes are looked up together,
 // and take a further cycle for each further line that falls in the same L1 set.
-func (c *CU) priceLookups(p *pattern, a *memop.Access, bytes int) {
+func (c *CU) priceLookups(p *pattern, a *memop.Access, bytes int, breaks uint64) {
 	for first := 0; first < wave.Lanes; first += 16 {
-		if row := a.Global & (0xffff << first); row == 0 || bytes <= 4 && inOneLine(a, row) {
+		if row := a.Global & (0xffff << first); row == 0 || bytes <= 4 && inOneLine(a, row, breaks) {
 			p.cycles += int32(min(row, 1))
 			continue
 		}
 		for quad := first; quad < first+16; quad += 4 {
 			if lanes := a.Global & (15 << quad); lanes != 0 {
-				turns := c.turns(a, lanes)
+				turns := c.turns(a, lanes, breaks)
 				p.cycles, p.conflicts = p.cycles+turns, p.conflicts+turns-1
 			}
 		}
 	}
 }
 
-func inOneLine(a *memop.Access, lanes uint64) bool {
+func inOneLine(a *memop.Access, lanes, breaks uint64) bool {
 	first := a.Addr[bits.TrailingZeros64(lanes)&63]
+	if lanes&(lanes-1)&breaks == 0 {
+		return a.Addr[(bits.Len64(lanes)-1)&63]^first < cache.LineBytes
+	}
 	for ; lanes != 0; lanes &= lanes - 1 {
 		if a.Addr[bits.TrailingZeros64(lanes)&63]^first >= cache.LineBytes {
 			return false
@@ -164,8 +160,8 @@ func inOneLine(a *memop.Access, lanes uint64) bool {
 	return true
 }
 
-func (c *CU) turns(a *memop.Access, quad uint64) int32 {
-	if inOneLine(a, quad) {
+func (c *CU) turns(a *memop.Access, quad, breaks uint64) int32 {
+	if inOneLine(a, quad, breaks) {
 		return 1
 	}
 	var lines [4]uint64
@@ -218,12 +214,23 @@ func (t touch) bytes() int { return int(t >> 2 & 0xff) }
 
 func (t touch) halves() uint8 { return uint8(t & 3) }
 
+// lineOf returns a touch of none of the bytes of an address's line.
+func lineOf(addr uint64) touch {
+	return touch(addr>>cache.LineShift&lineMask|addr/scratchBase*(lineMask+1)) << touchShift
+}
+
 // appendLines adds the lines of a pattern that has moved by shift bytes.
 func (p *pattern) appendLines(lines []touch, shift uint64) []touch {
 	const half = cache.LineBytes / 2
 	previous := ^uint64(0)
 	for _, r := range p.runs {
-		for at, end := r.start()+shift, r.end()+shift; at < end; {
+		at, end := r.start()+shift, r.end()+shift
+		if (at|end)%cache.LineBytes == 0 {
+			for whole := lineOf(at) | cache.LineBytes<<2 | 3; at < end; at, whole = at+cache.LineBytes, whole+1<<touchShift {
+				lines = append(lines, whole)
+			}
+		}
+		for at < end {
 			line := at >> cache.LineShift
 			stop := min(end, (line+1)<<cache.LineShift)
 			covered := touch(stop-at) << 2
@@ -231,7 +238,7 @@ func (p *pattern) appendLines(lines []touch, shift uint64) []touch {
 			if line == previous {
 				lines[len(lines)-1] = (lines[len(lines)-1] + covered) | halves
 			} else {
-				lines = append(lines, touch(line&lineMask|at/scratchBase*(lineMask+1))<<touchShift|covered|halves)
+				lines = append(lines, lineOf(at)|covered|halves)
 			}
 			at, previous = stop, line
 		}

@@ -17,7 +17,13 @@ func TestAPatternTouchesTheLinesOfItsBytesWhereverItMoves(t *testing.T) {
 	for seed := range uint64(500) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		width, stride, jitter, shift := []int{1, 2, 4, 8, 12, 16}[r.IntN(6)], r.Uint64N(20), uint64(1)<<r.IntN(14), r.Uint64N(1000)
+		if seed%2 == 0 {
+			stride, jitter, shift = uint64(width), 1, shift&^127
+		}
 		a := memop.Access{Global: r.Uint64() | r.Uint64(), Dropped: r.Uint64() & r.Uint64() & r.Uint64()}
+		if seed%4 == 0 {
+			a.Global, a.Dropped = 1<<64-1, 0
+		}
 		seen, want := map[uint64]bool{}, map[uint64]cover{}
 		for lane := range a.Addr {
 			a.Addr[lane], a.Bytes[lane] = uint64(lane)*stride+r.Uint64N(jitter), uint8(1+r.IntN(width))
@@ -29,7 +35,7 @@ func TestAPatternTouchesTheLinesOfItsBytesWhereverItMoves(t *testing.T) {
 			}
 		}
 		var p pattern
-		p.gather(&a, width)
+		p.gather(&a, width, breaksOf(&a, width))
 		lines := p.appendLines(nil, shift)
 		require.Len(t, lines, len(want), "seed %d", seed)
 		for _, touched := range lines {

@@ -18,6 +18,8 @@ type memoryOp struct {
 	*memop.Op
 	// pattern identifies the lanes' addresses up to a common offset, or is 0 if they must be worked out each time.
 	pattern int32
+	// address is the pattern's first register.
+	address int16
 	slot    uint8
 	needed  bool
 	// bypass goes past the first cache level; invalidates empties it.
@@ -123,7 +125,7 @@ func (k *Kernel) assignPatterns() {
 		if ids[key] == 0 {
 			ids[key] = int32(len(ids) + 1)
 		}
-		m.pattern, m.slot = ids[key], uint8((ids[key]-1)%maxPatternSlots)
+		m.pattern, m.slot, m.address = ids[key], uint8((ids[key]-1)%maxPatternSlots), int16(layout.Index(key.addr))
 		for part := range int(key.addr.Count) {
 			stale[layout.Index(key.addr)+part] |= 1 << m.slot
 		}

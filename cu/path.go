@@ -104,6 +104,7 @@ func (c *CU) advancePath() {
 			v.starts[v.begins%uint32(len(v.starts))] = v.now
 			v.begins++
 			v.begun = true
+			c.shared.prefetchLines(v.lines[v.looked:][:t.lines])
 		}
 		if !c.lookUp(t) {
 			break

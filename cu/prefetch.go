@@ -19,12 +19,18 @@ func (c *CU) prefetchPath() {
 		hostcpu.PrefetchValue(&v.credits)
 		hostcpu.Prefetch(v.inFlight[v.oldest:min(v.oldest+64, len(v.inFlight))])
 	}
-	for _, touched := range v.lines[v.looked:min(v.looked+32, len(v.lines))] {
-		c.shared.L2.Prefetch(touched.line())
-	}
 	for _, w := range c.woken {
 		hostcpu.PrefetchValue(&w.lgkm)
 	}
+}
+
+// prefetchLines reads the L2 sets of some lines in one short loop, in which the host's cache misses overlap.
+func (sh *Shared) prefetchLines(lines []touch) {
+	var sum uint32
+	for _, touched := range lines {
+		sum += sh.L2.Touch(touched.line())
+	}
+	sh.prefetched = sum
 }
 
 func (c *CU) prefetchWaves() {

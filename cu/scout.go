@@ -148,9 +148,7 @@ func (s *Scout) warm(action memop.Action) {
 		kind = fabric.Atomic
 	default:
 	}
-	for _, t := range s.touched {
-		s.L2.Prefetch(t.line())
-	}
+	s.prefetchLines(s.touched)
 	for _, t := range s.touched {
 		s.L2.Warm(t.line(), t.halves(), t.bytes(), kind, &s.Mailbox)
 	}

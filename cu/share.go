@@ -16,19 +16,18 @@ func (c *CU) issueLDS(w *waveSlot, t int64) {
 	o, sh := w.op, c.shared
 	m := o.mem
 	p, fresh := c.patternFor(w, m)
-	if fresh || m.needed {
-		m.Locate(&w.state, &sh.access)
-	}
 	if fresh {
-		c.priceBanks(p, m)
+		c.priceShared(p, w, m)
 	}
 	if p.reach+m.offset > int64(c.kernel.Dispatch.LDSBytes) && sh.LDSOverrun == nil && m.Bytes > 0 {
 		m.Locate(&w.state, &sh.access)
 		c.checkLDS(w, m)
 	}
 	// A transposing read with lanes off faults, whether or not its value is needed.
-	if (m.needed || fresh && m.transposes && w.state.Exec() != 1<<wave.Lanes-1) && !c.execute(w, m) {
-		return
+	if m.needed || fresh && m.transposes && w.state.Exec() != 1<<wave.Lanes-1 {
+		if m.Locate(&w.state, &sh.access); !c.execute(w, m) {
+			return
+		}
 	}
 	c.issue(w, o)
 	accepted := c.useLDS(w, p, t)
@@ -54,6 +53,36 @@ func (c *CU) useLDS(w *waveSlot, p *pattern, t int64) int64 {
 		}
 	}
 	return accepted
+}
+
+// bankCost is the price of an LDS instruction for one value of its address register.
+// The same values recur in every workgroup, so a die remembers the last few.
+type bankCost struct {
+	op                *memoryOp
+	exec              uint64
+	cycles, conflicts int32
+	reach             int64
+	addresses         wave.Vec
+}
+
+// priceShared fills the pattern of an LDS instruction.
+func (c *CU) priceShared(p *pattern, w *waveSlot, m *memoryOp) {
+	sh := c.shared
+	if m.pattern == 0 {
+		m.Locate(&w.state, &sh.access)
+		c.priceBanks(p, m)
+		return
+	}
+	addresses, exec := &w.state.VGPR[m.address], w.state.Exec()
+	known := &sh.bankCosts[(addresses[0]+addresses[wave.Lanes-1]<<12+uint32(m.number)<<20+uint32(m.number))*0x9e3779b9>>24]
+	if known.op == m && known.exec == exec && known.addresses == *addresses {
+		p.cycles, p.conflicts, p.reach = known.cycles, known.conflicts, known.reach
+		return
+	}
+	m.Locate(&w.state, &sh.access)
+	c.priceBanks(p, m)
+	known.op, known.exec, known.addresses = m, exec, *addresses
+	known.cycles, known.conflicts, known.reach = p.cycles, p.conflicts, p.reach
 }
 
 // priceBanks fills a pattern from the located access.

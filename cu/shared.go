@@ -43,6 +43,9 @@ type Shared struct {
 	temp    wave.Temp
 	pattern pattern
 	offsets wave.Vec
+	// prefetched keeps the compiler from dropping the reads of prefetchLines.
+	prefetched uint32
+	bankCosts  [256]bankCost
 }
 
 // FaultKind says why a wave stopped.

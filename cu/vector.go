@@ -39,9 +39,6 @@ func (c *CU) issueVector(w *waveSlot, t int64) {
 	}
 	first := len(v.lines)
 	v.lines = p.appendLines(v.lines, shift)
-	for _, touched := range v.lines[first:] {
-		c.shared.L2.Prefetch(touched.line())
-	}
 	if c.observed || c.kernel.Ideal.Coalescing {
 		c.reviewLines(o, p, first)
 	}
@@ -50,7 +47,7 @@ func (c *CU) issueVector(w *waveSlot, t int64) {
 	}
 	w.vmUnknown++
 	w.ticket = v.enqueue(transfer{wave: w, op: o, issued: t, lines: int32(len(v.lines) - first), cycles: p.cycles, dataCycles: p.dataCycles, event: w.log.last})
-	// The path's work is put off until something depends on it, which gives the prefetches time.
+	// The path's work is put off until something depends on it, and then done in one batch.
 	if !v.hasStarted(w.ticket) {
 		c.advancePath()
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/hostcpu"
 	"github.com/cdnasim/cdnasim/internal/meter"
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
@@ -64,11 +63,10 @@ func (c *Cache) arbitrate(set int, at int64, cost int32) int64 {
 	return c.channels.Reserve(channel, at<<tickShift, cost) >> tickShift
 }
 
-// Prefetch prepares the host for an access to a line.
-func (c *Cache) Prefetch(line uint64) {
+// Touch makes the host fetch what an access to a line needs. The result means nothing, but must be kept.
+func (c *Cache) Touch(line uint64) uint32 {
 	set, _ := c.hash.Split(line)
-	c.tags.Prefetch(set)
-	hostcpu.Prefetch(c.lines[set*c.ways:][:c.ways])
+	return c.tags.Touch(set) + uint32(c.lines[set*c.ways]+c.lines[set*c.ways+c.ways-1])
 }
 
 // Read returns when a line is available, and whether it had to be fetched.

@@ -6,7 +6,6 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/hostcpu"
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
 
@@ -29,6 +28,8 @@ type Slice struct {
 	fills               [2048]fill
 	lastWrite, earliest int64
 	counters            *stats.Counters
+	// touched keeps the compiler from dropping the reads of touch.
+	touched uint32
 }
 
 type fill struct {
@@ -52,14 +53,8 @@ func (s *Slice) Serve(requests []fabric.Request) {
 		return
 	}
 	s.stack.Forget(s.earliest)
-	const ahead = 8
-	for i := range min(ahead, len(requests)) {
-		s.prefetch(requests[i].Line)
-	}
+	s.touch(requests)
 	for i := range requests {
-		if i+ahead < len(requests) {
-			s.prefetch(requests[i+ahead].Line)
-		}
 		r := &requests[i]
 		if r.Kind == fabric.Read {
 			s.counters[stats.LLCReads]++
@@ -74,11 +69,14 @@ func (s *Slice) Serve(requests []fabric.Request) {
 	}
 }
 
-func (s *Slice) prefetch(line uint64) {
-	set, _ := s.hash.Split(s.interleave.Local(line))
-	s.tags.Prefetch(set)
-	hostcpu.PrefetchValue(&s.dirty[set])
-	hostcpu.PrefetchValue(&s.fills[uint(set)%uint(len(s.fills))])
+// touch reads the sets of some requests in one short loop, in which the host's cache misses overlap.
+func (s *Slice) touch(requests []fabric.Request) {
+	var sum uint32
+	for i := range requests {
+		set, _ := s.hash.Split(s.interleave.Local(requests[i].Line))
+		sum += s.tags.Touch(set) + uint32(s.dirty[set])
+	}
+	s.touched = sum
 }
 
 func (s *Slice) access(r *fabric.Request) {

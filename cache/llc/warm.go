@@ -10,11 +10,8 @@ import (
 // Warm changes the contents as serving the requests would, but takes no time. It adds the misses and
 // their traffic to counters of the caller's.
 func (s *Slice) Warm(requests []fabric.Request, counters *stats.Counters) {
-	const ahead = 8
+	s.touch(requests)
 	for i := 0; i < len(requests) && !s.alwaysHit; i++ {
-		if i+ahead < len(requests) {
-			s.prefetch(requests[i+ahead].Line)
-		}
 		kind := requests[i].Kind
 		missed, evicted := s.hold(s.interleave.Local(requests[i].Line), kind != fabric.Read)
 		if missed {

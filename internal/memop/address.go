@@ -22,6 +22,19 @@ func joinGo(dst *[wave.Lanes]uint64, low, high *wave.Vec, offset uint64) {
 	}
 }
 
+func breaksGo(addr *[wave.Lanes]uint64, step uint64) uint64 {
+	lanes := uint64(1)
+	for lane := 1; lane < wave.Lanes; lane++ {
+		if addr[lane] != addr[lane-1]+step {
+			lanes |= 1 << lane
+		}
+	}
+	return lanes
+}
+
+// Breaks returns the lanes whose address is not that of the lane before plus a step. Lane 0 is always one.
+func (a *Access) Breaks(step int) uint64 { return breaks(a, uint64(step)) }
+
 // shiftGo adds an offset to each lane's value.
 func shiftGo(dst, values *wave.Vec, offset uint32) {
 	for lane, value := range values {

@@ -14,6 +14,9 @@ func joinAVX2(dst *[64]uint64, low *[64]uint32, high *[64]uint32, offset uint64)
 func shiftAVX2(dst *[64]uint32, values *[64]uint32, offset uint32)
 
 //go:noescape
+func breaksAVX2(addr *[64]uint64, step uint64) (lanes uint64)
+
+//go:noescape
 func gather8AVX2(regs *[64]uint32, memory *byte, at *uint32, step int, last uint32) (done int)
 
 //go:noescape

@@ -236,6 +236,100 @@ TEXT ·shiftAVX2(SB), NOSPLIT, $0-20
 	VZEROUPPER
 	RET
 
+// func breaksAVX2(addr *[64]uint64, step uint64) (lanes uint64)
+// Requires: AVX, AVX2
+TEXT ·breaksAVX2(SB), NOSPLIT, $0-24
+	MOVQ         addr+0(FP), AX
+	MOVQ         step+8(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x00000000, CX
+	VPADDQ       480(AX), Y0, Y1
+	VPCMPEQQ     488(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       448(AX), Y0, Y1
+	VPCMPEQQ     456(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       416(AX), Y0, Y1
+	VPCMPEQQ     424(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       384(AX), Y0, Y1
+	VPCMPEQQ     392(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       352(AX), Y0, Y1
+	VPCMPEQQ     360(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       320(AX), Y0, Y1
+	VPCMPEQQ     328(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       288(AX), Y0, Y1
+	VPCMPEQQ     296(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       256(AX), Y0, Y1
+	VPCMPEQQ     264(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       224(AX), Y0, Y1
+	VPCMPEQQ     232(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       192(AX), Y0, Y1
+	VPCMPEQQ     200(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       160(AX), Y0, Y1
+	VPCMPEQQ     168(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       128(AX), Y0, Y1
+	VPCMPEQQ     136(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       96(AX), Y0, Y1
+	VPCMPEQQ     104(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       64(AX), Y0, Y1
+	VPCMPEQQ     72(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       32(AX), Y0, Y1
+	VPCMPEQQ     40(AX), Y1, Y1
+	VMOVMSKPD    Y1, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VPADDQ       (AX), Y0, Y0
+	VPCMPEQQ     8(AX), Y0, Y0
+	VMOVMSKPD    Y0, AX
+	SHLQ         $0x04, CX
+	ORQ          AX, CX
+	SHLQ         $0x01, CX
+	NOTQ         CX
+	MOVQ         CX, lanes+16(FP)
+	VZEROUPPER
+	RET
+
 // func gather8AVX2(regs *[64]uint32, memory *byte, at *uint32, step int, last uint32) (done int)
 // Requires: AVX
 TEXT ·gather8AVX2(SB), NOSPLIT, $0-48

@@ -32,6 +32,14 @@ func shift(dst, values *wave.Vec, offset uint32) {
 	shiftGo(dst, values, offset)
 }
 
+// The vector kernel reads eight bytes past the addresses, which other fields of the access cover.
+func breaks(a *Access, step uint64) uint64 {
+	if hostcpu.AVX2 {
+		return breaksAVX2(&a.Addr, step)
+	}
+	return breaksGo(&a.Addr, step)
+}
+
 // mover is a vector kernel that moves lanes until one lies past the offset last, and returns how many it moved.
 type mover = func(regs *wave.Vec, memory *byte, at *uint32, step int, last uint32) int
 

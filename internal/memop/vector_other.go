@@ -14,6 +14,8 @@ func join(dst *[wave.Lanes]uint64, low, high *wave.Vec, offset uint64) {
 
 func shift(dst, values *wave.Vec, offset uint32) { shiftGo(dst, values, offset) }
 
+func breaks(a *Access, step uint64) uint64 { return breaksGo(&a.Addr, step) }
+
 func gatherLeading[T offsets](int, []wave.Vec, []byte, *[wave.Lanes]T) int { return 0 }
 
 func scatterLeading[T offsets](int, []wave.Vec, []byte, *[wave.Lanes]T) int { return 0 }

@@ -9,19 +9,16 @@ type Bank struct {
 	channels int
 	shift    uint8
 	// used is a ring of rows, one for each bucket from first on, with a column for each channel.
+	// What a cell holds beyond a bucket's width counts the full buckets after it, so that a backlog is skipped at once.
 	used  []int32
 	rows  int64
 	first int64
-	// full holds a run of exhausted buckets for each channel, so that a backlog is skipped in one step.
-	full []span
 }
-
-type span struct{ from, to int64 }
 
 // New returns a bank whose buckets last 1<<shift units.
 func New(channels int, shift uint8) Bank {
 	const rows = 64
-	return Bank{channels: channels, shift: shift, used: make([]int32, rows*channels), rows: rows, full: make([]span, channels)}
+	return Bank{channels: channels, shift: shift, used: make([]int32, rows*channels), rows: rows}
 }
 
 // Reserve books cost units of a channel at or after time at, and returns when the service starts.
@@ -30,7 +27,7 @@ func (b *Bank) Reserve(channel int, at int64, cost int32) int64 {
 	width := int32(1) << shift
 	bucket := at >> shift
 	if uint64(bucket-b.first) < uint64(b.rows) {
-		cell := &b.used[int(bucket&(b.rows-1))*b.channels+channel]
+		cell := b.cell(bucket, channel)
 		if used := *cell; used+cost < width {
 			*cell = used + cost
 			return max(at, bucket<<shift+int64(used))
@@ -40,33 +37,45 @@ func (b *Bank) Reserve(channel int, at int64, cost int32) int64 {
 }
 
 func (b *Bank) reserveAcrossBuckets(channel int, at int64, cost int32) int64 {
-	width := int32(1) << b.shift
-	full := &b.full[channel]
-	from := max(at>>b.shift, b.first)
+	shift := b.shift & 31
+	width := int32(1) << shift
+	from := max(at>>shift, b.first)
 	bucket, start := from, int64(-1)
 	for {
-		if bucket >= full.from && bucket < full.to {
-			from, bucket = min(from, full.from), full.to
+		if bucket-b.first >= b.rows {
+			b.grow(bucket)
 		}
 		cell := b.cell(bucket, channel)
-		if *cell < width && start < 0 {
-			start = max(at, bucket<<b.shift+int64(*cell))
+		used := *cell
+		if used >= width {
+			bucket += int64(used-width) + 1
+			continue
 		}
-		taken := min(cost, width-*cell)
-		*cell += taken
-		cost -= taken
-		if *cell < width {
+		if start < 0 {
+			start = max(at, bucket<<shift+int64(used))
+		}
+		if used+cost < width {
+			*cell = used + cost
 			break
 		}
+		*cell, cost = width, cost-(width-used)
 		bucket++
 	}
-	if bucket > from && bucket >= full.to {
-		*full = span{from, bucket}
+	// Let every full bucket on the way point past the last.
+	for from < bucket {
+		cell := b.cell(from, channel)
+		next := from + int64(*cell-width) + 1
+		*cell, from = width+int32(bucket-from-1), next
 	}
 	return start
 }
 
 func (b *Bank) cell(bucket int64, channel int) *int32 {
+	return &b.used[int(bucket&(b.rows-1))*b.channels+channel]
+}
+
+// grow enlarges the ring until it holds a bucket.
+func (b *Bank) grow(bucket int64) {
 	for bucket-b.first >= b.rows {
 		grown := make([]int32, 2*len(b.used))
 		for live := b.first; live < b.first+b.rows; live++ {
@@ -74,7 +83,6 @@ func (b *Bank) cell(bucket int64, channel int) *int32 {
 		}
 		b.used, b.rows = grown, 2*b.rows
 	}
-	return &b.row(bucket)[channel]
 }
 
 func (b *Bank) row(bucket int64) []int32 {
@@ -93,6 +101,5 @@ func (b *Bank) Forget(before int64) {
 // Reset returns the bank to time zero, with nothing booked.
 func (b *Bank) Reset() {
 	clear(b.used)
-	clear(b.full)
 	b.first = 0
 }

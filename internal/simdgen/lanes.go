@@ -77,6 +77,23 @@ func shift() {
 	finish()
 }
 
+// breaks sets the bit of each lane whose address is not the one before plus a step. It reads one address past the last.
+func breaks() {
+	x := avx2
+	x.function("breaks", "func(addr *[64]uint64, step uint64) (lanes uint64)")
+	addr, step, follows := pointer("addr"), quadArgument("step"), counter(0)
+	for at := 2*registerBytes - x.bytes; at >= 0; at -= x.bytes {
+		four := build.GP64()
+		build.VMOVMSKPD(x.apply(build.VPCMPEQQ, addr.Offset(at+8), x.apply(build.VPADDQ, addr.Offset(at), step)), four.As32())
+		build.SHLQ(operand.U8(4), follows)
+		build.ORQ(four, follows)
+	}
+	build.SHLQ(operand.U8(1), follows)
+	build.NOTQ(follows)
+	build.Store(follows, build.Return("lanes"))
+	finish()
+}
+
 // moveSignature takes the lanes' 32-bit offsets step bytes apart, and the last offset that fits in memory.
 const moveSignature = "func(regs *[64]uint32, memory *byte, at *uint32, step int, last uint32) (done int)"
 

@@ -28,6 +28,7 @@ func main() {
 		spread()
 		join()
 		shift()
+		breaks()
 		gather(2)
 		gather(4)
 		scatter8()
