@@ -21,7 +21,7 @@ type Array struct {
 	ways, stride int
 	// vectorised is the number of ways if vector code keeps their order, and otherwise 0.
 	vectorised int
-	// blocks keeps everything about a set together for the host's cache: its tags, and then their order.
+	// blocks keeps everything about a set together for the host's cache: its tags, their order, and its marks.
 	blocks []uint32
 }
 
@@ -33,19 +33,23 @@ type ring struct {
 
 type link struct{ older, newer uint8 }
 
-const maxWays, hostLineWords = 64, 16
+const maxWays, markWords = 64, 2
 
 // NewArray returns an empty array. ways is at most 64.
 func NewArray(sets, ways int) Array {
-	if hostcpu.AVX2 && (ways == 16 || ways == 64) {
-		// The tags are followed by one line of the host's cache, with a byte for each way.
-		return Array{ways: ways, stride: ways + hostLineWords, vectorised: ways, blocks: make([]uint32, sets*(ways+hostLineWords), sets*(ways+hostLineWords)+maxWays)}
+	a := newRingArray(sets, ways)
+	if len(a.blocks) >= 1<<16 {
+		hostcpu.UseLargePages(a.blocks)
 	}
-	return newRingArray(sets, ways)
+	if hostcpu.AVX2 && (ways == 16 || ways == 64) {
+		a.vectorised = ways
+	}
+	return a
 }
 
 func newRingArray(sets, ways int) Array {
-	stride := (ways + ways/2 + 1 + hostLineWords - 1) &^ (hostLineWords - 1)
+	const hostLineWords = 16
+	stride := (ways + ways/2 + 1 + markWords + hostLineWords - 1) &^ (hostLineWords - 1)
 	// Only the links of real ways are used, but the last set's whole ring must lie inside the allocation.
 	return Array{ways: ways, stride: stride, blocks: make([]uint32, sets*stride, sets*stride+maxWays)}
 }
@@ -55,8 +59,16 @@ func (a *Array) block(set int) ([]uint32, *ring) {
 	return block[:a.ways], (*ring)(unsafe.Pointer(&block[a.ways]))
 }
 
-// Touch reads a set, so that the host fetches it while other work goes on. The result means nothing.
-func (a *Array) Touch(set int) uint32 { return a.blocks[set*a.stride] + a.blocks[set*a.stride+a.ways] }
+// Marks returns a word that lies with a set, for its owner to keep a bit for each way in. Clear zeroes it.
+func (a *Array) Marks(set int) *uint64 {
+	return (*uint64)(unsafe.Pointer(&a.blocks[(set+1)*a.stride-markWords]))
+}
+
+// Sets returns the number of sets.
+func (a *Array) Sets() int { return len(a.blocks) / a.stride }
+
+// Prefetch prepares the host for accesses to some sets.
+func (a *Array) Prefetch(sets []int32) { hostcpu.PrefetchRows(a.blocks, a.stride, sets) }
 
 // PrefetchAll prepares the host for accesses all over a small array.
 func (a *Array) PrefetchAll() { hostcpu.Prefetch(a.blocks) }
@@ -83,10 +95,10 @@ func (a *Array) Find(set int, tag uint32) int {
 func (a *Array) Access(set int, tag uint32) (slot int, previous uint32) {
 	switch a.vectorised {
 	case 16:
-		way, previous := access16(&a.blocks[set*(16+hostLineWords)], tag)
+		way, previous := access16(&a.blocks[set*a.stride], tag)
 		return set*16 + way, previous
 	case 64:
-		way, previous := access64(&a.blocks[set*(64+hostLineWords)], tag)
+		way, previous := access64(&a.blocks[set*a.stride], tag)
 		return set*64 + way, previous
 	}
 	return a.accessRing(set, tag)

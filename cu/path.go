@@ -16,10 +16,10 @@ import (
 type vectorPath struct {
 	// queue[retired:started] wait for their data, and queue[started:] for the address unit.
 	// lines[looked:] are their lines that have yet to be looked up.
-	queue            []transfer
-	lines            []touch
-	retired, started int
-	looked           int
+	queue              []transfer
+	lines              []touch
+	retired, started   int
+	looked, prefetched int
 	// The address unit is at time now. If begun is set, it stopped in the middle of queue[started].
 	now   int64
 	begun bool
@@ -104,7 +104,7 @@ func (c *CU) advancePath() {
 			v.starts[v.begins%uint32(len(v.starts))] = v.now
 			v.begins++
 			v.begun = true
-			c.shared.prefetchLines(v.lines[v.looked:][:t.lines])
+			c.prefetchNextLines()
 		}
 		if !c.lookUp(t) {
 			break
@@ -220,7 +220,7 @@ func (c *CU) retire() {
 		}
 	}
 	if v.looked == len(v.lines) {
-		v.lines, v.looked = v.lines[:0], 0
+		v.lines, v.looked, v.prefetched = v.lines[:0], 0, 0
 	}
 	if v.retired == len(v.queue) {
 		v.queue, v.retired, v.started = v.queue[:0], 0, 0
@@ -246,7 +246,7 @@ func (c *CU) collectVector() {
 		v.queue = v.queue[:copy(v.queue, v.queue[v.retired:])]
 		v.started, v.retired = v.started-v.retired, 0
 	}
-	if v.looked > 0 {
+	if v.prefetched = 0; v.looked > 0 {
 		v.lines, v.looked = v.lines[:copy(v.lines, v.lines[v.looked:])], 0
 	}
 }

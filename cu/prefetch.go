@@ -19,18 +19,30 @@ func (c *CU) prefetchPath() {
 		hostcpu.PrefetchValue(&v.credits)
 		hostcpu.Prefetch(v.inFlight[v.oldest:min(v.oldest+64, len(v.inFlight))])
 	}
+	c.prefetchNextLines()
 	for _, w := range c.woken {
 		hostcpu.PrefetchValue(&w.lgkm)
 	}
 }
 
-// prefetchLines reads the L2 sets of some lines in one short loop, in which the host's cache misses overlap.
-func (sh *Shared) prefetchLines(lines []touch) {
-	var sum uint32
-	for _, touched := range lines {
-		sum += sh.L2.Touch(touched.line())
+// linesAhead is how far ahead of their look-ups the sets of lines are fetched.
+const linesAhead = 32
+
+func (c *CU) prefetchNextLines() {
+	v := &c.vmem
+	if from, to := max(v.prefetched, v.looked), min(v.looked+linesAhead, len(v.lines)); from < to {
+		c.shared.prefetchLines(v.lines[from:to])
+		v.prefetched = to
 	}
-	sh.prefetched = sum
+}
+
+func (sh *Shared) prefetchLines(lines []touch) {
+	var sets [linesAhead]int32
+	lines = lines[:min(len(lines), linesAhead)]
+	for i, touched := range lines {
+		sets[i] = sh.L2.Set(touched.line())
+	}
+	sh.L2.Prefetch(sets[:len(lines)])
 }
 
 func (c *CU) prefetchWaves() {

@@ -38,14 +38,12 @@ type Shared struct {
 	kernel   *Kernel
 	executed [256]int64
 	// regions remembers the buffer that each memory instruction last touched.
-	regions []hbm.Region
-	access  memop.Access
-	temp    wave.Temp
-	pattern pattern
-	offsets wave.Vec
-	// prefetched keeps the compiler from dropping the reads of prefetchLines.
-	prefetched uint32
-	bankCosts  [256]bankCost
+	regions   []hbm.Region
+	access    memop.Access
+	temp      wave.Temp
+	pattern   pattern
+	offsets   wave.Vec
+	bankCosts [256]bankCost
 }
 
 // FaultKind says why a wave stopped.

@@ -42,12 +42,13 @@ func (c *CU) issueVector(w *waveSlot, t int64) {
 	if c.observed || c.kernel.Ideal.Coalescing {
 		c.reviewLines(o, p, first)
 	}
+	c.prefetchNextLines()
 	if m.ToLDS {
 		c.counters[stats.LDSBytes] += int64(m.Bytes * wave.Lanes)
 	}
 	w.vmUnknown++
 	w.ticket = v.enqueue(transfer{wave: w, op: o, issued: t, lines: int32(len(v.lines) - first), cycles: p.cycles, dataCycles: p.dataCycles, event: w.log.last})
-	// The path's work is put off until something depends on it, and then done in one batch.
+	// The path's work is put off until something depends on it, which gives the prefetches time.
 	if !v.hasStarted(w.ticket) {
 		c.advancePath()
 	}

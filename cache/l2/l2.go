@@ -7,6 +7,7 @@ import (
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/fabric"
+	"github.com/cdnasim/cdnasim/internal/hostcpu"
 	"github.com/cdnasim/cdnasim/internal/meter"
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
@@ -63,10 +64,16 @@ func (c *Cache) arbitrate(set int, at int64, cost int32) int64 {
 	return c.channels.Reserve(channel, at<<tickShift, cost) >> tickShift
 }
 
-// Touch makes the host fetch what an access to a line needs. The result means nothing, but must be kept.
-func (c *Cache) Touch(line uint64) uint32 {
+// Set returns a line's set.
+func (c *Cache) Set(line uint64) int32 {
 	set, _ := c.hash.Split(line)
-	return c.tags.Touch(set) + uint32(c.lines[set*c.ways]+c.lines[set*c.ways+c.ways-1])
+	return int32(set)
+}
+
+// Prefetch prepares the host for accesses to some sets.
+func (c *Cache) Prefetch(sets []int32) {
+	c.tags.Prefetch(sets)
+	hostcpu.PrefetchRows(c.lines, c.ways, sets)
 }
 
 // Read returns when a line is available, and whether it had to be fetched.

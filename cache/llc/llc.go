@@ -13,13 +13,15 @@ import (
 // It has to outlast a refresh and two quanta, or the channels would run dry.
 const writeBufferPicos = 1_000_000
 
+// batch is how many requests are prefetched at a time.
+const batch = 8
+
 // Slice is the part of the cache in front of one stack. Its times are picoseconds.
 type Slice struct {
-	tags cache.Array
-	hash cache.Hash
-	ways int
-	// dirty has a bit for each way of each set.
-	dirty      []uint64
+	// The marks of tags say which ways are dirty.
+	tags       cache.Array
+	hash       cache.Hash
+	ways       int
 	interleave hbm.Interleave
 	stack      *hbm.Stack
 	latency    int64
@@ -28,8 +30,6 @@ type Slice struct {
 	fills               [2048]fill
 	lastWrite, earliest int64
 	counters            *stats.Counters
-	// touched keeps the compiler from dropping the reads of touch.
-	touched uint32
 }
 
 type fill struct {
@@ -41,7 +41,7 @@ type fill struct {
 func New(d *device.Device, counters *stats.Counters, alwaysHit bool) *Slice {
 	lines := d.LLC.Bytes / cache.LineBytes / d.HBM.Stacks
 	return &Slice{
-		tags: cache.NewArray(lines/d.LLC.Ways, d.LLC.Ways), hash: cache.NewHash(lines / d.LLC.Ways), dirty: make([]uint64, lines/d.LLC.Ways), ways: d.LLC.Ways,
+		tags: cache.NewArray(lines/d.LLC.Ways, d.LLC.Ways), hash: cache.NewHash(lines / d.LLC.Ways), ways: d.LLC.Ways,
 		interleave: hbm.NewInterleave(d), stack: hbm.NewStack(d), latency: int64(d.LLC.LatencyNS * 1000),
 		alwaysHit: alwaysHit, counters: counters,
 	}
@@ -53,8 +53,10 @@ func (s *Slice) Serve(requests []fabric.Request) {
 		return
 	}
 	s.stack.Forget(s.earliest)
-	s.touch(requests)
 	for i := range requests {
+		if i%batch == 0 {
+			s.prefetch(requests, i)
+		}
 		r := &requests[i]
 		if r.Kind == fabric.Read {
 			s.counters[stats.LLCReads]++
@@ -69,21 +71,22 @@ func (s *Slice) Serve(requests []fabric.Request) {
 	}
 }
 
-// touch reads the sets of some requests in one short loop, in which the host's cache misses overlap.
-func (s *Slice) touch(requests []fabric.Request) {
-	var sum uint32
-	for i := range requests {
-		set, _ := s.hash.Split(s.interleave.Local(requests[i].Line))
-		sum += s.tags.Touch(set) + uint32(s.dirty[set])
+// prefetch prepares the host for the batch after the one that starts at a request, and at the start for that one too.
+func (s *Slice) prefetch(requests []fabric.Request, at int) {
+	var sets [2 * batch]int32
+	ahead := requests[min(at+min(at, batch), len(requests)):min(at+2*batch, len(requests))]
+	for i := range ahead {
+		set, _ := s.hash.Split(s.interleave.Local(ahead[i].Line))
+		sets[i] = int32(set)
 	}
-	s.touched = sum
+	s.tags.Prefetch(sets[:len(ahead)])
 }
 
 func (s *Slice) access(r *fabric.Request) {
 	local, at := s.interleave.Local(r.Line), r.Time
 	set, tag := s.hash.Split(local)
 	slot, previous := s.tags.Access(set, tag)
-	dirty, bit := &s.dirty[set], uint64(1)<<((slot-set*s.ways)&63)
+	dirty, bit := s.tags.Marks(set), uint64(1)<<((slot-set*s.ways)&63)
 	recent := &s.fills[uint(set)%uint(len(s.fills))]
 	if previous != tag {
 		s.counters[stats.LLCMisses]++
@@ -122,7 +125,4 @@ func (s *Slice) Restart() {
 }
 
 // Clear empties the slice between launches.
-func (s *Slice) Clear() {
-	s.tags.Clear()
-	clear(s.dirty)
-}
+func (s *Slice) Clear() { s.tags.Clear() }

@@ -10,8 +10,10 @@ import (
 // Warm changes the contents as serving the requests would, but takes no time. It adds the misses and
 // their traffic to counters of the caller's.
 func (s *Slice) Warm(requests []fabric.Request, counters *stats.Counters) {
-	s.touch(requests)
 	for i := 0; i < len(requests) && !s.alwaysHit; i++ {
+		if i%batch == 0 {
+			s.prefetch(requests, i)
+		}
 		kind := requests[i].Kind
 		missed, evicted := s.hold(s.interleave.Local(requests[i].Line), kind != fabric.Read)
 		if missed {
@@ -37,8 +39,8 @@ func (s *Slice) Age(first, lines uint64, dirtyShare float64) {
 
 // Dirty returns the number of lines that await writing to HBM.
 func (s *Slice) Dirty() (lines int64) {
-	for _, ways := range s.dirty {
-		lines += int64(bits.OnesCount64(ways))
+	for set := range s.tags.Sets() {
+		lines += int64(bits.OnesCount64(*s.tags.Marks(set)))
 	}
 	return lines
 }
@@ -47,12 +49,12 @@ func (s *Slice) Dirty() (lines int64) {
 func (s *Slice) hold(local uint64, written bool) (missed, evicted bool) {
 	set, tag := s.hash.Split(local)
 	slot, previous := s.tags.Access(set, tag)
-	bit := uint64(1) << ((slot - set*s.ways) & 63)
-	missed, evicted = previous != tag, previous != tag && s.dirty[set]&bit != 0
+	dirty, bit := s.tags.Marks(set), uint64(1)<<((slot-set*s.ways)&63)
+	missed, evicted = previous != tag, previous != tag && *dirty&bit != 0
 	if written {
-		s.dirty[set] |= bit
+		*dirty |= bit
 	} else if missed {
-		s.dirty[set] &^= bit
+		*dirty &^= bit
 	}
 	return missed, evicted
 }

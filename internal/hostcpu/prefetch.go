@@ -9,5 +9,11 @@ func Prefetch[T any](s []T) {
 	prefetch(unsafe.Pointer(unsafe.SliceData(s)), uintptr(len(s))*unsafe.Sizeof(element))
 }
 
+// PrefetchRows is Prefetch for some rows of a table whose rows have so many elements. It takes the first and the last byte of each.
+func PrefetchRows[T any](table []T, width int, rows []int32) {
+	var element T
+	prefetchRows(unsafe.Pointer(unsafe.SliceData(table)), uintptr(width)*unsafe.Sizeof(element), rows)
+}
+
 // PrefetchValue is Prefetch for one value.
 func PrefetchValue[T any](p *T) { prefetch(unsafe.Pointer(p), unsafe.Sizeof(*p)) }

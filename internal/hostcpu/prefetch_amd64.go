@@ -6,3 +6,6 @@ import "unsafe"
 
 //go:noescape
 func prefetch(start unsafe.Pointer, bytes uintptr)
+
+//go:noescape
+func prefetchRows(table unsafe.Pointer, rowBytes uintptr, rows []int32)

@@ -5,3 +5,5 @@ package hostcpu
 import "unsafe"
 
 func prefetch(unsafe.Pointer, uintptr) {}
+
+func prefetchRows(unsafe.Pointer, uintptr, []int32) {}

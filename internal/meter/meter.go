@@ -26,12 +26,18 @@ func (b *Bank) Reserve(channel int, at int64, cost int32) int64 {
 	shift := b.shift & 31
 	width := int32(1) << shift
 	bucket := at >> shift
-	if uint64(bucket-b.first) < uint64(b.rows) {
+	// The second try is at the end of a backlog.
+	for try := 0; try < 2 && uint64(bucket-b.first) < uint64(b.rows); try++ {
 		cell := b.cell(bucket, channel)
-		if used := *cell; used+cost < width {
+		used := *cell
+		if used+cost < width {
 			*cell = used + cost
 			return max(at, bucket<<shift+int64(used))
 		}
+		if used < width {
+			break
+		}
+		bucket += int64(used-width) + 1
 	}
 	return b.reserveAcrossBuckets(channel, at, cost)
 }
