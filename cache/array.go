@@ -38,9 +38,6 @@ const maxWays, markWords = 64, 2
 // NewArray returns an empty array. ways is at most 64.
 func NewArray(sets, ways int) Array {
 	a := newRingArray(sets, ways)
-	if len(a.blocks) >= 1<<16 {
-		hostcpu.UseLargePages(a.blocks)
-	}
 	if hostcpu.AVX2 && (ways == 16 || ways == 64) {
 		a.vectorised = ways
 	}

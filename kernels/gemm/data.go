@@ -99,10 +99,13 @@ func (o *operand) fill(dst []byte, offset int64) {
 	codes, bits := o.codes(), o.element.Bits()
 	pitch := o.pitch() * bits / 8
 	row, at := int(offset)/pitch%o.period, int(offset)%pitch
-	for i := range dst {
+	for i := 0; i < len(dst); i++ {
 		switch bits {
 		case 16:
-			dst[i] = byte(o.code(codes, row, at/2) >> (at % 2 * 8))
+			code := o.code(codes, row, at>>1)
+			if dst[i] = byte(code >> (at & 1 * 8)); at&1 == 0 && i+1 < len(dst) {
+				i, at, dst[i+1] = i+1, at+1, byte(code>>8)
+			}
 		case 8:
 			dst[i] = byte(o.code(codes, row, at))
 		default:
