@@ -69,13 +69,16 @@ func (b *bench) run(ctx context.Context, l *launch.Launch, state caches) (*gpu.R
 
 // fitsCaches reports whether an earlier launch can leave anything that the next one finds.
 func (b *bench) fitsCaches(l *launch.Launch) bool {
-	var bytes int64
+	return bufferBytes(l) <= int64(b.device.LLC.Bytes+b.device.XCDs*b.device.L2.Bytes)
+}
+
+func bufferBytes(l *launch.Launch) (bytes int64) {
 	for _, arg := range l.Args {
 		if arg.Buffer != nil {
 			bytes += arg.Buffer.Bytes()
 		}
 	}
-	return bytes <= int64(b.device.LLC.Bytes+b.device.XCDs*b.device.L2.Bytes)
+	return bytes
 }
 
 func (b *bench) runLibrary(ctx context.Context, kernel string, options map[string]string, state caches) (*gpu.Result, error) {

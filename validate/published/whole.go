@@ -84,26 +84,10 @@ func sustainedGEMM(ctx context.Context, b *bench) (figures, error) {
 }
 
 func attention(ctx context.Context, b *bench) (figures, error) {
-	if b.text("registers") == "compiler" {
-		return nil, notRun("it measures the register copies that HIPCC adds, and the library adds none")
+	if b.number("backward") != 0 {
+		return attentionBackward(ctx, b)
 	}
-	options := b.params.options("batch", "heads", "kv_heads", "seq", "head_dim", "schedule")
-	if b.number("backward") == 0 {
-		return fromPyTorch(b.runLibrary(ctx, "attention", options, cold))
-	}
-	options["backward"] = "true"
-	main, err := b.runLibrary(ctx, "attention", options, cold)
-	if err != nil {
-		return nil, err
-	}
-	// The published time includes a pass over O and dO before, and a copy of dQ after.
-	tensorBytes := 2 * b.number("batch") * b.number("heads") * b.number("seq") * b.number("head_dim")
-	const sampleBytes = 256 << 20
-	passes, err := b.runLibrary(ctx, "stream", map[string]string{"op": "copy", "bytes": strconv.Itoa(sampleBytes)}, cold)
-	if err != nil {
-		return nil, err
-	}
-	return figures{"throughput": main.FLOPs / (main.TimeUS + eventPairUS + passes.TimeUS*float64(2*tensorBytes)/sampleBytes) / 1e6}, nil
+	return fromPyTorch(b.runLibrary(ctx, "attention", b.params.options("batch", "heads", "kv_heads", "seq", "head_dim", "schedule"), cold))
 }
 
 func layerNorm(ctx context.Context, b *bench) (figures, error) {
@@ -134,6 +118,11 @@ func aiterGEMM(ctx context.Context, b *bench) (figures, error) {
 	l, err := aiter.Launch(b.aiter, b.text("file"), b.number("m"), b.number("n"), b.number("k"))
 	if err != nil {
 		return nil, err
+	}
+	// Each launch has a copy of the inputs, just made. They stay in the Infinity Cache only if all copies fit.
+	const launches = 101
+	if launches*bufferBytes(l) <= int64(b.device.LLC.Bytes) {
+		return timing(b.run(ctx, l, profiled))
 	}
 	return timing(b.run(ctx, l, cold))
 }
