@@ -19,6 +19,8 @@ type pattern struct {
 	cycles, conflicts int32
 	// dataCycles is the time that returning the data takes.
 	dataCycles int32
+	// lanes counts those that reach device memory.
+	lanes int32
 	// reach is how far the lanes extend past the scalar part of the address, which was base when the runs were found.
 	reach int64
 	base  uint64
@@ -61,7 +63,7 @@ func (c *CU) patternFor(w *waveSlot, m *memoryOp) (p *pattern, fresh bool) {
 // coalesce fills a pattern from the lanes of the located access that reach device memory or scratch.
 func (c *CU) coalesce(p *pattern, w *waveSlot, m *memoryOp) {
 	a := &c.shared.access
-	p.runs, p.cycles, p.conflicts = p.runs[:0], 0, 0
+	p.runs, p.cycles, p.conflicts, p.lanes = p.runs[:0], 0, 0, int32(bits.OnesCount64(a.Global))
 	lanes := a.Global | a.Scratch
 	quads := int32(bits.OnesCount64((lanes | lanes>>1 | lanes>>2 | lanes>>3) & 0x1111_1111_1111_1111))
 	if m.Bytes <= 4 {

@@ -51,6 +51,8 @@ type transfer struct {
 	lines, unanswered  int32
 	cycles, dataCycles int32
 	event              int32
+	// dwordsPerLine is the mean for an atomic, whose lanes count even where they share an address.
+	dwordsPerLine uint8
 }
 
 // awaitedLine is a request that holds a ticket.
@@ -173,7 +175,7 @@ func (c *CU) store(t *transfer, touched touch) {
 		v.l1.Invalidate(touched.line())
 	}
 	if at := v.send(int32(halves)); atomic {
-		v.await(t, c.shared.L2.Atomic(touched.line(), touched.halves(), at), v.missLatency, false)
+		v.await(t, c.shared.L2.Atomic(touched.line(), touched.halves(), t.dwordsPerLine, at), v.missLatency, false)
 	} else {
 		v.await(t, c.shared.L2.Write(touched.line(), touched.halves(), touched.bytes(), at), v.ackLatency, false)
 	}

@@ -96,7 +96,7 @@ func (c *CU) scalarLine(o *op, addr uint64, t int64) scalarLine {
 	case memop.Store:
 		return scalarLine{ticket: l2.Write(line, half, o.mem.Bytes, t), slot: -1}
 	case memop.Atomic:
-		return scalarLine{ticket: l2.Atomic(line, half, t), slot: -1}
+		return scalarLine{ticket: l2.Atomic(line, half, uint8(o.mem.Bytes/4), t), slot: -1}
 	}
 	tag := uint32(addr/scalarLineBytes/f.dataSets) | 1<<31
 	slot, previous := f.data.Access(int(addr/scalarLineBytes&(f.dataSets-1)), tag)

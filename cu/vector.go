@@ -47,7 +47,11 @@ func (c *CU) issueVector(w *waveSlot, t int64) {
 		c.counters[stats.LDSBytes] += int64(m.Bytes * wave.Lanes)
 	}
 	w.vmUnknown++
-	w.ticket = v.enqueue(transfer{wave: w, op: o, issued: t, lines: int32(len(v.lines) - first), cycles: p.cycles, dataCycles: p.dataCycles, event: w.log.last})
+	next := transfer{wave: w, op: o, issued: t, lines: int32(len(v.lines) - first), cycles: p.cycles, dataCycles: p.dataCycles, event: w.log.last}
+	if m.Action == memop.Atomic && next.lines > 0 {
+		next.dwordsPerLine = uint8((p.lanes*int32(m.Bytes/4) + next.lines/2) / next.lines)
+	}
+	w.ticket = v.enqueue(next)
 	// The path's work is put off until something depends on it, which gives the prefetches time.
 	if !v.hasStarted(w.ticket) {
 		c.advancePath()

@@ -83,9 +83,10 @@ type Device struct {
 		WriteGBps float64 `key:"fabric.write_gbps,10,100000" doc:"link from one die to the Infinity Cache"`
 	}
 	LLC struct {
-		Bytes     int     `key:"llc.bytes,262144,2147483648" doc:"Infinity Cache"`
-		Ways      int     `key:"llc.ways,1,64" doc:"lines in a set"`
-		LatencyNS float64 `key:"llc.latency_ns,1,10000" doc:"what a hit adds to the L2 latency"`
+		Bytes      int     `key:"llc.bytes,262144,2147483648" doc:"Infinity Cache"`
+		Ways       int     `key:"llc.ways,1,64" doc:"lines in a set"`
+		LatencyNS  float64 `key:"llc.latency_ns,1,10000" doc:"what a hit adds to the L2 latency"`
+		AtomicGBps float64 `key:"llc.atomic_gbps,0.1,10000" doc:"operands of atomics that each channel takes in"`
 	}
 	HBM struct {
 		Bytes             int64   `key:"hbm.bytes,1048576,549755813888" doc:"device memory"`

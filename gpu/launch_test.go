@@ -74,7 +74,7 @@ func TestTheClockFollowsThePowerLimit(t *testing.T) {
 	// One compute unit whose matrix work needs four times the budget at 2100 MHz: 2048 FLOP a cycle at 1 pJ is 4.3 W.
 	d := changed(t, gfx942, parameters{
 		"xcds": 1, "cus_per_xcd": 1, "power.idle_w": 0, "power.limit_w": 4.3008 / 4, "power.mfma16_pj_per_flop": 1,
-		"power.reference_mhz": 2100, "power.zero_data_factor": 0.5,
+		"power.reference_mhz": 2100, "power.zero_data_factor": 0.5, "power.mfma_32x32_factor": 1,
 	})
 	loop := "1: " + times(100, "v_mfma_f32_32x32x8_bf16 a[0:15], v[8:9], v[10:11], a[0:15]") + scalarAdd + "; s_cmp_lt_u32 s8, 100; s_cbranch_scc1 1b"
 	clock := func(options gpu.Options, body string) float64 {

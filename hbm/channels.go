@@ -72,9 +72,15 @@ func NewStack(d *device.Device) *Stack {
 	return s
 }
 
+// Channel returns the channel of the line with a number local to the stack.
+func (s *Stack) Channel(local uint64) int {
+	channel, _ := s.hash.Split(local >> channelShift)
+	return channel
+}
+
 // Access reads or writes the line with a number local to the stack, and returns when it is done.
 func (s *Stack) Access(local uint64, at int64, write bool) int64 {
-	channel, _ := s.hash.Split(local >> channelShift)
+	channel := s.Channel(local)
 	direction, mixed := 0, 0
 	if write {
 		direction = 1

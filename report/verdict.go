@@ -36,6 +36,7 @@ func (r *Run) units() []share {
 	return []share{
 		{"matrix", "matrix units", r.MFMAUtilization}, {"valu", "vector ALUs", u.VALU}, {"lds", "LDS", u.LDS}, {"l1", "L1 path", u.VMEM},
 		{"l2", "L2", u.L2}, {"fabric", "fabric", u.Fabric}, {"hbm", "HBM", u.HBM}, {"dispatch", "dispatch", u.Dispatch},
+		{"atomics", "atomics", u.Atomics},
 	}
 }
 
@@ -145,6 +146,8 @@ func (r *Run) saturation(unit share) string {
 			busy, r.bandwidth(r.Fabric.Traffic), plain.Percent(1-r.L2.HitRate))
 	case "hbm":
 		return fmt.Sprintf("HBM bandwidth is the bottleneck: HBM is %s, moving %s", busy, r.bandwidth(r.HBM))
+	case "atomics":
+		return "Atomics are the bottleneck: the units that apply them, in front of HBM, are " + busy
 	}
 	return "Wave dispatch is the bottleneck: waves end as fast as they can be launched, so give each more work"
 }

@@ -134,15 +134,17 @@ func (c *Cache) Write(line uint64, halves uint8, bytes int, at int64) int64 {
 	return at
 }
 
-// Atomic sends an update of the halves of a line to the memory side, the only place that all dies share.
-func (c *Cache) Atomic(line uint64, halves uint8, at int64) fabric.Time {
+// Atomic sends some dwords of updates to the halves of a line to the memory side, the only place that all dies share.
+func (c *Cache) Atomic(line uint64, halves, dwords uint8, at int64) fabric.Time {
 	set, _ := c.hash.Split(line)
 	requests := bits.OnesCount8(halves)
 	at = c.arbitrate(set, at, c.writeCost*int32(requests))
 	c.counters[stats.L2Writes] += int64(requests)
 	c.counters[stats.L2Misses] += int64(requests)
 	c.counters[stats.FabricWrites] += int64(requests)
-	return c.post(line, c.reserveWrite(line, requests, at), -1, fabric.Atomic)
+	ticket := c.post(line, c.reserveWrite(line, requests, at), -1, fabric.Atomic)
+	c.mailbox.Request(ticket).Dwords = dwords
+	return ticket
 }
 
 // evict writes a replaced line back if it is dirty, and returns when its slot is free.

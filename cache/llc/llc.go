@@ -2,16 +2,22 @@
 package llc
 
 import (
+	"math"
+
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/fabric"
+	"github.com/cdnasim/cdnasim/internal/meter"
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
 
 // writeBufferPicos is how far a stack lets its writes fall behind before it holds the dies back.
 // It has to outlast a refresh and two quanta, or the channels would run dry.
 const writeBufferPicos = 1_000_000
+
+// The time of the atomic units is booked in buckets of 65 ns.
+const atomicBucketShift = 16
 
 // batch is how many requests are prefetched at a time.
 const batch = 8
@@ -26,6 +32,8 @@ type Slice struct {
 	stack      *hbm.Stack
 	latency    int64
 	alwaysHit  bool
+	atomics    meter.Bank
+	dwordPicos int32
 	// fills remembers recent misses, so that another die's request for the line waits for the same data.
 	fills               [2048]fill
 	lastWrite, earliest int64
@@ -44,6 +52,7 @@ func New(d *device.Device, counters *stats.Counters, alwaysHit bool) *Slice {
 		tags: cache.NewArray(lines/d.LLC.Ways, d.LLC.Ways), hash: cache.NewHash(lines / d.LLC.Ways), ways: d.LLC.Ways,
 		interleave: hbm.NewInterleave(d), stack: hbm.NewStack(d), latency: int64(d.LLC.LatencyNS * 1000),
 		alwaysHit: alwaysHit, counters: counters,
+		atomics: meter.New(d.HBM.ChannelsPerStack, atomicBucketShift), dwordPicos: int32(math.Ceil(4000 / d.LLC.AtomicGBps)),
 	}
 }
 
@@ -53,6 +62,7 @@ func (s *Slice) Serve(requests []fabric.Request) {
 		return
 	}
 	s.stack.Forget(s.earliest)
+	s.atomics.Forget(s.earliest)
 	for i := range requests {
 		if i%batch == 0 {
 			s.prefetch(requests, i)
@@ -67,8 +77,18 @@ func (s *Slice) Serve(requests []fabric.Request) {
 		if !s.alwaysHit {
 			s.access(r)
 		}
+		if r.Kind == fabric.Atomic {
+			s.update(r)
+		}
 		r.Time += s.latency
 	}
+}
+
+// update passes an atomic through its channel's unit, which takes the operands one after another.
+func (s *Slice) update(r *fabric.Request) {
+	s.counters[stats.AtomicDwords] += int64(r.Dwords)
+	cost := int32(r.Dwords) * s.dwordPicos
+	r.Time = s.atomics.Reserve(s.stack.Channel(s.interleave.Local(r.Line)), r.Time, cost) + int64(cost)
 }
 
 // prefetch prepares the host for the batch after the one that starts at a request, and at the start for that one too.
@@ -120,6 +140,7 @@ func (s *Slice) Forget(before int64) { s.earliest = before }
 // Restart prepares for a launch, whose time starts at zero. The contents stay.
 func (s *Slice) Restart() {
 	s.stack.Restart()
+	s.atomics.Reset()
 	clear(s.fills[:])
 	s.lastWrite, s.earliest = 0, 0
 }

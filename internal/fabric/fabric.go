@@ -62,6 +62,8 @@ type Request struct {
 	Slot  int32
 	Kind  Kind
 	Level stats.Level
+	// Dwords counts the operands of an Atomic.
+	Dwords uint8
 }
 
 // MaxStacks bounds the number of HBM stacks.

@@ -1,4 +1,6 @@
-//go:build linux && (amd64 || arm64)
+// purego makes a binary need the system's dynamic loader, so it is left out where ROCm does not run.
+
+//go:build linux && amd64
 
 package hip
 

@@ -1,4 +1,4 @@
-//go:build !linux || !(amd64 || arm64)
+//go:build !linux || !amd64
 
 package hip
 
@@ -9,7 +9,7 @@ import (
 )
 
 func load([]string) (*Runtime, error) {
-	return nil, fmt.Errorf("%w: ROCm needs 64-bit Linux, and this is %s/%s", ErrUnavailable, runtime.GOOS, runtime.GOARCH)
+	return nil, fmt.Errorf("%w: ROCm needs Linux on x86-64, and this is %s/%s", ErrUnavailable, runtime.GOOS, runtime.GOARCH)
 }
 
 // Exit ends the process.

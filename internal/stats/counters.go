@@ -66,6 +66,7 @@ const (
 	LLCReads
 	LLCWrites
 	LLCMisses
+	AtomicDwords
 	HBMReads
 	HBMWrites
 

@@ -38,5 +38,5 @@ func TestPlotKeepsNamesAsText(t *testing.T) {
 	assert.Contains(t, string(svg), "a&lt;b&gt;")
 	assert.NotContains(t, string(svg), "Nothing")
 	assert.ErrorContains(t, WritePlot(path), "nothing to plot")
-	assert.ErrorContains(t, WritePlot("plot.gif"), ".png")
+	assert.ErrorContains(t, WritePlot("plot.gif", Panel{Points: times}), ".png")
 }
