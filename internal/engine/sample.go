@@ -33,6 +33,8 @@ type sampler struct {
 	foreseen *cu.Fault
 	// budget is the cost to spend, or 0 if no rounds can be skipped.
 	budget float64
+	// unbudgeted is the cost of the replays that are not needed for warming.
+	unbudgeted float64
 	trips  tripSkipper
 	// executions counts each instruction in the skipped trips.
 	executions []int64
@@ -152,7 +154,7 @@ func (s *sampler) effort() float64 {
 	for _, scout := range s.scouts {
 		cost += untimedCost(scout.Steps, scout.Lines)
 	}
-	return cost
+	return cost - s.unbudgeted
 }
 
 func (s *sampler) llcLines() float64 { return float64(s.Device.LLC.Bytes / cache.LineBytes) }

@@ -90,6 +90,8 @@ type gap struct {
 	work []float64
 	// trips says that the gap lies inside resident workgroups, not between them.
 	trips bool
+	// replayed, if set, holds the misses of all its lines in the Infinity Cache.
+	replayed *stats.Counters
 }
 
 // ledger holds what the gaps add to the simulated part of a launch.
@@ -146,7 +148,11 @@ func (s *sampler) book(g gap, doubt float64, window *tally) {
 		longest, longestPicos = max(longest, cycles), max(longestPicos, picos)
 	}
 	times := sum(g.work) / instructions
-	price.work = nil
+	if price.work = nil; g.replayed != nil && times > 0 {
+		c := &price.counters
+		c[stats.LLCMisses] = min(int64(float64(g.replayed[stats.LLCMisses])/times), c[stats.LLCReads]+c[stats.LLCWrites])
+		c[stats.HBMReads] = min(int64(float64(g.replayed[stats.HBMReads])/times), c[stats.LLCMisses])
+	}
 	s.skipped.add(&price, times)
 	s.skipped.add(&tally{work: g.work}, 1)
 	g.cycles = int64(longest)

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"context"
+	"math"
+
+	"github.com/cdnasim/cdnasim/internal/stats"
+)
+
+func (w *rounds) replayCost(count int64) float64 {
+	c := &w.census
+	return untimedCost(c.steps, c.lines) / float64(c.groups) * float64(count*w.round()*int64(len(w.lanes)))
+}
+
+// lookback returns the most rounds to replay after a jump.
+func (w *rounds) lookback() int64 {
+	if w.course.Costly {
+		return 0
+	}
+	affordable := w.budget / max(w.replayCost(1), 1)
+	most := int64(max(affordable/windowsPerBudget, min(affordable/longShare, 2)))
+	if w.last == nil {
+		return most
+	}
+	return min(w.turnoverRounds(), most)
+}
+
+func (w *rounds) turnoverRounds() int64 {
+	return int64(math.Ceil(w.turnover(w.last) * float64(w.size)))
+}
+
+// warm leaves the caches as the rounds just skipped would. It replays the last of them or, if the whole grid
+// costs little to replay, all. That also tells the gap's misses in the Infinity Cache, which differ from round to round.
+func (w *rounds) warm(ctx context.Context, jump int64) error {
+	count := min(w.lookback(), jump)
+	if !w.course.Costly && w.replayCost(w.tail) <= w.budget {
+		w.unbudgeted += w.replayCost(jump - count)
+		count = jump
+	}
+	var misses stats.Counters
+	if count == jump {
+		w.pending.replayed = &misses
+	} else if count < w.turnoverRounds() {
+		w.age(w.last, float64(jump-count)/float64(w.size))
+	}
+	steps := make([]func() bool, len(w.scouts))
+	for round := w.at - count; round < w.at; round++ {
+		w.each(len(w.scouts), minParallelWork, func(die int) {
+			ids := make([]int64, w.round())
+			for i := range ids {
+				ids[i] = w.workgroup(die, round*w.round()+int64(i))
+			}
+			steps[die] = w.scouts[die].Replay(ids, waveLimit*int64(w.kernel.Dispatch.WavesPerGroup))
+		})
+		counted, err := w.replay(ctx, steps)
+		if err != nil {
+			return err
+		}
+		misses.Add(counted)
+	}
+	return nil
+}
