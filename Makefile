@@ -7,19 +7,23 @@ SHA256 := $(shell command -v sha256sum || echo shasum -a 256)
 # The version is in the source, so a copy without its git history builds the same.
 export GOFLAGS += -buildvcs=false
 
-.PHONY: build test lint bench generate cross dist clean
+.PHONY: build test lint bench pgo generate cross dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -o cdnasim ./cmd/cdnasim
 
+# With the profile, the command's tests would compile every package a second time.
 test:
-	$(GO) test $(TESTFLAGS) ./...
+	GOFLAGS='$(GOFLAGS) -pgo=off' $(GO) test $(TESTFLAGS) ./...
 
 lint:
 	$(LINT) run ./...
 
 bench:
 	$(GO) run ./internal/bench
+
+pgo:
+	$(GO) run ./internal/bench profile
 
 generate:
 	$(GO) generate ./...

@@ -95,3 +95,16 @@ func TestMemoryDoesNotSlowWithTheShaderClock(t *testing.T) {
 	}
 	assert.InEpsilon(t, beyondL2(2000), beyondL2(1000), 0.02)
 }
+
+func TestAChannelAppliesAtomicsOneDwordAfterAnother(t *testing.T) {
+	const count = 400
+	d := changed(t, gfx950, nil)
+	nanos := func(address string) float64 {
+		body := address + "; " + times(count, "global_atomic_add v3, v4, s[4:5]")
+		r := newBench(t, d, gpu.Options{}).run(snippet{body: body, threads: 256})
+		return 1000 * (r.TimeUS - r.OverheadUS)
+	}
+	oneWave := count * 64 * 4 / d.LLC.AtomicGBps
+	assert.InEpsilon(t, 4*oneWave, nanos("v_mov_b32 v3, 0"), 0.02, "every lane at one address")
+	assert.InEpsilon(t, oneWave, nanos("v_lshlrev_b32 v3, 2, v0"), 0.1, "each wave in a channel of its own")
+}

@@ -12,11 +12,14 @@ import (
 var sections = []struct {
 	name string
 	run  func(io.Writer) error
+	// usual says that it runs when no section is named.
+	usual bool
 }{
-	{"exact", exactSpeed},
-	{"large", largeLaunches},
-	{"sampling", sampling},
-	{"locality", locality},
+	{"exact", exactSpeed, true},
+	{"large", largeLaunches, true},
+	{"sampling", sampling, true},
+	{"locality", locality, true},
+	{"profile", writeProfile, false},
 }
 
 func main() {
@@ -37,7 +40,7 @@ func runSections(wanted []string) error {
 		}
 	}
 	for _, s := range sections {
-		if len(wanted) > 0 && !slices.Contains(wanted, s.name) {
+		if !slices.Contains(wanted, s.name) && (len(wanted) > 0 || !s.usual) {
 			continue
 		}
 		fmt.Printf("== %s\n", s.name)

@@ -22,10 +22,10 @@ type usage struct {
 	stdout []byte
 }
 
-func measure(program string, args ...string) (usage, error) {
+func measure(dir, program string, args ...string) (usage, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(context.Background(), program, args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, &stderr
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		return usage{}, fmt.Errorf("%s %s: %w\n%s", program, strings.Join(args, " "), err, stderr.Bytes())
@@ -43,7 +43,7 @@ func newWorkspace() (workspace, error) {
 		return "", err
 	}
 	w := workspace(dir)
-	if _, err := measure("go", "build", "-o", w.path("cdnasim.exe"), "./cmd/cdnasim"); err != nil {
+	if _, err := measure(".", "go", "build", "-trimpath", "-o", w.path("cdnasim.exe"), "./cmd/cdnasim"); err != nil {
 		w.remove()
 		return "", err
 	}
@@ -55,10 +55,23 @@ func (w workspace) path(name string) string { return filepath.Join(string(w), na
 // remove leaves what it cannot delete to the host's own cleaning of temporary files.
 func (w workspace) remove() { _ = os.RemoveAll(string(w)) }
 
-// simulate runs `cdnasim run` with a line of arguments, after any that may hold spaces.
-func (w workspace) simulate(line string, first ...string) (usage, gpu.Result, error) {
+const compiler = "clang-22"
+
+// compile replaces a HIP source at the start of a line of arguments by its code object.
+func (w workspace) compile(line string) (string, error) {
+	source, rest, _ := strings.Cut(line, " ")
+	if filepath.Ext(source) != ".hip" {
+		return line, nil
+	}
+	_, err := measure(".", compiler, "-x", "hip", "--offload-arch=gfx942", "-nogpulib", "-nogpuinc", "--cuda-device-only",
+		"--no-gpu-bundle-output", "-O3", source, "-o", w.path("kernel.hsaco"))
+	return "kernel.hsaco " + rest, err
+}
+
+// simulate runs `cdnasim run` in the folder, with a line of arguments.
+func (w workspace) simulate(line string) (usage, gpu.Result, error) {
 	var result gpu.Result
-	used, err := measure(w.path("cdnasim.exe"), append(append([]string{"run", "--json"}, first...), strings.Fields(line)...)...)
+	used, err := measure(string(w), w.path("cdnasim.exe"), strings.Fields("run --json "+line)...)
 	if err == nil {
 		err = json.Unmarshal(used.stdout, &result)
 	}

@@ -35,7 +35,7 @@ type sampler struct {
 	budget float64
 	// unbudgeted is the cost of the replays that are not needed for warming.
 	unbudgeted float64
-	trips  tripSkipper
+	trips      tripSkipper
 	// executions counts each instruction in the skipped trips.
 	executions []int64
 	// busyCycles and busyPicos sum the simulated time of the dies up to the cycle seen, which was at seenPicos.

@@ -34,8 +34,8 @@ func ROCm(t testing.TB) string {
 // NeedStandIn skips a test unless the stand-in for libamdhip64 can be built and loaded.
 func NeedStandIn(t testing.TB) {
 	t.Helper()
-	if runtime.GOOS != "linux" {
-		t.Skip("the stand-in needs Linux")
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		t.Skip("the stand-in needs Linux on x86-64")
 	}
 	testtool.Need(t, "cc")
 }

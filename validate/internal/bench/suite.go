@@ -134,7 +134,7 @@ func micros(dev *device.Device, quick bool) []Case {
 	add(ReadL2, resident(dev, Read, l2/2, 8*l2*int64(min(scale, 4))), Warm)
 	add(WriteL2, resident(dev, Write, l2/2, 4*l2*int64(min(scale, 4))), Warm)
 	add(ReadLLC, Sweep(dev, Read, llc/4, llc/2*int64(min(scale, 4))), Warm)
-	add(WriteLLC, Sweep(dev, Write, llc/4, llc/2*int64(min(scale, 4))), Warm)
+	add(WriteLLC, Sweep(dev, Write, llc/2, llc/2*int64(min(scale, 4))), Warm)
 	add(ReadHBM, Sweep(dev, Read, hbm, hbm), Cold)
 	add(WriteHBM, Sweep(dev, Write, min(max(hbm, 2*llc), maxBytes), max(hbm, 3*llc/2)), Warm)
 	return cases
