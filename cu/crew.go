@@ -99,6 +99,7 @@ func (s *Scout) Replay(ids []int64, limit int64) func() bool {
 	}
 	lines := int64(max(passLines/max(len(ids)*waves, 1), 1))
 	return func() (more bool) {
+		clear(s.fresh[:])
 		for _, c := range s.crews[:len(ids)] {
 			instructions, live := s.pass(c, warming, lines)
 			more = more || live && instructions <= limit

@@ -27,6 +27,8 @@ type Scout struct {
 	loops   []loop
 	spare   *waveSlot
 	touched []touch
+	// fresh holds lines that have been read in this pass over the waves. Reading them again would change next to nothing.
+	fresh [passLines / 2]touch
 	// taken counts the hops from each instruction, on the course for values and on that for addresses.
 	taken [2][]int64
 }
@@ -147,11 +149,22 @@ func (s *Scout) warm(action memop.Action) {
 	case memop.Atomic:
 		kind = fabric.Atomic
 	default:
+		s.dropFresh()
 	}
 	s.prefetchLines(s.touched)
 	for _, t := range s.touched {
 		s.L2.Warm(t.line(), t.halves(), t.bytes(), kind, &s.Mailbox)
 	}
+}
+
+func (s *Scout) dropFresh() {
+	kept := s.touched[:0]
+	for _, t := range s.touched {
+		if seen := &s.fresh[t.line()*0x9e3779b97f4a7c15>>32%uint64(len(s.fresh))]; *seen != t {
+			*seen, kept = t, append(kept, t)
+		}
+	}
+	s.touched = kept
 }
 
 // Executions adds how often each instruction has been passed since the last call, and returns the sum.

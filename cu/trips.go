@@ -173,6 +173,7 @@ func (s *Scout) SkipTrips(windows, warmed float64) func() bool {
 	}
 	lines := int64(max(passLines/max(len(s.loops), 1), 1))
 	return func() (more bool) {
+		clear(s.fresh[:])
 		for i := range s.loops {
 			l := &s.loops[i]
 			s.travel(l, warming, &l.warm, lines)

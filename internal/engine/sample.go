@@ -17,6 +17,8 @@ const (
 	// A launch's budget for detail is a share of its cost, within bounds.
 	budgetShare                       = 0.15
 	leastBudgetPerCU, mostBudgetPerCU = 50_000, 800_000
+	// mostReplayPerCU bounds the cost of replaying every skipped round.
+	mostReplayPerCU = 120_000
 	// maxCostPerInstruction allows for a cache line in every lane of every fourth instruction.
 	maxCostPerInstruction = 17
 )

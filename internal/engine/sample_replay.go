@@ -33,7 +33,7 @@ func (w *rounds) turnoverRounds() int64 {
 // costs little to replay, all. That also tells the gap's misses in the Infinity Cache, which differ from round to round.
 func (w *rounds) warm(ctx context.Context, jump int64) error {
 	count := min(w.lookback(), jump)
-	if !w.course.Costly && w.replayCost(w.tail) <= w.budget {
+	if !w.course.Costly && w.replayCost(w.tail) <= min(w.budget, mostReplayPerCU*float64(w.Device.CUs())) {
 		w.unbudgeted += w.replayCost(jump - count)
 		count = jump
 	}
