@@ -19,6 +19,7 @@ var sections = []struct {
 	{"large", largeLaunches, true},
 	{"sampling", sampling, true},
 	{"locality", locality, true},
+	{"leave-out", leaveOut, false},
 	{"profile", writeProfile, false},
 }
 
