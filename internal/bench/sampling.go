@@ -11,6 +11,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/parallel"
 	"github.com/cdnasim/cdnasim/kernels"
 )
 
@@ -35,6 +36,7 @@ var samplingCases = []string{
 	"mi300x/thin stream op=triad bytes=640MiB",
 	"mi300x/thin stream op=write bytes=768MiB",
 	"mi355x/thin layernorm batch=16",
+	"mi355x/thin layernorm batch=48 access=strided",
 	"mi300x/thin rotary batch=64",
 	"mi355x/thin mfma mfmas=262144",
 	"mi300x/thin mfma dtype=fp8 waves-per-simd=2 mfmas=131072",
@@ -64,7 +66,7 @@ func eighth(name string) (*device.Device, error) {
 	return d, err
 }
 
-func simulateCase(text string, options gpu.Options) (*gpu.Result, error) {
+func simulateCase(ctx context.Context, text string, options gpu.Options) (*gpu.Result, error) {
 	words := strings.Fields(text)
 	d, err := eighth(words[0])
 	if err != nil {
@@ -79,7 +81,7 @@ func simulateCase(text string, options gpu.Options) (*gpu.Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", text, err)
 	}
-	return gpu.Run(context.Background(), d, l, options)
+	return gpu.Run(ctx, d, l, options)
 }
 
 // sampling compares extrapolated launches with exact ones, on GPUs small enough for the exact runs to take a few minutes.
@@ -87,15 +89,16 @@ func sampling(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "launch, on an eighth of the GPU\tskipped\texact us\terror\texpected\tL1\tL2\tLLC")
 	var timeErrors, hitErrors, skips []float64
-	for _, text := range samplingCases {
-		exact, err := simulateCase(text, gpu.Options{Exact: true})
-		if err != nil {
-			return err
-		}
-		got, err := simulateCase(text, gpu.Options{})
-		if err != nil {
-			return err
-		}
+	// Each case runs exactly and then extrapolated.
+	results := make([]*gpu.Result, 2*len(samplingCases))
+	if err := parallel.Each(context.Background(), len(results), 0, func(ctx context.Context, i, threads int) (err error) {
+		results[i], err = simulateCase(ctx, samplingCases[i/2], gpu.Options{Exact: i%2 == 0, Threads: threads})
+		return err
+	}); err != nil {
+		return err
+	}
+	for i, text := range samplingCases {
+		exact, got := results[2*i], results[2*i+1]
 		if !got.Sampled {
 			got.Sampling = &gpu.Sampling{Simulated: 1}
 		}

@@ -18,7 +18,7 @@ const (
 	budgetShare                       = 0.15
 	leastBudgetPerCU, mostBudgetPerCU = 50_000, 800_000
 	// mostReplayPerCU bounds the cost of replaying every skipped round.
-	mostReplayPerCU = 120_000
+	mostReplayPerCU = 300_000
 	// maxCostPerInstruction allows for a cache line in every lane of every fourth instruction.
 	maxCostPerInstruction = 17
 )

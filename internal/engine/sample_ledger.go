@@ -56,6 +56,10 @@ func columns(p *stats.Profile) []*int64 {
 
 func (t *tally) instructions() float64 { return max(sum(t.work), 1) }
 
+func (t *tally) l1HitRate() float64 {
+	return float64(t.counters[stats.L1Hits]) / float64(max(t.counters[stats.L1Hits]+t.counters[stats.L1Misses], 1))
+}
+
 func (t *tally) busyDies() float64 {
 	return float64(len(slices.DeleteFunc(slices.Clone(t.work), func(n float64) bool { return n == 0 })))
 }

@@ -17,8 +17,8 @@ const (
 	longShare = 6
 	// governorWindows is how many of its averaging windows the clock takes to forget the start of the launch.
 	governorWindows = 4
-	// Windows whose times disagree by more than steadyRounds are no steady state.
-	steadyRounds = 0.1
+	// Windows whose times disagree by more than steadyRounds, or whose L1 hit rates by more than steadyL1, are no steady state.
+	steadyRounds, steadyL1 = 0.1, 0.02
 	// A jump may be so many rounds shorter to keep in phase.
 	phaseRounds = 7
 	// Workgroups are alike if their instructions are within this ratio.
@@ -55,7 +55,8 @@ func (s *sampler) skipRounds(ctx context.Context) error {
 		w.tail -= max(size/4, 1)
 	}
 	err := w.reach(ctx, 1)
-	w.steady = w.long(1, w.windowAt(1))
+	// Many short workgroups on a CU start in step, and take some rounds to fall into their lasting pattern.
+	w.steady = w.long(1, w.windowAt(1)) && (s.kernel.Occupancy.GroupsPerCU <= 2 || len(s.gaps) > 0)
 	for err == nil && w.now != cu.Never && w.at < w.tail {
 		err = w.step(ctx)
 	}
@@ -163,7 +164,8 @@ func (w *rounds) record(window *tally, size int64, density float64) {
 	if comparable {
 		differs := disagreement(w.last, window)
 		w.doubt = differs / 2
-		w.steady = differs <= steadyRounds || w.pending != nil && !w.filled
+		settling := w.pending == nil && math.Abs(window.l1HitRate()-w.last.l1HitRate()) > steadyL1 && w.effort() < 2*w.budget
+		w.steady = differs <= steadyRounds && !settling || w.pending != nil && !w.filled
 	} else if w.last != nil {
 		w.steady = true
 	}
