@@ -66,6 +66,17 @@ func (s *Scout) LookAhead(units []*CU, instructions int64, least, most float64) 
 	return most
 }
 
+// Pace returns the mean of the trips in a window of the waves that LookAhead found.
+func (s *Scout) Pace() (mean float64) {
+	for i := range s.loops {
+		mean += s.loops[i].pace
+	}
+	return mean / float64(len(s.loops))
+}
+
+// LikePace reports whether a pace differs from a mean by no more than where a window happened to cut the loop.
+func LikePace(pace, mean float64) bool { return math.Abs(pace-mean) <= 1+mean/16 }
+
 // resumeAt returns the first instruction that a wave has not issued.
 func (c *CU) resumeAt(w *waveSlot) *op {
 	if slices.Contains(w.group.waiting, w) || slices.Contains(c.queued, w) {
@@ -128,15 +139,11 @@ func (s *Scout) spins(l *loop) bool {
 // evenPaces gives the same pace to waves that meet at barriers, and to those that differ only by where the
 // window cut them: parting them would undo their sharing of L2. It fails if a workgroup's barriers would not pair up.
 func (s *Scout) evenPaces(instructions int64) bool {
-	var mean, total float64
-	for i := range s.loops {
-		mean += s.loops[i].pace
-	}
-	mean /= float64(len(s.loops))
+	mean, total := s.Pace(), 0.0
 	leaders, members := map[*group]*loop{}, map[*group]int{}
 	for i := range s.loops {
 		l := &s.loops[i]
-		if math.Abs(l.pace-mean) <= 1+mean/16 {
+		if LikePace(l.pace, mean) {
 			l.pace = mean
 		}
 		g := l.wave.group

@@ -94,6 +94,8 @@ type gap struct {
 	work []float64
 	// trips says that the gap lies inside resident workgroups, not between them.
 	trips bool
+	// even says that all dies skipped the same number of trips.
+	even bool
 	// replayed, if set, holds the misses of all its lines in the Infinity Cache.
 	replayed *stats.Counters
 }
@@ -144,7 +146,9 @@ func (s *sampler) book(g gap, doubt float64, window *tally) {
 	for die, work := range g.work {
 		share := work / instructions
 		// In loops each die keeps its own pace, unless that differs by no more than chance.
-		if own := price.work[die] * busy; g.trips && own > 0 && math.Abs(own-instructions) > instructions/25 {
+		if own := price.work[die] * busy; g.trips && own > 0 && g.even {
+			share = sum(g.work) / busy / instructions
+		} else if g.trips && own > 0 && math.Abs(own-instructions) > instructions/25 {
 			share = work / own
 		}
 		cycles, picos := float64(share*price.cycles), float64(share*price.picos)

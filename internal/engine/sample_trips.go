@@ -107,6 +107,13 @@ func (s *sampler) skipTrips(ctx context.Context, window *tally) error {
 			ahead[die] = s.scouts[die].LookAhead(s.dies[die].Units(), int64(window.work[die]), shortestSkip+afterSkip, ahead[die])
 		}
 	})
+	if slices.Min(ahead) == 0 {
+		return nil
+	}
+	stretch, even := s.commonPace(window)
+	for die := range ahead {
+		ahead[die] /= stretch[die]
+	}
 	windows := slices.Min(ahead) - afterSkip
 	if windows < shortestSkip {
 		return nil
@@ -118,7 +125,7 @@ func (s *sampler) skipTrips(ctx context.Context, window *tally) error {
 	steps := slices.Repeat([]func() bool{func() bool { return false }}, len(s.dies))
 	s.each(len(s.dies), minParallelWork, func(die int) {
 		if window.work[die] > 0 {
-			steps[die] = s.scouts[die].SkipTrips(windows, warmed)
+			steps[die] = s.scouts[die].SkipTrips(windows*stretch[die], warmed*stretch[die])
 		}
 	})
 	replayed, err := s.replay(ctx, steps)
@@ -126,13 +133,35 @@ func (s *sampler) skipTrips(ctx context.Context, window *tally) error {
 		return err
 	}
 	t.replayed, t.quiet = replayed, 1-warmed/windows
-	t.pending, t.settled = &gap{at: s.now, work: make([]float64, len(s.dies)), trips: true}, s.now+settleCycles
+	t.pending, t.settled = &gap{at: s.now, work: make([]float64, len(s.dies)), trips: true, even: even}, s.now+settleCycles
 	for die, scout := range s.scouts {
 		if window.work[die] > 0 {
 			t.pending.work[die] = float64(scout.Executions(s.executions))
 		}
 	}
 	return nil
+}
+
+// commonPace returns the factor that takes each die to the mean pace, if all are close to it. Dies that share lines
+// keep in step, and parting them would let most run on hits that the leader pays for.
+func (s *sampler) commonPace(window *tally) (stretch []float64, even bool) {
+	stretch = slices.Repeat([]float64{1}, len(s.dies))
+	var mean float64
+	for die, scout := range s.scouts {
+		if window.work[die] > 0 {
+			mean += scout.Pace() / window.busyDies()
+		}
+	}
+	for die, scout := range s.scouts {
+		if window.work[die] == 0 {
+			continue
+		}
+		if !cu.LikePace(scout.Pace(), mean) {
+			return slices.Repeat([]float64{1}, len(s.dies)), false
+		}
+		stretch[die] = mean / scout.Pace()
+	}
+	return stretch, true
 }
 
 // bookTrips prices the pending gap. What reaches HBM changes along a loop, as when the last round's results are pushed
