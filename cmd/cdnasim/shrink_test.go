@@ -73,7 +73,7 @@ func shrink(args []string, smallGPU string) []string {
 		if i := slices.Index(args, "--rows"); i >= 0 {
 			args = slices.Delete(args, i, i+2)
 		}
-		return append(args, "--rows", "lds")
+		return append(args, "--rows", "issue.add,occupancy.ilp8.occ12")
 	case args[0] == "exec" && has("validate"):
 		return shrink(args[slices.Index(args, "validate"):], smallGPU)
 	case args[0] == "calibrate", args[0] == "validate" && has("--from"):
