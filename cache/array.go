@@ -134,6 +134,24 @@ func (r *ring) insert(way uint8) {
 	r.newest = way
 }
 
+// Ages gives each way of a set its place in the replacement order, from 0 for the newest.
+func (a *Array) Ages(set int, ages []uint8) {
+	_, r := a.block(set)
+	stored := (*[maxWays]uint8)(unsafe.Pointer(r))
+	for way := range a.ways {
+		// Ways that were never used are the oldest, and are taken from the first on.
+		ages[way] = uint8(a.ways - 1 - way)
+		if a.vectorised != 0 {
+			ages[way] ^= stored[way]
+		} else {
+			ages[way] += r.used
+		}
+	}
+	for age, way := uint8(0), r.newest; a.vectorised == 0 && age < r.used; age, way = age+1, r.link(way).older {
+		ages[way] = age
+	}
+}
+
 // Tag returns what a slot holds, and its set.
 func (a *Array) Tag(slot int) (set int, tag uint32) {
 	set = slot / a.ways

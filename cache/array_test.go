@@ -52,6 +52,10 @@ func TestVectorCodeChoosesTheSameSlotsAsTheRing(t *testing.T) {
 			slot, previous := array.Access(set, tag)
 			wantSlot, wantPrevious := ring.Access(set, tag)
 			require.True(t, slot == wantSlot && previous == wantPrevious, "%d ways", ways)
+			var ages, wantAges [maxWays]uint8
+			array.Ages(set, ages[:])
+			ring.Ages(set, wantAges[:])
+			require.True(t, ages == wantAges && ages[slot%ways] == 0, "%d ways", ways)
 		}
 	}
 }

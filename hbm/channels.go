@@ -45,8 +45,8 @@ const turnBatch = 32
 
 // Stack times the channels of one HBM stack, in picoseconds.
 type Stack struct {
-	channels meter.Bank
-	hash     cache.Hash
+	channels    meter.Bank
+	channelBits uint8
 	// cost is the channel time of one line, by [write][mixed].
 	cost [2][2]int32
 	// history has a bit for each of a channel's last accesses, set for a write.
@@ -59,7 +59,7 @@ type Stack struct {
 func NewStack(d *device.Device) *Stack {
 	h := d.HBM
 	s := &Stack{
-		channels: meter.New(h.ChannelsPerStack, 15), hash: cache.NewHash(h.ChannelsPerStack), history: make([]uint32, h.ChannelsPerStack),
+		channels: meter.New(h.ChannelsPerStack, 15), channelBits: uint8(bits.TrailingZeros(uint(h.ChannelsPerStack))), history: make([]uint32, h.ChannelsPerStack),
 		latency: int64(h.LatencyNS * 1000), refreshInterval: int64(h.RefreshIntervalNS * 1000), refresh: int64(h.RefreshNS * 1000),
 	}
 	s.stagger = s.refreshInterval / int64(h.ChannelsPerStack)
@@ -74,8 +74,10 @@ func NewStack(d *device.Device) *Stack {
 
 // Channel returns the channel of the line with a number local to the stack.
 func (s *Stack) Channel(local uint64) int {
-	channel, _ := s.hash.Split(local >> channelShift)
-	return channel
+	// The bits above the channel's also choose the stack. The same hash of them would tie a stride to an eighth of the channels.
+	unit := local >> channelShift
+	mixed := (unit >> (s.channelBits & 63)) * 0xbf58476d1ce4e5b9
+	return int((unit ^ (mixed^mixed>>29)*0x94d049bb133111eb>>40) & (1<<(s.channelBits&63) - 1))
 }
 
 // Access reads or writes the line with a number local to the stack, and returns when it is done.

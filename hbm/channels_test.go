@@ -28,6 +28,18 @@ func TestMemoryMovesToAnotherStackEvery4KiB(t *testing.T) {
 	assert.Len(t, places, lines, "every line has a place of its own")
 }
 
+func TestNoStrideKeepsToAFewChannels(t *testing.T) {
+	d := mi300x(t)
+	interleave, stack := hbm.NewInterleave(d), hbm.NewStack(d)
+	for shift := range 16 {
+		used := map[[2]int]bool{}
+		for row := range uint64(2048) {
+			used[[2]int{interleave.Stack(row << shift), stack.Channel(interleave.Local(row << shift))}] = true
+		}
+		assert.Len(t, used, d.HBM.Stacks*d.HBM.ChannelsPerStack, "a stride of %d lines", 1<<shift)
+	}
+}
+
 func TestStreamsReachTheirShareOfThePeak(t *testing.T) {
 	const lines = 200_000
 	d := mi300x(t)

@@ -179,6 +179,13 @@ func (s *sampler) age(window *tally, windows float64) {
 	s.aged, s.warmedDirty = s.aged+lines, s.warmedDirty+s.dirty()-before
 }
 
+// holdBacklogs keeps the L2s' write-backs through replays, up to a call of the function that it returns.
+func (s *sampler) holdBacklogs() (restore func()) {
+	restores := make([]func(), len(s.l2s))
+	s.each(len(s.l2s), minParallelWork, func(die int) { restores[die] = s.l2s[die].HoldBacklog(s.now) })
+	return func() { s.each(len(restores), minParallelWork, func(die int) { restores[die]() }) }
+}
+
 // replay calls each die's function until none has more to do, and passes what leaves the L2s through the Infinity Cache.
 // It returns the misses there, and their traffic.
 func (s *sampler) replay(ctx context.Context, steps []func() bool) (*stats.Counters, error) {

@@ -43,6 +43,7 @@ func (w *rounds) warm(ctx context.Context, jump int64) error {
 	} else if count < w.turnoverRounds() {
 		w.age(w.last, float64(jump-count)/float64(w.size))
 	}
+	defer w.holdBacklogs()()
 	steps := make([]func() bool, len(w.scouts))
 	for round := w.at - count; round < w.at; round++ {
 		w.each(len(w.scouts), minParallelWork, func(die int) {

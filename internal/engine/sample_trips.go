@@ -128,6 +128,7 @@ func (s *sampler) skipTrips(ctx context.Context, window *tally) error {
 			steps[die] = s.scouts[die].SkipTrips(windows*stretch[die], warmed*stretch[die])
 		}
 	})
+	defer s.holdBacklogs()()
 	replayed, err := s.replay(ctx, steps)
 	if err != nil {
 		return err
