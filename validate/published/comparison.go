@@ -120,12 +120,15 @@ func (c *Comparison) writeSkipped(text *strings.Builder) {
 // WritePlot draws simulated against published figures, as PNG, SVG or PDF by the file's name.
 func (c *Comparison) WritePlot(path string) error {
 	panel := func(title, unit, label string, names ...string) score.Panel {
-		points := slices.DeleteFunc(c.points(names...), func(p score.Point) bool { return p.Unit != unit })
+		var points []score.Point
+		for _, name := range names {
+			points = append(points, slices.DeleteFunc(c.points(name), func(p score.Point) bool { return p.Unit != unit })...)
+		}
 		return score.Panel{Title: title, XLabel: "published, " + label, YLabel: "simulated, " + label, Points: points}
 	}
 	return score.WritePlot(path,
 		panel("Bandwidth", "GB/s", "GB/s", bandwidths),
 		panel("Throughput", "TFLOP/s", "TFLOP/s", library, loops),
-		panel("Kernel time", score.Microseconds, "us", binaries, library),
+		panel("Kernel time", score.Microseconds, "us", library, binaries),
 	)
 }

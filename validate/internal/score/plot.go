@@ -82,6 +82,7 @@ func (panel Panel) plot() (*plot.Plot, error) {
 	p := plot.New()
 	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = panel.Title, panel.XLabel, panel.YLabel
 	p.Title.Padding, p.Legend.Top, p.Legend.Left, p.Legend.XOffs = margin/2, true, true, margin/2
+	p.Legend.Padding = margin / 6
 	figure.Sans(11, &p.Title.TextStyle.Font, &p.X.Label.TextStyle.Font, &p.Y.Label.TextStyle.Font)
 	figure.Sans(9, &p.X.Tick.Label.Font, &p.Y.Tick.Label.Font, &p.Legend.TextStyle.Font)
 	figure.AddGrid(p)
@@ -138,12 +139,28 @@ func (panel Panel) addPoints(p *plot.Plot) error {
 	return nil
 }
 
+// namesCollide reports whether two points are on one side of the diagonal, and less than a line of text apart in height.
+func (panel Panel) namesCollide(a, b Point) bool {
+	const linesInAPanel = 30
+	low, high := panel.extent()
+	apart := math.Abs(panel.place(a).Y-panel.place(b).Y) / (high - low)
+	if !panel.linear() {
+		apart = math.Abs(math.Log(a.Simulated/b.Simulated)) / math.Log(high/low)
+	}
+	return (a.Error > 0) == (b.Error > 0) && apart < 1.0/linesInAPanel
+}
+
 func (panel Panel) addLabels(p *plot.Plot) error {
 	worst := slices.SortedStableFunc(slices.Values(panel.Points), func(a, b Point) int { return cmp.Compare(math.Abs(b.Error), math.Abs(a.Error)) })
-	for _, point := range worst[:min(len(worst), maxLabels)] {
-		if math.Abs(point.Error) <= band {
+	var named []Point
+	for _, point := range worst {
+		if math.Abs(point.Error) <= band || len(named) == maxLabels {
 			break
 		}
+		if slices.ContainsFunc(named, func(other Point) bool { return panel.namesCollide(point, other) }) {
+			continue
+		}
+		named = append(named, point)
 		text := fmt.Sprintf("%.*s", labelRunes, plain.Line(point.Name))
 		label, err := plotter.NewLabels(plotter.XYLabels{XYs: plotter.XYs{panel.place(point)}, Labels: []string{text}})
 		if err != nil {
