@@ -58,7 +58,7 @@ var refits = []refit{{
 }, {
 	[]knob{{"power.window_cycles", 4096, ""}, {"power.mfma16_pj_per_flop", 0.6, "bf16"}, {"power.int8_pj_per_op", 0.5, "i8"}},
 	[]trial{
-		{"AITER INT8", "mi300x", "aiter.i8gemm.*.1024x5120x1280 aiter.i8gemm.*.4096x1536x5120 aiter.i8gemm.*.12288x5120x1280"},
+		{"AITER INT8", "mi325x", "aiter.i8gemm.*.1024x5120x1280 aiter.i8gemm.*.4096x1536x5120 aiter.i8gemm.*.12288x5120x1280"},
 		{"", "mi300x", "clock.mi300x.gemm_bf16.mhz"},
 	},
 }}
@@ -87,6 +87,9 @@ func (f *refit) errorsWith(t trial, moves []float64) ([]float64, error) {
 	}
 	var found []float64
 	for _, row := range c.Rows {
+		if strings.HasPrefix(row.GPU, "MI") && !strings.EqualFold(row.GPU, t.board) {
+			return nil, fmt.Errorf("%s is from an %s, so a refit of %s does not reach it", row.Name, row.GPU, t.board)
+		}
 		found = append(found, row.Error)
 	}
 	return found, nil
