@@ -100,8 +100,10 @@ func TestAChannelAppliesAtomicsOneDwordAfterAnother(t *testing.T) {
 	const count = 400
 	d := changed(t, gfx950, nil)
 	nanos := func(address string) float64 {
+		t.Helper()
 		body := address + "; " + times(count, "global_atomic_add v3, v4, s[4:5]")
 		r := newBench(t, d, gpu.Options{}).run(snippet{body: body, threads: 256})
+		assert.Greater(t, r.Utilization.Atomics, 0.9, "the busiest channel")
 		return 1000 * (r.TimeUS - r.OverheadUS)
 	}
 	oneWave := count * 64 * 4 / d.LLC.AtomicGBps

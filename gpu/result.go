@@ -89,7 +89,7 @@ type Utilization struct {
 	L2     float64 `json:"l2"`
 	Fabric float64 `json:"fabric"`
 	HBM    float64 `json:"hbm"`
-	// Atomics is the mean of the channels' atomic units.
+	// Atomics is the atomic unit of the busiest memory channel.
 	Atomics float64 `json:"atomics"`
 	// Dispatch is the rate of wave launches against its limit.
 	Dispatch float64 `json:"dispatch"`

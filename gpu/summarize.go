@@ -113,7 +113,7 @@ func (g *GPU) utilization(out *engine.Outcome) Utilization {
 		L2:       share(count(stats.L2Reads)/d.L2.ReadEfficiency+count(stats.L2Writes)/d.L2.WriteEfficiency, dieCycles*float64(d.L2.Channels)),
 		Fabric:   share(line*count(stats.FabricReads)/d.Fabric.ReadGBps+halfLine*count(stats.FabricWrites)/d.Fabric.WriteGBps, nanos*float64(d.XCDs)),
 		HBM:      share(line*hbmLines/d.HBM.PeakGBps, nanos),
-		Atomics:  share(4*count(stats.AtomicDwords)/d.LLC.AtomicGBps, nanos*float64(d.HBM.Stacks*d.HBM.ChannelsPerStack)),
+		Atomics:  share(4*count(stats.AtomicDwords)/d.LLC.AtomicGBps, nanos),
 		Dispatch: share(float64(count(stats.Waves)*d.Dispatch.WaveCycles)+float64(count(stats.Workgroups)*d.Dispatch.GroupCycles), dieCycles),
 	}
 }

@@ -147,7 +147,7 @@ func (r *Run) saturation(unit share) string {
 	case "hbm":
 		return fmt.Sprintf("HBM bandwidth is the bottleneck: HBM is %s, moving %s", busy, r.bandwidth(r.HBM))
 	case "atomics":
-		return "Atomics are the bottleneck: the units that apply them, in front of HBM, are " + busy
+		return "Atomics are the bottleneck: they keep a memory channel " + busy + ", so combine values before adding them to memory"
 	}
 	return "Wave dispatch is the bottleneck: waves end as fast as they can be launched, so give each more work"
 }

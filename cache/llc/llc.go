@@ -34,6 +34,8 @@ type Slice struct {
 	alwaysHit  bool
 	atomics    meter.Bank
 	dwordPicos int32
+	// operands counts the dwords of atomics, by channel.
+	operands []int64
 	// fills remembers recent misses, so that another die's request for the line waits for the same data.
 	fills               [2048]fill
 	lastWrite, earliest int64
@@ -53,6 +55,7 @@ func New(d *device.Device, counters *stats.Counters, alwaysHit bool) *Slice {
 		interleave: hbm.NewInterleave(d), stack: hbm.NewStack(d), latency: int64(d.LLC.LatencyNS * 1000),
 		alwaysHit: alwaysHit, counters: counters,
 		atomics: meter.New(d.HBM.ChannelsPerStack, atomicBucketShift), dwordPicos: int32(math.Ceil(4000 / d.LLC.AtomicGBps)),
+		operands: make([]int64, d.HBM.ChannelsPerStack),
 	}
 }
 
@@ -86,9 +89,10 @@ func (s *Slice) Serve(requests []fabric.Request) {
 
 // update passes an atomic through its channel's unit, which takes the operands one after another.
 func (s *Slice) update(r *fabric.Request) {
-	s.counters[stats.AtomicDwords] += int64(r.Dwords)
-	cost := int32(r.Dwords) * s.dwordPicos
-	r.Time = s.atomics.Reserve(s.stack.Channel(s.interleave.Local(r.Line)), r.Time, cost) + int64(cost)
+	channel, cost := s.stack.Channel(s.interleave.Local(r.Line)), int32(r.Dwords)*s.dwordPicos
+	s.operands[channel] += int64(r.Dwords)
+	s.counters[stats.AtomicDwords] = max(s.counters[stats.AtomicDwords], s.operands[channel])
+	r.Time = s.atomics.Reserve(channel, r.Time, cost) + int64(cost)
 }
 
 // prefetch prepares the host for the batch after the one that starts at a request, and at the start for that one too.
@@ -141,6 +145,7 @@ func (s *Slice) Forget(before int64) { s.earliest = before }
 func (s *Slice) Restart() {
 	s.stack.Restart()
 	s.atomics.Reset()
+	clear(s.operands)
 	clear(s.fills[:])
 	s.lastWrite, s.earliest = 0, 0
 }

@@ -88,7 +88,9 @@ func (m *Machine) restart(mhz float64) {
 func (m *Machine) total() *stats.Counters {
 	var sum stats.Counters
 	for _, c := range m.counters {
+		busiest := max(sum[stats.AtomicDwords], c[stats.AtomicDwords])
 		sum.Add(c)
+		sum[stats.AtomicDwords] = busiest
 	}
 	return &sum
 }

@@ -66,6 +66,7 @@ const (
 	LLCReads
 	LLCWrites
 	LLCMisses
+	// AtomicDwords counts the operands of the channel that has taken the most.
 	AtomicDwords
 	HBMReads
 	HBMWrites
