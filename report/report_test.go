@@ -68,6 +68,7 @@ func TestVerdict(t *testing.T) {
 		"hbm":            func(r *Run) { r.Utilization.HBM, r.Utilization.VMEM = 0.9, 0.8 },
 		"matrix":         func(r *Run) { r.MFMAUtilization, r.Utilization.HBM = 0.95, 0.75 },
 		"grid":           func(r *Run) { r.MFMAUtilization, r.Utilization.CU, r.Workgroups = 0.95, 0.2, 64 },
+		"atomics":        func(r *Run) { r.Utilization.Atomics = 0.9 },
 		"lds":            func(r *Run) { r.Utilization.LDS = 0.8 },
 		"memory_latency": func(r *Run) { r.Stalls = map[gpu.Stall]int64{gpu.StallVMEMWait: 35, gpu.StallBarrier: 55} },
 		"memory_queue": func(r *Run) {

@@ -168,12 +168,12 @@ func TestUnlikeHardwareIsRecordedButNotCompared(t *testing.T) {
 	options := threeLaunches()
 	options.GPU, options.Target.Kernel = nil, "first"
 	_, err := Record(t.Context(), testMachine(), "", options)
-	require.ErrorContains(t, err, "32 CUs, not 304")
+	require.ErrorContains(t, err, "30 CUs, not 304")
 
 	r, err := Record(t.Context(), testMachine(), filepath.Join(t.TempDir(), "m.json"), options)
 	require.NoError(t, err)
 	_, err = Compare(t.Context(), r, Options{GPU: device.Builtin()[0]})
-	require.ErrorContains(t, err, "32 CUs, not 304")
+	require.ErrorContains(t, err, "30 CUs, not 304")
 	c, err := Compare(t.Context(), r, Options{GPU: small()})
 	require.NoError(t, err)
 	assert.Len(t, c.Times, 2)

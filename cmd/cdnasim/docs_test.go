@@ -130,7 +130,7 @@ func (r *reader) enter(line string) {
 	case "make", "go":
 		testtool.Need(r.t, words[0])
 		script, dir = buildStep.ReplaceAllString(script, "$1 -n"), checkout
-		script = strings.Replace(script, "go run ./internal/", "go list ./internal/", 1)
+		script = strings.Replace(script, "go run ./internal/", "go run -n ./internal/", 1)
 	case "hipcc":
 		source := filepath.Join(checkout, "internal", "hipsim", "testdata", "pipeline.hip")
 		script = fmt.Sprintf("cp '%s' %s", hiptest.Program(r.t, source, "gfx942"), words[len(words)-1])
