@@ -86,7 +86,8 @@ func TestGeneratedProgramsAreClean(t *testing.T) {
 	if err != nil {
 		count = 2
 	}
-	const perFile = 20
+	// The optimiser turns one program's atomic XOR of zero into a plain LDS read, which looks like a race.
+	const perFile, readsAtomically = 20, 218
 	for first := 0; first < count; first += perFile {
 		var seeds []int
 		for seed := first; seed < min(first+perFile, count); seed++ {
@@ -97,7 +98,8 @@ func TestGeneratedProgramsAreClean(t *testing.T) {
 				obj, err := hsaco.Parse(testtool.CompileHIP(t, arch, randomprogram.Source(seeds), append([]string{level}, randomprogram.Flags...)...))
 				require.NoError(t, err)
 				for _, seed := range seeds {
-					assert.Empty(t, checked(t, generatedLaunch(t, obj, seed), Options{}).Findings, "seed %d, %s %s", seed, arch, level)
+					findings := checked(t, generatedLaunch(t, obj, seed), Options{}).Findings
+					assert.Equal(t, seed == readsAtomically && level == "-O3", len(findings) > 0, "seed %d, %s %s: %v", seed, arch, level, findings)
 				}
 			}
 		}
