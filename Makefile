@@ -16,8 +16,9 @@ build:
 test:
 	GOFLAGS='$(GOFLAGS) -pgo=off' $(GO) test $(TESTFLAGS) ./...
 
+# A cache that checkouts share replays another's findings, without the nolint comments once that one is deleted.
 lint:
-	$(LINT) run ./...
+	GOLANGCI_LINT_CACHE="$$PWD/build/lint-cache" $(LINT) run ./...
 
 bench:
 	$(GO) run ./internal/bench
@@ -44,4 +45,4 @@ archive-%: cross-%
 		$(if $(findstring windows,$*),zip -qr $$name.zip,tar -czf $$name.tar.gz) $$name && rm -r $$name
 
 clean:
-	rm -rf dist cdnasim
+	rm -rf build/lint-cache dist cdnasim
