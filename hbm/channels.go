@@ -1,52 +1,17 @@
 package hbm
 
 import (
-	"math/bits"
-
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/meter"
 )
-
-// Memory moves to another stack every 4 KiB, and to another channel of it every 256 bytes.
-const (
-	stackShift   = 12 - cache.LineShift
-	channelShift = 8 - cache.LineShift
-)
-
-// Interleave maps lines to stacks. The order of the stacks is hashed, so that no stride favours one.
-type Interleave struct {
-	hash  cache.Hash
-	shift uint8
-}
-
-// NewInterleave returns a device's mapping.
-func NewInterleave(d *device.Device) Interleave {
-	return Interleave{hash: cache.NewHash(d.HBM.Stacks), shift: uint8(bits.TrailingZeros(uint(d.HBM.Stacks)))}
-}
-
-// Stacks returns the number of stacks.
-func (v Interleave) Stacks() int { return 1 << v.shift }
-
-// Stack returns the stack that holds a line.
-func (v Interleave) Stack(line uint64) int {
-	stack, _ := v.hash.Split(line >> stackShift)
-	return stack
-}
-
-// Local returns a line's number within its stack.
-func (v Interleave) Local(line uint64) uint64 {
-	const within = 1<<stackShift - 1
-	return line>>(v.shift&63)&^within | line&within
-}
 
 // turnBatch is how many lines a controller gathers before it turns a channel between reading and writing.
 const turnBatch = 32
 
 // Stack times the channels of one HBM stack, in picoseconds.
 type Stack struct {
-	channels    meter.Bank
-	channelBits uint8
+	channels meter.Bank
 	// cost is the channel time of one line, by [write][mixed].
 	cost [2][2]int32
 	// history has a bit for each of a channel's last accesses, set for a write.
@@ -59,7 +24,7 @@ type Stack struct {
 func NewStack(d *device.Device) *Stack {
 	h := d.HBM
 	s := &Stack{
-		channels: meter.New(h.ChannelsPerStack, 15), channelBits: uint8(bits.TrailingZeros(uint(h.ChannelsPerStack))), history: make([]uint32, h.ChannelsPerStack),
+		channels: meter.New(h.ChannelsPerStack, 15), history: make([]uint32, h.ChannelsPerStack),
 		latency: int64(h.LatencyNS * 1000), refreshInterval: int64(h.RefreshIntervalNS * 1000), refresh: int64(h.RefreshNS * 1000),
 	}
 	s.stagger = s.refreshInterval / int64(h.ChannelsPerStack)
@@ -70,14 +35,6 @@ func NewStack(d *device.Device) *Stack {
 		s.cost[write] = [2]int32{int32(min(peak/efficiency, 1e9)), int32(min(peak/efficiency/h.MixedEfficiency, 1e9))}
 	}
 	return s
-}
-
-// Channel returns the channel of the line with a number local to the stack.
-func (s *Stack) Channel(local uint64) int {
-	// The bits above the channel's also choose the stack. The same hash of them would tie a stride to an eighth of the channels.
-	unit := local >> channelShift
-	mixed := (unit >> (s.channelBits & 63)) * 0xbf58476d1ce4e5b9
-	return int((unit ^ (mixed^mixed>>29)*0x94d049bb133111eb>>40) & (1<<(s.channelBits&63) - 1))
 }
 
 // Access reads or writes the line with a number local to the stack, and returns when it is done.

@@ -1,6 +1,7 @@
 package hbm_test
 
 import (
+	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -28,7 +29,37 @@ func TestMemoryMovesToAnotherStackEvery4KiB(t *testing.T) {
 	assert.Len(t, places, lines, "every line has a place of its own")
 }
 
-func TestNoStrideKeepsToAFewChannels(t *testing.T) {
+// The masks are those of Linux's drivers/ras/amd/atl/dehash.c. Names of channels may differ from stack to stack.
+func TestLinesShareAChannelAsTheMI300HashSays(t *testing.T) {
+	d := mi300x(t)
+	interleave, stack, random := hbm.NewInterleave(d), hbm.NewStack(d), rand.New(rand.NewPCG(1, 2))
+	places := map[uint64][2]int{}
+	for range 20_000 {
+		addr, documented := random.Uint64N(1<<40), uint64(0)
+		for _, terms := range [][]int{
+			{8, 12, 15, 22, 29, 36}, {9, 13, 16, 23, 30, 37}, {10, 14, 17, 24, 31, 38}, {11, 18, 25, 32, 39},
+			{14, 19, 26, 33}, {13, 21, 28, 35}, {12, 20, 27, 34},
+		} {
+			documented <<= 1
+			for _, bit := range terms {
+				documented ^= addr >> bit & 1
+			}
+		}
+		place := [2]int{interleave.Stack(addr / 128), stack.Channel(interleave.Local(addr / 128))}
+		if first, ok := places[documented]; ok {
+			require.Equal(t, first, place, "address %#x", addr)
+		}
+		require.EqualValues(t, documented%8, place[0], "address %#x", addr)
+		places[documented] = place
+	}
+	used := map[[2]int]bool{}
+	for _, place := range places {
+		used[place] = true
+	}
+	assert.Len(t, used, 128)
+}
+
+func TestNoPowerOfTwoStrideKeepsToAFewChannels(t *testing.T) {
 	d := mi300x(t)
 	interleave, stack := hbm.NewInterleave(d), hbm.NewStack(d)
 	for shift := range 16 {
