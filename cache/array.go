@@ -137,17 +137,17 @@ func (r *ring) insert(way uint8) {
 // Ages gives each way of a set its place in the replacement order, from 0 for the newest.
 func (a *Array) Ages(set int, ages []uint8) {
 	_, r := a.block(set)
-	stored := (*[maxWays]uint8)(unsafe.Pointer(r))
-	for way := range a.ways {
-		// Ways that were never used are the oldest, and are taken from the first on.
-		ages[way] = uint8(a.ways - 1 - way)
-		if a.vectorised != 0 {
-			ages[way] ^= stored[way]
-		} else {
-			ages[way] += r.used
+	// Ways that were never used are the oldest, and are taken from the first on.
+	if a.vectorised != 0 {
+		for way, stored := range (*[maxWays]uint8)(unsafe.Pointer(r))[:a.ways] {
+			ages[way] = uint8(a.ways-1-way) ^ stored
 		}
+		return
 	}
-	for age, way := uint8(0), r.newest; a.vectorised == 0 && age < r.used; age, way = age+1, r.link(way).older {
+	for way := int(r.used); way < a.ways; way++ {
+		ages[way] = r.used + uint8(a.ways-1-way)
+	}
+	for age, way := uint8(0), r.newest; age < r.used; age, way = age+1, r.link(way).older {
 		ages[way] = age
 	}
 }

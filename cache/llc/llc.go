@@ -24,8 +24,9 @@ const batch = 8
 
 // Slice is the part of the cache in front of one stack. Its times are picoseconds.
 type Slice struct {
-	// The marks of tags say which ways are dirty.
+	// The marks of tags say which ways are dirty, and dirty counts those.
 	tags       cache.Array
+	dirty      int64
 	hash       cache.Hash
 	ways       int
 	interleave hbm.Interleave
@@ -108,32 +109,45 @@ func (s *Slice) prefetch(requests []fabric.Request, at int) {
 
 func (s *Slice) access(r *fabric.Request) {
 	local, at := s.interleave.Local(r.Line), r.Time
-	set, tag := s.hash.Split(local)
-	slot, previous := s.tags.Access(set, tag)
-	dirty, bit := s.tags.Marks(set), uint64(1)<<((slot-set*s.ways)&63)
+	set, missed, soiled := s.hold(local, r.Kind != fabric.Read)
 	recent := &s.fills[uint(set)%uint(len(s.fills))]
-	if previous != tag {
+	if missed {
 		s.counters[stats.LLCMisses]++
-		if r.Kind != fabric.Write {
-			s.counters[stats.HBMReads]++
-			r.Level = stats.HBM
-			*recent = fill{local, s.stack.Access(local, at, false)}
-		}
-		if *dirty&bit != 0 {
-			s.counters[stats.HBMWrites]++
-			if done := s.stack.Access(s.hash.Join(set, previous), at, true); done-at > writeBufferPicos {
-				s.lastWrite = max(s.lastWrite, done)
-			}
-			*dirty &^= bit
+	}
+	if missed && r.Kind != fabric.Write {
+		s.counters[stats.HBMReads]++
+		r.Level = stats.HBM
+		*recent = fill{local, s.stack.Access(local, at, false)}
+	}
+	if soiled != 0 {
+		s.counters[stats.HBMWrites]++
+		if done := s.stack.Access(s.hash.Join(set, soiled), at, true); done-at > writeBufferPicos {
+			s.lastWrite = max(s.lastWrite, done)
 		}
 	}
 	if recent.local == local {
 		r.Time = max(at, recent.ready)
 	}
-	if r.Kind != fabric.Read {
-		*dirty |= bit
-	}
 }
+
+// hold brings a line in. If that replaces a dirty line, soiled is its tag, and otherwise 0.
+func (s *Slice) hold(local uint64, written bool) (set int, missed bool, soiled uint32) {
+	set, tag := s.hash.Split(local)
+	slot, previous := s.tags.Access(set, tag)
+	dirty, bit := s.tags.Marks(set), uint64(1)<<((slot-set*s.ways)&63)
+	if missed = previous != tag; missed && *dirty&bit != 0 {
+		*dirty, soiled = *dirty&^bit, previous
+		s.dirty--
+	}
+	if written && *dirty&bit == 0 {
+		*dirty |= bit
+		s.dirty++
+	}
+	return set, missed, soiled
+}
+
+// Dirty returns the number of lines that await writing to HBM.
+func (s *Slice) Dirty() int64 { return s.dirty }
 
 // WritesFrom returns the time before which the slice has no room for further writes.
 func (s *Slice) WritesFrom() int64 { return s.lastWrite - writeBufferPicos }
@@ -151,4 +165,7 @@ func (s *Slice) Restart() {
 }
 
 // Clear empties the slice between launches.
-func (s *Slice) Clear() { s.tags.Clear() }
+func (s *Slice) Clear() {
+	s.tags.Clear()
+	s.dirty = 0
+}

@@ -48,3 +48,24 @@ func TestWritesReachHBMOnceAndOnlyWhenReplaced(t *testing.T) {
 	}
 	assert.EqualValues(t, sliceLines, counters[stats.HBMWrites])
 }
+
+func TestEveryDirtiedLineIsHeldOrHasReachedHBM(t *testing.T) {
+	d, err := device.Load("mi300x")
+	require.NoError(t, err)
+	d.HBM.Stacks, d.LLC.Bytes = 1, 128*sliceLines
+	var counters stats.Counters
+	slice := llc.New(d, &counters, false)
+	const lines = 3 * sliceLines
+	for line := range uint64(lines) {
+		requests := []fabric.Request{{Line: line, Kind: fabric.Write}, {Line: line, Kind: fabric.Write}, {Line: lines + line}}
+		if line%2 == 0 {
+			slice.Serve(requests)
+		} else {
+			slice.Warm(requests, &counters)
+		}
+		require.EqualValues(t, line+1, slice.Dirty()+counters[stats.HBMWrites])
+	}
+	assert.Positive(t, counters[stats.HBMWrites])
+	slice.Clear()
+	assert.Zero(t, slice.Dirty())
+}

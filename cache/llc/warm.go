@@ -1,8 +1,6 @@
 package llc
 
 import (
-	"math/bits"
-
 	"github.com/cdnasim/cdnasim/internal/fabric"
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
@@ -15,14 +13,14 @@ func (s *Slice) Warm(requests []fabric.Request, counters *stats.Counters) {
 			s.prefetch(requests, i)
 		}
 		kind := requests[i].Kind
-		missed, evicted := s.hold(s.interleave.Local(requests[i].Line), kind != fabric.Read)
+		_, missed, soiled := s.hold(s.interleave.Local(requests[i].Line), kind != fabric.Read)
 		if missed {
 			counters[stats.LLCMisses]++
 		}
 		if missed && kind != fabric.Write {
 			counters[stats.HBMReads]++
 		}
-		if evicted {
+		if soiled != 0 {
 			counters[stats.HBMWrites]++
 		}
 	}
@@ -35,26 +33,4 @@ func (s *Slice) Age(first, lines uint64, dirtyShare float64) {
 	for line := first; line < first+lines && !s.alwaysHit; line++ {
 		s.hold(unused+line, float64(line*golden>>32) < dirtyShare*(1<<32))
 	}
-}
-
-// Dirty returns the number of lines that await writing to HBM.
-func (s *Slice) Dirty() (lines int64) {
-	for set := range s.tags.Sets() {
-		lines += int64(bits.OnesCount64(*s.tags.Marks(set)))
-	}
-	return lines
-}
-
-// hold brings a line in, and reports whether it missed and whether it replaced a dirty one.
-func (s *Slice) hold(local uint64, written bool) (missed, evicted bool) {
-	set, tag := s.hash.Split(local)
-	slot, previous := s.tags.Access(set, tag)
-	dirty, bit := s.tags.Marks(set), uint64(1)<<((slot-set*s.ways)&63)
-	missed, evicted = previous != tag, previous != tag && *dirty&bit != 0
-	if written {
-		*dirty |= bit
-	} else if missed {
-		*dirty &^= bit
-	}
-	return missed, evicted
 }
