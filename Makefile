@@ -1,5 +1,6 @@
 GO ?= go
-LINT ?= golangci-lint
+# make has a LINT of its own, which ?= would keep.
+LINT = golangci-lint
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
 VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/version/version.go)
 SHA256 := $(shell command -v sha256sum || echo shasum -a 256)
