@@ -72,6 +72,7 @@ type Device struct {
 		StoreCycles     int     `key:"l2.store_cycles,32,10000" doc:"vector store to its acknowledgement"`
 		ReadEfficiency  float64 `key:"l2.read_efficiency,0.05,1" doc:"share of the peak rate that reads reach"`
 		WriteEfficiency float64 `key:"l2.write_efficiency,0.05,1" doc:"share of the peak rate that writes reach"`
+		EarlyWriteBack  bool    `key:"l2.early_write_back,0,1" doc:"1 if a line that stores have allocated and filled is written back at once"`
 	}
 	TLB struct {
 		ReachBytes int     `key:"tlb.reach_bytes,1048576,4294967296" doc:"memory that a die translates without a miss"`

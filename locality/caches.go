@@ -33,10 +33,11 @@ func newLevels(n, sets, ways int) []level {
 // caches has the policies of packages l2 and llc without their timing. The L2s hold the sampled sets as they are.
 // The Infinity Cache indexes by other bits, so it shrinks by the same factor and takes the sampled lines renumbered without gaps.
 type caches struct {
-	l2s, slices []level
-	sets        uint64
-	interleave  hbm.Interleave
-	sliceHash   cache.Hash
+	l2s, slices    []level
+	sets           uint64
+	interleave     hbm.Interleave
+	sliceHash      cache.Hash
+	earlyWriteBack bool
 	counts
 }
 
@@ -44,7 +45,7 @@ func newCaches(d *device.Device, period int) *caches {
 	sets, sliceSets := l2Sets(d)/period, llcSets(d)/period
 	return &caches{
 		l2s: newLevels(d.XCDs, sets, d.L2.Ways), slices: newLevels(d.HBM.Stacks, sliceSets, d.LLC.Ways),
-		sets: uint64(sets), interleave: hbm.NewInterleave(d), sliceHash: cache.NewHash(sliceSets),
+		sets: uint64(sets), interleave: hbm.NewInterleave(d), sliceHash: cache.NewHash(sliceSets), earlyWriteBack: d.L2.EarlyWriteBack,
 	}
 }
 
@@ -75,7 +76,7 @@ func (c *caches) touch(xcd int, access launch.Access, lines []line) {
 			c.replace(l2, slot, l.set, previous)
 		}
 		l2.dirty[slot] |= l.halves
-		if l2.written[slot] += l.bytes; l2.written[slot] >= cache.LineBytes {
+		if l2.written[slot] += l.bytes; c.earlyWriteBack && l2.written[slot] >= cache.LineBytes {
 			c.clean(l2, slot, l.set, l.tag)
 		}
 	}

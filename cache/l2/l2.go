@@ -39,6 +39,8 @@ type Cache struct {
 	// lines holds for each slot the fabric.Time at which its data arrives, above its state bits.
 	lines []int64
 	ways  int
+	// allocated is the state in which a write finds a new line.
+	allocated int64
 
 	channels            meter.Bank
 	channelMask         int
@@ -51,12 +53,16 @@ type Cache struct {
 // New returns an empty cache. With alwaysHit, nothing ever misses.
 func New(d *device.Device, clock *fabric.Clock, counters *stats.Counters, alwaysHit bool) *Cache {
 	sets := d.L2.Bytes / cache.LineBytes / d.L2.Ways
-	return &Cache{
+	c := &Cache{
 		tags: cache.NewArray(sets, d.L2.Ways), hash: cache.NewHash(sets), lines: make([]int64, sets*d.L2.Ways),
 		ways: d.L2.Ways, channels: meter.New(d.L2.Channels, bucketShift), channelMask: d.L2.Channels - 1,
 		readCost: int32((1 << tickShift) / d.L2.ReadEfficiency), writeCost: int32((1 << tickShift) / d.L2.WriteEfficiency),
 		alwaysHit: alwaysHit, counters: counters, link: newLink(d, clock),
 	}
+	if d.L2.EarlyWriteBack {
+		c.allocated = cache.LineBytes << unwrittenShift
+	}
+	return c
 }
 
 func (c *Cache) arbitrate(set int, at int64, cost int32) int64 {
@@ -109,7 +115,7 @@ func (c *Cache) Read(line uint64, at int64) (ready fabric.Time, missed bool) {
 }
 
 // Write stores some bytes to the halves of a line given as bits 0 and 1, one request each, and returns when they are taken.
-// A line that writes have allocated and filled is written back at once, in the background. Others stay dirty until replaced.
+// Lines stay dirty until replaced. With early write-back, one that writes have allocated and filled leaves at once, in the background.
 func (c *Cache) Write(line uint64, halves uint8, bytes int, at int64) int64 {
 	set, tag := c.hash.Split(line)
 	requests := bits.OnesCount8(halves)
@@ -122,7 +128,7 @@ func (c *Cache) Write(line uint64, halves uint8, bytes int, at int64) int64 {
 	if previous != tag {
 		c.counters[stats.L2Misses]++
 		at = c.evict(set, previous, c.lines[slot], at)
-		c.lines[slot] = cache.LineBytes << unwrittenShift
+		c.lines[slot] = c.allocated
 	}
 	entry := c.lines[slot] | int64(halves)<<2 | int64(halves)
 	if left := entry & unwritten >> unwrittenShift; left > int64(bytes) {

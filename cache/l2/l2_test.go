@@ -21,9 +21,9 @@ type die struct {
 	counters stats.Counters
 }
 
-func newDie(t *testing.T) *die {
+func newDie(t *testing.T, name string) *die {
 	t.Helper()
-	dev, err := device.Load("mi300x")
+	dev, err := device.Load(name)
 	require.NoError(t, err)
 	d, clock := &die{Device: dev}, &fabric.Clock{}
 	clock.SetMHz(0, 1000)
@@ -53,7 +53,7 @@ func (d *die) fetchCycles(line uint64, at int64) float64 {
 }
 
 func TestAHitOnALineInFlightWaitsForIt(t *testing.T) {
-	d := newDie(t)
+	d := newDie(t, "mi300x")
 	ticket, _ := d.Read(5, 100)
 	same, missed := d.Read(5, 40)
 	assert.Equal(t, ticket, same)
@@ -68,7 +68,7 @@ func TestAHitOnALineInFlightWaitsForIt(t *testing.T) {
 }
 
 func TestTheTLBMissesOnceAnEntryWithinItsReach(t *testing.T) {
-	d := newDie(t)
+	d := newDie(t, "mi300x")
 	entry, reach := uint64(d.TLB.EntryBytes/128), uint64(d.TLB.ReachBytes/128)
 	for i, c := range []struct {
 		line   uint64
@@ -80,7 +80,7 @@ func TestTheTLBMissesOnceAnEntryWithinItsReach(t *testing.T) {
 
 func TestChannelsAndTheLinkBoundBandwidth(t *testing.T) {
 	const lines = 8192
-	d := newDie(t)
+	d := newDie(t, "mi300x")
 	var last int64
 	for line := range uint64(lines) {
 		d.Read(line, 0)
@@ -102,7 +102,7 @@ func TestChannelsAndTheLinkBoundBandwidth(t *testing.T) {
 }
 
 func TestWriteBack(t *testing.T) {
-	d := newDie(t)
+	d := newDie(t, "mi300x")
 	d.Write(1, 1, 64, 0)
 	d.Write(2, 1, 64, 0)
 	d.Write(3, 1, 4, 0)
@@ -120,4 +120,16 @@ func TestWriteBack(t *testing.T) {
 	}
 	assert.ElementsMatch(t, []uint64{2, 3}, d.settle(), "dirty lines leave when they are replaced")
 	assert.EqualValues(t, 4, d.counters[stats.FabricWrites])
+}
+
+func TestWithoutEarlyWriteBackAFilledLineStaysDirty(t *testing.T) {
+	d := newDie(t, "mi355x")
+	d.Write(1, 3, 128, 0)
+	var warmed fabric.Mailbox
+	d.Warm(2, 3, 128, fabric.Write, &warmed)
+	assert.Empty(t, d.settle())
+	assert.True(t, warmed.Empty())
+	written, waiting := d.WriteBack(0)
+	assert.ElementsMatch(t, []uint64{1, 2}, written)
+	assert.Equal(t, 2, waiting)
 }

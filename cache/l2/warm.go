@@ -1,9 +1,6 @@
 package l2
 
-import (
-	"github.com/cdnasim/cdnasim/cache"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-)
+import "github.com/cdnasim/cdnasim/internal/fabric"
 
 // HoldBacklog notes the write-backs that are still under way at a time, by their places in the replacement order.
 // The function that it returns puts them back in those places. Without that, warming would drain the link's backlog.
@@ -51,7 +48,7 @@ func (c *Cache) Warm(line uint64, halves uint8, bytes int, kind fabric.Kind, out
 		if *entry&dirty != 0 {
 			pass(c.hash.Join(set, previous), fabric.Write)
 		}
-		*entry = cache.LineBytes << unwrittenShift
+		*entry = c.allocated
 	}
 	if kind == fabric.Read {
 		if *entry&present != present {
