@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -14,42 +13,6 @@ import (
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 	"github.com/cdnasim/cdnasim/validate/internal/fit"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
-)
-
-const clockKey = "boost_mhz"
-
-// readings pairs each parameter with the microbenchmark that it governs. Each depends on those above it, and hardly on those below.
-var readings = []struct {
-	fit.Knob
-	row string
-}{
-	{fit.Knob{Key: "launch.tail_us"}, bench.LaunchOne},
-	{fit.Knob{Key: "launch.xcd_skew_us"}, bench.LaunchDies},
-	{fit.Knob{Key: "dispatch.wave_cycles"}, bench.LaunchWaves},
-	{fit.Knob{Key: "lds.latency_cycles"}, bench.LatencyLDS},
-	{fit.Knob{Key: "scalar.latency_cycles"}, bench.LatencyScalar},
-	{fit.Knob{Key: "l1.latency_cycles"}, bench.LatencyL1},
-	{fit.Knob{Key: "l2.latency_cycles"}, bench.LatencyL2},
-	{fit.Knob{Key: "llc.latency_ns"}, bench.LatencyLLC},
-	{fit.Knob{Key: "hbm.latency_ns"}, bench.LatencyHBM},
-	{fit.Knob{Key: "l2.read_efficiency", Rate: true}, bench.ReadL2},
-	{fit.Knob{Key: "l2.write_efficiency", Rate: true}, bench.WriteL2},
-	{fit.Knob{Key: "fabric.read_gbps", Rate: true}, bench.ReadLLC},
-	{fit.Knob{Key: "fabric.write_gbps", Rate: true}, bench.WriteLLC},
-	{fit.Knob{Key: "hbm.read_efficiency", Rate: true}, bench.ReadHBM},
-	{fit.Knob{Key: "hbm.write_efficiency", Rate: true}, bench.WriteHBM},
-}
-
-// The remaining parameters are fitted together, on these rows.
-var (
-	jointKnobs = []fit.Knob{{Key: "l1.requests_in_flight", Rate: true}, {Key: "dispatch.turnover_cycles"}, {Key: "power.mfma16_pj_per_flop"}}
-	jointRows  = []string{bench.ReadOneCU, bench.LaunchRounds, bench.MatrixLoop, bench.MatrixPower}
-)
-
-// A second round is needed only where the later parameters have disturbed an earlier reading by this much.
-const (
-	rounds = 2
-	drift  = 0.002
 )
 
 type calibrator struct {
@@ -75,12 +38,7 @@ func Calibrate(ctx context.Context, r *Recording, options Options) (*Calibration
 		const problem = "the recording has no usable microbenchmark: make one with cdnasim validate --record FILE and no target"
 		return nil, errors.New(strings.Join(append([]string{problem}, c.result.Skipped...), "\n  "))
 	}
-	err = c.readClock()
-	for round := 0; round < rounds && err == nil; round++ {
-		if err = c.readAll(round); err == nil && round == 0 {
-			err = c.fitRest()
-		}
-	}
+	err = c.fit()
 	if err == nil {
 		err = c.score()
 	}
@@ -102,10 +60,8 @@ func (c *calibrator) observe(ctx context.Context) {
 		}
 		predict := c.predictor(ctx, l, row.Timings)
 		for _, timing := range row.Timings {
-			// The standard error of a median is about 1.86 median deviations over the root of the count.
-			noise := 1.86 * timing.Spread() / math.Sqrt(float64(len(timing.SamplesUS)))
 			c.observations[row.Name] = append(c.observations[row.Name], fit.Observation{
-				Name: row.Name, TimeUS: timing.MedianUS(), Noise: noise,
+				Name: row.Name, TimeUS: timing.MedianUS(), Noise: noise(row, timing),
 				Predict: func(dev *device.Device) (float64, error) { return predict(dev, timing.Caches) },
 			})
 		}
@@ -137,99 +93,67 @@ func (c *calibrator) predictor(ctx context.Context, l *launch.Launch, timings []
 	}
 }
 
-// adopt takes an estimate into the device and the report.
-func (c *calibrator) adopt(key, from string, e fit.Estimate) error {
-	before, err := c.base.Parameter(key)
+func (c *calibrator) fit() error {
+	var all []fit.Reading
+	for _, r := range readings {
+		reading := fit.Reading{Knob: r.Knob}
+		for _, row := range r.rows {
+			if row == clockRow {
+				reading.Observations = observeClock(c.file, c.base)
+			} else if observed := c.observations[row]; observed != nil {
+				reading.Observations = append(reading.Observations, observed[0])
+			}
+		}
+		all = append(all, reading)
+	}
+	estimates, err := fit.Solve(c.base, all, c.logf)
 	if err != nil {
 		return err
 	}
-	p := Parameter{Key: key, Before: before.Value, After: e.Value, Uncertainty: e.Uncertainty, From: from, Undetermined: e.Undetermined}
-	if i := slices.IndexFunc(c.result.Parameters, func(p Parameter) bool { return p.Key == key }); i >= 0 {
-		c.result.Parameters[i] = p
-	} else {
-		c.result.Parameters = append(c.result.Parameters, p)
-	}
-	basis, source := device.Fitted, fmt.Sprintf("%s on %s", from, c.file.Device)
-	if e.Undetermined != "" {
-		source += "; not determined: " + e.Undetermined
-		if e.Value == before.Value {
-			basis, source = before.Basis, before.Source
-		}
-	}
-	c.dev, err = c.dev.With(key, e.Value, basis, source)
-	return err
-}
-
-// readClock takes the clock seen between the microbenchmarks, which draw little power, as the boost clock.
-func (c *calibrator) readClock() error {
-	p, err := c.base.Parameter(clockKey)
-	if err != nil {
-		return err
-	}
-	var clocks []float64
-	for _, row := range c.file.Rows {
-		if row.Micro != nil && len(row.Timings) > 0 {
-			clocks = append(clocks, row.Timings[0].ClockMHz)
-		}
-	}
-	// The wall clock ticks only about a thousand times during a reading.
-	const resolution = 0.001
-	e := fit.Estimate{Value: math.Round(recording.Median(clocks)), Uncertainty: resolution}
-	if e.Value < p.Min || e.Value > p.Max {
-		e = fit.Estimate{Value: p.Value, Undetermined: "the clock could not be read inside kernels"}
-	} else if math.Abs(e.Value/p.Value-1) <= resolution {
-		e.Value = p.Value
-	}
-	return c.adopt(clockKey, "the clock kernel", e)
-}
-
-func (c *calibrator) readAll(round int) error {
-	for _, reading := range readings {
-		p, err := c.dev.Parameter(reading.Key)
+	for i, e := range estimates {
+		before, err := c.base.Parameter(all[i].Key)
 		if err != nil {
 			return err
 		}
-		e := fit.Estimate{Value: p.Value, Undetermined: reading.row + " is not in the recording"}
-		if observed := c.observations[reading.row]; observed != nil {
-			c.logf("round %d: reading %s off %s", round+1, reading.Key, reading.row)
-			predicted, err := observed[0].Predict(c.dev)
-			if err == nil && round > 0 && math.Abs(predicted/observed[0].TimeUS-1) < drift {
-				continue
-			}
-			if e, err = fit.Invert(c.dev, reading.Knob, observed[0]); err != nil {
-				return err
-			}
+		p := Parameter{Key: before.Key, Before: before.Value, After: e.Value, Uncertainty: e.Uncertainty, Undetermined: e.Undetermined}
+		var used []string
+		for _, o := range all[i].Observations {
+			used = append(used, o.Name)
 		}
-		if err := c.adopt(reading.Key, reading.row, e); err != nil {
-			return err
+		if p.From = strings.Join(used, ", "); used == nil {
+			p.From = strings.Join(readings[i].rows, ", ")
+			p.Undetermined = "the recording has no usable result of " + strings.Join(readings[i].rows, " or ")
 		}
+		c.result.Parameters = append(c.result.Parameters, p)
 	}
+	c.adopt()
 	return nil
 }
 
-func (c *calibrator) fitRest() error {
-	var observations []fit.Observation
-	var names []string
-	for _, name := range jointRows {
-		if observed := c.observations[name]; observed != nil {
-			observations, names = append(observations, observed[0]), append(names, name)
+// adopt takes the determined values into the device. One that the device refuses keeps its old value.
+func (c *calibrator) adopt() {
+	// A value may be allowed only once a later one has changed, as a latency of L1 above the old one of L2.
+	for _, last := range []bool{false, true} {
+		for i, p := range c.result.Parameters {
+			if p.Undetermined != "" {
+				continue
+			}
+			dev, err := c.dev.With(p.Key, p.After, device.Fitted, fmt.Sprintf("%s on %s", p.From, c.file.Device))
+			if err == nil {
+				c.dev = dev
+			} else if last {
+				p.Undetermined = fmt.Sprintf("it would be %g, but %v", p.After, err)
+				p.After, p.Uncertainty = p.Before, 0
+				c.result.Parameters[i] = p
+			}
 		}
 	}
-	if len(names) == 0 {
-		return nil
-	}
-	c.logf("fitting the remaining parameters to %s", strings.Join(names, ", "))
-	estimates, err := fit.Joint(c.dev, jointKnobs, observations)
-	for i := 0; i < len(estimates) && err == nil; i++ {
-		err = c.adopt(jointKnobs[i].Key, "a joint fit", estimates[i])
-	}
-	return err
 }
 
 // score simulates the rows that were left out of the fit, with the model as given and as calibrated.
 func (c *calibrator) score() error {
 	for _, row := range c.file.Rows {
-		if row.Micro != nil || slices.Contains(jointRows, row.Name) {
+		if row.Micro != nil || isRead(row.Name) {
 			continue
 		}
 		for i, o := range c.observations[row.Name] {

@@ -3,6 +3,7 @@ package validate
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,8 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/hipsim"
+	"github.com/cdnasim/cdnasim/validate/internal/bench"
+	"github.com/cdnasim/cdnasim/validate/internal/recording"
 )
 
 // planted gives the factor by which each parameter of the simulated hardware differs from the model.
@@ -34,6 +37,69 @@ func plant(t *testing.T, dev *device.Device) *device.Device {
 		}
 	}
 	return dev
+}
+
+// assertHonest checks that each parameter is as near the truth as it claims, or else untouched. It returns those that are.
+func assertHonest(t *testing.T, c *Calibration, base, truth *device.Device) (undetermined map[string]string) {
+	t.Helper()
+	undetermined = map[string]string{}
+	for _, p := range c.Parameters {
+		old, _ := base.Parameter(p.Key)
+		want, _ := truth.Parameter(p.Key)
+		got, _ := c.Device.Parameter(p.Key)
+		assert.Equal(t, p.After, got.Value, p.Key)
+		if p.Undetermined == "" {
+			assert.InEpsilon(t, got.Value, want.Value, p.Uncertainty, p.Key)
+		} else {
+			undetermined[p.Key] = p.Undetermined
+			assert.Equal(t, old, got)
+		}
+	}
+	return undetermined
+}
+
+// With 16 CUs a die, the workgroups of a CU read the same chunks, so L1 serves most of read-l2.
+func TestCalibrationOwnsUpToWhatTheRowsHide(t *testing.T) {
+	base, err := small().With("cus_per_xcd", 16, device.User, "test")
+	require.NoError(t, err)
+	truth := plant(t, base)
+	serve(t, hipsim.Config{Device: truth})
+	r, err := Record(t.Context(), testMachine(), "", Options{GPU: base, Quick: true})
+	require.NoError(t, err)
+	calibrate := func(keep func(*recording.Row) bool) (*Calibration, map[string]string) {
+		r.file.Rows = slices.DeleteFunc(r.file.Rows, func(row *recording.Row) bool { return !keep(row) })
+		c, err := Calibrate(t.Context(), r, Options{GPU: base})
+		require.NoError(t, err)
+		return c, assertHonest(t, c, base, truth)
+	}
+
+	c, undetermined := calibrate(func(row *recording.Row) bool { return isRead(row.Name) })
+	assert.Contains(t, undetermined["l2.read_efficiency"], "would not show in read-l2")
+	for key := range planted {
+		want, _ := truth.Parameter(key)
+		if got, _ := c.Device.Parameter(key); key != "l2.read_efficiency" {
+			assert.InEpsilon(t, want.Value, got.Value, 0.05, key)
+		}
+	}
+
+	// Without latency-l2, only the sum of the latencies of L2 and the Infinity Cache shows.
+	_, undetermined = calibrate(func(row *recording.Row) bool {
+		return slices.Contains([]string{bench.LaunchOne, bench.LaunchDies, bench.LatencyL1, bench.LatencyLLC}, row.Name)
+	})
+	assert.Contains(t, undetermined["l2.latency_cycles"], "no usable result of latency-l2")
+	assert.Contains(t, undetermined["llc.latency_ns"], "other parameters")
+	assert.Contains(t, undetermined, "power.mfma16_pj_per_flop")
+	assert.NotContains(t, undetermined, "l1.latency_cycles")
+}
+
+func TestMedianErrorSeesTheOddOneOfAFewButNotOfMany(t *testing.T) {
+	assert.InDelta(t, 0.1, medianError([]float64{10, 11, 10}), 1e-9)
+	assert.Zero(t, medianError([]float64{10}))
+	many := []float64{500}
+	for i := range 20 {
+		many = append(many, float64(90+i))
+	}
+	assert.InDelta(t, 0.05, medianError(many), 1e-9)
 }
 
 // The whole path: purego, the stand-in library, the stand-in profiler, the file, the comparison and the fit.
@@ -61,6 +127,7 @@ func TestCalibrationRecoversAPlantedDevice(t *testing.T) {
 		assert.InEpsilon(t, want.Value, got.Value, 0.05, key)
 		assert.Contains(t, got.Source, "SIMULATED")
 	}
+	assertHonest(t, calibration, base, truth)
 	assert.Greater(t, calibration.BeforeErrors.Median, 0.05)
 	assert.Less(t, calibration.AfterErrors.Median, 0.03)
 

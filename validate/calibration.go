@@ -40,10 +40,11 @@ type Parameter struct {
 	Key    string  `json:"key"`
 	Before float64 `json:"before"`
 	After  float64 `json:"after"`
-	// Uncertainty is the relative change that the measurement's noise hides. It leaves out the model's own error.
+	// Uncertainty is the greatest relative change that the rows allow, given their noise and the uncertainty of the other
+	// parameters. It leaves out the model's own error. If After is 0, it is relative to Before.
 	Uncertainty float64 `json:"uncertainty"`
 	From        string  `json:"from"`
-	// Undetermined, if set, says why the data does not fix the value. After is then the old value, or a bound.
+	// Undetermined, if set, says why the data does not fix the value. After is then the old value.
 	Undetermined string `json:"undetermined,omitempty"`
 }
 
@@ -73,13 +74,13 @@ func (c *Calibration) WriteText(w io.Writer) error {
 	for _, p := range c.Parameters {
 		certainty := fmt.Sprintf("±%.1f%%", 100*p.Uncertainty)
 		if p.Undetermined != "" {
-			certainty, open = "not determined", append(open, fmt.Sprintf("  %s: %s", p.Key, p.Undetermined))
+			certainty, open = "not determined", append(open, plain.Wrap(p.Key+": "+p.Undetermined, textWidth, "    "))
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", p.Key, number(p.Before), number(p.After), certainty, p.From)
 	}
 	fmt.Fprintln(table, "\nThe data cannot determine:")
 	for _, line := range open {
-		fmt.Fprintln(table, line)
+		fmt.Fprintln(table, "  "+line)
 	}
 	fmt.Fprintln(table, "  launch.start_us: only its sum with launch.tail_us shows, and that takes the whole change")
 	fmt.Fprintln(table, "  hbm.peak_gbps: only its products with the efficiencies show")

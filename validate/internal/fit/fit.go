@@ -5,7 +5,7 @@ package fit
 import (
 	"fmt"
 	"math"
-	"strconv"
+	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
 )
@@ -14,22 +14,29 @@ import (
 type Observation struct {
 	Name   string
 	TimeUS float64
-	// Noise is the relative uncertainty of TimeUS.
+	// Noise is the relative amount by which TimeUS may be off the prediction for the true device.
 	Noise   float64
 	Predict func(*device.Device) (float64, error)
 }
 
-// Knob is a parameter to be fitted.
+// Knob is a parameter to be fitted. No time may fall as it grows, unless it is a rate.
 type Knob struct {
 	Key string
 	// Rate says that time falls as the parameter grows, about as its inverse.
 	Rate bool
 }
 
+// Reading is a parameter and the observations that it governs. One with none still blurs the others.
+type Reading struct {
+	Knob
+	Observations []Observation
+}
+
 // Estimate is what the data says about a parameter.
 type Estimate struct {
+	// Value is the old one if the parameter is undetermined.
 	Value float64
-	// Uncertainty is the relative change of Value that the noise hides.
+	// Uncertainty is the greatest relative change of Value that the data allows. For a Value of 0 it is relative to the old one.
 	Uncertainty float64
 	// Undetermined, if set, says why the data does not fix the value.
 	Undetermined string
@@ -38,74 +45,80 @@ type Estimate struct {
 const (
 	// minNoise stands for what repeats do not show, such as the timer's resolution.
 	minNoise = 0.002
-	// probe is the relative change by which a parameter's effect is judged.
-	probe = 0.1
-	// maxUncertainty is where a value stops counting as determined.
-	maxUncertainty = 0.25
-	converged      = 0.0005
-	maxIterations  = 12
+	// A parameter is read again only if the later ones have moved its observations by drift.
+	rounds, drift = 3, 0.002
 )
 
-// misfit is the relative error of the prediction.
-func (o Observation) misfit(dev *device.Device) (float64, error) {
-	predicted, err := o.Predict(dev)
+// Solve estimates each parameter. A reading should depend mostly on those before it. log is told of each step.
+func Solve(dev *device.Device, readings []Reading, log func(format string, values ...any)) ([]Estimate, error) {
+	fitted, err := readAll(dev, readings, log)
 	if err != nil {
-		return 0, fmt.Errorf("%s: %w", o.Name, err)
+		return nil, err
 	}
-	return predicted/o.TimeUS - 1, nil
-}
-
-// axis is a knob on one device, along a coordinate in which time grows about linearly.
-type axis struct {
-	Knob
-	device.Parameter
-}
-
-func newAxis(dev *device.Device, knob Knob) (axis, error) {
-	p, err := dev.Parameter(knob.Key)
-	return axis{knob, p}, err
-}
-
-// flip converts a value to the coordinate, and back.
-func (a axis) flip(v float64) float64 {
-	if a.Rate {
-		return 1 / v
+	spans, err := findSpans(fitted, readings, log)
+	if err != nil {
+		return nil, err
 	}
-	return v
-}
-
-// snap returns the nearest value that a device file can hold.
-func (a axis) snap(value float64) float64 {
-	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64)
-	if a.Integer {
-		value = math.Round(value)
-	}
-	return min(max(value, a.Min), a.Max)
-}
-
-// at returns the value at a coordinate.
-func (a axis) at(x float64) float64 {
-	if a.Rate && x <= 0 {
-		return a.Max
-	}
-	return a.snap(a.flip(x))
-}
-
-// step is a probe's length at a coordinate. It does not vanish at zero.
-func (a axis) step(x float64) float64 {
-	if a.Rate {
-		return probe * x
-	}
-	return max(probe*x, (a.Max-a.Min)*2e-5)
-}
-
-// move returns the device with the value at x. Where another parameter forbids that value, it backs off towards from.
-func (a axis) move(dev *device.Device, from, x float64) (*device.Device, float64) {
-	for range maxIterations {
-		if moved, err := dev.With(a.Knob.Key, a.at(x), device.Fitted, "calibration"); err == nil {
-			return moved, a.flip(a.at(x))
+	var estimates []Estimate
+	for _, s := range spans {
+		old, err := dev.Parameter(s.Knob.Key)
+		if err != nil {
+			return nil, err
 		}
-		x = (x + from) / 2
+		estimates = append(estimates, s.judge(old.Value))
 	}
-	return dev, from
+	return estimates, nil
+}
+
+// readAll returns the device that comes closest. It holds undetermined values too, so that no other has to make up for them.
+func readAll(dev *device.Device, readings []Reading, log func(string, ...any)) (*device.Device, error) {
+	for round := range rounds {
+		for _, r := range readings {
+			if len(r.Observations) == 0 {
+				continue
+			}
+			if round > 0 {
+				if misfit, _, err := r.misfit(dev); err == nil && math.Abs(misfit) < drift {
+					continue
+				}
+			}
+			log("round %d: reading %s off %s", round+1, r.Key, r.names())
+			var err error
+			if dev, err = invert(dev, r); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return dev, nil
+}
+
+// misfit returns the mean relative error of the predictions, and the one furthest from zero.
+func (r Reading) misfit(dev *device.Device) (mean, worst float64, err error) {
+	for _, o := range r.Observations {
+		predicted, err := o.Predict(dev)
+		if err != nil {
+			return 0, 0, fmt.Errorf("%s: %w", o.Name, err)
+		}
+		misfit := predicted/o.TimeUS - 1
+		if mean += misfit / float64(len(r.Observations)); math.Abs(misfit) > math.Abs(worst) {
+			worst = misfit
+		}
+	}
+	return mean, worst, nil
+}
+
+func (r Reading) noise() float64 {
+	noise := minNoise
+	for _, o := range r.Observations {
+		noise = max(noise, o.Noise)
+	}
+	return noise
+}
+
+func (r Reading) names() string {
+	var names []string
+	for _, o := range r.Observations {
+		names = append(names, o.Name)
+	}
+	return strings.Join(names, " and ")
 }

@@ -1,10 +1,16 @@
 package fit
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/cdnasim/cdnasim/device"
+)
+
+const (
+	// probe is the relative length of the shortest first step.
+	probe         = 0.1
+	converged     = 0.0005
+	maxIterations = 12
 )
 
 // sample is the misfit at one coordinate.
@@ -14,17 +20,17 @@ type sample struct{ x, misfit float64 }
 type search struct {
 	axis
 	dev     *device.Device
-	o       Observation
+	reading Reading
 	samples []sample
 }
 
-// Invert finds the value of one parameter at which the model gives the observed time.
-func Invert(dev *device.Device, knob Knob, o Observation) (Estimate, error) {
-	a, err := newAxis(dev, knob)
+// invert returns the device with the value of one parameter at which the model comes closest to the observations.
+func invert(dev *device.Device, r Reading) (*device.Device, error) {
+	a, err := newAxis(dev, r.Knob)
 	if err != nil {
-		return Estimate{}, err
+		return nil, err
 	}
-	s := &search{axis: a, dev: dev, o: o}
+	s := &search{axis: a, dev: dev, reading: r}
 	start, err := s.try(a.flip(a.Value))
 	best := start
 	for i := 0; err == nil && i < maxIterations && math.Abs(best.misfit) > converged; i++ {
@@ -41,26 +47,25 @@ func Invert(dev *device.Device, knob Knob, o Observation) (Estimate, error) {
 			best = latest
 		}
 	}
-	if err != nil {
-		return Estimate{}, err
+	if err != nil || best == start {
+		return dev, err
 	}
-	e, err := s.judge(start, best)
-	if err == nil && e.Undetermined == "" && a.Integer && !a.Rate {
-		err = s.centre(&e, best)
+	if a.Integer && !a.Rate {
+		best.x, err = s.centre(best)
 	}
-	return e, err
+	dev, _ = a.move(dev, start.x, best.x)
+	return dev, err
 }
 
-// centre allows for waves issuing only every few cycles, which gives neighbouring latencies the same time.
-// Of those it takes the old value, or else the middle one.
-func (s *search) centre(e *Estimate, best sample) error {
+// centre returns the middle of the values that give the same time, as latencies do because waves issue only every few cycles.
+func (s *search) centre(best sample) (float64, error) {
 	const widest = 3
 	ends := [2]float64{best.x, best.x}
 	for side, direction := range []float64{-1, 1} {
 		for ends[1]-ends[0] < widest {
 			next, err := s.try(ends[side] + direction)
 			if err != nil {
-				return err
+				return 0, err
 			}
 			if next.x == ends[side] || math.Abs(next.misfit-best.misfit) > converged {
 				break
@@ -68,27 +73,10 @@ func (s *search) centre(e *Estimate, best sample) error {
 			ends[side] = next.x
 		}
 	}
-	if e.Value != s.Value {
-		e.Value = math.Round((ends[0] + ends[1]) / 2)
-	}
-	e.Uncertainty = max(e.Uncertainty, max(e.Value-ends[0], ends[1]-e.Value)/max(e.Value, 1))
-	return nil
+	return math.Round((ends[0] + ends[1]) / 2), nil
 }
 
-// faster returns a sample about one probe from the best, on the faster side if there is room. An earlier one saves a run.
-func (s *search) faster(best sample) (sample, error) {
-	step := s.step(best.x)
-	for _, known := range s.samples {
-		if distance := best.x - known.x; distance > step/2 && distance < 2*step {
-			return known, nil
-		}
-	}
-	other, err := s.try(best.x - step)
-	if err == nil && best.x-other.x < step/4 {
-		return s.try(best.x + step)
-	}
-	return other, err
-}
+func (s *search) step(x float64) float64 { return probe * s.size(x) }
 
 func (s *search) try(x float64) (sample, error) {
 	dev := s.dev
@@ -100,7 +88,7 @@ func (s *search) try(x float64) (sample, error) {
 			return known, nil
 		}
 	}
-	misfit, err := s.o.misfit(dev)
+	misfit, _, err := s.reading.misfit(dev)
 	s.samples = append(s.samples, sample{x, misfit})
 	return sample{x, misfit}, err
 }
@@ -136,28 +124,4 @@ func (s *search) next() (x float64, more bool) {
 	// A shallow slope would send the secant far off.
 	reach := 8 * max(math.Abs(distance), s.step(last.x))
 	return min(max(x, last.x-reach, last.x/4-s.step(0)), last.x+reach), true
-}
-
-// judge asks whether a faster part would have shown in the time. If not, the time gives only a bound.
-func (s *search) judge(start, best sample) (Estimate, error) {
-	other, err := s.faster(best)
-	noise := max(s.o.Noise, minNoise)
-	e := Estimate{Value: s.Value}
-	if best != start {
-		e.Value = s.at(best.x)
-	}
-	// The effect of a change by the value's own size, or for a value near zero by ten probes.
-	effect := (other.misfit - best.misfit) / (other.x - best.x) * s.step(best.x) / probe
-	if effect > noise/maxUncertainty {
-		e.Uncertainty = noise / effect
-	} else {
-		e.Undetermined = fmt.Sprintf("a change of %.0f%% would not show in %s", 100*maxUncertainty, s.o.Name)
-	}
-	if math.Abs(best.misfit) > max(3*noise, 0.02) {
-		e.Undetermined = fmt.Sprintf("no value reproduces %s, which stays %+.0f%% off", s.o.Name, 100*best.misfit)
-	}
-	if e.Undetermined != "" && math.Abs(start.misfit)-math.Abs(best.misfit) < 3*noise {
-		e.Value = s.Value
-	}
-	return e, err
 }

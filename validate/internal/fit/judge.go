@@ -1,0 +1,54 @@
+package fit
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+)
+
+// judge says whether a span is narrow enough to replace the old value.
+func (s *span) judge(old float64) Estimate {
+	if len(s.reading.Observations) == 0 {
+		return Estimate{Value: old, Undetermined: "it was not measured"}
+	}
+	low, high := &s.fast, &s.slow
+	if s.Rate {
+		low, high = high, low
+	}
+	// The end of the parameter's range closes a span, unless the observations ask for a value beyond it.
+	reproduced := math.Abs(s.residual) <= s.reading.noise()
+	hasLow := !low.open || reproduced && s.value(low) == s.Min
+	hasHigh := !high.open || reproduced && s.value(high) == s.Max
+	width := max(s.Value-s.value(low), s.value(high)-s.Value)
+	size := s.flip(s.size(s.origin()))
+	// A wide span still beats an old value that it rules out.
+	ruledOut := (old < s.value(low) || old > s.value(high)) && (low.shows || high.shows)
+	if hasLow && hasHigh && (width <= maxUncertainty*size || ruledOut) {
+		return Estimate{Value: s.Value, Uncertainty: width / cmp.Or(s.Value, old, size)}
+	}
+	return Estimate{Value: old, Undetermined: s.cause(low, high)}
+}
+
+func (s *span) cause(low, high *edge) string {
+	switch rows := s.reading.names(); {
+	case math.Abs(s.residual) > max(2*s.reading.noise(), jitter):
+		return fmt.Sprintf("no value reproduces %s; %g comes closest, at %+.0f%%", rows, s.Value, 100*s.residual)
+	case low.shows && high.shows:
+		return fmt.Sprintf("other parameters that are uncertain can make up for it in %s%s", rows, s.allowed(low, high))
+	default:
+		return fmt.Sprintf("a change of %.0f%% would not show in %s%s", 100*maxUncertainty, rows, s.allowed(low, high))
+	}
+}
+
+// allowed gives the edges that were found, so that the user can tell whether the old value lies between them.
+func (s *span) allowed(low, high *edge) string {
+	switch {
+	case low.open && high.open:
+		return ""
+	case low.open:
+		return fmt.Sprintf("; it is below %g", s.value(high))
+	case high.open:
+		return fmt.Sprintf("; it is above %g", s.value(low))
+	}
+	return fmt.Sprintf("; it is between %g and %g", s.value(low), s.value(high))
+}

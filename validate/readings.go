@@ -1,0 +1,89 @@
+package validate
+
+import (
+	"math"
+	"slices"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/validate/internal/bench"
+	"github.com/cdnasim/cdnasim/validate/internal/fit"
+	"github.com/cdnasim/cdnasim/validate/internal/recording"
+)
+
+// clockRow is no row of the recording: the clock is read between the launches of every row.
+const clockRow = "the clock kernel"
+
+type reading struct {
+	fit.Knob
+	rows []string
+}
+
+func cost(key string, rows ...string) reading { return reading{fit.Knob{Key: key}, rows} }
+func rate(key string, rows ...string) reading { return reading{fit.Knob{Key: key, Rate: true}, rows} }
+
+// readings pairs each parameter with the rows that it governs. Each depends on those above it, and less on those below.
+var readings = []reading{
+	rate("boost_mhz", clockRow),
+	cost("launch.tail_us", bench.LaunchOne),
+	cost("launch.xcd_skew_us", bench.LaunchDies),
+	cost("dispatch.wave_cycles", bench.LaunchWaves),
+	cost("dispatch.turnover_cycles", bench.LaunchRounds),
+	cost("lds.latency_cycles", bench.LatencyLDS),
+	cost("scalar.latency_cycles", bench.LatencyScalar),
+	cost("l1.latency_cycles", bench.LatencyL1),
+	cost("l2.latency_cycles", bench.LatencyL2),
+	cost("llc.latency_ns", bench.LatencyLLC),
+	cost("hbm.latency_ns", bench.LatencyHBM),
+	rate("l2.read_efficiency", bench.ReadL2),
+	rate("l2.write_efficiency", bench.WriteL2),
+	rate("fabric.read_gbps", bench.ReadLLC),
+	rate("fabric.write_gbps", bench.WriteLLC),
+	rate("hbm.read_efficiency", bench.ReadHBM),
+	rate("hbm.write_efficiency", bench.WriteHBM),
+	rate("l1.requests_in_flight", bench.ReadOneCU),
+	cost("power.mfma16_pj_per_flop", bench.MatrixLoop, bench.MatrixPower),
+}
+
+// isRead reports whether a row takes part in the fit.
+func isRead(row string) bool {
+	return slices.ContainsFunc(readings, func(r reading) bool { return slices.Contains(r.rows, row) })
+}
+
+// noise is the relative amount by which a timing may be off the simulation of the very same GPU.
+func noise(row *recording.Row, timing recording.Timing) float64 {
+	if row.Micro != nil && row.Micro.Kernel == bench.Empty {
+		return medianError(timing.SamplesUS)
+	}
+	// Fetching the arguments takes a trip to memory more or less, by what went before. Repeats need not show that.
+	const tripUS = 0.3
+	return medianError(timing.SamplesUS) + tripUS/timing.MedianUS()
+}
+
+// medianError is how far off the median of some samples may be, as a fraction of it. It is the distance to the samples
+// whose ranks enclose the true median 95 times in 100: of a few, the furthest one. It assumes no shape of their scatter.
+func medianError(samples []float64) float64 {
+	sorted, median, n := slices.Sorted(slices.Values(samples)), recording.Median(samples), float64(len(samples))
+	outside := max(int((n+1)/2-math.Sqrt(n))-1, 0)
+	return max(median-sorted[outside], sorted[len(sorted)-1-outside]-median) / median
+}
+
+// observeClock takes the clock seen between the microbenchmarks, which draw little power, as the boost clock.
+func observeClock(file *recording.File, model *device.Device) []fit.Observation {
+	var clocks []float64
+	for _, row := range file.Rows {
+		if row.Micro != nil && len(row.Timings) > 0 && row.Timings[0].ClockMHz >= 1 {
+			clocks = append(clocks, row.Timings[0].ClockMHz)
+		}
+	}
+	if len(clocks) == 0 {
+		return nil
+	}
+	// The wall clock ticks only about a thousand times during a reading.
+	const resolution = 0.001
+	mhz := math.Round(recording.Median(clocks))
+	if math.Abs(mhz/model.BoostMHz-1) <= resolution {
+		mhz = model.BoostMHz
+	}
+	cycle := func(dev *device.Device) (float64, error) { return 1 / dev.BoostMHz, nil }
+	return []fit.Observation{{Name: clockRow, TimeUS: 1 / mhz, Noise: medianError(clocks), Predict: cycle}}
+}
