@@ -108,13 +108,16 @@ func (r *recorder) plan() (rows []*recording.Row, err error) {
 		}
 	}
 	for _, c := range cases {
+		row := r.file.Row(c.Name)
+		if r.Target != nil {
+			row, c.Name = r.place(c, rows)
+		}
 		fresh := recording.Row{Case: c}
 		if l, err := c.Launch(r.spawner.Model); err != nil {
 			fresh.Error = err.Error()
 		} else {
 			fresh.Launch = bench.Identify(l)
 		}
-		row := r.file.Row(c.Name)
 		if row == nil {
 			row = &recording.Row{}
 			r.file.Rows = append(r.file.Rows, row)
@@ -125,6 +128,21 @@ func (r *recorder) plan() (rows []*recording.Row, err error) {
 		rows = append(rows, row)
 	}
 	return rows, r.save()
+}
+
+// place finds the name for a launch of the user's, and the row that has it, if any. Unlike launches can share a name,
+// so it passes over the suite's names, the rows that are planned, and those that hold the times of another command.
+func (r *recorder) place(c bench.Case, planned []*recording.Row) (*recording.Row, string) {
+	suite := bench.Suite(r.spawner.Model, false)
+	for n, name := 2, c.Name; ; n, name = n+1, fmt.Sprintf("%s #%d", c.Name, n) {
+		row := r.file.Row(name)
+		if slices.Contains(planned, row) || slices.ContainsFunc(suite, func(s bench.Case) bool { return s.Name == name }) {
+			continue
+		}
+		if row == nil || len(row.Timings) == 0 || reflect.DeepEqual(row.Target, c.Target) {
+			return row, name
+		}
+	}
 }
 
 func (r *recorder) job(row *recording.Row) worker.Job {

@@ -207,3 +207,30 @@ func TestWrongValuesFailTheRow(t *testing.T) {
 	assert.Zero(t, r.Summary().Verified)
 	assert.Regexp(t, "^first: wrong values", strings.Join(r.Summary().Failures, ""))
 }
+
+func TestAddingATargetKeepsTheOtherRows(t *testing.T) {
+	serve(t, hipsim.Config{})
+	path := filepath.Join(t.TempDir(), "m.json")
+	record := func(target string) (names []string) {
+		r, err := Record(t.Context(), testMachine(), path, Options{GPU: small(), Quick: true, Target: &launch.Entry{Target: target}})
+		require.NoError(t, err)
+		for _, row := range r.file.Rows {
+			names = append(names, row.Name)
+		}
+		return names
+	}
+	file := func(name, bytes string) string {
+		return testtool.File(t, "mine.jsonl", []byte(`{"schema":1,"name":"`+name+`","target":"stream","options":{"bytes":"`+bytes+`"}}`))
+	}
+	short, long := file("mine", "65536"), file("mine", "131072")
+	record(short)
+	assert.Equal(t, []string{"mine", "mine #2"}, record(long))
+	assert.Equal(t, []string{"mine", "mine #2"}, record(long), "the same command resumes")
+	assert.Equal(t, []string{"mine", "mine #2", "read-l2 #2"}, record(file("read-l2", "65536")), "calibration reads the suite's names")
+
+	saved, err := ReadRecording(path)
+	require.NoError(t, err)
+	saved.file.Rows[0].Timings, saved.file.Rows[0].Error = nil, "a fault"
+	require.NoError(t, saved.file.Write(path))
+	assert.Len(t, record(file("mine", "262144")), 3, "a corrected launch takes the place of the one that failed")
+}
