@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,17 +33,19 @@ func Calibrate(ctx context.Context, r *Recording, options Options) (*Calibration
 		return nil, err
 	}
 	c := &calibrator{Options: options, file: r.file, base: base, dev: base, observations: map[string][]fit.Observation{}}
-	c.result = &Calibration{Base: base.Name, Source: r.file.Device.String(), Simulated: r.file.Device.Simulated, Skipped: []string{}}
+	c.result = &Calibration{
+		Base: base.Name, Source: r.file.Device.String(), Simulated: r.file.Device.Simulated, quick: r.file.Quick,
+		Before: []Point{}, After: []Point{}, Skipped: []string{},
+	}
 	c.observe(ctx)
 	if !slices.ContainsFunc(r.file.Rows, func(row *recording.Row) bool { return row.Micro != nil && c.observations[row.Name] != nil }) {
 		const problem = "the recording has no usable microbenchmark: make one with cdnasim validate --record FILE and no target"
 		return nil, errors.New(strings.Join(append([]string{problem}, c.result.Skipped...), "\n  "))
 	}
-	err = c.fit()
-	if err == nil {
-		err = c.score()
+	if err := c.fit(); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	if err := c.score(ctx); err != nil {
 		return nil, err
 	}
 	return c.finish(), nil
@@ -151,7 +154,8 @@ func (c *calibrator) adopt() {
 }
 
 // score simulates the rows that were left out of the fit, with the model as given and as calibrated.
-func (c *calibrator) score() error {
+// A kernel that ran on the GPU may not run on the simulator, which is no reason to lose the fit.
+func (c *calibrator) score(ctx context.Context) error {
 	for _, row := range c.file.Rows {
 		if row.Micro != nil || isRead(row.Name) {
 			continue
@@ -160,8 +164,12 @@ func (c *calibrator) score() error {
 			c.logf("scoring %s, %s", plain.Line(row.Name), row.Timings[i].Caches)
 			before, beforeErr := o.Predict(c.base)
 			after, afterErr := o.Predict(c.dev)
-			if err := errors.Join(beforeErr, afterErr); err != nil {
-				return fmt.Errorf("%s: %w", row.Name, err)
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if err := cmp.Or(beforeErr, afterErr); err != nil {
+				c.result.Skipped = append(c.result.Skipped, plain.Line(row.Name+": "+err.Error()))
+				break
 			}
 			c.result.Before = append(c.result.Before, timePoint(row, row.Timings[i], before))
 			c.result.After = append(c.result.After, timePoint(row, row.Timings[i], after))

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/hipsim"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
@@ -164,4 +165,26 @@ func TestQuickSuiteNeedsAtMost5ms(t *testing.T) {
 	report, _ := server.Close()
 	t.Log(report.TimeUS, "us")
 	assert.Less(t, report.TimeUS, 5000.0)
+}
+
+func TestAKernelThatCannotBeSimulatedCostsOnlyItsScore(t *testing.T) {
+	file := recording.New(recording.Device{Arch: small().Arch.String(), CUs: small().CUs()}, true)
+	for _, c := range bench.Suite(small(), true) {
+		if c.Name == bench.LaunchOne || c.Name == "triad" {
+			l, err := c.Launch(small())
+			require.NoError(t, err)
+			row := &recording.Row{Case: c, Launch: bench.Identify(l)}
+			row.Timings = []recording.Timing{{Caches: bench.Warm, SamplesUS: []float64{3}, ClockMHz: 2100}}
+			file.Rows = append(file.Rows, row)
+		}
+	}
+	c, err := Calibrate(t.Context(), &Recording{file}, Options{GPU: small(), Simulation: gpu.Options{MaxCycles: 1000}})
+	require.NoError(t, err)
+	assert.InDelta(t, 2.88, c.Device.Launch.TailUS, 0.01)
+	assert.Regexp(t, "^triad: .*cycle limit", strings.Join(c.Skipped, ""))
+	assert.Equal(t, []Point{}, c.After, "JSON gets a list, not null")
+
+	var text strings.Builder
+	require.NoError(t, c.WriteText(&text))
+	assert.Contains(t, text.String(), "made with --quick")
 }

@@ -33,6 +33,8 @@ type Calibration struct {
 	AfterErrors  Errors  `json:"after_errors"`
 	// Skipped has a line for each row that could not be used.
 	Skipped []string `json:"skipped"`
+
+	quick bool
 }
 
 // Parameter is one number of a device, before and after calibration.
@@ -77,6 +79,9 @@ func (c *Calibration) WriteText(w io.Writer) error {
 			certainty, open = "not determined", append(open, plain.Wrap(p.Key+": "+p.Undetermined, textWidth, "    "))
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", p.Key, number(p.Before), number(p.After), certainty, p.From)
+	}
+	if c.quick {
+		fmt.Fprintln(table, "\nThe recording was made with --quick, whose few repeats may not show all of the noise.")
 	}
 	fmt.Fprintln(table, "\nThe data cannot determine:")
 	for _, line := range open {
