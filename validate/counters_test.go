@@ -103,6 +103,12 @@ func TestProfilerFilesAreMatchedByKernelAndShape(t *testing.T) {
 	assert.ErrorContains(t, err, "228 CUs, not 304")
 }
 
+func TestProfilerFilesWithNothingToCompareSayWhy(t *testing.T) {
+	path := testtool.File(t, "pmc.csv", []byte("Dispatch_Id,Kernel_Name,SQ_INSTS_MFMA\n1,vecCopy,0\n"))
+	_, err := CompareProfiles(t.Context(), []string{path}, "", vectorCopyOf(t, 2))
+	assert.ErrorContains(t, err, "collect SQ_WAVES")
+}
+
 func TestMI300XVectorCopyCompares(t *testing.T) {
 	folder := os.Getenv("CDNASIM_PROFILER_SAMPLES")
 	if folder == "" {

@@ -157,6 +157,9 @@ func (c *Comparison) addDispatches(ctx context.Context, model *device.Device, l 
 		c.Skipped = append(c.Skipped, plain.Line(l.Name)+": its counters read zero, as they do on virtual functions")
 		return nil
 	}
-	c.addCounters(l.Name, medians, results[bench.ColdL2])
+	before := len(c.Counts)
+	if c.addCounters(l.Name, medians, results[bench.ColdL2]); len(c.Counts) == before && len(timing.SamplesUS) == 0 {
+		c.Skipped = append(c.Skipped, plain.Line(l.Name)+": it has no time, and its counters are zero on both sides; collect "+rocprof.Waves+" or a kernel trace too")
+	}
 	return nil
 }
