@@ -86,16 +86,16 @@ func hardwareStatus(err error) error {
 
 // checkCombination refuses flags that would have no effect.
 func (f *validateFlags) checkCombination(cmd *cobra.Command, hasTarget bool) error {
-	const launching = "kernel grid block lds arg"
+	const launching, simulating = "kernel grid block lds arg", "clock-mhz data sustained max-cycles"
 	for _, rule := range []struct {
 		applies       bool
 		flags, reason string
 	}{
 		{true, "launches", "to validate, which measures both warm and cold caches"},
-		{f.published.on, "probe record from quick tolerance counts device hip-lib timeout no-counters clock-mhz data sustained max-cycles", "with --published, which repeats each experiment as it was made"},
+		{f.published.on, "probe record from quick tolerance counts device hip-lib timeout no-counters " + simulating, "with --published, which repeats each experiment as it was made"},
 		{!f.published.on, "rows aiter", "without --published"},
-		{f.probe, "record from quick plot tolerance counts", "with --probe"},
-		{f.record != "", "from plot tolerance counts", "with --record, which only measures: compare afterwards with --from"},
+		{f.probe, "record from quick plot tolerance counts " + simulating, "with --probe"},
+		{f.record != "", "from plot tolerance counts " + simulating, "with --record, which only measures: compare afterwards with --from"},
 		{len(f.from) > 0, "quick device hip-lib timeout no-counters", "with --from, which measures nothing"},
 		{len(f.from) == 0, "profiled-as", "without --from"},
 		{!hasTarget, launching + " " + strings.Join(f.target.options, " "), "without a target"},

@@ -35,6 +35,8 @@ func TestValidateAndCalibrateRefuseFlagsWithoutEffect(t *testing.T) {
 	recording := testtool.File(t, "m.json", []byte("{}"))
 	for want, args := range map[string][]string{
 		"--plot does not apply with --record": {"validate", "--record", "m.json", "--plot", "p.png"},
+		"--clock-mhz does not apply with":     {"validate", "--record", "m.json", "--clock-mhz", "1000"},
+		"--sustained does not apply with":     {"validate", "--probe", "--sustained"},
 		"--quick does not apply with --from":  {"validate", "--from", recording, "--quick"},
 		"--size does not apply without":       {"validate", "--size", "512"},
 		"--tolerance takes a percentage":      {"validate", "--from", recording, "--tolerance", "0.1"},
