@@ -94,8 +94,9 @@ func TestWhatTheDataCannotFixKeepsItsValue(t *testing.T) {
 		"plateau, reached": {read(fabric, observe(capped(1000), with(t, base, fabric.Key, 2000))), "would not show in row; it is above"},
 		"too fast":         {read(fabric, off(observe(capped(300), base), 0.5, 0)), "at +100%"},
 		"noisy":            {read(fabric, off(observe(capped(1e5), base), 1, 0.4)), "would not show"},
-		"shallow, to 1":    {read(efficiency, off(observe(through(0.05), base), 0.975, 0)), "would not show"},
+		"shallow, to 1":    {read(efficiency, off(observe(through(0.05), base), 0.975, 0)), "at 1, the end of its range"},
 		"steep, past 1":    {read(efficiency, off(observe(through(1), base), 0.7, 0)), "1 comes closest, at +14%"},
+		"just past 1":      {read(efficiency, off(observe(through(1), base), 0.79, 0)), "at 1, the end of its range"},
 		"no row":           {read(fabric), "not measured"},
 	} {
 		old, err := base.Parameter(c.Key)

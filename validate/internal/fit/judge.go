@@ -33,6 +33,8 @@ func (s *span) cause(low, high *edge) string {
 	switch rows := s.reading.names(); {
 	case math.Abs(s.residual) > max(2*s.reading.noise(), jitter):
 		return fmt.Sprintf("no value reproduces %s; %g comes closest, at %+.0f%%", rows, s.Value, 100*s.residual)
+	case s.Value == s.Max && low.shows, s.Value == s.Min && high.shows:
+		return fmt.Sprintf("%s puts it at %g, the end of its range%s", rows, s.Value, s.allowed(low, high))
 	case low.shows && high.shows:
 		return fmt.Sprintf("other parameters that are uncertain can make up for it in %s%s", rows, s.allowed(low, high))
 	default:
