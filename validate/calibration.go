@@ -33,6 +33,8 @@ type Calibration struct {
 	AfterErrors  Errors  `json:"after_errors"`
 	// Skipped has a line for each row that could not be used.
 	Skipped []string `json:"skipped"`
+
+	quick bool
 }
 
 // Parameter is one number of a device, before and after calibration.
@@ -40,10 +42,11 @@ type Parameter struct {
 	Key    string  `json:"key"`
 	Before float64 `json:"before"`
 	After  float64 `json:"after"`
-	// Uncertainty is the relative change that the measurement's noise hides. It leaves out the model's own error.
+	// Uncertainty is the greatest relative change that the rows allow, given their noise and the uncertainty of the other
+	// parameters. It leaves out the model's own error. If After is 0, it is relative to Before.
 	Uncertainty float64 `json:"uncertainty"`
 	From        string  `json:"from"`
-	// Undetermined, if set, says why the data does not fix the value. After is then the old value, or a bound.
+	// Undetermined, if set, says why the data does not fix the value. After is then the old value.
 	Undetermined string `json:"undetermined,omitempty"`
 }
 
@@ -73,13 +76,16 @@ func (c *Calibration) WriteText(w io.Writer) error {
 	for _, p := range c.Parameters {
 		certainty := fmt.Sprintf("±%.1f%%", 100*p.Uncertainty)
 		if p.Undetermined != "" {
-			certainty, open = "not determined", append(open, fmt.Sprintf("  %s: %s", p.Key, p.Undetermined))
+			certainty, open = "not determined", append(open, plain.Wrap(p.Key+": "+p.Undetermined, textWidth, "    "))
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", p.Key, number(p.Before), number(p.After), certainty, p.From)
 	}
+	if c.quick {
+		fmt.Fprintln(table, "\nThe recording was made with --quick, whose few repeats may not show all of the noise.")
+	}
 	fmt.Fprintln(table, "\nThe data cannot determine:")
 	for _, line := range open {
-		fmt.Fprintln(table, line)
+		fmt.Fprintln(table, "  "+line)
 	}
 	fmt.Fprintln(table, "  launch.start_us: only its sum with launch.tail_us shows, and that takes the whole change")
 	fmt.Fprintln(table, "  hbm.peak_gbps: only its products with the efficiencies show")
