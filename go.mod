@@ -28,5 +28,4 @@ require (
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/vmihailenco/tagparser/v2 v2.0.0 // indirect
 	golang.org/x/image v0.39.0 // indirect
-	golang.org/x/tools v0.43.0 // indirect
 )
