@@ -83,7 +83,7 @@ func (c *checker) describe(addr uint64) string {
 
 // checkScratch removes the lanes that leave their scratch.
 func (w *waveRun) checkScratch(st *step, a *memop.Access) {
-	size := w.checker.dispatch.ScratchBytes
+	size, stackAdvice := w.checker.dispatch.ScratchBytes, w.checker.dispatch.StackAdvice()
 	for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
 		lane := firstLane(lanes)
 		if a.Addr[lane]+uint64(st.Mem.Bytes) <= uint64(size) {
@@ -93,7 +93,11 @@ func (w *waveRun) checkScratch(st *step, a *memop.Access) {
 		if w.newStray(st) {
 			w.report(OutOfBounds, st, nil,
 				fmt.Sprintf("Lane %d %s %s at offset %d of its scratch, which holds %s", lane, verb(st), plain.Plural(st.Mem.Bytes, "byte"), int32(a.Addr[lane]), plain.Plural(size, "byte")),
-				"correct the index into the local array, recurse less deeply, or raise the private segment size")
+				cmp.Or(stackAdvice, "correct the index into the local array, or raise the private segment size"))
+		}
+		// Saved registers and return addresses are lost with the stack, so what follows would be false findings.
+		if stackAdvice != "" {
+			w.checker.stopped, w.yields = true, true
 		}
 	}
 }

@@ -63,7 +63,10 @@ func Run(ctx context.Context, dev *device.Device, l *launch.Launch, options Opti
 // Dispatch checks a launch on memory that is already set up, and leaves that memory as it was.
 // It serves this module's HIP runtime; other programs call Run.
 func Dispatch(ctx context.Context, dev *device.Device, mem *hbm.Memory, m *abi.Module, k *hsaco.Kernel, config abi.Config, options Options) (*Report, error) {
-	c, err := newChecker(dev, mem, m, k, config, options)
+	trial := *m
+	trial.Heap = m.Heap.Borrow()
+	defer trial.Heap.Return()
+	c, err := newChecker(dev, mem, &trial, k, config, options)
 	if err != nil {
 		return nil, err
 	}

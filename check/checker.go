@@ -69,7 +69,7 @@ func newChecker(dev *device.Device, mem *hbm.Memory, m *abi.Module, k *hsaco.Ker
 	}
 	options.MaxCycles = cmp.Or(options.MaxCycles, DefaultMaxCycles)
 	return &checker{
-		options: options, module: m, kernel: k, dispatch: d, code: program, memory: newOverlay(mem),
+		options: options, module: m, kernel: k, dispatch: d, code: program, memory: newOverlay(mem, d.Host),
 		bufferNames: map[uint64]string{d.Kernarg: "the kernel's arguments", m.Base: "the code object's code and variables"},
 		sample:      newSample(config.Grid, options.Workgroups), xcds: dev.XCDs, capacity: dev.CUs() * occupancy.GroupsPerCU,
 		causes: map[cause]bool{}, stretches: map[raceStretch]bool{}, dropped: map[*step]*Dropped{}, footprint: newFootprint(d.LDSBytes),

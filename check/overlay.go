@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/hostcall"
 	"github.com/cdnasim/cdnasim/internal/memop"
 )
 
@@ -14,6 +15,7 @@ const pageBytes = 4096
 // reached, so an unmapped page just reads as zeros and takes no writes.
 type overlay struct {
 	base  *hbm.Memory
+	host  *hostcall.Host
 	pages map[uint64]*[pageBytes]byte
 	// version counts the stores that changed something.
 	version int64
@@ -21,8 +23,8 @@ type overlay struct {
 	recent hbm.Region
 }
 
-func newOverlay(base *hbm.Memory) *overlay {
-	return &overlay{base: base, pages: map[uint64]*[pageBytes]byte{}}
+func newOverlay(base *hbm.Memory, host *hostcall.Host) *overlay {
+	return &overlay{base: base, host: host, pages: map[uint64]*[pageBytes]byte{}}
 }
 
 func (o *overlay) Read(addr uint64, dst []byte) error {
@@ -77,7 +79,12 @@ func (o *overlay) Update(u memop.Update) error {
 		*u.High = uint32(old >> 32)
 	}
 	binary.LittleEndian.PutUint64(raw[:], u.Apply(old, u.A, u.B))
-	return o.Write(u.Addr, raw[:u.Bytes])
+	if err := o.Write(u.Addr, raw[:u.Bytes]); err != nil || !o.host.RingsAt(u.Addr) {
+		return err
+	}
+	// The host may free the buffer that was last found.
+	defer func() { o.recent = hbm.Region{} }()
+	return o.host.Serve(o)
 }
 
 // find returns the buffer whose pages hold addr.

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/cdnasim/cdnasim/internal/alu"
@@ -90,7 +91,7 @@ func (w *waveRun) turn() error {
 		case program.Invalid:
 			return fmt.Errorf("kernel %s, at 0x%x: %w", c.kernel.DisplayName(), st.PC, st.Err)
 		case program.Trap:
-			w.fault(st, st.Err.Error(), "follow the branch that leads here")
+			w.fault(st, cmp.Or(c.dispatch.Host.Assertion(), st.Err.Error()), "follow the branch that leads here")
 		default:
 			w.execute(c.code.resolve(st, &w.state))
 		}

@@ -69,6 +69,7 @@ type Fault struct {
 
 // NewUnits returns a die's compute units, idle, for a launch of a kernel.
 func (sh *Shared) NewUnits(k *Kernel) []*CU {
+	sh.Stores.Host = k.Dispatch.Host
 	sh.kernel, sh.regions = k, make([]hbm.Region, k.memoryOps)
 	units := make([]*CU, k.Device.CUsPerXCD)
 	var pair *frontCaches

@@ -30,6 +30,8 @@ type Dispatch struct {
 	LDS int
 	// Args holds the bytes of the explicit arguments. Hidden ones are filled in.
 	Args []byte
+	// Stack is the bytes of a lane's stack, for a kernel with recursion, indirect calls or alloca. 0 gives 4,096.
+	Stack int
 }
 
 // Dispatch runs a kernel of a module to its end. An error of type *Fault is the kernel's.
@@ -39,7 +41,7 @@ func (g *GPU) Dispatch(ctx context.Context, m *Module, k *hsaco.Kernel, d Dispat
 	if m == nil || m.gpu != g || !slices.Contains(m.loaded.Object.Kernels, k) {
 		return nil, errors.New("the kernel is not from a module of this GPU: Load its code object first")
 	}
-	config := abi.Config{Grid: d.Grid, Block: d.Block, LDS: d.LDS, Args: bytes.Clone(d.Args)}
+	config := abi.Config{Grid: d.Grid, Block: d.Block, LDS: d.LDS, Args: bytes.Clone(d.Args), Stack: d.Stack}
 	result, err := g.dispatch(ctx, m, k, config)
 	if errors.Is(err, engine.ErrNeedsValues) {
 		if err = g.computeValues(ctx); err == nil {

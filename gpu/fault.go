@@ -1,7 +1,9 @@
 package gpu
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/cdnasim/cdnasim/cu"
 	"github.com/cdnasim/cdnasim/internal/engine"
@@ -28,6 +30,8 @@ type Fault struct {
 	Workgroup int64
 	Wave      int
 	Detail    string
+	// Output is what the kernel had printed.
+	Output []Message
 }
 
 // Error gives the cause and the place.
@@ -52,6 +56,7 @@ func newFault(wave *cu.Fault, k *cu.Kernel) *Fault {
 
 func (g *GPU) explain(stopped *engine.Stopped, k *cu.Kernel) error {
 	f := newFault(stopped.Fault, k)
+	f.Output = k.Dispatch.Host.Output()
 	loop := "the wave is still running"
 	if inst := &k.Program.Insts[stopped.Index]; inst.Target >= 0 && inst.Target <= stopped.Index {
 		loop = fmt.Sprintf("the wave is in the loop from pc 0x%x to this branch", k.Program.Insts[inst.Target].PC)
@@ -60,7 +65,9 @@ func (g *GPU) explain(stopped *engine.Stopped, k *cu.Kernel) error {
 	case stopped.Kind == cu.Unsupported:
 		return fmt.Errorf("cannot go on %s: %w", f.place(), stopped.Err)
 	case stopped.Kind == cu.Trapped:
-		f.Kind = Trap
+		f.Kind, f.Detail = Trap, cmp.Or(k.Dispatch.Host.Assertion(), f.Detail)
+	case strings.HasPrefix(f.Detail, "scratch") && k.Dispatch.StackAdvice() != "":
+		f.Detail += "; " + k.Dispatch.StackAdvice()
 	case stopped.Limit:
 		f.Kind, f.Detail = CycleLimit, fmt.Sprintf("after %d cycles %s; if the kernel does end, raise --max-cycles", g.settings().MaxCycles, loop)
 	case stopped.Kind == cu.Spinning:

@@ -156,6 +156,9 @@ func (g *GPU) Load(obj *hsaco.Object) (*Module, error) {
 // Base returns the device address at which the code object lies.
 func (m *Module) Base() uint64 { return m.loaded.Base }
 
+// Loaded serves this module's HIP runtime, which checks launches on the same memory.
+func (m *Module) Loaded() *abi.Module { return m.loaded }
+
 // Symbol returns the device address and size of a variable.
 func (m *Module) Symbol(name string) (addr uint64, size int64, err error) {
 	offset, size, ok := m.loaded.Object.Symbol(name)

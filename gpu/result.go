@@ -1,5 +1,10 @@
 package gpu
 
+import "github.com/cdnasim/cdnasim/internal/hostcall"
+
+// Message is the Text of one printf in a kernel. Stderr is set for that of a failed assertion.
+type Message = hostcall.Message
+
 // Result is the outcome of one launch.
 type Result struct {
 	GPU    string `json:"gpu"`
@@ -47,6 +52,8 @@ type Result struct {
 
 	// Warnings name likely mistakes that did not stop the launch.
 	Warnings []string `json:"warnings,omitempty"`
+	// Output is what the kernel printed.
+	Output []Message `json:"-"`
 	// Profile lists the executed instructions in address order.
 	Profile []InstructionProfile `json:"-"`
 	Trace   *Trace               `json:"-"`

@@ -66,6 +66,9 @@ func (g *GPU) result(k *hsaco.Kernel, kernel *cu.Kernel, out *engine.Outcome) *R
 		f := newFault(out.LDSOverrun, kernel)
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the kernel uses LDS that it was not given, %s: %s. Such reads give zero and such writes are lost; pass dynamic LDS with --lds", f.place(), f.Detail))
 	}
+	if r.Output = kernel.Dispatch.Host.Output(); len(r.Output) > 0 {
+		r.Warnings = append(r.Warnings, "the kernel prints, and the simulated host answers at once: remove printf before reading its time")
+	}
 	r.Profile = newProfile(kernel.Program, out.Profile)
 	if t := g.options.Trace; t != nil {
 		r.Trace = newTrace(t, kernel.Program, out)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/plain"
 	"github.com/cdnasim/cdnasim/internal/target"
 	"github.com/cdnasim/cdnasim/launch"
@@ -79,6 +80,7 @@ func (f *runFlags) simulate(cmd *cobra.Command, set *target.Set, settings report
 	for _, l := range set.Launches {
 		run, err := report.Simulate(cmd.Context(), set.Device, l, settings)
 		bar.clear()
+		printKernelOutput(cmd, run, err)
 		if err == nil && f.whatIf {
 			reruns := newProgressBar(cmd, "lifting limits")
 			err = run.LiftLimits(cmd.Context(), reruns.update)
@@ -91,6 +93,21 @@ func (f *runFlags) simulate(cmd *cobra.Command, set *target.Set, settings report
 		runs = append(runs, run)
 	}
 	return runs, nil
+}
+
+// printKernelOutput passes on what printf wrote. A failed assertion is left to the error, which quotes it.
+func printKernelOutput(cmd *cobra.Command, run *report.Run, err error) {
+	var output []gpu.Message
+	if fault, ok := errors.AsType[*gpu.Fault](err); ok {
+		output = fault.Output
+	} else if err == nil {
+		output = run.Output
+	}
+	for _, message := range output {
+		if !message.Stderr || err == nil {
+			cmd.PrintErr(message.Text)
+		}
+	}
 }
 
 func nameLaunch(set *target.Set, l *launch.Launch, err error) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cdnasim/cdnasim/internal/hiptest"
 	"github.com/cdnasim/cdnasim/internal/testtool"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/launch"
@@ -203,4 +204,19 @@ func TestOccupancyOfBareNumbers(t *testing.T) {
 	}
 	run := succeedJSON[jsonObject](t, "run", "gemm", "--size", "256")["occupancy"]
 	assert.Subset(t, succeedJSON[jsonObject](t, "occupancy", "gemm", "--size", "256"), run)
+}
+
+// The printed value steers nothing, so only a run that goes back for all values gets it right.
+func TestRunPassesOnWhatAKernelPrints(t *testing.T) {
+	code := testtool.File(t, "say.hsaco", testtool.CompileHIP(t, isa.GFX942, `
+		extern "C" __attribute__((device)) int printf(const char*, ...);
+		extern "C" __attribute__((global)) void say(float* x, int stop) {
+			printf("got %g\n", x[__builtin_amdgcn_workitem_id_x()] * 1.5f);
+			if (stop) __builtin_trap();
+		}`, "--offloadlib", "--rocm-device-lib-path="+filepath.Join(hiptest.ROCm(t), "lib", "amdgcn", "bitcode")))
+	for status := range 2 {
+		got := invoke(t, withFlags(fmt.Sprint("--grid 1 --block 3 --what-if --arg buf:f32:3:iota --arg i32:", status), "run", code)...)
+		assert.Equal(t, status, got.status)
+		assert.Regexp(t, `^got 0\ngot 1.5\ngot 3\n(warning|cdnasim)`, got.stderr)
+	}
 }

@@ -1,11 +1,13 @@
 package abi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 
 	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/hostcall"
 	"github.com/cdnasim/cdnasim/internal/wave"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
@@ -20,7 +22,7 @@ const (
 	MaxWorkgroups = 1 << 40
 	// MaxScratchBytes is the most scratch for one lane: a wave may have 8,191 KiB.
 	MaxScratchBytes = 8191 * 1024 / wave.Lanes
-	// DynamicStackBytes is what a kernel with recursion or indirect calls gets beyond its fixed scratch.
+	// DynamicStackBytes is what a kernel with recursion or indirect calls gets beyond its fixed scratch, by default.
 	DynamicStackBytes = 4096
 
 	// maxLDSBytes only keeps sums small; the device sets the real limit.
@@ -37,6 +39,8 @@ type Config struct {
 	LDS int
 	// Args holds the explicit arguments. Missing bytes are zero.
 	Args []byte
+	// Stack, if not 0, replaces DynamicStackBytes.
+	Stack int
 }
 
 // Dispatch is one launch, ready for its waves to start.
@@ -53,6 +57,8 @@ type Dispatch struct {
 	Kernarg uint64
 	// InitialSGPRs counts the SGPRs, from s0, that hold a value when a wave starts.
 	InitialSGPRs int
+	// Host is nil unless the kernel may print or allocate.
+	Host *hostcall.Host
 
 	mem    *hbm.Memory
 	kernel *hsaco.Kernel
@@ -78,7 +84,7 @@ func NewDispatch(mem *hbm.Memory, m *Module, k *hsaco.Kernel, c Config) (*Dispat
 		ScratchBytes:  (kd.ScratchBytes + 3) &^ 3,
 	}
 	if kd.DynamicStack {
-		d.ScratchBytes = min(d.ScratchBytes+DynamicStackBytes, MaxScratchBytes)
+		d.ScratchBytes = min(d.ScratchBytes+(cmp.Or(c.Stack, DynamicStackBytes)+3)&^3, MaxScratchBytes)
 	}
 	if kd.PreloadDwords > 0 {
 		d.Entry += preloadPrologue
@@ -92,8 +98,19 @@ func NewDispatch(mem *hbm.Memory, m *Module, k *hsaco.Kernel, c Config) (*Dispat
 	return d, nil
 }
 
-// Release frees the arguments and the dispatch packet.
+// StackAdvice says how to get more scratch, or nothing if the kernel's need is fixed.
+func (d *Dispatch) StackAdvice() string {
+	if !d.kernel.Descriptor.DynamicStack {
+		return ""
+	}
+	return "if the stack has overflowed, recurse less deeply, or raise hipLimitStackSize in a program under cdnasim exec"
+}
+
+// Release frees the arguments, the dispatch packet and the host's buffer.
 func (d *Dispatch) Release() {
+	if d.Host != nil {
+		free(d.mem, d.Host.Buffer)
+	}
 	free(d.mem, d.Kernarg, d.packet)
 	d.Kernarg, d.packet = 0, 0
 }
@@ -144,6 +161,8 @@ func checkResources(k *hsaco.Kernel, c Config) error {
 		return fmt.Errorf("no GPU has %d bytes of static and %d of dynamic LDS for a workgroup", kd.LDSBytes, c.LDS)
 	case kd.ScratchBytes > MaxScratchBytes:
 		return fmt.Errorf("kernel %s needs %d bytes of scratch for each lane; the limit is %d", k.DisplayName(), kd.ScratchBytes, MaxScratchBytes)
+	case c.Stack < 0 || c.Stack > MaxScratchBytes:
+		return fmt.Errorf("a stack of %d bytes for each lane is out of range: give 0 to %d", c.Stack, MaxScratchBytes)
 	case len(c.Args) > hsaco.MaxKernargBytes:
 		return fmt.Errorf("the arguments take %d bytes; the limit is %d", len(c.Args), hsaco.MaxKernargBytes)
 	case kd.EnabledUserSGPRs() > kd.UserSGPRs:

@@ -3,18 +3,27 @@ package abi
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
+	"github.com/cdnasim/cdnasim/internal/hostcall"
 	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 
 var le = binary.LittleEndian
 
 const (
-	// The queue's control block follows the 64-byte dispatch packet in one allocation.
-	queueOffset, packetAndQueueBytes = 256, 512
+	// The grid's barrier and the queue's control block follow the 64-byte dispatch packet in one allocation.
+	gridSyncOffset, queueOffset, packetAndQueueBytes = 128, 256, 512
 	// Compilers widen scalar loads of the last arguments, so the runtime pads them.
 	kernargAlignment = 64
+
+	hostArgument, heapArgument = "hidden_hostcall_buffer", "hidden_heap_v1"
 )
+
+func takes(k *hsaco.Kernel, kind string) bool {
+	return slices.ContainsFunc(k.Args, func(arg hsaco.Arg) bool { return arg.Kind == kind })
+}
 
 // writeArguments allocates the packet and the arguments, and returns the arguments' bytes.
 func (d *Dispatch) writeArguments(m *Module) ([]byte, error) {
@@ -28,8 +37,13 @@ func (d *Dispatch) writeArguments(m *Module) ([]byte, error) {
 	if d.Kernarg, err = d.mem.Alloc(int64(len(args)), nil); err != nil {
 		return nil, fmt.Errorf("the arguments: %w", err)
 	}
+	if takes(d.kernel, hostArgument) {
+		if d.Host, err = hostcall.New(d.mem, m.Heap, d.Workgroups*int64(d.WavesPerGroup)); err != nil {
+			return nil, err
+		}
+	}
 	copy(args, d.Config.Args)
-	hidden := d.hiddenArguments()
+	hidden := d.hiddenArguments(m)
 	for _, arg := range d.kernel.Args {
 		if value, ok := hidden[arg.Kind]; ok && arg.Offset+arg.Size <= len(args) {
 			copy(args[arg.Offset:arg.Offset+arg.Size], le.AppendUint64(nil, value))
@@ -42,14 +56,21 @@ func (d *Dispatch) writeArguments(m *Module) ([]byte, error) {
 }
 
 // hiddenArguments holds those that are not zero. Remainders and offsets are zero because grids are whole
-// workgroups from the origin, and the buffers of printf, malloc and grid synchronisation are null.
-func (d *Dispatch) hiddenArguments() map[string]uint64 {
+// workgroups from the origin.
+func (d *Dispatch) hiddenArguments(m *Module) map[string]uint64 {
 	hidden := map[string]uint64{
-		"hidden_grid_dims":        uint64(d.dimensions()),
-		"hidden_dynamic_lds_size": uint64(d.Config.LDS),
-		"hidden_shared_base":      wave.SharedAperture,
-		"hidden_private_base":     wave.PrivateAperture,
-		"hidden_queue_ptr":        d.packet + queueOffset,
+		"hidden_grid_dims":          uint64(d.dimensions()),
+		"hidden_dynamic_lds_size":   uint64(d.Config.LDS),
+		"hidden_shared_base":        wave.SharedAperture,
+		"hidden_private_base":       wave.PrivateAperture,
+		"hidden_queue_ptr":          d.packet + queueOffset,
+		"hidden_multigrid_sync_arg": d.packet + gridSyncOffset,
+	}
+	if d.Host != nil {
+		hidden[hostArgument] = d.Host.Buffer
+	}
+	if m.Heap != nil {
+		hidden[heapArgument] = m.Heap.State
 	}
 	for i, axis := range []string{"x", "y", "z"} {
 		hidden["hidden_block_count_"+axis] = uint64(d.Config.Grid[i])
@@ -66,7 +87,7 @@ func (d *Dispatch) dimensions() int {
 	return n
 }
 
-// packetAndQueue lays out hsa_kernel_dispatch_packet_t, and the apertures in amd_queue_t.
+// packetAndQueue lays out hsa_kernel_dispatch_packet_t, the count that a grid barrier waits for, and the apertures in amd_queue_t.
 func (d *Dispatch) packetAndQueue(m *Module) []byte {
 	const kernelDispatch, barrier, agentAcquire, agentRelease = 2, 1 << 8, 1 << 9, 1 << 11
 	p := make([]byte, packetAndQueueBytes)
@@ -80,6 +101,7 @@ func (d *Dispatch) packetAndQueue(m *Module) []byte {
 	le.PutUint32(p[28:], uint32(d.LDSBytes))
 	le.PutUint64(p[32:], m.Base+d.kernel.DescriptorAddress)
 	le.PutUint64(p[40:], d.Kernarg)
+	le.PutUint32(p[gridSyncOffset+40:], uint32(d.Workgroups))
 	le.PutUint32(p[queueOffset+0x40:], wave.SharedAperture)
 	le.PutUint32(p[queueOffset+0x44:], wave.PrivateAperture)
 	return p

@@ -5,8 +5,10 @@ package abi
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/hostcall"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 
@@ -14,6 +16,8 @@ import (
 type Module struct {
 	Object *hsaco.Object
 	Base   uint64
+	// Heap is nil unless a kernel may call malloc.
+	Heap *hostcall.Heap
 }
 
 // LoadModule copies a code object's relocated image, with its variables, to device memory.
@@ -26,5 +30,11 @@ func LoadModule(mem *hbm.Memory, obj *hsaco.Object) (*Module, error) {
 	if image, err = obj.Image(base); err != nil {
 		return nil, errors.Join(err, mem.Free(base))
 	}
-	return &Module{Object: obj, Base: base}, nil
+	m := &Module{Object: obj, Base: base}
+	if slices.ContainsFunc(obj.Kernels, func(k *hsaco.Kernel) bool { return takes(k, heapArgument) }) {
+		if m.Heap, err = hostcall.NewHeap(mem); err != nil {
+			return nil, errors.Join(err, mem.Free(base))
+		}
+	}
+	return m, nil
 }

@@ -73,7 +73,7 @@ var PropertyFields = map[string]Field{
 	"concurrentKernels": {576, 4}, "unifiedAddressing": {604, 4}, "memoryClockRate": {608, 4},
 	"memoryBusWidth": {612, 4}, "l2CacheSize": {616, 4}, "maxThreadsPerMultiProcessor": {624, 4},
 	"sharedMemPerMultiprocessor": {640, 8}, "regsPerMultiprocessor": {648, 4}, "managedMemory": {652, 4},
-	"sharedMemPerBlockOptin": {696, 8}, "gcnArchName": {1160, 256},
+	"cooperativeLaunch": {688, 4}, "sharedMemPerBlockOptin": {696, 8}, "gcnArchName": {1160, 256},
 	"maxSharedMemoryPerMultiProcessor": {1416, 8}, "clockInstructionRate": {1424, 4},
 }
 

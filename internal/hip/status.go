@@ -30,6 +30,7 @@ const (
 	NotReady               Status = 600
 	IllegalAddress         Status = 700
 	LaunchFailure          Status = 719
+	CooperativeTooLarge    Status = 720
 	NotSupported           Status = 801
 	Unknown                Status = 999
 )
@@ -59,6 +60,7 @@ var Statuses = map[Status]StatusText{
 	NotReady:               {"hipErrorNotReady", "not ready"},
 	IllegalAddress:         {"hipErrorIllegalAddress", "a kernel accessed an illegal address"},
 	LaunchFailure:          {"hipErrorLaunchFailure", "a launch failed"},
+	CooperativeTooLarge:    {"hipErrorCooperativeLaunchTooLarge", "too many workgroups for a cooperative launch"},
 	NotSupported:           {"hipErrorNotSupported", "operation not supported"},
 	Unknown:                {"hipErrorUnknown", "unknown error"},
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"io"
 	"path/filepath"
+
+	"github.com/cdnasim/cdnasim/gpu"
 )
 
 // The commands of standin/link.c.
@@ -17,6 +19,7 @@ const (
 	opReadFolder
 	opMap
 	opUnmap
+	opPrint
 )
 
 const (
@@ -88,6 +91,18 @@ func (c *client) read(address uint64, dst []byte) {
 func (c *client) write(address uint64, src []byte) {
 	c.command(opWrite, address, uint64(len(src)), "")
 	c.send(src)
+}
+
+// print writes a kernel's output to the program's stdout and stderr.
+func (c *client) print(output []gpu.Message) {
+	for _, message := range output {
+		var stream uint64
+		if message.Stderr {
+			stream = 1
+		}
+		c.command(opPrint, stream, uint64(len(message.Text)), "")
+		c.send([]byte(message.Text))
+	}
 }
 
 // readInt reads an unsigned integer of up to 8 bytes.

@@ -27,6 +27,8 @@ var deviceCalls = []call{
 	{"hipDeviceSetCacheConfig", "hipFuncCache_t", accept},
 	{"hipDeviceSetSharedMemConfig", "hipSharedMemConfig", accept},
 	{"hipDeviceSynchronize", "", func(s *session, _ args) error { return s.broken }},
+	{"hipDeviceSetLimit", "enum hipLimit_t, size_t", (*session).setLimit},
+	{"hipDeviceGetLimit", "size_t *, enum hipLimit_t", (*session).getLimit},
 	{"hipDeviceReset", "", (*session).reset},
 	{"hipGetDevicePropertiesR0600", "hipDeviceProp_tR0600 *, int", onDevice(1, (*session).getProperties)},
 	{"hipDeviceGetAttribute", "int *, hipDeviceAttribute_t, int", onDevice(2, (*session).getAttribute)},
@@ -45,6 +47,34 @@ func onDevice(arg int, serve func(*session, args) error) func(*session, args) er
 		}
 		return serve(s, a)
 	}
+}
+
+// The values of hipLimit_t. Only the stack's has an effect: output and the heap grow as needed.
+const (
+	stackLimit = iota
+	printfLimit
+	heapLimit
+	limitCount
+)
+
+var defaultLimits = [limitCount]uint64{stackLimit: abi.DynamicStackBytes, printfLimit: 1 << 20, heapLimit: 8 << 20}
+
+func (s *session) setLimit(a args) error {
+	switch {
+	case a[0] >= limitCount:
+		return failure(hip.NotSupported, "limit %d is not supported", int32(a[0]))
+	case a[0] == stackLimit && a[1] > abi.MaxScratchBytes:
+		return failure(hip.InvalidValue, "a thread's stack holds at most %d bytes", abi.MaxScratchBytes)
+	}
+	s.limits[a[0]] = a[1]
+	return nil
+}
+
+func (s *session) getLimit(a args) error {
+	if a[1] >= limitCount {
+		return failure(hip.NotSupported, "limit %d is not supported", int32(a[1]))
+	}
+	return s.putWord(a[0], s.limits[a[1]])
 }
 
 func (s *session) name() string { return s.dev.Name + " (simulated by cdnasim)" }
@@ -78,7 +108,7 @@ func properties(d *device.Device) []property {
 		{"", "ComputeMode", 6, 0},
 		{"concurrentKernels", "ConcurrentKernels", 8, 0},
 		{"", "ConcurrentManagedAccess", 9, 0},
-		{"", "CooperativeLaunch", 10, 0},
+		{"cooperativeLaunch", "CooperativeLaunch", 10, 1},
 		{"", "Integrated", 16, 0},
 		{"l2CacheSize", "L2CacheSize", 19, int64(d.L2.Bytes)},
 		{"major", "ComputeCapabilityMajor", 23, 9},

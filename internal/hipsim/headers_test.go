@@ -66,7 +66,7 @@ func TestLayoutsMatchTheHeaders(t *testing.T) {
 		"sizeof(hipFuncAttributes)": functionAttributesBytes, "sizeof(hipPointerAttribute_t)": pointerBytes, "sizeof(dim3)": 12,
 		"hipMemoryTypeUnregistered": unregistered, "hipMemoryTypeHost": pinnedMemory, "hipMemoryTypeDevice": deviceMemory,
 		"hipMemoryTypeManaged": managedMemory, "(size_t)hipStreamPerThread": streamPerThread, "hipErrorMissingConfiguration": 52,
-		"hipStreamCaptureStatusNone": 0,
+		"hipStreamCaptureStatusNone": 0, "hipLimitStackSize": stackLimit, "hipLimitPrintfFifoSize": printfLimit, "hipLimitMallocHeapSize": heapLimit,
 	} {
 		same(expression, value)
 	}

@@ -3,7 +3,7 @@ package hipsim
 import (
 	"cmp"
 	"errors"
-	"slices"
+	"fmt"
 
 	"github.com/cdnasim/cdnasim/check"
 	"github.com/cdnasim/cdnasim/device"
@@ -28,6 +28,23 @@ var launchCalls = []call{
 	{"hipModuleLaunchKernel", moduleParams + "unsigned, hipStream_t, void **, void **", onStream(8, byHandle(0, (*session).launchFunction))},
 	{"hipExtModuleLaunchKernel", moduleParams + "size_t, hipStream_t, void **, void **" + eventParams + ", uint32_t",
 		onStream(8, byHandle(0, (*session).launchItems))},
+	{"hipLaunchCooperativeKernel", "const void *, dim3, dim3, void **, unsigned, hipStream_t",
+		onStream(9, byStub(0, cooperative(8, (*session).launchKernel)))},
+	{"hipModuleLaunchCooperativeKernel", moduleParams + "unsigned, hipStream_t, void **",
+		onStream(8, byHandle(0, cooperative(7, (*session).launchFunction)))},
+}
+
+// cooperative refuses a grid that does not fit on the GPU at once, since its barrier would never open.
+func cooperative(lds int, serve func(*session, *function, args) error) func(*session, *function, args) error {
+	return func(s *session, f *function, a args) error {
+		volume := func(dims []uint64) uint64 { return min(dims[0], 1<<20) * min(dims[1], 1<<20) * min(dims[2], 1<<20) }
+		groups, threads := volume(a[1:]), min(volume(a[4:]), abi.MaxThreads+1)
+		// A shape that no CU can hold has its own message.
+		if most := s.resident(f, int(threads), a[lds]) * s.dev.CUs(); most > 0 && groups > uint64(most) {
+			return failure(hip.CooperativeTooLarge, "%s: the GPU holds %d of these workgroups at once, so a cooperative grid cannot have more", f.kernel.DisplayName(), most)
+		}
+		return serve(s, f, a)
+	}
 }
 
 func (s *session) launchKernel(f *function, a args) error {
@@ -58,6 +75,7 @@ func (s *session) launchFunction(f *function, a args) error {
 	}
 	d := gpu.Dispatch{
 		Grid: [3]int{int(a[1]), int(a[2]), int(a[3])}, Block: [3]int{int(a[4]), int(a[5]), int(a[6])}, LDS: int(min(a[lds], 1<<30)),
+		Stack: int(s.limits[stackLimit]),
 	}
 	err := s.admit(f, d)
 	if err == nil {
@@ -146,6 +164,7 @@ func (s *session) dispatch(f *function, d gpu.Dispatch) error {
 	if err = cmp.Or(err, s.download()); err != nil {
 		return s.launchFailed(l, err)
 	}
+	s.client.print(result.Output)
 	s.nowUS += result.TimeUS
 	s.server.add(group, result)
 	if config.AfterLaunch != nil {
@@ -156,8 +175,7 @@ func (s *session) dispatch(f *function, d gpu.Dispatch) error {
 
 // check runs the launch on a private copy of what it writes, so the program's values are not affected.
 func (s *session) check(f *function, d gpu.Dispatch) error {
-	module := &abi.Module{Object: f.module.object, Base: f.module.loaded.Base()}
-	checked, err := check.Dispatch(s.ctx, s.dev, s.gpu.Memory(), module, f.kernel, abi.Config(d), check.Options{})
+	checked, err := check.Dispatch(s.ctx, s.dev, s.gpu.Memory(), f.module.loaded.Loaded(), f.kernel, abi.Config(d), check.Options{})
 	if err == nil {
 		s.server.noteCheck(checked)
 	}
@@ -165,16 +183,21 @@ func (s *session) check(f *function, d gpu.Dispatch) error {
 }
 
 func (s *session) launchFailed(l *launch.Launch, err error) error {
-	if _, faulted := errors.AsType[*gpu.Fault](err); !faulted {
+	fault, faulted := errors.AsType[*gpu.Fault](err)
+	if !faulted {
 		s.broken = hip.LaunchFailure
 		return failure(hip.NotSupported, "%s cannot be simulated: %v", l.Name, err)
 	}
-	hint := ""
-	if slices.ContainsFunc(l.Kernel.Args, func(arg hsaco.Arg) bool { return arg.Kind == "hidden_hostcall_buffer" }) {
-		hint = " (if it uses printf, assert or malloc: these are not supported in kernels)"
+	s.client.print(fault.Output)
+	if at, ok := l.Position(fault.PC); ok {
+		fault.Source = fmt.Sprintf("%s:%d", at.File, at.Line)
 	}
-	s.broken = hip.IllegalAddress
-	fault := failure(hip.IllegalAddress, "%s: %v%s", l.Name, err, hint)
-	s.server.noteFault(fault.Error())
-	return fault
+	status := hip.IllegalAddress
+	if fault.Kind != gpu.MemoryFault {
+		status = hip.LaunchFailure
+	}
+	s.broken = status
+	err = failure(status, "%s: %v", l.Name, err)
+	s.server.noteFault(err.Error())
+	return err
 }

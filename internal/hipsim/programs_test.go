@@ -1,6 +1,7 @@
 package hipsim
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -61,6 +62,7 @@ func TestProgramsPassTheirOwnChecks(t *testing.T) {
 		{"symbols", "mi325x", "gfx942", []string{"--offload-compress"}, "walk", 3},
 		{"dynamic_lds", "mi355x", "gfx950", []string{"--offload-arch=gfx942"}, "reverse_and_sum", 2},
 		{"templates", "mi300x", "gfx942", nil, "matmul<double, 8>", 6},
+		{"services", "mi355x", "gfx950", nil, "mirror", 4},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			program := hiptest.Program(t, filepath.Join("testdata", c.name+".hip"), c.arch, c.flags...)
@@ -75,6 +77,24 @@ func TestProgramsPassTheirOwnChecks(t *testing.T) {
 			assert.Contains(t, text.String(), "  "+c.kernel+"  ")
 		})
 	}
+}
+
+func TestKernelsPrintAsTheHostDoes(t *testing.T) {
+	got := run(t, "mi300x", hiptest.Program(t, "testdata/printing.hip", "gfx942"))
+	parts := strings.Split(got.output, "==\n")
+	require.Len(t, parts, 4)
+	assert.Equal(t, parts[0], parts[1])
+	var threads []string
+	for i := range 9 * 70 {
+		threads = append(threads, fmt.Sprint("thread ", i))
+	}
+	assert.ElementsMatch(t, threads, strings.Split(strings.TrimSpace(parts[2]), "\n"))
+
+	const assertion = "assertion `threadIdx.x != n' failed"
+	assert.Contains(t, parts[3], assertion+".\nhipErrorLaunchFailure\n")
+	assert.Contains(t, got.log, assertion)
+	require.Len(t, got.Findings, 1)
+	assert.Contains(t, got.Findings[0].Message, assertion)
 }
 
 func TestMistakesAreNamed(t *testing.T) {
@@ -94,7 +114,11 @@ func TestMistakesAreNamed(t *testing.T) {
 	assert.Equal(t, []string{"hipGraphCreate"}, graph.Unsupported)
 	assert.Equal(t, "cdnasim: hipGraphCreate: this call is not supported\n", graph.log)
 
-	assert.Contains(t, run(t, "mi300x", program, "printf").log, "printf")
+	stack := run(t, "mi300x", program, "stack")
+	assert.Contains(t, stack.log, "hipLimitStackSize")
+	require.Len(t, stack.Findings, 1)
+	assert.Contains(t, stack.Findings[0].Message, "stack has overflowed")
+
 	assert.Contains(t, run(t, "mi355x", program, "none").log, "--offload-arch=gfx950")
 	assert.Equal(t, int64(2), run(t, "mi300x", program, "fork").Launches)
 }

@@ -23,6 +23,8 @@ type session struct {
 	nowUS float64
 	// broken is set once a kernel has faulted. As on hardware, the device is of no use after that.
 	broken error
+	// limits is by hipLimit_t.
+	limits [limitCount]uint64
 
 	regions    []*region
 	lastHandle uint64
@@ -37,7 +39,7 @@ type session struct {
 
 func newSession(ctx context.Context, server *Server, c *client) *session {
 	return &session{
-		ctx: ctx, server: server, client: c, dev: server.config.Device, lastHandle: 0x1000,
+		ctx: ctx, server: server, client: c, dev: server.config.Device, lastHandle: 0x1000, limits: defaultLimits,
 		streams: map[uint64]stream{}, events: map[uint64]*event{}, modules: map[uint64]*module{},
 		functions: map[uint64]*function{}, binaries: map[uint64]*module{}, symbols: map[uint64]*symbol{},
 	}

@@ -136,8 +136,8 @@ var internalClasses = map[string]Class{
 
 // unsupported gives the reason why a control instruction is not executed.
 var unsupported = map[string]string{
-	"s_sendmsg":                "it signals the host, as device-side printf and malloc do, and no host service is simulated",
-	"s_sendmsghalt":            "it signals the host, and no host service is simulated",
+	"s_sendmsg":                "it interrupts the host, which is not simulated",
+	"s_sendmsghalt":            "it interrupts the host, which is not simulated",
 	"s_setkill":                "it is for debuggers",
 	"s_endpgm_saved":           "it ends a context save, and no trap handler is simulated",
 	"s_endpgm_ordered_ps_done": "it is for pixel shaders",

@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/hostcall"
 	"github.com/cdnasim/cdnasim/internal/memop"
 )
 
@@ -18,6 +19,9 @@ type line = [lineBytes]byte
 
 // Buffer is one die's view of memory. It implements memop.Memory.
 type Buffer struct {
+	// Host, if set, answers as soon as a ring of its doorbell is committed.
+	Host *hostcall.Host
+
 	memory *hbm.Memory
 	// written indexes lines, the die's copies of what it has written to. filter has a bit set for
 	// each of them, which keeps most reads away from the map.
@@ -122,7 +126,9 @@ func (b *Buffer) Commit() (changed bool, err error) {
 			err, data = b.memory.Write(e.addr, data[:e.length]), data[e.length:]
 		} else {
 			differs, err = b.apply(&updates[0])
-			updates = updates[1:]
+			if updates = updates[1:]; err == nil && b.Host.RingsAt(e.addr) {
+				err = b.Host.Serve(b.memory)
+			}
 		}
 		if err != nil {
 			return changed, err

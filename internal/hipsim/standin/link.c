@@ -14,7 +14,7 @@
 
 #include "standin.h"
 
-enum { RETURN, READ, WRITE, READ_STRING, READ_FOLDER, MAP, UNMAP };
+enum { RETURN, READ, WRITE, READ_STRING, READ_FOLDER, MAP, UNMAP, PRINT };
 
 typedef struct {
   uint64_t op, address, bytes, path_bytes;
@@ -78,6 +78,17 @@ static void map(const command *c) {
   send_word(got == wanted);
 }
 
+// print writes a kernel's output to the program's own stream. It flushes, since a failed assertion may abort next.
+static void print(FILE *stream, size_t bytes) {
+  char text[4096];
+  for (size_t part; bytes > 0; bytes -= part) {
+    part = bytes < sizeof text ? bytes : sizeof text;
+    transfer(text, part, 0);
+    fwrite(text, 1, part, stream);
+  }
+  fflush(stream);
+}
+
 static hipError_t exchange(const request *r) {
   transfer((void *)r, sizeof *r, 1);
   for (;;) {
@@ -92,6 +103,7 @@ static hipError_t exchange(const request *r) {
       case READ_FOLDER: send_folder(); break;
       case MAP: map(&c); break;
       case UNMAP: munmap(at, c.bytes); break;
+      case PRINT: print(c.address ? stderr : stdout, c.bytes); break;
       default: fail("the simulator sent an unknown command");
     }
   }

@@ -6,6 +6,7 @@
 #ifdef CDNASIM_HIP_HEADERS
 #include <hip/hip_runtime_api.h>
 #else
+enum hipLimit_t { hipLimitStackSize };
 typedef int hipError_t, hipDevice_t, hipMemcpyKind, hipDeviceAttribute_t, hipFunction_attribute, hipFuncAttribute,
     hipFuncCache_t, hipSharedMemConfig, hipJitOption, hipMemoryAdvise, hipStreamCaptureStatus;
 typedef void *hipStream_t, *hipEvent_t, *hipModule_t, *hipFunction_t, *hipDeviceptr_t;

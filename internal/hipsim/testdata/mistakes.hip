@@ -11,7 +11,8 @@ __global__ void racy(int* out) {
 }
 
 __global__ void store(int* out) { *out = 1; }
-__global__ void speak() { printf("thread %d\n", threadIdx.x); }
+__device__ __noinline__ int endless(volatile int n) { return endless(n + 1) + n; }
+__global__ void overflow(int* out) { *out = endless(0); }
 
 int main(int, char** argv) {
   auto is = [&](const char* name) { return !strcmp(argv[1], name); };
@@ -21,7 +22,7 @@ int main(int, char** argv) {
   }
   int* out = upload(std::vector<int>(128));
   if (is("race")) racy<<<1, 128>>>(out);
-  if (is("printf")) speak<<<1, 1>>>();
+  if (is("stack")) overflow<<<1, 1>>>(out);
   if (is("graph")) {
     hipGraph_t graph;
     EXPECT(hipGraphCreate(&graph, 0) == hipErrorNotSupported);
