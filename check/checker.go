@@ -33,6 +33,8 @@ type checker struct {
 	work, instructions int64
 	// stopped is set by a deadlock or a fault.
 	stopped bool
+	// orderMatters says that a flag or an atomic has excused two accesses, which another order of the waves may not.
+	orderMatters, reversed bool
 
 	findings  []Finding
 	causes    map[cause]bool
@@ -76,10 +78,27 @@ func newChecker(dev *device.Device, mem *hbm.Memory, m *abi.Module, k *hsaco.Ker
 	}, nil
 }
 
-// run takes workgroups one at a time. While those that are running only wait, it starts others
-// in the GPU's own order, and as many as the GPU would hold.
 func (c *checker) run(ctx context.Context) (*Report, error) {
 	defer c.dispatch.Release()
+	if err := c.pass(ctx); err != nil {
+		return nil, err
+	}
+	r := c.coverage()
+	if c.orderMatters && !c.stopped {
+		const workgroups = 4
+		c.sample, c.memory = newSample(c.dispatch.Config.Grid, min(r.Covered, workgroups)), newOverlay(c.memory.base, c.dispatch.Host)
+		c.reversed, c.options.Progress = true, nil
+		if err := c.pass(ctx); err != nil {
+			return nil, err
+		}
+	}
+	r.Findings, r.Stopped = c.distinctFindings(), c.stopped
+	return r, nil
+}
+
+// pass takes workgroups one at a time. While those that are running only wait, it starts others
+// in the GPU's own order, and as many as the GPU would hold.
+func (c *checker) pass(ctx context.Context) error {
 	// A poll that sees no change may still be a loop that ends by itself, so more start only after some rounds.
 	const patience, quietRound = 256, 16
 	waited, batch := 0, 1
@@ -94,7 +113,7 @@ func (c *checker) run(ctx context.Context) (*Report, error) {
 		}
 		version := c.memory.version
 		if err := c.round(ctx); err != nil {
-			return nil, err
+			return err
 		}
 		if waited++; version == c.memory.version {
 			waited += quietRound
@@ -108,7 +127,7 @@ func (c *checker) run(ctx context.Context) (*Report, error) {
 		}
 		waited, batch = patience-2*quietRound, min(2*batch, c.capacity)
 	}
-	return c.finish(), nil
+	return nil
 }
 
 // round runs each resident workgroup until it ends or only waits.
@@ -161,14 +180,18 @@ func (c *checker) start(number int64) {
 	c.resident = append(c.resident, g)
 }
 
-func (c *checker) finish() *Report {
+func (c *checker) distinctFindings() []Finding {
 	if c.racedUnwritten {
 		for _, i := range slices.Backward(c.unwrittenLDS) {
 			c.findings = slices.Delete(c.findings, i, i+1)
 		}
 	}
+	return mergeBySource(c.findings)
+}
+
+func (c *checker) coverage() *Report {
 	r := &Report{
-		Kernel: c.kernel.DisplayName(), Findings: mergeBySource(c.findings), Instructions: c.instructions, Stopped: c.stopped,
+		Kernel: c.kernel.DisplayName(), Instructions: c.instructions,
 		Workgroups: c.dispatch.Workgroups, Covered: c.sample.count, Ranges: c.sample.ranges(), Dropped: []Dropped{},
 	}
 	for _, d := range c.dropped {

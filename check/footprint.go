@@ -2,6 +2,7 @@ package check
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/cdnasim/cdnasim/internal/memop"
 )
@@ -17,6 +18,8 @@ type footprint struct {
 	// before holds the chunks' old contents during a write, and changed the bytes that it altered; both follow chunks.
 	before  []byte
 	changed []uint64
+	// undefined follows chunks too, with the touched bytes that held no value before the instruction.
+	undefined []uint64
 }
 
 func newFootprint(ldsBytes int) footprint {
@@ -60,6 +63,11 @@ func (f *footprint) add(at uint32, size uint64) {
 	if shift+size > chunkBytes {
 		f.add((chunk+1)*chunkBytes, shift+size-chunkBytes)
 	}
+}
+
+// single reports whether all lanes touch one location of this size.
+func (f *footprint) single(size int) bool {
+	return len(f.chunks) == 1 && bits.OnesCount64(f.masks[f.chunks[0]]) == size
 }
 
 // chunkOf relies on LDS having the capacity of whole chunks.

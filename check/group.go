@@ -62,7 +62,10 @@ func (g *group) run(ctx context.Context) error {
 			return err
 		}
 		progress = false
-		for _, w := range g.waves {
+		for i, w := range g.waves {
+			if g.checker.reversed {
+				w = g.waves[len(g.waves)-1-i]
+			}
 			if w.ended || w.barrier != nil || w.asleep() || g.checker.stopped {
 				continue
 			}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/cdnasim/cdnasim/internal/wave"
@@ -105,10 +106,23 @@ func (p *prober) run(w *waveRun, st *step) {
 	for i, r := range p.regs {
 		copy(p.value(s, r), p.after[i][:])
 		if i < p.written {
+			if st.carries {
+				fillCarries(&p.differs[i])
+			}
 			copy(w.taint.bits(r), p.differs[i][:])
 		}
 	}
 	s.SCC, s.Mode = p.scc[0] != 0, modeAfter
+}
+
+// fillCarries taints the few bits of an undefined sum or product that came out the same in every probe by chance.
+func fillCarries(differs *wave.Vec) {
+	const mostOfAWord = 24
+	for lane, word := range differs {
+		if bits.OnesCount32(word) > mostOfAWord {
+			differs[lane] = word | -word
+		}
+	}
 }
 
 // substitute restores the inputs with garbage in their undefined bits. The irregular value differs between
@@ -119,12 +133,12 @@ func (p *prober) substitute(w *waveRun, garbage uint32) {
 		if copy(value, p.before[i][:]); w.taint.lanes[r] == 0 {
 			continue
 		}
-		bits := garbage
+		own := garbage
 		if garbage == probeValues[len(probeValues)-1] {
-			bits ^= uint32(r+1) * 0x9e3779b9 & 0x03ff03ff
+			own ^= uint32(r+1) * 0x9e3779b9 & 0x03ff03ff
 		}
 		for lane, tainted := range w.taint.bits(r) {
-			value[lane] = value[lane]&^tainted | bits&tainted
+			value[lane] = value[lane]&^tainted | own&tainted
 		}
 	}
 }

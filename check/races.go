@@ -27,6 +27,8 @@ type ldsRecord struct {
 	known *clock
 	// sawTaint marks a read of bytes that held no defined value.
 	sawTaint bool
+	// setsFlag marks a store in which all lanes write one location.
+	setsFlag bool
 }
 
 // chunk lists the accesses to 64 bytes of LDS that a later one could still race with.
@@ -39,6 +41,8 @@ type chunk struct {
 type touch struct {
 	op    *operation
 	bytes uint64
+	// first has the bytes that held no value before the access.
+	first uint64
 }
 
 func (w *waveRun) nextStamp() uint64 {
@@ -58,30 +62,32 @@ func (w *waveRun) checkRaces(op *operation, f *footprint) {
 		op.stamp = w.nextStamp()
 	}
 	writes := op.writes()
+	op.setsFlag = op.step.Mem.Action == memop.Store && f.single(op.step.Mem.Bytes)
 	for i, index := range f.chunks {
-		c, bytes := &w.group.chunks[index], f.masks[index]
+		c, now := &w.group.chunks[index], touch{op, f.masks[index], f.undefined[i]}
 		if writes {
-			w.compare(op, c.writes, index, bytes, f.changed[i])
-			w.compare(op, c.reads, index, bytes, f.changed[i])
+			w.compare(now, c.writes, index, f.changed[i])
+			w.compare(now, c.reads, index, f.changed[i])
 		} else {
-			w.compare(op, c.writes, index, bytes, 0)
+			w.compare(now, c.writes, index, 0)
 		}
 	}
-	if op.step.polls || op.step.Mem.Action == memop.Atomic && !op.step.dst.empty() {
+	if op.step.polls || op.step.atomic && !op.step.dst.empty() {
 		w.acquire(f)
 	}
 	op.known = w.known
-	for _, index := range f.chunks {
-		c := &w.group.chunks[index]
-		if c.writes = w.prune(c.writes, op, f.masks[index], writes); !writes {
-			c.reads = w.prune(c.reads, op, f.masks[index], true)
+	for i, index := range f.chunks {
+		c, now := &w.group.chunks[index], touch{op, f.masks[index], f.undefined[i]}
+		if c.writes = w.prune(c.writes, now, writes); !writes {
+			c.reads = w.prune(c.reads, now, true)
 		}
 	}
 }
 
-func (w *waveRun) compare(op *operation, earlier []touch, index uint32, bytes, changed uint64) {
+func (w *waveRun) compare(now touch, earlier []touch, index uint32, changed uint64) {
+	op := now.op
 	for _, t := range earlier {
-		shared := t.bytes & bytes
+		shared := t.bytes & now.bytes
 		if shared == 0 || t.op.settled(w.group.epoch) {
 			continue
 		}
@@ -92,18 +98,23 @@ func (w *waveRun) compare(op *operation, earlier []touch, index uint32, bytes, c
 			if t.op.open && t.op.step.Mem.ToLDS != op.step.Mem.ToLDS {
 				w.reportEarlyLDSUse(op, t.op, at)
 			}
-		case t.op.stamp <= w.known[t.op.wave.index], mayOverlap(op.step, t.op.step):
-		case op.step == t.op.step && shared&changed == 0:
-			// Several waves store the same value with one instruction, as Triton does for replicated data.
+		case t.op.stamp <= w.known[t.op.wave.index]:
+			w.checker.orderMatters = true
+		case mayOverlap(now, t), mayOverlap(t, now):
+		case shared&changed == 0 && (op.step == t.op.step || op.setsFlag && t.op.setsFlag):
+			// Several waves store the same value: Triton's replicated data, or a flag that any of them may raise.
 		default:
 			w.reportRace(op, t.op, at)
 		}
 	}
 }
 
-// mayOverlap reports whether two instructions are the kind that synchronise, and so need no order.
-func mayOverlap(a, b *step) bool {
-	return a.polls || b.polls || a.Mem.Action == memop.Atomic && b.Mem.Action == memop.Atomic
+// mayOverlap reports whether a is the kind of access that synchronises with b, and so needs no order.
+// An atomic store compiles to a plain one, so a poll takes any store for one, except that which gives the flag its first value.
+func mayOverlap(a, b touch) bool {
+	other := b.op.step
+	initializes := other.Mem.Action == memop.Store && (a.first|b.first)&a.bytes&b.bytes != 0
+	return !initializes && (a.op.step.polls || a.op.step.atomic && (other.atomic || other.scoped))
 }
 
 // acquire lets a wave that reads a flag learn what its writers had done before they wrote it.
@@ -126,19 +137,23 @@ func (w *waveRun) acquire(f *footprint) {
 	}
 }
 
-// prune drops settled accesses from a list. With add, op joins it and stands in for its wave's earlier accesses of the same sort.
-func (w *waveRun) prune(list []touch, op *operation, bytes uint64, add bool) []touch {
+// prune drops settled accesses from a list. With add, now joins it and stands in for its wave's earlier accesses of the same sort.
+func (w *waveRun) prune(list []touch, now touch, add bool) []touch {
 	kept := list[:0]
 	for _, t := range list {
-		if add && t.op.wave == w && op.supersedes(t.op) {
-			t.bytes &^= bytes
+		if t.op.settled(w.group.epoch) {
+			continue
 		}
-		if t.bytes != 0 && !t.op.settled(w.group.epoch) {
+		if add && t.op.wave == w && now.op.supersedes(t.op) {
+			now.first |= t.first & t.bytes & now.bytes
+			t.bytes &^= now.bytes
+		}
+		if t.bytes != 0 {
 			kept = append(kept, t)
 		}
 	}
 	if add {
-		kept = append(kept, touch{op, bytes})
+		kept = append(kept, now)
 	}
 	return kept
 }
@@ -146,7 +161,7 @@ func (w *waveRun) prune(list []touch, op *operation, bytes uint64, add bool) []t
 // supersedes reports whether whatever races with an earlier access of the same wave also races with op.
 func (op *operation) supersedes(earlier *operation) bool {
 	a, b := op.step, earlier.step
-	sameSort := a.polls == b.polls && a.Mem.Action == b.Mem.Action
+	sameSort := a.polls == b.polls && a.atomic == b.atomic && a.Mem.Action == b.Mem.Action
 	return sameSort && (!earlier.open || earlier.counter == op.counter && (earlier.ordered || a == b))
 }
 

@@ -36,8 +36,12 @@ type step struct {
 	dst           span
 	// crossesLanes says that it may read or write lanes that are not active.
 	crossesLanes, compares, relative bool
+	// carries marks arithmetic in which a bit can change all those above it.
+	carries bool
 	// coherent marks a load that can see what another workgroup stores, and polls one that waits for a flag in LDS.
 	coherent, polls bool
+	// scoped marks a flat instruction that the source made atomic or volatile, and atomic any that is known to be atomic.
+	scoped, atomic bool
 	// stretch counts the barriers at lower addresses.
 	stretch int
 	// cycles is the least time that it takes to issue, and work what it costs to check.
@@ -72,6 +76,7 @@ func (c *code) describe(st *step, inst *isa.Inst) {
 	st.reads, st.writes = c.spans(sourcesOf(inst)...), c.spans(inst.Writes()...)
 	st.crossesLanes = st.Class == program.MFMA || strings.Contains(name, "lane")
 	st.compares = strings.HasPrefix(name, "v_cmp") || strings.HasPrefix(name, "s_cmp")
+	st.carries = slices.ContainsFunc([]string{"add", "sub", "mul", "mad", "fma"}, func(part string) bool { return strings.Contains(name, part) })
 	st.relative = strings.HasPrefix(name, "s_movrel")
 	st.cycles, st.work = issueCycles, 1
 	switch {
@@ -114,7 +119,10 @@ func (c *code) describeAccess(st *step) {
 	st.reads = slices.Concat(st.address, st.data)
 	st.coherent = st.Mem.Action == memop.Atomic || st.Flags.Has(isa.SC0|isa.SC1|isa.GLC|isa.NT)
 	// Unoptimised code reaches LDS through flat instructions, whose scope bits give atomics away. Both bits mean volatile.
-	st.polls = st.Mem.Space == memop.Flat && !st.dst.empty() && st.Flags.Has(isa.SC0) != st.Flags.Has(isa.SC1)
+	st.scoped = st.Mem.Space == memop.Flat && (st.Flags.Has(isa.SC0) || st.Flags.Has(isa.SC1))
+	st.atomic = st.Mem.Action == memop.Atomic || st.scoped && st.Flags.Has(isa.SC0) != st.Flags.Has(isa.SC1)
+	// Its loops are too long to be known by their shape, so each of its swaps counts as a poll.
+	st.polls = st.scoped && strings.Contains(st.Op.Name, "swap")
 }
 
 // lanesOf returns the lanes of a register that the instruction may touch.

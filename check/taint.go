@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 
+	"github.com/cdnasim/cdnasim/internal/memop"
 	"github.com/cdnasim/cdnasim/internal/wave"
 	"github.com/cdnasim/cdnasim/isa"
 )
@@ -136,11 +137,27 @@ func (w *waveRun) reportTaint(st *step, r register, lanes uint64, use string) {
 	case inLDS:
 		c.unwrittenLDS = append(c.unwrittenLDS, len(c.findings))
 	}
+	if r < firstScalar && w.storesPartly(st, r, firstLane(w.taint.lanes[r]&lanes)) {
+		fix += ". If they are only a struct's padding, this is harmless: clear the struct first, or accept it with --baseline"
+	}
 	if from.step == st && from.place == inRegister {
 		w.report(kind, st, nil, fmt.Sprintf("%s %s, but it was never written", what, use), fix)
 		return
 	}
 	w.report(kind, st, c.site(from.step, w.index), fmt.Sprintf("%s %s, but it depends on %s", what, use, source), fix)
+}
+
+// storesPartly reports whether an instruction stores a register, and some of a lane's bytes do have a value.
+func (w *waveRun) storesPartly(st *step, r register, lane int) bool {
+	if st.Mem == nil || st.Mem.Action != memop.Store || len(st.data) == 0 || !st.data[0].has(r) {
+		return false
+	}
+	for at := range min(st.Mem.Bytes, 4*int(st.data[0].end-st.data[0].first)) {
+		if w.taint.bits(st.data[0].first + register(at/4))[lane]>>(8*(at%4))&0xff == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // checkBranchTaint runs before a branch or a jump.

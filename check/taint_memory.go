@@ -40,8 +40,10 @@ func (w *waveRun) checkAddressTaint(st *step) {
 // moveTaint does to the taint what the instruction is about to do to the data. It reports whether LDS bytes that it touches are tainted.
 func (w *waveRun) moveTaint(st *step, a *memop.Access, f *footprint) (inLDSBytes bool) {
 	exec := w.state.Exec()
+	f.undefined = f.undefined[:0]
 	for _, index := range f.chunks {
-		inLDSBytes = inLDSBytes || w.group.chunks[index].tainted&f.masks[index] != 0
+		undefined := w.group.chunks[index].tainted & f.masks[index]
+		f.undefined, inLDSBytes = append(f.undefined, undefined), inLDSBytes || undefined != 0
 	}
 	data, inData := w.firstTainted(st, st.data, exec)
 	switch {
