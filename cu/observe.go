@@ -1,7 +1,10 @@
 package cu
 
 import (
+	"math/bits"
+
 	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/wave"
 	"github.com/cdnasim/cdnasim/simd"
 )
 
@@ -15,7 +18,9 @@ type issueLog struct {
 func (c *CU) observeIssue(w *waveSlot) {
 	o, t := w.op, w.ready-simd.Slot
 	if profile := c.shared.Profile; profile != nil {
-		profile[o.index].Executions++
+		p := &profile[o.index]
+		p.Executions++
+		p.ActiveLanes, p.SeenLanes = p.ActiveLanes+int64(bits.OnesCount64(w.state.Exec())), p.SeenLanes+wave.Lanes
 	}
 	if c.trace == nil {
 		return

@@ -72,6 +72,9 @@ func (g *GPU) explain(stopped *engine.Stopped, k *cu.Kernel) error {
 		f.Kind, f.Detail = CycleLimit, fmt.Sprintf("after %d cycles %s; if the kernel does end, raise --max-cycles", g.settings().MaxCycles, loop)
 	case stopped.Kind == cu.Spinning:
 		f.Kind, f.Detail = Deadlock, loop+", which changes nothing, and every other wave also spins or waits at a barrier"
+		if held := int64(k.Occupancy.GroupsPerCU * g.device.CUs()); k.Dispatch.Workgroups > held {
+			f.Detail += fmt.Sprintf("; the GPU holds %d of the %d workgroups at once, so none may wait for those that start later", held, k.Dispatch.Workgroups)
+		}
 	}
 	return f
 }

@@ -13,6 +13,8 @@ type InstructionProfile struct {
 	PC         uint64
 	Inst       isa.Inst
 	Executions int64
+	// IdleLanes is the mean share of the lanes that EXEC turned off.
+	IdleLanes float64
 	// Stalls holds the wave cycles spent at this instruction, beyond its issue.
 	Stalls map[Stall]int64
 	// Blamed is the wave cycles that waits spent on this memory instruction.
@@ -70,7 +72,8 @@ func newProfile(code *program.Program, entries []stats.Profile) []InstructionPro
 		}
 		p := InstructionProfile{
 			PC: code.Insts[i].PC, Inst: code.Insts[i].Inst, Executions: e.Executions, Stalls: map[Stall]int64{},
-			Blamed: e.Blamed, ConflictCycles: e.ConflictCycles, Lines: e.Lines, Bytes: e.Bytes, SetConflictCycles: e.SetConflictCycles,
+			IdleLanes: ratio(e.SeenLanes-e.ActiveLanes, e.SeenLanes),
+			Blamed:    e.Blamed, ConflictCycles: e.ConflictCycles, Lines: e.Lines, Bytes: e.Bytes, SetConflictCycles: e.SetConflictCycles,
 			FromL1: e.Served[stats.L1], FromL2: e.Served[stats.L2], FromLLC: e.Served[stats.LLC], FromHBM: e.Served[stats.HBM],
 		}
 		for cause, cycles := range e.Stalls {

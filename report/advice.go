@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/wave"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/lds/banks"
 )
@@ -18,11 +19,13 @@ const (
 	material = 0.05
 	// sparse is the used part of its cache lines below which an access is uncoalesced. Runs of 64 bytes pass.
 	sparse = 0.45
+	// divergent is the share of idle lanes from which an instruction is named, if the vector ALUs are that busy too.
+	divergent = 0.5
 )
 
 // Advice names a fault that costs time, and where it is.
 type Advice struct {
-	// Kind is spill, bank-conflict, uncoalesced or stride.
+	// Kind is spill, bank-conflict, atomic-conflict, uncoalesced, stride or divergence.
 	Kind    string `json:"kind"`
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
@@ -57,6 +60,22 @@ type rule struct {
 
 func (in *Instruction) scratch() bool { return in.inst.Op.Encoding == isa.SCRATCH }
 
+// masked reports whether an instruction works only in the active lanes.
+func (in *Instruction) masked() bool {
+	_, matrix := in.inst.Op.Matrix()
+	return !matrix && !strings.HasPrefix(in.inst.Op.Name, "s_") && !strings.Contains(in.inst.Op.Name, "lane_")
+}
+
+func (in *Instruction) activeLanes() string {
+	return fmt.Sprintf("%.3g of %d lanes active", wave.Lanes*(1-in.IdleLanes), wave.Lanes)
+}
+
+// updatesLDS tells LDS atomics, whose lanes collide even at equal addresses, from reads, writes and shuffles.
+func (in *Instruction) updatesLDS() bool {
+	return in.inst.Op.Encoding == isa.DS && !slices.ContainsFunc([]string{"read", "write", "permute", "swizzle"},
+		func(part string) bool { return strings.Contains(in.inst.Op.Name, part) })
+}
+
 // lineUse is the part of the touched cache lines that the lanes asked for.
 func (in *Instruction) lineUse() float64 { return ratio(in.Bytes, lineBytes*in.Lines) }
 
@@ -77,14 +96,7 @@ func (r *Run) rules(rows []*Instruction) []rule {
 		}
 		setConflicts += in.SetConflictCycles
 	}
-	return []rule{r.spillRule(), {
-		kind: "bank-conflict", total: r.LDS.ActiveCycles, message: "LDS bank conflicts take %s of the LDS cycles.",
-		fix:   `Pad or swizzle the rows; "cdnasim banks" finds a layout without conflicts.`,
-		waste: func(in *Instruction) int64 { return in.ConflictCycles },
-		detail: func(in *Instruction) string {
-			return fmt.Sprintf("%.3g times its conflict-free cycles", r.conflictFactor(in))
-		},
-	}, {
+	return []rule{r.spillRule(), r.conflictRule(false), r.conflictRule(true), r.divergenceRule(), {
 		kind: "uncoalesced", total: lines, message: "Uncoalesced (strided or scattered) access: %s of the cache lines touched are needless.",
 		fix: "Let neighbouring lanes touch neighbouring addresses, in runs of 128 bytes: move each lane's adjacent elements in one wider instruction, or transpose through LDS.",
 		waste: func(in *Instruction) int64 {
@@ -104,6 +116,45 @@ func (r *Run) rules(rows []*Instruction) []rule {
 			return fmt.Sprintf("loses %.0f cycles each time", ratio(in.SetConflictCycles, in.Executions))
 		},
 	}}
+}
+
+func (r *Run) conflictRule(atomics bool) rule {
+	conflict := rule{
+		kind: "bank-conflict", total: r.LDS.ActiveCycles, message: "LDS bank conflicts take %s of the LDS cycles.",
+		fix: `Pad or swizzle the rows; "cdnasim banks" finds a layout without conflicts.`,
+		waste: func(in *Instruction) int64 {
+			if in.updatesLDS() != atomics {
+				return 0
+			}
+			return in.ConflictCycles
+		},
+		detail: func(in *Instruction) string {
+			return fmt.Sprintf("%.3g times its conflict-free cycles", r.conflictFactor(in))
+		},
+	}
+	if atomics {
+		conflict.kind, conflict.message = "atomic-conflict", "LDS atomics whose lanes meet at an address or in a bank take turns, for %s of the LDS cycles."
+		conflict.fix = "Combine the lanes' values first, or give neighbouring lanes their own copies of the counters. Padding does not part lanes that share an address."
+	}
+	return conflict
+}
+
+func (r *Run) divergenceRule() rule {
+	divergence := rule{
+		kind: "divergence", total: r.Instructions.VALU, message: "Inactive lanes waste %s of the vector ALUs' work.",
+		fix: "Let the 64 lanes of a wave take the same branches and trip counts: group similar items, or spread one item's work over the wave.",
+		waste: func(in *Instruction) int64 {
+			if r.Utilization.VALU < divergent || in.IdleLanes < divergent || !strings.HasPrefix(in.inst.Op.Name, "v_") {
+				return 0
+			}
+			return int64(in.IdleLanes * float64(in.Executions))
+		},
+		detail: (*Instruction).activeLanes,
+	}
+	if block := r.launch.Block; block[0]*block[1]*block[2] <= wave.Lanes/2 {
+		divergence.fix = "A wave has 64 lanes, and this block fills at most half of them. Use a multiple of 64 threads."
+	}
+	return divergence
 }
 
 func (r *Run) spillRule() rule {
@@ -179,7 +230,7 @@ func (r *Run) writeAdvice(out *strings.Builder) {
 		return
 	}
 	if len(r.Advice) == 0 {
-		out.WriteString("No spill, bank conflict, uncoalesced access or bad stride matters here.\n")
+		out.WriteString("No spill, bank conflict, uncoalesced access, bad stride or divergence matters.\n")
 	}
 	for i, advice := range r.Advice {
 		text := fmt.Sprintf("%s Waves spend %s of their time on these instructions.", advice.Message, plain.Percent(advice.Share))

@@ -37,6 +37,8 @@ type Instruction struct {
 	// Share is the part of all wave time spent issuing this instruction or stalled at it.
 	Share  float64             `json:"share"`
 	Stalls map[gpu.Stall]int64 `json:"stalls,omitempty"`
+	// IdleLanes is the mean share of the lanes that are off, for an instruction that EXEC governs.
+	IdleLanes float64 `json:"idle_lanes,omitempty"`
 	// BlamedCycles is the time that waits, further on, spent on this memory instruction.
 	BlamedCycles      int64 `json:"blamed_cycles,omitempty"`
 	ConflictCycles    int64 `json:"conflict_cycles,omitempty"`
@@ -103,12 +105,15 @@ func (r *Run) rows() []*Instruction {
 		for _, stalled := range p.Stalls {
 			cycles += stalled
 		}
-		waited := p.Stalls[gpu.StallVMEMWait] + p.Stalls[gpu.StallLDSWait] + p.Stalls[gpu.StallScalarWait]
+		waited := p.Stalls[gpu.StallVMEMWait] + p.Stalls[gpu.StallLDSWait] + p.Stalls[gpu.StallScalarWait] + p.Stalls[gpu.StallDrain]
 		rows[i] = &Instruction{
 			PC: p.PC, Text: p.Inst.String(), Source: shortPosition(position), Executions: p.Executions,
 			Share: ratio(cycles, r.WaveCycles), Stalls: p.Stalls, BlamedCycles: p.Blamed, ConflictCycles: p.ConflictCycles,
 			Lines: p.Lines, Bytes: p.Bytes, SetConflictCycles: p.SetConflictCycles, ServedBy: [4]int64{p.FromL1, p.FromL2, p.FromLLC, p.FromHBM},
 			inst: p.Inst, cost: ratio(cycles-waited+p.Blamed, r.WaveCycles), code: sources.text(position),
+		}
+		if rows[i].masked() {
+			rows[i].IdleLanes = p.IdleLanes
 		}
 	}
 	return rows

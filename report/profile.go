@@ -80,6 +80,9 @@ func (r *Run) notes(in *Instruction) []string {
 	if len(stalls) > 0 {
 		notes = append(notes, strings.Join(stalls, ", "))
 	}
+	if in.IdleLanes >= divergent {
+		notes = append(notes, in.activeLanes())
+	}
 	if in.ConflictCycles > 0 {
 		notes = append(notes, fmt.Sprintf("bank conflicts %.3gx", r.conflictFactor(in)))
 	}

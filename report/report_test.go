@@ -75,6 +75,7 @@ func TestVerdict(t *testing.T) {
 			r.IssueCycles, r.Stalls = 40, map[gpu.Stall]int64{gpu.StallVMEMWait: 25, gpu.StallVMEMIssue: 35}
 		},
 		"barrier": func(r *Run) { r.Stalls = map[gpu.Stall]int64{gpu.StallVMEMWait: 10, gpu.StallBarrier: 80} },
+		"sleep":   func(r *Run) { r.Stalls = map[gpu.Stall]int64{gpu.StallNop: 80} },
 		"issue":   func(r *Run) { r.IssueCycles = 100 },
 	} {
 		run := &Run{dev: mi300x(t), launch: &launch.Launch{}, Result: gpu.Result{
@@ -98,7 +99,7 @@ func TestListingAccountsForAllWaveTime(t *testing.T) {
 	}
 	assert.Len(t, run.Profile, rows)
 	assert.InDelta(t, 1, regions, 0.005)
-	assert.InDelta(t, 1, lines, 0.02)
+	assert.InDelta(t, 1, lines, 0.005)
 	assert.True(t, run.Listing.Regions[0].Loop)
 	assert.Greater(t, run.Listing.Regions[0].Share, 0.5)
 	assert.Contains(t, run.Listing.Lines[0].Source, ".go:")
@@ -228,4 +229,11 @@ func TestLaunchesArePairedByName(t *testing.T) {
 	assert.Regexp(t, `(?s)^b: B takes 50.0% more time than A.*a: only in A\nc: only in B\n$`, text.String())
 	_, err = Compare([]*Run{run("a", 1), run("b", 2)}, []*Run{run("c", 1)})
 	require.ErrorContains(t, err, "no launch of the same name")
+}
+
+func TestIdleCUsAreBlamedOnStragglersOnlyIfTheCountCannotExplainThem(t *testing.T) {
+	for busy, straggles := range map[float64]bool{0.05: true, 0.45: false} {
+		run := &Run{dev: mi300x(t), Result: gpu.Result{Workgroups: 305, Utilization: gpu.Utilization{CU: busy}}}
+		assert.Equal(t, straggles, strings.Contains(run.idleCUs(), "a few run much longer"), busy)
+	}
 }

@@ -17,6 +17,8 @@ const (
 	throttled = 0.95
 	// uneven is the share of the CUs' time below which idle CUs are worth naming.
 	uneven = 0.9
+	// straggling is the part of an even spread's CU time below which some workgroups must outlast the others.
+	straggling = 0.5
 )
 
 // share is a labelled fraction.
@@ -117,7 +119,13 @@ func (r *Run) idleCUs() string {
 	if cus := r.dev.CUs(); r.Workgroups < int64(cus) {
 		return fmt.Sprintf("with %s, %d of the %d CUs have no work", plain.Plural(r.Workgroups, "workgroup"), int64(cus)-r.Workgroups, cus)
 	}
-	return fmt.Sprintf("the CUs hold no workgroup for %s of the launch", plain.Percent(1-r.Utilization.CU))
+	idle := fmt.Sprintf("the CUs hold no workgroup for %s of the launch", plain.Percent(1-r.Utilization.CU))
+	// Whole workgroups of equal length leave at most this much idle, in a last round that is nearly empty.
+	cus := int64(r.dev.CUs())
+	if even := ratio(r.Workgroups, (r.Workgroups+cus-1)/cus*cus); r.Utilization.CU < even*straggling && r.Utilization.Dispatch < even*straggling/2 {
+		idle += ", because a few run much longer than the rest"
+	}
+	return idle
 }
 
 func (r *Run) powerLimited() bool {
@@ -160,8 +168,9 @@ func (r *Run) waiting(busiest share) (key, sentence string) {
 		{"scalar_latency", "Scalar load latency is the bottleneck: " + r.unhidden("scalar loads"), r.stalled(gpu.StallScalarWait)},
 		{"barrier", "Barriers are the bottleneck: waves wait for each other %s of their time", r.stalled(gpu.StallBarrier) / 2},
 		{"overlap", "Too little overlap is the bottleneck: waves queue for the matrix unit %s of their time, yet leave it idle in between", r.stalled(gpu.StallMatrix)},
+		{"sleep", "Idling is the bottleneck: waves spend %s of their time in s_sleep or s_nop, waiting for a flag or padding between instructions", r.stalled(gpu.StallNop)},
 		{issuing, "Instruction issue is the bottleneck: issuing, branching and waiting to issue take %s of the waves' time",
-			ratio(r.IssueCycles, r.WaveCycles) + r.stalled(gpu.StallVALU, gpu.StallArbitration, gpu.StallFetch, gpu.StallNop)},
+			ratio(r.IssueCycles, r.WaveCycles) + r.stalled(gpu.StallVALU, gpu.StallArbitration, gpu.StallFetch)},
 	})[0]
 	if top.Key == "barrier" {
 		top.Value *= 2

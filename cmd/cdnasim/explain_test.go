@@ -46,6 +46,19 @@ func TestPlantedFaultsAreNamedWithTheirLines(t *testing.T) {
 	assert.Less(t, fixed.Cycles, run.Cycles)
 }
 
+func TestIdleAndCollidingLanesAreNamed(t *testing.T) {
+	code := compileSample(t, "lanes.hip")
+	for kernel, kind := range map[string]string{"diverge": "divergence", "count": "atomic-conflict"} {
+		advice := func(spread string) []report.Advice {
+			return succeedJSON[report.Run](t, withFlags("--profile --grid 1 --block 1024 --arg buf:f32:1024 --arg i32:"+spread, "run", code, "--kernel", kernel)...).Advice
+		}
+		narrow := advice("2")
+		require.Len(t, narrow, 1, kernel)
+		assert.Equal(t, kind, narrow[0].Kind)
+		assert.Empty(t, advice("64"), kernel)
+	}
+}
+
 func TestWhatIfFindsThePlantedCost(t *testing.T) {
 	gemm := "run gemm --size 512 --gpu mi355x --what-if --swizzle "
 	gain := func(swizzle string) float64 {

@@ -20,6 +20,8 @@ type Profile struct {
 	ConflictCycles, SetConflictCycles int64
 	Lines, Bytes                      int64
 	Served                            [HBM + 1]int64
+	// ActiveLanes of SeenLanes were on. They are only ever divided, so extrapolation leaves them alone.
+	ActiveLanes, SeenLanes int64
 }
 
 // Add adds other to p.
@@ -30,6 +32,8 @@ func (p *Profile) Add(other *Profile) {
 	p.SetConflictCycles += other.SetConflictCycles
 	p.Lines += other.Lines
 	p.Bytes += other.Bytes
+	p.ActiveLanes += other.ActiveLanes
+	p.SeenLanes += other.SeenLanes
 	for i, n := range other.Stalls {
 		p.Stalls[i] += n
 	}
