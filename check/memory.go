@@ -39,7 +39,7 @@ func (w *waveRun) access(st *step) {
 	}
 	if len(f.chunks) > 0 {
 		op.sawTaint = sawTaint
-		w.checkRaces(op, f)
+		w.checkRaces(op, a, f)
 	}
 	if !st.dst.empty() && a.Global|a.LDS != 0 {
 		w.noteLoad(st, a)

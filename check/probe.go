@@ -18,8 +18,8 @@ type prober struct {
 	scc                    [1]uint32
 }
 
-// probeValues are the extremes of every integer and float type, a NaN, and an irregular value.
-var probeValues = [...]uint32{0, 0xffffffff, 0x7b7b7b7b, 0xfbfbfbfb, 0x80808080, 0x3d1e35a6}
+// probeValues are the extremes of every integer and float type, a NaN, an infinity, and an irregular value.
+var probeValues = [...]uint32{0, 0xffffffff, 0x7b7b7b7b, 0xfbfbfbfb, 0x80808080, 0x7f800000, 0x3d1e35a6}
 
 // compute executes an ALU or matrix instruction.
 func (w *waveRun) compute(st *step, exec uint64) {

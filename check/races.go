@@ -29,6 +29,9 @@ type ldsRecord struct {
 	sawTaint bool
 	// setsFlag marks a store in which all lanes write one location.
 	setsFlag bool
+	// from and to are where the first lane of a direct load reads and writes. from is 0 for other accesses.
+	from uint64
+	to   uint32
 }
 
 // chunk lists the accesses to 64 bytes of LDS that a later one could still race with.
@@ -56,10 +59,12 @@ func (op *operation) settled(epoch int) bool { return !op.open && op.closedIn < 
 func (op *operation) writes() bool { return op.step.writesLDS() }
 
 // checkRaces compares an access with the earlier ones to the same bytes, and records it.
-func (w *waveRun) checkRaces(op *operation, f *footprint) {
+func (w *waveRun) checkRaces(op *operation, a *memop.Access, f *footprint) {
 	op.issuedIn, op.stamp = w.group.epoch, math.MaxUint64
 	if !op.step.Mem.ToLDS {
 		op.stamp = w.nextStamp()
+	} else if a.Global != 0 {
+		op.from, op.to = a.Addr[firstLane(a.Global)], a.Second[firstLane(a.Global)]
 	}
 	writes := op.writes()
 	op.setsFlag = op.step.Mem.Action == memop.Store && f.single(op.step.Mem.Bytes)
@@ -101,12 +106,20 @@ func (w *waveRun) compare(now touch, earlier []touch, index uint32, changed uint
 		case t.op.stamp <= w.known[t.op.wave.index]:
 			w.checker.orderMatters = true
 		case mayOverlap(now, t), mayOverlap(t, now):
-		case shared&changed == 0 && (op.step == t.op.step || op.setsFlag && t.op.setsFlag):
-			// Several waves store the same value: Triton's replicated data, or a flag that any of them may raise.
+		case shared&changed == 0 && op.repeats(t.op):
 		default:
 			w.reportRace(op, t.op, at)
 		}
 	}
+}
+
+// repeats reports whether two stores of equal values are meant to be equal: Triton's replicated data, or a flag
+// that any wave may raise. Direct loads from different places are equal only by chance, as in buffers of zeros.
+func (op *operation) repeats(earlier *operation) bool {
+	if op.from != 0 && earlier.from != 0 && op.to == earlier.to && op.from != earlier.from {
+		return false
+	}
+	return op.step == earlier.step || op.setsFlag && earlier.setsFlag
 }
 
 // mayOverlap reports whether a is the kind of access that synchronises with b, and so needs no order.

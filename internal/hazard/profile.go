@@ -239,6 +239,10 @@ func (p *Profile) placesResult() bool {
 	if p.inst.Form == isa.FormSDWA {
 		return p.inst.SDWA.DstSel != dword
 	}
+	if p.named("v_cvt_sr_fp8", "v_cvt_sr_bf8") {
+		// These choose one of four bytes, with the next lower bit as well.
+		return p.inst.OpSel&(destination|destination>>1) != 0
+	}
 	return p.inst.Op.Encoding != isa.VOP3P && p.inst.OpSel&destination != 0
 }
 
