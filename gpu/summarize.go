@@ -69,6 +69,9 @@ func (g *GPU) result(k *hsaco.Kernel, kernel *cu.Kernel, out *engine.Outcome) *R
 	if r.Output = kernel.Dispatch.Host.Output(); len(r.Output) > 0 {
 		r.Warnings = append(r.Warnings, "the kernel prints, and the simulated host answers at once: remove printf before reading its time")
 	}
+	if kernel.Dispatch.DropsOutput() {
+		r.Warnings = append(r.Warnings, "the output of buffered printf is dropped: compile HIP with -mprintf-kind=hostcall to see it")
+	}
 	r.Profile = newProfile(kernel.Program, out.Profile)
 	if t := g.options.Trace; t != nil {
 		r.Trace = newTrace(t, kernel.Program, out)

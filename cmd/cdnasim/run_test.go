@@ -208,15 +208,20 @@ func TestOccupancyOfBareNumbers(t *testing.T) {
 
 // The printed value steers nothing, so only a run that goes back for all values gets it right.
 func TestRunPassesOnWhatAKernelPrints(t *testing.T) {
-	code := testtool.File(t, "say.hsaco", testtool.CompileHIP(t, isa.GFX942, `
+	const source = `
 		extern "C" __attribute__((device)) int printf(const char*, ...);
 		extern "C" __attribute__((global)) void say(float* x, int stop) {
 			printf("got %g\n", x[__builtin_amdgcn_workitem_id_x()] * 1.5f);
 			if (stop) __builtin_trap();
-		}`, "--offloadlib", "--rocm-device-lib-path="+filepath.Join(hiptest.ROCm(t), "lib", "amdgcn", "bitcode")))
-	for status := range 2 {
-		got := invoke(t, withFlags(fmt.Sprint("--grid 1 --block 3 --what-if --arg buf:f32:3:iota --arg i32:", status), "run", code)...)
-		assert.Equal(t, status, got.status)
-		assert.Regexp(t, `^got 0\ngot 1.5\ngot 3\n(warning|cdnasim)`, got.stderr)
+		}`
+	libraries := "--rocm-device-lib-path=" + filepath.Join(hiptest.ROCm(t), "lib", "amdgcn", "bitcode")
+	say := func(kind string, stop int) string {
+		code := testtool.File(t, "say.hsaco", testtool.CompileHIP(t, isa.GFX942, source, "--offloadlib", libraries, "-mprintf-kind="+kind))
+		got := invoke(t, withFlags(fmt.Sprint("--grid 1 --block 3 --what-if --arg buf:f32:3:iota --arg i32:", stop), "run", code)...)
+		assert.Equal(t, stop, got.status)
+		return got.stderr
 	}
+	assert.Regexp(t, `^got 0\ngot 1.5\ngot 3\nwarning`, say("hostcall", 0))
+	assert.Regexp(t, `^got 0\ngot 1.5\ngot 3\ncdnasim: trap`, say("hostcall", 1))
+	assert.Contains(t, say("buffered", 0), "buffered printf is dropped")
 }

@@ -13,17 +13,20 @@ import (
 var le = binary.LittleEndian
 
 const (
-	// The grid's barrier and the queue's control block follow the 64-byte dispatch packet in one allocation.
-	gridSyncOffset, queueOffset, packetAndQueueBytes = 128, 256, 512
+	// After the 64-byte dispatch packet, one allocation holds a printf buffer with no room, the grid's barrier and the queue.
+	printfOffset, gridSyncOffset, queueOffset, packetAndQueueBytes = 64, 128, 256, 512
 	// Compilers widen scalar loads of the last arguments, so the runtime pads them.
 	kernargAlignment = 64
 
-	hostArgument, heapArgument = "hidden_hostcall_buffer", "hidden_heap_v1"
+	hostArgument, heapArgument, printfArgument = "hidden_hostcall_buffer", "hidden_heap_v1", "hidden_printf_buffer"
 )
 
 func takes(k *hsaco.Kernel, kind string) bool {
 	return slices.ContainsFunc(k.Args, func(arg hsaco.Arg) bool { return arg.Kind == kind })
 }
+
+// DropsOutput reports whether the kernel may use the buffered printf, whose every call finds the buffer full.
+func (d *Dispatch) DropsOutput() bool { return takes(d.kernel, printfArgument) }
 
 // writeArguments allocates the packet and the arguments, and returns the arguments' bytes.
 func (d *Dispatch) writeArguments(m *Module) ([]byte, error) {
@@ -65,6 +68,7 @@ func (d *Dispatch) hiddenArguments(m *Module) map[string]uint64 {
 		"hidden_private_base":       wave.PrivateAperture,
 		"hidden_queue_ptr":          d.packet + queueOffset,
 		"hidden_multigrid_sync_arg": d.packet + gridSyncOffset,
+		printfArgument:              d.packet + printfOffset,
 	}
 	if d.Host != nil {
 		hidden[hostArgument] = d.Host.Buffer
