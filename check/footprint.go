@@ -67,7 +67,14 @@ func (f *footprint) add(at uint32, size uint64) {
 
 // single reports whether all lanes touch one location of this size.
 func (f *footprint) single(size int) bool {
-	return len(f.chunks) == 1 && bits.OnesCount64(f.masks[f.chunks[0]]) == size
+	return len(f.chunks) == 1 && f.bytes() == size
+}
+
+func (f *footprint) bytes() (count int) {
+	for _, chunk := range f.chunks {
+		count += bits.OnesCount64(f.masks[chunk])
+	}
+	return count
 }
 
 // chunkOf relies on LDS having the capacity of whole chunks.

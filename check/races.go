@@ -29,6 +29,8 @@ type ldsRecord struct {
 	sawTaint bool
 	// setsFlag marks a store in which all lanes write one location.
 	setsFlag bool
+	// mixed marks a store whose own lanes give one location different values, so that what it leaves is open.
+	mixed bool
 	// from and to are where the first lane of a direct load reads and writes. from is 0 for other accesses.
 	from uint64
 	to   uint32
@@ -68,6 +70,7 @@ func (w *waveRun) checkRaces(op *operation, a *memop.Access, f *footprint) {
 	}
 	writes := op.writes()
 	op.setsFlag = op.step.Mem.Action == memop.Store && f.single(op.step.Mem.Bytes)
+	op.mixed = op.step.Mem.Action == memop.Store && w.lanesDisagree(op.step, a, f)
 	for i, index := range f.chunks {
 		c, now := &w.group.chunks[index], touch{op, f.masks[index], f.undefined[i]}
 		if writes {
@@ -111,15 +114,6 @@ func (w *waveRun) compare(now touch, earlier []touch, index uint32, changed uint
 			w.reportRace(op, t.op, at)
 		}
 	}
-}
-
-// repeats reports whether two stores of equal values are meant to be equal: Triton's replicated data, or a flag
-// that any wave may raise. Direct loads from different places are equal only by chance, as in buffers of zeros.
-func (op *operation) repeats(earlier *operation) bool {
-	if op.from != 0 && earlier.from != 0 && op.to == earlier.to && op.from != earlier.from {
-		return false
-	}
-	return op.step == earlier.step || op.setsFlag && earlier.setsFlag
 }
 
 // mayOverlap reports whether a is the kind of access that synchronises with b, and so needs no order.

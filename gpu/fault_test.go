@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -145,4 +146,11 @@ func TestMisuseIsAnError(t *testing.T) {
 	assert.ErrorContains(t, err, "bytes of LDS do not fit")
 	assert.ErrorContains(t, b.Free(1), "not the start of a buffer")
 	assert.ErrorContains(t, b.Read(0, make([]byte, 1)), "null pointer")
+}
+
+func TestADeadlockSaysWhenTheGridDoesNotFit(t *testing.T) {
+	for groups, fits := range map[int]bool{1: true, 1000: false} {
+		_, err := newBench(t, tiny(t, gfx950), gpu.Options{}).try(snippet{body: "1: s_sleep 99; s_branch 1b", groups: groups, threads: 1024})
+		assert.Equal(t, !fits, strings.Contains(faultOf(t, err).Detail, "of the 1000 workgroups at once"))
+	}
 }
