@@ -127,6 +127,24 @@ func TestSampledLaunchesAgreeWithExactOnes(t *testing.T) {
 	}
 }
 
+func TestStoresThatFillBuffersAreNotExtrapolatedPastTheBandwidth(t *testing.T) {
+	for _, limit := range []parameters{{"hbm.peak_gbps": 60}, {"fabric.write_gbps": 25}} {
+		d := miniature(t)
+		limit["l2.bytes"], limit["l2.early_write_back"] = 4<<20, 1
+		for key, value := range limit {
+			var err error
+			d, err = d.With(key, value, device.Inferred, "deep buffers before a narrow way out")
+			require.NoError(t, err)
+		}
+		const bytes = 352 << 20
+		got, err := gpu.Run(t.Context(), d, libraryLaunch(t, "stream", map[string]string{"op": "write", "bytes": "352MiB"}), gpu.Options{ClockMHz: 2000})
+		require.NoError(t, err)
+		require.True(t, got.Sampled)
+		gbps := min(d.HBM.PeakGBps*d.HBM.WriteEfficiency, float64(d.XCDs)*d.Fabric.WriteGBps)
+		assert.InEpsilon(t, bytes/gbps/1000, got.TimeUS, 0.05, "%v", limit)
+	}
+}
+
 func TestSamplingIgnoresThreadsAndObserversAndAddsUp(t *testing.T) {
 	l := libraryLaunch(t, "gemm", map[string]string{"m": "2048", "n": "1024", "k": "8192"})
 	plain := runMiniature(t, l, gpu.Options{Threads: 1})

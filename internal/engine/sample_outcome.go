@@ -24,6 +24,8 @@ func (s *sampler) extrapolate(out *Outcome) *Outcome {
 	if len(s.gaps) == 0 {
 		return out
 	}
+	s.skipped.counters[stats.HBMWrites] = max(int64(s.skipped.soiled)-s.warmedDirty, 0)
+	s.holdToBandwidth()
 	cycles, picos, simulated := out.Cycles, out.Picos, out.Counters.Instructions()
 	for i, die := range s.dies {
 		out.Cycles, out.Picos = max(out.Cycles, die.End+int64(s.cycles[i])), max(out.Picos, s.endPicos[i]+int64(s.picos[i]))
@@ -40,6 +42,35 @@ func (s *sampler) extrapolate(out *Outcome) *Outcome {
 		ExpectedError: math.Sqrt(s.doubt+float64(base*base)) / float64(out.Picos),
 	}
 	return out
+}
+
+// holdToBandwidth stretches the gaps if HBM or the fabric could not have carried their traffic in the time.
+// A window of stores can outrun both, by filling the buffers on the way.
+func (s *sampler) holdToBandwidth() {
+	c, link := &s.skipped.counters, &s.Device.Fabric
+	linkPicos := (float64(c[stats.FabricReads])/link.ReadGBps + float64(c[stats.FabricWrites])/2/link.WriteGBps) * cache.LineBytes * 1000
+	stretch := max(s.hbmPicos(c)/max(slices.Max(s.picos), 1), linkPicos/max(sum(s.picos), 1))
+	if stretch <= 1 {
+		return
+	}
+	for die := range s.dies {
+		s.cycles[die], s.picos[die] = s.cycles[die]*stretch, s.picos[die]*stretch
+	}
+	for i := range s.gaps {
+		s.gaps[i].cycles = int64(float64(s.gaps[i].cycles) * stretch)
+	}
+	waveCycles := simd.Slot * c.Instructions()
+	for _, cycles := range c[:stats.Stalls] {
+		waveCycles += cycles
+	}
+	wait := stats.StallDrain
+	for _, cause := range []stats.Counter{stats.StallVMEMWait, stats.StallVMEMIssue} {
+		if c[cause] > c[wait] {
+			wait = cause
+		}
+	}
+	c[wait] += int64(float64(waveCycles) * (stretch - 1))
+	c[stats.OccupiedCycles] = int64(float64(c[stats.OccupiedCycles]) * stretch)
 }
 
 // skippedExecutions counts each instruction in the gaps. That is exact for trips, and for workgroups that are all alike.
@@ -63,7 +94,6 @@ func (s *sampler) addCounters(c *stats.Counters, executions []int64) {
 		skipped[counted] = 0
 	}
 	s.course.Charge(&skipped, executions)
-	skipped[stats.HBMWrites] = max(int64(s.skipped.soiled)-s.warmedDirty, 0)
 	c.Add(&skipped)
 	c[stats.Workgroups], c[stats.Waves], c[stats.WaveCycles] = d.Workgroups, d.Workgroups*int64(d.WavesPerGroup), simd.Slot*c.Instructions()
 	for _, cycles := range c[:stats.Stalls] {
