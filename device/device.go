@@ -98,6 +98,7 @@ type Device struct {
 		ReadEfficiency    float64 `key:"hbm.read_efficiency,0.05,1" doc:"share of the peak that a stream of reads reaches"`
 		WriteEfficiency   float64 `key:"hbm.write_efficiency,0.05,1" doc:"share of the peak that a stream of writes reaches"`
 		MixedEfficiency   float64 `key:"hbm.mixed_efficiency,0.05,1" doc:"what is left of those when a channel turns between reads and writes"`
+		WriteIntervalNS   float64 `key:"hbm.write_interval_ns,0,20000" doc:"time between a channel's bursts of writes, which hold its reads up"`
 		RefreshIntervalNS float64 `key:"hbm.refresh_interval_ns,2000,1000000" doc:"time between a channel's refreshes"`
 		RefreshNS         float64 `key:"hbm.refresh_ns,0,1000" doc:"time that a refresh blocks the channel"`
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/cdnasim/cdnasim/internal/meter"
 )
 
-// turnBatch is how many lines a controller gathers before it turns a channel between reading and writing.
-const turnBatch = 32
+// mixedSpan is how many of a channel's last accesses tell whether it both reads and writes.
+const mixedSpan = 32
 
 // Stack times the channels of one HBM stack, in picoseconds.
 type Stack struct {
@@ -18,6 +18,7 @@ type Stack struct {
 	history                           []uint32
 	latency                           int64
 	refreshInterval, refresh, stagger int64
+	writeInterval, writeStagger       int64
 }
 
 // NewStack returns an idle stack.
@@ -28,6 +29,8 @@ func NewStack(d *device.Device) *Stack {
 		latency: int64(h.LatencyNS * 1000), refreshInterval: int64(h.RefreshIntervalNS * 1000), refresh: int64(h.RefreshNS * 1000),
 	}
 	s.stagger = s.refreshInterval / int64(h.ChannelsPerStack)
+	s.writeInterval = int64(h.WriteIntervalNS * 1000)
+	s.writeStagger = s.writeInterval / int64(h.ChannelsPerStack)
 	// The efficiencies include refresh, which is modelled apart.
 	awake := 1 - h.RefreshNS/h.RefreshIntervalNS
 	peak := float64(cache.LineBytes*1000*h.Stacks*h.ChannelsPerStack) / h.PeakGBps * awake
@@ -42,10 +45,10 @@ func (s *Stack) Access(local uint64, at int64, write bool) int64 {
 	channel := s.Channel(local)
 	direction, mixed := 0, 0
 	if write {
-		direction = 1
+		direction, at = 1, s.writeTurn(channel, at)
 	}
 	history := s.history[channel]<<1 | uint32(direction)
-	if s.history[channel] = history; history != 0 && history != 1<<turnBatch-1 {
+	if s.history[channel] = history; history != 0 && history != 1<<mixedSpan-1 {
 		mixed = 1
 	}
 	// Channels refresh in turn. Booking runs on a clock that stands still during a channel's refresh.
@@ -57,6 +60,14 @@ func (s *Stack) Access(local uint64, at int64, write bool) int64 {
 		period = start / awake
 	}
 	return start + period*s.refresh - offset + s.latency
+}
+
+// writeTurn returns when a channel next turns to its writes. It does all that have gathered in one burst, which reads wait out.
+func (s *Stack) writeTurn(channel int, at int64) int64 {
+	if s.writeInterval == 0 {
+		return at
+	}
+	return at + s.writeInterval - (at+int64(channel)*s.writeStagger)%s.writeInterval
 }
 
 // Forget promises that no access will be earlier than a time.

@@ -74,6 +74,8 @@ func TestNoPowerOfTwoStrideKeepsToAFewChannels(t *testing.T) {
 func TestStreamsReachTheirShareOfThePeak(t *testing.T) {
 	const lines = 200_000
 	d := mi300x(t)
+	// The wait for the first burst is no part of the rate.
+	d.HBM.WriteIntervalNS = 0
 	h := d.HBM
 	for writesInTwo, want := range []float64{h.ReadEfficiency, 2 / (1/h.ReadEfficiency + 1/h.WriteEfficiency) * h.MixedEfficiency, h.WriteEfficiency} {
 		stack, end := hbm.NewStack(d), int64(0)
@@ -97,4 +99,18 @@ func TestRefreshBlocksAChannelOnceAnInterval(t *testing.T) {
 	}
 	assert.InDelta(t, d.HBM.RefreshNS, blocked, step)
 	assert.InDelta(t, d.HBM.RefreshNS, longest, step)
+}
+
+func TestWritesGoInABurstThatReadsWaitOut(t *testing.T) {
+	d := mi300x(t)
+	d.HBM.RefreshNS = 0
+	h, stack := d.HBM, hbm.NewStack(d)
+	const writes = 100
+	latency, turn := int64(h.LatencyNS*1000), int64(h.WriteIntervalNS*1000)
+	for i := range int64(writes) {
+		assert.GreaterOrEqual(t, stack.Access(0, i*turn/writes, true), turn+latency)
+	}
+	assert.Equal(t, turn/2+latency, stack.Access(0, turn/2, false), "a read overtakes the gathered writes")
+	burst := writes * 128 * 1000 * float64(h.Stacks*h.ChannelsPerStack) / h.PeakGBps / h.WriteEfficiency
+	assert.InEpsilon(t, burst, stack.Access(0, turn, false)-turn-latency, 0.15, "a read waits for the whole burst")
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
 
-// writeBufferPicos is how far a stack lets its writes fall behind before it holds the dies back.
+// writeSlackPicos is how far a stack lets its writes fall behind their burst before it holds the dies back.
 // It has to outlast a refresh and two quanta, or the channels would run dry.
-const writeBufferPicos = 1_000_000
+const writeSlackPicos = 1_000_000
 
 // The time of the atomic units is booked in buckets of 65 ns.
 const atomicBucketShift = 16
@@ -32,9 +32,11 @@ type Slice struct {
 	interleave hbm.Interleave
 	stack      *hbm.Stack
 	latency    int64
-	alwaysHit  bool
-	atomics    meter.Bank
-	dwordPicos int32
+	// writeBuffer adds to writeSlackPicos the wait for a burst and the length of one.
+	writeBuffer int64
+	alwaysHit   bool
+	atomics     meter.Bank
+	dwordPicos  int32
 	// operands counts the dwords of atomics, by channel.
 	operands []int64
 	// fills remembers recent misses, so that another die's request for the line waits for the same data.
@@ -54,7 +56,7 @@ func New(d *device.Device, counters *stats.Counters, alwaysHit bool) *Slice {
 	return &Slice{
 		tags: cache.NewArray(lines/d.LLC.Ways, d.LLC.Ways), hash: cache.NewHash(lines / d.LLC.Ways), ways: d.LLC.Ways,
 		interleave: hbm.NewInterleave(d), stack: hbm.NewStack(d), latency: int64(d.LLC.LatencyNS * 1000),
-		alwaysHit: alwaysHit, counters: counters,
+		writeBuffer: writeSlackPicos + int64(2000*d.HBM.WriteIntervalNS), alwaysHit: alwaysHit, counters: counters,
 		atomics: meter.New(d.HBM.ChannelsPerStack, atomicBucketShift), dwordPicos: int32(math.Ceil(4000 / d.LLC.AtomicGBps)),
 		operands: make([]int64, d.HBM.ChannelsPerStack),
 	}
@@ -121,7 +123,7 @@ func (s *Slice) access(r *fabric.Request) {
 	}
 	if soiled != 0 {
 		s.counters[stats.HBMWrites]++
-		if done := s.stack.Access(s.hash.Join(set, soiled), at, true); done-at > writeBufferPicos {
+		if done := s.stack.Access(s.hash.Join(set, soiled), at, true); done-at > s.writeBuffer {
 			s.lastWrite = max(s.lastWrite, done)
 		}
 	}
@@ -150,7 +152,7 @@ func (s *Slice) hold(local uint64, written bool) (set int, missed bool, soiled u
 func (s *Slice) Dirty() int64 { return s.dirty }
 
 // WritesFrom returns the time before which the slice has no room for further writes.
-func (s *Slice) WritesFrom() int64 { return s.lastWrite - writeBufferPicos }
+func (s *Slice) WritesFrom() int64 { return s.lastWrite - s.writeBuffer }
 
 // Forget promises that no request will be earlier than a time.
 func (s *Slice) Forget(before int64) { s.earliest = before }

@@ -43,6 +43,8 @@ const (
 	cold caches = iota
 	// warm is what the same launch leaves.
 	warm
+	// repeated is warm, and also has the dirty lines that a launch too large for the caches leaves.
+	repeated
 	// profiled is warm with L2 emptied, as collecting counters does.
 	profiled
 )
@@ -56,7 +58,7 @@ func (b *bench) run(ctx context.Context, l *launch.Launch, state caches) (*gpu.R
 	if err != nil {
 		return nil, err
 	}
-	if state != cold && b.fitsCaches(l) {
+	if state == repeated || state != cold && b.fitsCaches(l) {
 		if _, err := bound.Run(ctx); err != nil {
 			return nil, err
 		}

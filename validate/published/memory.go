@@ -81,7 +81,11 @@ func stream(ctx context.Context, b *bench) (figures, error) {
 	}
 	// The arrays hold one constant.
 	b.options.ZeroData = true
-	r, err := b.runAssembly(ctx, a, warm)
+	state := repeated
+	if b.text("op") == "read" {
+		state = warm
+	}
+	r, err := b.runAssembly(ctx, a, state)
 	if err != nil {
 		return nil, err
 	}

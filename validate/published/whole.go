@@ -93,13 +93,13 @@ func attention(ctx context.Context, b *bench) (figures, error) {
 func layerNorm(ctx context.Context, b *bench) (figures, error) {
 	options := b.params.options("batch", "seq", "hidden")
 	options["access"] = "strided"
-	return fromPyTorch(b.runLibrary(ctx, "layernorm", options, warm))
+	return fromPyTorch(b.runLibrary(ctx, "layernorm", options, repeated))
 }
 
 func rotary(ctx context.Context, b *bench) (figures, error) {
 	options := b.params.options("batch", "heads", "seq", "head_dim")
 	options["access"] = "strided"
-	return fromPyTorch(b.runLibrary(ctx, "rotary", options, warm))
+	return fromPyTorch(b.runLibrary(ctx, "rotary", options, repeated))
 }
 
 func occupancy(ctx context.Context, b *bench) (figures, error) {
