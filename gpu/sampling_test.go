@@ -127,6 +127,15 @@ func TestSampledLaunchesAgreeWithExactOnes(t *testing.T) {
 	}
 }
 
+func TestSkippedTripsDoNotWriteTheLastRoundsResultsAgain(t *testing.T) {
+	d, err := miniature(t).With("l2.bytes", 2<<20, device.Inferred, "results stay for many trips")
+	require.NoError(t, err)
+	got, err := gpu.Run(t.Context(), d, libraryLaunch(t, "gemm", map[string]string{"m": "1024", "n": "1024", "k": "16384"}), gpu.Options{})
+	require.NoError(t, err)
+	require.True(t, got.Sampled)
+	assert.InEpsilon(t, 1024*1024*2/64, got.Fabric.Writes, 0.05)
+}
+
 func TestStoresThatFillBuffersAreNotExtrapolatedPastTheBandwidth(t *testing.T) {
 	for _, limit := range []parameters{{"hbm.peak_gbps": 60}, {"fabric.write_gbps": 25}} {
 		d := miniature(t)

@@ -5,8 +5,8 @@ import (
 	"github.com/cdnasim/cdnasim/internal/stats"
 )
 
-// Warm changes the contents as serving the requests would, but takes no time. It adds the misses and
-// their traffic to counters of the caller's.
+// Warm changes the contents as serving the requests would, but takes no time. It adds the writes, the misses
+// and their traffic to counters of the caller's.
 func (s *Slice) Warm(requests []fabric.Request, counters *stats.Counters) {
 	for i := 0; i < len(requests) && !s.alwaysHit; i++ {
 		if i%batch == 0 {
@@ -14,6 +14,9 @@ func (s *Slice) Warm(requests []fabric.Request, counters *stats.Counters) {
 		}
 		kind := requests[i].Kind
 		_, missed, soiled := s.hold(s.interleave.Local(requests[i].Line), kind != fabric.Read)
+		if kind != fabric.Read {
+			counters[stats.LLCWrites]++
+		}
 		if missed {
 			counters[stats.LLCMisses]++
 		}

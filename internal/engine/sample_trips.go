@@ -37,11 +37,11 @@ type tripSkipper struct {
 	last                            *tally
 	// pending awaits the window after it.
 	pending *gap
-	// replayed counts the misses in the last part of that gap. The share quiet came before it.
-	replayed *stats.Counters
-	quiet    float64
-	reach    float64
-	doubt    float64
+	// replayed counts the writes and misses in the last part of that gap, which dirtied so many lines. The share quiet came before it.
+	replayed      *stats.Counters
+	soiled, quiet float64
+	reach         float64
+	doubt         float64
 }
 
 // watchTrips is called after every quantum.
@@ -129,11 +129,12 @@ func (s *sampler) skipTrips(ctx context.Context, window *tally) error {
 		}
 	})
 	defer s.holdBacklogs()()
+	dirty := s.warmedDirty
 	replayed, err := s.replay(ctx, steps)
 	if err != nil {
 		return err
 	}
-	t.replayed, t.quiet = replayed, 1-warmed/windows
+	t.replayed, t.soiled, t.quiet = replayed, float64(replayed[stats.HBMWrites]+s.warmedDirty-dirty), 1-warmed/windows
 	t.pending, t.settled = &gap{at: s.now, work: make([]float64, len(s.dies)), trips: true, even: even}, s.now+settleCycles
 	for die, scout := range s.scouts {
 		if window.work[die] > 0 {
@@ -171,6 +172,7 @@ func (s *sampler) bookTrips(windows ...*tally) {
 	t, price := &s.trips, pool(windows...)
 	c, dies := &price.counters, price.busyDies()
 	before := s.hbmPicos(c)
+	t.priceWrites(price)
 	for _, counter := range []stats.Counter{stats.LLCMisses, stats.HBMReads, stats.HBMWrites} {
 		// A replay that starts late finds stale contents, so only its write-backs can be trusted.
 		if t.quiet == 0 || counter == stats.HBMWrites {
@@ -189,6 +191,20 @@ func (s *sampler) bookTrips(windows ...*tally) {
 	price.picos = max(float64(bound*memoryPicos)+float64((1-bound)*price.cycles*1e6/mhz), s.hbmPicos(c)*dies)
 	price.cycles = price.picos * mhz / 1e6
 	s.book(*t.pending, t.doubt, price)
+}
+
+// priceWrites gives a price the lines that leave L2 in the gap. A window may have pushed out the last round's results, which happens only once.
+func (t *tripSkipper) priceWrites(price *tally) {
+	c, windows := &price.counters, max(sum(t.pending.work), 1)/price.instructions()
+	seen := float64(max(c[stats.LLCWrites], 1))
+	lasting, replayed := t.quiet*min(float64(c[stats.L1Writes])/seen, 1), float64(t.replayed[stats.LLCWrites])/windows
+	halves, missed := 2.0, 1.0
+	if c[stats.LLCWrites] > 0 {
+		halves, missed = float64(c[stats.FabricWrites])/seen, float64(c[stats.LLCMisses]-c[stats.HBMReads])/seen
+	}
+	writes := float64(lasting*float64(c[stats.LLCWrites])) + replayed
+	c[stats.LLCWrites], c[stats.FabricWrites], c[stats.LLCMisses] = int64(writes), int64(writes*halves), c[stats.HBMReads]+int64(writes*missed)
+	price.soiled = float64(lasting*price.soiled) + t.soiled/windows
 }
 
 // hbmPicos returns the least time in which HBM can move what some counters say.
