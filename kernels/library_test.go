@@ -55,7 +55,7 @@ func variants(gpuName string) []string {
 	for i, dtype := range strings.Fields(types) {
 		lines = append(lines, fmt.Sprintf("mfma dtype=%s ilp=%d mfmas=%d workgroups=1", dtype, 1+i%3, 10+i%2*250))
 	}
-	lines = append(lines, "mfma shape=32x32x8 mfmas=4 workgroups=2 waves-per-simd=2")
+	lines = append(lines, "mfma shape=32x32x8 mfmas=4 workgroups=2 waves-per-simd=2", "mfma ilp=2 unroll=3 mfmas=20 workgroups=1")
 	for _, schedule := range []string{"simple", "pingpong", "interleave", "specialized"} {
 		for _, shape := range []string{"heads=1 seq=300 causal=true", "heads=2 kv-heads=1 seq=270 head-dim=64"} {
 			lines = append(lines, "attention batch=1 "+shape+" schedule="+schedule)
@@ -211,6 +211,7 @@ func TestImpossibleOptionsNameTheNearest(t *testing.T) {
 		"rotary head-dim=100":                                "works is 96",
 		"mfma dtype=mxfp4":                                   "--dtype fp8",
 		"mfma shape=16x16x32":                                "16x16x16, 32x32x8",
+		"mfma unroll=999":                                    "works is 256",
 		"mfma ilp=64 waves-per-simd=8":                       "works is 14",
 		"stream bytes=1000":                                  "works is 1008",
 		"stream op=tirad":                                    "triad",

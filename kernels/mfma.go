@@ -16,12 +16,13 @@ func init() {
 			{Name: "ilp", Usage: "independent accumulators of a wave", Default: "4"},
 			{Name: "waves-per-simd", Usage: "waves that share a matrix unit", Default: "1"},
 			{Name: "mfmas", Usage: "instructions that each wave runs; auto is 16384 a SIMD", Default: "auto"},
+			{Name: "unroll", Usage: "instructions of each accumulator in a trip of the loop; auto is about 128 in all", Default: "auto"},
 			{Name: "workgroups", Usage: "workgroups of four waves; auto fills the GPU once", Default: "auto"},
 		},
 		build: func(dev *device.Device, v *values) (*launch.Launch, error) {
 			return mfma.New(dev, mfma.Config{
 				Type: v.dtype(), Shape: v.choice("shape"), ILP: v.number("ilp"),
-				WavesPerSIMD: v.number("waves-per-simd"), MFMAs: v.number("mfmas"), Workgroups: v.number("workgroups"),
+				WavesPerSIMD: v.number("waves-per-simd"), MFMAs: v.number("mfmas"), Unroll: v.number("unroll"), Workgroups: v.number("workgroups"),
 			})
 		},
 	})

@@ -26,6 +26,8 @@ type Config struct {
 	WavesPerSIMD int
 	// MFMAs is how many each wave runs, rounded up to whole trips of the loop. By default a SIMD runs 16384.
 	MFMAs int
+	// Unroll is how many MFMAs each accumulator gets in a trip of the loop. By default a trip has about 128 in all.
+	Unroll int
 	// Workgroups have four waves, one for each SIMD. By default they fill the GPU once.
 	Workgroups int
 }
@@ -34,15 +36,14 @@ const (
 	lanes        = 64
 	mfmasPerSIMD = 1 << 14
 	// mfmasPerTrip makes the loop's own instructions negligible.
-	mfmasPerTrip = 128
+	mfmasPerTrip, mostPerTrip = 128, 1024
 )
 
 // loop is a checked Config.
 type loop struct {
 	Config
 	instruction
-	// A trip runs each accumulator's MFMA rounds times.
-	trips, rounds int
+	trips int
 }
 
 // New returns the benchmark's launch.
@@ -81,12 +82,15 @@ func newLoop(dev *device.Device, c Config) (p loop, err error) {
 	if err := option.Range("ilp", c.ILP, 1, max(registers/p.resultDwords(), 1)); err != nil {
 		return p, err
 	}
-	p.Config, p.rounds = c, option.CeilDiv(min(mfmasPerTrip, c.MFMAs), c.ILP)
-	p.trips = option.CeilDiv(c.MFMAs, p.rounds*c.ILP)
+	c.Unroll = cmp.Or(c.Unroll, option.CeilDiv(min(mfmasPerTrip, c.MFMAs), c.ILP))
+	if err := option.Range("unroll", c.Unroll, 1, mostPerTrip/c.ILP); err != nil {
+		return p, err
+	}
+	p.Config, p.trips = c, option.CeilDiv(c.MFMAs, c.Unroll*c.ILP)
 	return p, nil
 }
 
-func (p loop) count() int { return p.trips * p.rounds * p.ILP }
+func (p loop) count() int { return p.trips * p.Unroll * p.ILP }
 func (p loop) waves() int { return p.Workgroups * device.SIMDs }
 
 // perLane returns a tile in which each lane holds a row of raw dwords.
@@ -112,7 +116,7 @@ func (p loop) kernel(k *tile.Kernel) {
 	k.Zero(sums...)
 	k.WaitGlobal(0)
 	k.Loop(p.trips, func(tile.Value) {
-		for i := range p.rounds * p.ILP {
+		for i := range p.Unroll * p.ILP {
 			inst.Dst = sums[i%p.ILP].Registers(0, 0, p.resultDwords())
 			inst.Src[2] = inst.Dst
 			k.EmitInst(p.mnemonic, inst)
