@@ -127,13 +127,16 @@ func TestSampledLaunchesAgreeWithExactOnes(t *testing.T) {
 	}
 }
 
-func TestSkippedTripsDoNotWriteTheLastRoundsResultsAgain(t *testing.T) {
-	d, err := miniature(t).With("l2.bytes", 2<<20, device.Inferred, "results stay for many trips")
-	require.NoError(t, err)
-	got, err := gpu.Run(t.Context(), d, libraryLaunch(t, "gemm", map[string]string{"m": "1024", "n": "1024", "k": "16384"}), gpu.Options{})
-	require.NoError(t, err)
-	require.True(t, got.Sampled)
-	assert.InEpsilon(t, 1024*1024*2/64, got.Fabric.Writes, 0.05)
+func TestExtrapolationWritesEachResultBackOnce(t *testing.T) {
+	// The larger L2 keeps a round's results for many trips of the next.
+	for _, l2Bytes := range []float64{256 << 10, 2 << 20} {
+		d, err := miniature(t).With("l2.bytes", l2Bytes, device.Inferred, "a test")
+		require.NoError(t, err)
+		got, err := gpu.Run(t.Context(), d, libraryLaunch(t, "gemm", map[string]string{"m": "512", "n": "8192", "k": "8192"}), gpu.Options{})
+		require.NoError(t, err)
+		require.True(t, got.Sampled)
+		assert.InEpsilon(t, 512*8192*2/64, got.Fabric.Writes, 0.01, "an L2 of %v bytes", l2Bytes)
+	}
 }
 
 func TestStoresThatFillBuffersAreNotExtrapolatedPastTheBandwidth(t *testing.T) {

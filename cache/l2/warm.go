@@ -66,3 +66,13 @@ func (c *Cache) Warm(line uint64, halves uint8, bytes int, kind fabric.Kind, out
 		pass(line, kind)
 	}
 }
+
+// Dirty returns the number of lines that await writing back.
+func (c *Cache) Dirty() (lines int64) {
+	for _, entry := range c.lines {
+		if entry&dirty != 0 {
+			lines++
+		}
+	}
+	return lines
+}

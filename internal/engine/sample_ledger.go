@@ -54,6 +54,16 @@ func columns(p *stats.Profile) []*int64 {
 	return all
 }
 
+// setWrites changes the number of lines that left the L2s, and in proportion what follows from them.
+func (t *tally) setWrites(lines float64) {
+	c, halves, missed, soiled := &t.counters, 2.0, 1.0, 1.0
+	if seen := float64(c[stats.LLCWrites]); seen > 0 {
+		halves, missed, soiled = float64(c[stats.FabricWrites])/seen, float64(c[stats.LLCMisses]-c[stats.HBMReads])/seen, t.soiled/seen
+	}
+	c[stats.LLCWrites], c[stats.FabricWrites], c[stats.LLCMisses] = int64(lines), int64(lines*halves), c[stats.HBMReads]+int64(lines*missed)
+	t.soiled = lines * soiled
+}
+
 func (t *tally) instructions() float64 { return max(sum(t.work), 1) }
 
 func (t *tally) l1HitRate() float64 {
@@ -127,6 +137,13 @@ func (s *sampler) totals() *tally {
 func (s *sampler) dirty() (lines int64) {
 	for _, slice := range s.slices {
 		lines += slice.Dirty()
+	}
+	return lines
+}
+
+func (s *sampler) dirtyInL2() (lines int64) {
+	for _, cache := range s.l2s {
+		lines += cache.Dirty()
 	}
 	return lines
 }

@@ -44,6 +44,7 @@ func (w *rounds) warm(ctx context.Context, jump int64) error {
 		w.age(w.last, float64(jump-count)/float64(w.size))
 	}
 	defer w.holdBacklogs()()
+	dirty := w.dirtyInL2()
 	steps := make([]func() bool, len(w.scouts))
 	for round := w.at - count; round < w.at; round++ {
 		w.each(len(w.scouts), minParallelWork, func(die int) {
@@ -59,5 +60,9 @@ func (w *rounds) warm(ctx context.Context, jump int64) error {
 		}
 		misses.Add(counted)
 	}
+	// The gap is priced for its own stores only, so what the replay has taken out of L2 on balance comes on top.
+	var drained tally
+	drained.setWrites(float64(dirty - w.dirtyInL2()))
+	w.skipped.add(&drained, 1)
 	return nil
 }

@@ -113,7 +113,7 @@ func (w *rounds) windowAt(round int64) int64 {
 func (w *rounds) step(ctx context.Context) error {
 	size := min(w.windowAt(w.at), w.tail-w.at)
 	density := w.work(w.at, w.at+size) / float64(size)
-	start, effort := w.totals(), w.effort()
+	start, effort, dirty := w.totals(), w.effort(), w.dirtyInL2()
 	traffic := float64(start.counters[stats.LLCReads] + start.counters[stats.LLCWrites])
 	filled := w.filled || traffic >= w.llcLines() || w.pending != nil
 	// The first jump waits for the Infinity Cache to fill and the clock to settle, if the budget allows.
@@ -127,7 +127,10 @@ func (w *rounds) step(ctx context.Context) error {
 	if err := w.reach(ctx, size); err != nil {
 		return err
 	}
-	w.record(w.since(start), size, density)
+	window := w.since(start)
+	// The lines that a window leaves in L2 count as its own, and those that it found there do not.
+	window.setWrites(float64(max(window.counters[stats.LLCWrites]+w.dirtyInL2()-dirty, 0)))
+	w.record(window, size, density)
 	w.filled, w.roundCost = filled, (w.effort()-effort)/float64(size)
 	if jump == 0 {
 		return nil

@@ -80,6 +80,8 @@ func (s *sampler) watchTrips(ctx context.Context) error {
 func (s *sampler) closeWindow(ctx context.Context) error {
 	t := &s.trips
 	window, last := s.since(t.start), t.last
+	// A window may push the last round's results out of L2, which happens only once.
+	window.setWrites(float64(min(window.counters[stats.LLCWrites], window.counters[stats.L1Writes])))
 	t.start, t.last = nil, window
 	if last == nil {
 		return nil
@@ -193,18 +195,12 @@ func (s *sampler) bookTrips(windows ...*tally) {
 	s.book(*t.pending, t.doubt, price)
 }
 
-// priceWrites gives a price the lines that leave L2 in the gap. A window may have pushed out the last round's results, which happens only once.
+// priceWrites gives a price the lines that left L2 in the replay.
 func (t *tripSkipper) priceWrites(price *tally) {
-	c, windows := &price.counters, max(sum(t.pending.work), 1)/price.instructions()
-	seen := float64(max(c[stats.LLCWrites], 1))
-	lasting, replayed := t.quiet*min(float64(c[stats.L1Writes])/seen, 1), float64(t.replayed[stats.LLCWrites])/windows
-	halves, missed := 2.0, 1.0
-	if c[stats.LLCWrites] > 0 {
-		halves, missed = float64(c[stats.FabricWrites])/seen, float64(c[stats.LLCMisses]-c[stats.HBMReads])/seen
-	}
-	writes := float64(lasting*float64(c[stats.LLCWrites])) + replayed
-	c[stats.LLCWrites], c[stats.FabricWrites], c[stats.LLCMisses] = int64(writes), int64(writes*halves), c[stats.HBMReads]+int64(writes*missed)
-	price.soiled = float64(lasting*price.soiled) + t.soiled/windows
+	windows := max(sum(t.pending.work), 1) / price.instructions()
+	soiled := float64(t.quiet*price.soiled) + t.soiled/windows
+	price.setWrites(float64(t.quiet*float64(price.counters[stats.LLCWrites])) + float64(t.replayed[stats.LLCWrites])/windows)
+	price.soiled = soiled
 }
 
 // hbmPicos returns the least time in which HBM can move what some counters say.

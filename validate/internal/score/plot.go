@@ -29,7 +29,7 @@ const (
 	// band is the error that the dashed lines mark. The worst few points outside it are named.
 	band       = 0.1
 	maxLabels  = 5
-	labelRunes = 32
+	labelRunes = 44
 )
 
 // WritePlot draws the panels side by side, and leaves out those with nothing to show.
