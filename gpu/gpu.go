@@ -153,9 +153,6 @@ func (g *GPU) Load(obj *hsaco.Object) (*Module, error) {
 	return module, nil
 }
 
-// Base returns the device address at which the code object lies.
-func (m *Module) Base() uint64 { return m.loaded.Base }
-
 // Loaded serves this module's HIP runtime, which checks launches on the same memory.
 func (m *Module) Loaded() *abi.Module { return m.loaded }
 

@@ -110,15 +110,14 @@ func (g *GPU) utilization(out *engine.Outcome) Utilization {
 	count := func(counter stats.Counter) float64 { return float64(c[counter]) }
 	share := func(used, available float64) float64 { return min(used/max(available, 1e-9), 1) }
 	occupied, dieCycles, nanos := count(stats.OccupiedCycles), float64(int64(d.XCDs)*out.Cycles), float64(out.Picos)/1000
-	hbmLines := count(stats.HBMReads)/d.HBM.ReadEfficiency + count(stats.HBMWrites)/d.HBM.WriteEfficiency
 	return Utilization{
 		CU:       share(occupied, dieCycles*float64(d.CUsPerXCD)),
 		VALU:     share(count(stats.VALUCycles), device.SIMDs*occupied),
 		LDS:      share(count(stats.LDSCycles), occupied),
 		VMEM:     share(count(stats.VMEMCycles), occupied),
 		L2:       share(count(stats.L2Reads)/d.L2.ReadEfficiency+count(stats.L2Writes)/d.L2.WriteEfficiency, dieCycles*float64(d.L2.Channels)),
-		Fabric:   share(line*count(stats.FabricReads)/d.Fabric.ReadGBps+halfLine*count(stats.FabricWrites)/d.Fabric.WriteGBps, nanos*float64(d.XCDs)),
-		HBM:      share(line*hbmLines/d.HBM.PeakGBps, nanos),
+		Fabric:   share(c.FabricPicos(d)/1000, nanos*float64(d.XCDs)),
+		HBM:      share(c.HBMPicos(d)/1000, nanos),
 		Atomics:  share(4*count(stats.AtomicDwords)/d.LLC.AtomicGBps, nanos),
 		Dispatch: share(float64(count(stats.Waves)*d.Dispatch.WaveCycles)+float64(count(stats.Workgroups)*d.Dispatch.GroupCycles), dieCycles),
 	}

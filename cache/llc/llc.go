@@ -111,7 +111,7 @@ func (s *Slice) prefetch(requests []fabric.Request, at int) {
 
 func (s *Slice) access(r *fabric.Request) {
 	local, at := s.interleave.Local(r.Line), r.Time
-	set, missed, soiled := s.hold(local, r.Kind != fabric.Read)
+	set, missed, victim := s.hold(local, r.Kind != fabric.Read)
 	recent := &s.fills[uint(set)%uint(len(s.fills))]
 	if missed {
 		s.counters[stats.LLCMisses]++
@@ -121,9 +121,9 @@ func (s *Slice) access(r *fabric.Request) {
 		r.Level = stats.HBM
 		*recent = fill{local, s.stack.Access(local, at, false)}
 	}
-	if soiled != 0 {
+	if victim != 0 {
 		s.counters[stats.HBMWrites]++
-		if done := s.stack.Access(s.hash.Join(set, soiled), at, true); done-at > s.writeBuffer {
+		if done := s.stack.Access(s.hash.Join(set, victim), at, true); done-at > s.writeBuffer {
 			s.lastWrite = max(s.lastWrite, done)
 		}
 	}
@@ -132,20 +132,20 @@ func (s *Slice) access(r *fabric.Request) {
 	}
 }
 
-// hold brings a line in. If that replaces a dirty line, soiled is its tag, and otherwise 0.
-func (s *Slice) hold(local uint64, written bool) (set int, missed bool, soiled uint32) {
+// hold brings a line in. If that replaces a dirty line, victim is its tag, and otherwise 0.
+func (s *Slice) hold(local uint64, written bool) (set int, missed bool, victim uint32) {
 	set, tag := s.hash.Split(local)
 	slot, previous := s.tags.Access(set, tag)
 	dirty, bit := s.tags.Marks(set), uint64(1)<<((slot-set*s.ways)&63)
 	if missed = previous != tag; missed && *dirty&bit != 0 {
-		*dirty, soiled = *dirty&^bit, previous
+		*dirty, victim = *dirty&^bit, previous
 		s.dirty--
 	}
 	if written && *dirty&bit == 0 {
 		*dirty |= bit
 		s.dirty++
 	}
-	return set, missed, soiled
+	return set, missed, victim
 }
 
 // Dirty returns the number of lines that await writing to HBM.

@@ -13,7 +13,7 @@ func (s *Slice) Warm(requests []fabric.Request, counters *stats.Counters) {
 			s.prefetch(requests, i)
 		}
 		kind := requests[i].Kind
-		_, missed, soiled := s.hold(s.interleave.Local(requests[i].Line), kind != fabric.Read)
+		_, missed, victim := s.hold(s.interleave.Local(requests[i].Line), kind != fabric.Read)
 		if kind != fabric.Read {
 			counters[stats.LLCWrites]++
 		}
@@ -23,7 +23,7 @@ func (s *Slice) Warm(requests []fabric.Request, counters *stats.Counters) {
 		if missed && kind != fabric.Write {
 			counters[stats.HBMReads]++
 		}
-		if soiled != 0 {
+		if victim != 0 {
 			counters[stats.HBMWrites]++
 		}
 	}

@@ -47,9 +47,8 @@ func (s *sampler) extrapolate(out *Outcome) *Outcome {
 // holdToBandwidth stretches the gaps if HBM or the fabric could not have carried their traffic in the time.
 // A window of stores can outrun both, by filling the buffers on the way.
 func (s *sampler) holdToBandwidth() {
-	c, link := &s.skipped.counters, &s.Device.Fabric
-	linkPicos := (float64(c[stats.FabricReads])/link.ReadGBps + float64(c[stats.FabricWrites])/2/link.WriteGBps) * cache.LineBytes * 1000
-	stretch := max(s.hbmPicos(c)/max(slices.Max(s.picos), 1), linkPicos/max(sum(s.picos), 1))
+	c := &s.skipped.counters
+	stretch := max(c.HBMPicos(s.Device)/max(slices.Max(s.picos), 1), c.FabricPicos(s.Device)/max(sum(s.picos), 1))
 	if stretch <= 1 {
 		return
 	}
@@ -59,17 +58,13 @@ func (s *sampler) holdToBandwidth() {
 	for i := range s.gaps {
 		s.gaps[i].cycles = int64(float64(s.gaps[i].cycles) * stretch)
 	}
-	waveCycles := simd.Slot * c.Instructions()
-	for _, cycles := range c[:stats.Stalls] {
-		waveCycles += cycles
-	}
 	wait := stats.StallDrain
 	for _, cause := range []stats.Counter{stats.StallVMEMWait, stats.StallVMEMIssue} {
 		if c[cause] > c[wait] {
 			wait = cause
 		}
 	}
-	c[wait] += int64(float64(waveCycles) * (stretch - 1))
+	c[wait] += int64(float64(waveCycles(c)) * (stretch - 1))
 	c[stats.OccupiedCycles] = int64(float64(c[stats.OccupiedCycles]) * stretch)
 }
 
@@ -95,10 +90,16 @@ func (s *sampler) addCounters(c *stats.Counters, executions []int64) {
 	}
 	s.course.Charge(&skipped, executions)
 	c.Add(&skipped)
-	c[stats.Workgroups], c[stats.Waves], c[stats.WaveCycles] = d.Workgroups, d.Workgroups*int64(d.WavesPerGroup), simd.Slot*c.Instructions()
+	c[stats.Workgroups], c[stats.Waves], c[stats.WaveCycles] = d.Workgroups, d.Workgroups*int64(d.WavesPerGroup), waveCycles(c)
+}
+
+// waveCycles adds up the time that waves spent issuing and stalled.
+func waveCycles(c *stats.Counters) int64 {
+	total := simd.Slot * c.Instructions()
 	for _, cycles := range c[:stats.Stalls] {
-		c[stats.WaveCycles] += cycles
+		total += cycles
 	}
+	return total
 }
 
 // addProfile makes the profile add up to the counters, which rounding alone would not.

@@ -156,7 +156,8 @@ func (w *rounds) settling(size int64) int64 {
 // writeBound reports whether writes take enough of HBM's time to matter to a window.
 func (w *rounds) writeBound(window *tally) bool {
 	const share = 0.15
-	return w.hbmPicos(&stats.Counters{stats.HBMWrites: window.counters[stats.HBMWrites]})*window.busyDies() > share*window.picos
+	writes := stats.Counters{stats.HBMWrites: window.counters[stats.HBMWrites]}
+	return writes.HBMPicos(w.Device)*window.busyDies() > share*window.picos
 }
 
 func alike(a, b float64) bool { return a <= b*alikeRatio && b <= a*alikeRatio }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cu"
 	"github.com/cdnasim/cdnasim/internal/power"
 	"github.com/cdnasim/cdnasim/internal/stats"
@@ -173,7 +172,7 @@ func (s *sampler) commonPace(window *tally) (stretch []float64, even bool) {
 func (s *sampler) bookTrips(windows ...*tally) {
 	t, price := &s.trips, pool(windows...)
 	c, dies := &price.counters, price.busyDies()
-	before := s.hbmPicos(c)
+	before := c.HBMPicos(s.Device)
 	t.priceWrites(price)
 	for _, counter := range []stats.Counter{stats.LLCMisses, stats.HBMReads, stats.HBMWrites} {
 		// A replay that starts late finds stale contents, so only its write-backs can be trusted.
@@ -184,13 +183,13 @@ func (s *sampler) bookTrips(windows ...*tally) {
 	c[stats.LLCMisses] = min(c[stats.LLCMisses], c[stats.LLCReads]+c[stats.LLCWrites])
 	busy := min(before*dies/price.picos, 1)
 	bound := float64(busy * busy * busy * busy)
-	memoryPicos := price.picos * s.hbmPicos(c) / max(before, 1)
+	memoryPicos := price.picos * c.HBMPicos(s.Device) / max(before, 1)
 	mhz := price.cycles * 1e6 / price.picos
 	if s.governor != nil {
 		// In a window the clock still remembers the prologue, or the idle time before the launch.
 		mhz = power.NewGovernor(s.Device, s.Load, 0).Update(c, int64(price.cycles/dies))
 	}
-	price.picos = max(float64(bound*memoryPicos)+float64((1-bound)*price.cycles*1e6/mhz), s.hbmPicos(c)*dies)
+	price.picos = max(float64(bound*memoryPicos)+float64((1-bound)*price.cycles*1e6/mhz), c.HBMPicos(s.Device)*dies)
 	price.cycles = price.picos * mhz / 1e6
 	s.book(*t.pending, t.doubt, price)
 }
@@ -201,10 +200,4 @@ func (t *tripSkipper) priceWrites(price *tally) {
 	soiled := float64(t.quiet*price.soiled) + t.soiled/windows
 	price.setWrites(float64(t.quiet*float64(price.counters[stats.LLCWrites])) + float64(t.replayed[stats.LLCWrites])/windows)
 	price.soiled = soiled
-}
-
-// hbmPicos returns the least time in which HBM can move what some counters say.
-func (s *sampler) hbmPicos(c *stats.Counters) float64 {
-	h := &s.Device.HBM
-	return (float64(c[stats.HBMReads])/h.ReadEfficiency + float64(c[stats.HBMWrites])/h.WriteEfficiency) * cache.LineBytes * 1000 / h.PeakGBps
 }
