@@ -2,7 +2,7 @@ GO ?= go
 # make has a LINT of its own, which ?= would keep.
 LINT = golangci-lint
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64 windows-arm64
-VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/version/version.go)
+VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/base/version/version.go)
 SHA256 := $(shell command -v sha256sum || echo shasum -a 256)
 
 # The version is in the source, so a copy without its git history builds the same.
@@ -22,10 +22,10 @@ lint:
 	GOLANGCI_LINT_CACHE="$$PWD/build/lint-cache" $(LINT) run ./...
 
 bench:
-	$(GO) run ./internal/bench
+	$(GO) run ./internal/dev/bench
 
 pgo:
-	$(GO) run ./internal/bench profile
+	$(GO) run ./internal/dev/bench profile
 
 generate:
 	$(GO) generate ./...

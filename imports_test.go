@@ -69,7 +69,7 @@ func reachable(graph map[string][]string, roots string) map[string]string {
 // A simulator that cannot see the library cannot flatter its kernels.
 func TestSimulatorNeverImportsKernels(t *testing.T) {
 	simulator := reachable(importGraph(t), "gpu xcd cu simd lds cache hbm")
-	require.Contains(t, simulator, "internal/alu")
+	require.Contains(t, simulator, "simd/alu")
 	for pkg, importer := range simulator {
 		assert.False(t, under(pkg, "kernels"), "%s imports %s", importer, pkg)
 	}
@@ -77,7 +77,7 @@ func TestSimulatorNeverImportsKernels(t *testing.T) {
 
 func TestKernelsImportOnlyLeaves(t *testing.T) {
 	const leaves = "kernels isa device launch lds/banks " +
-		"internal/atomicfile internal/hazard internal/hostcpu internal/minifloat internal/plain internal/suggest internal/textfile"
+		"internal/base/atomicfile internal/model/hazard internal/base/hostcpu internal/base/minifloat internal/base/plain internal/base/suggest internal/base/textfile"
 	library := reachable(importGraph(t), "kernels")
 	require.Contains(t, library, "launch")
 	for pkg, importer := range library {

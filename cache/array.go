@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/cdnasim/cdnasim/internal/hostcpu"
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
 )
 
 // A line is 128 bytes at every level of the vector memory hierarchy.

@@ -7,15 +7,15 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/abi"
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/engine/abi"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/launch"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
-// The adverse executor judges mutants by their output. It uses none of the checks, nor internal/hazard: it plays one
+// The adverse executor judges mutants by their output. It uses none of the checks, nor internal/model/hazard: it plays one
 // legal but unkind timing. Loads reach registers only when a wait forces them to, each wave runs from barrier to
 // barrier without pause, and an instruction that comes too soon after its producer sees the old value.
 

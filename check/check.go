@@ -9,7 +9,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/abi"
+	"github.com/cdnasim/cdnasim/internal/engine/abi"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 	"github.com/cdnasim/cdnasim/launch"
 )

@@ -8,10 +8,10 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/abi"
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/engine/abi"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // checker holds what the workgroups of one launch share.

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/memop"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
 )
 
 // repeats reports whether two stores of equal values are meant to be equal: Triton's replicated data, or a flag

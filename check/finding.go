@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/suggest"
+	"github.com/cdnasim/cdnasim/internal/base/suggest"
 )
 
 // Kind is a class of finding.

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
-	"github.com/cdnasim/cdnasim/internal/memop"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
 )
 
 // LDS is tracked in chunks whose bytes fit the bits of a mask.

@@ -1,6 +1,6 @@
 package check
 
-import "github.com/cdnasim/cdnasim/internal/memop"
+import "github.com/cdnasim/cdnasim/internal/model/memop"
 
 // access checks and executes a memory instruction. Its data moves at once; only the bookkeeping waits.
 func (w *waveRun) access(st *step) {

@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/hostcall"
-	"github.com/cdnasim/cdnasim/internal/memop"
+	"github.com/cdnasim/cdnasim/internal/engine/hostcall"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
 )
 
 const pageBytes = 4096

@@ -3,8 +3,8 @@ package check
 import (
 	"slices"
 
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/program"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/program"
 )
 
 // pollReach is the most instructions in a loop that counts as waiting for a flag.

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cdnasim/cdnasim/internal/wave"
 	"github.com/cdnasim/cdnasim/isa"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // prober finds which result bits depend on undefined input bits, by running the instruction again with

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/plain"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // loopWatch proves that a wave is stuck: it returns to the very same state while no memory changes.

@@ -6,10 +6,10 @@ import (
 	"math/bits"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/abi"
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/engine/abi"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/isa"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // clock gives, for each wave, the stamp up to which its LDS accesses are known to be done.

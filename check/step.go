@@ -4,12 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/abi"
-	"github.com/cdnasim/cdnasim/internal/hazard"
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/engine/abi"
+	"github.com/cdnasim/cdnasim/internal/model/hazard"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/isa"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // code is a program with what the checks need to know about each instruction.

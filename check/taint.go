@@ -3,9 +3,9 @@ package check
 import (
 	"fmt"
 
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/isa"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // taint marks the bits of a wave that hold no defined value. Moving such bits is harmless, and compiled

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/memop"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
 )
 
 // taintSink stands in for device memory when an instruction runs on the shadow: all that it holds is defined.

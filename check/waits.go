@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cdnasim/cdnasim/internal/memop"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/isa"
 )
 

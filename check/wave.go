@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/cdnasim/cdnasim/internal/alu"
-	"github.com/cdnasim/cdnasim/internal/hazard"
-	"github.com/cdnasim/cdnasim/internal/plain"
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/model/hazard"
+	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/isa"
+	"github.com/cdnasim/cdnasim/simd/alu"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // turnLength is how many instructions a wave runs before the next one has a turn.

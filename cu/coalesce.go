@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/cache"
-	"github.com/cdnasim/cdnasim/internal/alu"
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/simd/alu"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // pattern is what has been worked out from the lanes of an address register. Most accesses are

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/cdnasim/cdnasim/internal/memop"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
 )
 
 func TestAPatternTouchesTheLinesOfItsBytesWhereverItMoves(t *testing.T) {

@@ -3,8 +3,8 @@ package cu
 import (
 	"math"
 
-	"github.com/cdnasim/cdnasim/internal/storebuf"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/model/storebuf"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/stats"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/lds"
 	"github.com/cdnasim/cdnasim/simd"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // Never is the time of an event that is not known to be coming.

@@ -1,10 +1,10 @@
 package cu
 
 import (
-	"github.com/cdnasim/cdnasim/internal/alu"
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/program"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/simd"
+	"github.com/cdnasim/cdnasim/simd/alu"
 )
 
 // step issues a ready wave's instruction in the slot at t, or finds out how long it must wait.

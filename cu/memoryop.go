@@ -4,13 +4,13 @@ import (
 	"math"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/lds"
 	"github.com/cdnasim/cdnasim/lds/banks"
 	"github.com/cdnasim/cdnasim/simd"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // memoryOp is the part of an op that only memory instructions have.

@@ -3,9 +3,9 @@ package cu
 import (
 	"math/bits"
 
-	"github.com/cdnasim/cdnasim/internal/stats"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/simd"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // issueLog ties a wave to its last entry in the trace, and holds the longest stall since.

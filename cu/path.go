@@ -6,9 +6,9 @@ import (
 
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cache/l1"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // vectorPath is a compute unit's way to memory: a queue, the address unit, L1, and a link to L2.

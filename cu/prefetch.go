@@ -3,8 +3,8 @@ package cu
 import (
 	"slices"
 
-	"github.com/cdnasim/cdnasim/internal/hostcpu"
-	"github.com/cdnasim/cdnasim/internal/program"
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
+	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/isa"
 )
 

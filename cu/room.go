@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/hostcpu"
-	"github.com/cdnasim/cdnasim/internal/stats"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/simd"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // room is what a compute unit has free, and since when. All workgroups of a launch need the same,

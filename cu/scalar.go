@@ -2,9 +2,9 @@ package cu
 
 import (
 	"github.com/cdnasim/cdnasim/cache"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 const (

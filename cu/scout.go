@@ -4,12 +4,12 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/alu"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/stats"
-	"github.com/cdnasim/cdnasim/internal/storebuf"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/program"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/internal/model/storebuf"
+	"github.com/cdnasim/cdnasim/simd/alu"
 )
 
 // Scout runs waves of one die untimed: to count their work, to warm the caches, or to take them past loop trips.

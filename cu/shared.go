@@ -3,11 +3,11 @@ package cu
 import (
 	"github.com/cdnasim/cdnasim/cache/l2"
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/stats"
-	"github.com/cdnasim/cdnasim/internal/storebuf"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/internal/model/storebuf"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // Shared is what the compute units of one die have in common during a launch. One host thread uses it at a time.

@@ -2,10 +2,10 @@ package cu
 
 import (
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/alu"
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/stats"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/model/program"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/simd/alu"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // toll is what one execution of an instruction adds to the counters. A program has few different

@@ -8,10 +8,10 @@ import (
 
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/memop"
-	"github.com/cdnasim/cdnasim/internal/stats"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/simd"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // issueVector issues a buffer, global, scratch or flat instruction.

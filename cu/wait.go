@@ -1,8 +1,8 @@
 package cu
 
 import (
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/program"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/simd"
 )

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/suggest"
-	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/suggest"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
 	"github.com/cdnasim/cdnasim/isa"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cdnasim/cdnasim/internal/suggest"
+	"github.com/cdnasim/cdnasim/internal/base/suggest"
 )
 
 // Basis says how a value is known.

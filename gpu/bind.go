@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/abi"
 	"github.com/cdnasim/cdnasim/internal/engine"
+	"github.com/cdnasim/cdnasim/internal/engine/abi"
 	"github.com/cdnasim/cdnasim/launch"
 )
 

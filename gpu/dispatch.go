@@ -11,12 +11,12 @@ import (
 
 	"github.com/cdnasim/cdnasim/cu"
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/abi"
 	"github.com/cdnasim/cdnasim/internal/engine"
-	"github.com/cdnasim/cdnasim/internal/power"
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/engine/abi"
+	"github.com/cdnasim/cdnasim/internal/model/power"
+	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // maxScratchBytes bounds the scratch of all resident waves, when its contents are needed.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/isa"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // seeds returns how many random cases to try: more when CDNASIM_LONG is set.

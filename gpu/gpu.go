@@ -12,8 +12,8 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/abi"
 	"github.com/cdnasim/cdnasim/internal/engine"
+	"github.com/cdnasim/cdnasim/internal/engine/abi"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 

@@ -2,8 +2,8 @@ package gpu
 
 import (
 	"github.com/cdnasim/cdnasim/internal/engine"
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/program"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/isa"
 )
 

@@ -1,6 +1,6 @@
 package gpu
 
-import "github.com/cdnasim/cdnasim/internal/hostcall"
+import "github.com/cdnasim/cdnasim/internal/engine/hostcall"
 
 // Message is the Text of one printf in a kernel. Stderr is set for that of a failed assertion.
 type Message = hostcall.Message

@@ -8,8 +8,8 @@ import (
 	"github.com/cdnasim/cdnasim/cu"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/engine"
-	"github.com/cdnasim/cdnasim/internal/program"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/program"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 	"github.com/cdnasim/cdnasim/simd"
 )

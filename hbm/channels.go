@@ -3,7 +3,7 @@ package hbm
 import (
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/meter"
+	"github.com/cdnasim/cdnasim/internal/model/meter"
 )
 
 // mixedSpan is how many of a channel's last accesses tell whether it both reads and writes.

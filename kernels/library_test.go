@@ -15,7 +15,7 @@ import (
 	"github.com/cdnasim/cdnasim/check"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/testtool"
+	"github.com/cdnasim/cdnasim/internal/dev/testtool"
 	"github.com/cdnasim/cdnasim/isa/asm"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 	"github.com/cdnasim/cdnasim/kernels"

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
 )
 
 // ParseArgs reads arguments as --arg takes them, such as "i32:5", "buf:f32:1024:random" or "16=buf:@x.npy".

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/cdnasim/cdnasim/internal/minifloat"
+	"github.com/cdnasim/cdnasim/internal/base/minifloat"
 )
 
 // maxBufferBytes is 1 TiB, several times the memory of any supported GPU.

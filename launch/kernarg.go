@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 

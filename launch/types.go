@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/minifloat"
-	"github.com/cdnasim/cdnasim/internal/suggest"
+	"github.com/cdnasim/cdnasim/internal/base/minifloat"
+	"github.com/cdnasim/cdnasim/internal/base/suggest"
 )
 
 const pointerBytes = 8

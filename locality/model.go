@@ -7,7 +7,7 @@ import (
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/launch"
 )
 

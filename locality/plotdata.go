@@ -4,7 +4,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
 )
 
 var plotColumns = []string{

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/cdnasim/cdnasim/internal/plain"
-	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
 	"github.com/cdnasim/cdnasim/kernels/grid"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/cdnasim/cdnasim/internal/testtool"
+	"github.com/cdnasim/cdnasim/internal/dev/testtool"
 	"github.com/cdnasim/cdnasim/kernels/grid"
 	"github.com/cdnasim/cdnasim/locality"
 )

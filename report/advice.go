@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/plain"
-	"github.com/cdnasim/cdnasim/internal/wave"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/lds/banks"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/testtool"
+	"github.com/cdnasim/cdnasim/internal/dev/testtool"
 	"github.com/cdnasim/cdnasim/kernels"
 	"github.com/cdnasim/cdnasim/launch"
 )

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 )
 
 // The plot's frame in the SVG's coordinates.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/version"
+	"github.com/cdnasim/cdnasim/internal/base/version"
 	"github.com/cdnasim/cdnasim/launch"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/plain"
-	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 

@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 )
 
 const (

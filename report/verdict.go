@@ -7,7 +7,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 )
 
 // WhatIf is the outcome of a run with one hardware limit lifted.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cdnasim/cdnasim/internal/atomicfile"
-	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
 )
 
 const (

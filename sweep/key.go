@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/textfile"
-	"github.com/cdnasim/cdnasim/internal/version"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/version"
 	"github.com/cdnasim/cdnasim/kernels"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/target"
+	"github.com/cdnasim/cdnasim/internal/tool/target"
 	"github.com/cdnasim/cdnasim/launch"
 )
 

@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/plot/plotutil"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/cdnasim/cdnasim/internal/figure"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/tool/figure"
 )
 
 const maxRoofs = 6

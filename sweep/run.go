@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/cdnasim/cdnasim/internal/parallel"
+	"github.com/cdnasim/cdnasim/internal/base/parallel"
 )
 
 // pending returns the points of a shard for which the journal has no row.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/cdnasim/cdnasim/internal/plain"
-	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
 )
 
 // Table is a sweep's rows. Its JSON form is that of "cdnasim sweep --json".

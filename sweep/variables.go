@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/ranges"
+	"github.com/cdnasim/cdnasim/internal/base/ranges"
 )
 
 var (

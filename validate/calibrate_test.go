@@ -12,7 +12,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/hipsim"
+	"github.com/cdnasim/cdnasim/internal/exec/hipsim"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
 )

@@ -9,7 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/validate/internal/score"
 )
 

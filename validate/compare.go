@@ -10,8 +10,8 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/plain"
-	"github.com/cdnasim/cdnasim/internal/version"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/base/version"
 	"github.com/cdnasim/cdnasim/launch"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"

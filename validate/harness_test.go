@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/hipsim"
-	"github.com/cdnasim/cdnasim/internal/hiptest"
+	"github.com/cdnasim/cdnasim/internal/dev/hiptest"
+	"github.com/cdnasim/cdnasim/internal/exec/hipsim"
 	"github.com/cdnasim/cdnasim/launch"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 	"github.com/cdnasim/cdnasim/validate/internal/worker"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/plain"
-	"github.com/cdnasim/cdnasim/internal/target"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/tool/target"
 	"github.com/cdnasim/cdnasim/launch"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"

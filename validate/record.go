@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
 	"github.com/cdnasim/cdnasim/validate/internal/rocprof"

@@ -16,10 +16,10 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/hip"
-	"github.com/cdnasim/cdnasim/internal/hipsim"
-	"github.com/cdnasim/cdnasim/internal/target"
-	"github.com/cdnasim/cdnasim/internal/testtool"
+	"github.com/cdnasim/cdnasim/internal/dev/testtool"
+	"github.com/cdnasim/cdnasim/internal/exec/hip"
+	"github.com/cdnasim/cdnasim/internal/exec/hipsim"
+	"github.com/cdnasim/cdnasim/internal/tool/target"
 	"github.com/cdnasim/cdnasim/launch"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
 )

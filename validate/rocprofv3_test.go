@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/hipsim"
-	"github.com/cdnasim/cdnasim/internal/testtool"
+	"github.com/cdnasim/cdnasim/internal/dev/testtool"
+	"github.com/cdnasim/cdnasim/internal/exec/hipsim"
 	"github.com/cdnasim/cdnasim/launch"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/hip"
+	"github.com/cdnasim/cdnasim/internal/exec/hip"
 	"github.com/cdnasim/cdnasim/launch"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
 	"github.com/cdnasim/cdnasim/validate/internal/worker"

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/cu"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // Die is one die during one launch.

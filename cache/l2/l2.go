@@ -6,10 +6,10 @@ import (
 
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/hostcpu"
-	"github.com/cdnasim/cdnasim/internal/meter"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/meter"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // Channel time is booked in fractions of a cycle, in buckets of 32 cycles.

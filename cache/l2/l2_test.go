@@ -8,8 +8,8 @@ import (
 
 	"github.com/cdnasim/cdnasim/cache/l2"
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // tripCycles is what the memory side takes to answer. A cycle lasts a nanosecond here.

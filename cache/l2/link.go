@@ -6,9 +6,9 @@ import (
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/meter"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/meter"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // The link's time is booked in buckets of 16 ns.

@@ -1,6 +1,6 @@
 package l2
 
-import "github.com/cdnasim/cdnasim/internal/fabric"
+import "github.com/cdnasim/cdnasim/internal/model/fabric"
 
 // HoldBacklog notes the write-backs that are still under way at a time, by their places in the replacement order.
 // The function that it returns puts them back in those places. Without that, warming would drain the link's backlog.

@@ -7,9 +7,9 @@ import (
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/meter"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/meter"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // writeSlackPicos is how far a stack lets its writes fall behind their burst before it holds the dies back.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/cdnasim/cdnasim/cache/llc"
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 const sliceLines = 2048

@@ -1,8 +1,8 @@
 package llc
 
 import (
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // Warm changes the contents as serving the requests would, but takes no time. It adds the writes, the misses

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/bankstudy"
+	"github.com/cdnasim/cdnasim/internal/tool/bankstudy"
 )
 
 func init() { addCommand(newBanksCommand) }

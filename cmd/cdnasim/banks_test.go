@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cdnasim/cdnasim/internal/bankstudy"
-	"github.com/cdnasim/cdnasim/internal/testtool"
+	"github.com/cdnasim/cdnasim/internal/dev/testtool"
+	"github.com/cdnasim/cdnasim/internal/tool/bankstudy"
 )
 
 // HipKittens reports these conflicts for its unswizzled tiles, and none under its own swizzles.

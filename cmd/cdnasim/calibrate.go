@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cdnasim/cdnasim/internal/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
 	"github.com/cdnasim/cdnasim/validate"
 )
 

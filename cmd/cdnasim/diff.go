@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/report"
 )
 

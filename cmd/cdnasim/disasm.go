@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/atomicfile"
-	"github.com/cdnasim/cdnasim/internal/target"
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/tool/target"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/isa/asm"
 	"github.com/cdnasim/cdnasim/isa/hsaco"

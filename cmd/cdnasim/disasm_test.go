@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/cdnasim/cdnasim/internal/testtool"
+	"github.com/cdnasim/cdnasim/internal/dev/testtool"
 )
 
 const disasmSource = `.amdgcn_target "amdgcn-amd-amdhsa--gfx950"

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cdnasim/cdnasim/internal/hiptest"
-	"github.com/cdnasim/cdnasim/internal/testtool"
+	"github.com/cdnasim/cdnasim/internal/dev/hiptest"
+	"github.com/cdnasim/cdnasim/internal/dev/testtool"
 )
 
 const checkout = "../.."
@@ -132,7 +132,7 @@ func (r *reader) enter(line string) {
 		script, dir = buildStep.ReplaceAllString(script, "$1 -n"), checkout
 		script = strings.Replace(script, "go run ./internal/", "go run -n ./internal/", 1)
 	case "hipcc":
-		source := filepath.Join(checkout, "internal", "hipsim", "testdata", "pipeline.hip")
+		source := filepath.Join(checkout, "internal", "exec", "hipsim", "testdata", "pipeline.hip")
 		script = fmt.Sprintf("cp '%s' %s", hiptest.Program(r.t, source, "gfx942"), words[len(words)-1])
 	case "python":
 		script = "'" + testtool.TritonPython(r.t) + "'" + strings.TrimPrefix(script, "python")

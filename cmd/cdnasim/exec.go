@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/hipsim"
-	"github.com/cdnasim/cdnasim/internal/plain"
-	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
+	"github.com/cdnasim/cdnasim/internal/exec/hipsim"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )

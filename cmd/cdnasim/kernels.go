@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cdnasim/cdnasim/internal/suggest"
+	"github.com/cdnasim/cdnasim/internal/base/suggest"
 	"github.com/cdnasim/cdnasim/kernels"
 )
 

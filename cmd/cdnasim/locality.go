@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cdnasim/cdnasim/internal/ranges"
-	"github.com/cdnasim/cdnasim/internal/target"
+	"github.com/cdnasim/cdnasim/internal/base/ranges"
+	"github.com/cdnasim/cdnasim/internal/tool/target"
 	"github.com/cdnasim/cdnasim/kernels"
 	"github.com/cdnasim/cdnasim/kernels/grid"
 	"github.com/cdnasim/cdnasim/launch"

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cdnasim/cdnasim/internal/tune"
+	"github.com/cdnasim/cdnasim/internal/tool/tune"
 	"github.com/cdnasim/cdnasim/locality"
 	"github.com/cdnasim/cdnasim/report"
 )

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
 )
 
 // The exit statuses.

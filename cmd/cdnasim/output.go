@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cdnasim/cdnasim/internal/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
 )
 
 // jsonSchema is the "schema" of the commands' JSON. Adding a key does not change it.

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"gonum.org/v1/plot/vg"
 
-	"github.com/cdnasim/cdnasim/internal/atomicfile"
-	"github.com/cdnasim/cdnasim/internal/figure"
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/tool/figure"
 )
 
 // plotFlags say where a figure goes, and how large it is.

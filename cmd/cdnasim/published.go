@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cdnasim/cdnasim/internal/aiter"
+	"github.com/cdnasim/cdnasim/internal/tool/aiter"
 	"github.com/cdnasim/cdnasim/validate"
 	"github.com/cdnasim/cdnasim/validate/published"
 )

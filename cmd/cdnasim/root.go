@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/cdnasim/cdnasim/internal/atomicfile"
-	"github.com/cdnasim/cdnasim/internal/suggest"
-	"github.com/cdnasim/cdnasim/internal/version"
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/base/suggest"
+	"github.com/cdnasim/cdnasim/internal/base/version"
 )
 
 var commandBuilders []func() *cobra.Command

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/plain"
-	"github.com/cdnasim/cdnasim/internal/target"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/tool/target"
 	"github.com/cdnasim/cdnasim/launch"
 	"github.com/cdnasim/cdnasim/report"
 )

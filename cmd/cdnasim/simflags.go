@@ -9,7 +9,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/suggest"
+	"github.com/cdnasim/cdnasim/internal/base/suggest"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/ranges"
+	"github.com/cdnasim/cdnasim/internal/base/ranges"
 	"github.com/cdnasim/cdnasim/kernels"
 	"github.com/cdnasim/cdnasim/sweep"
 )

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/plain"
-	"github.com/cdnasim/cdnasim/internal/suggest"
-	"github.com/cdnasim/cdnasim/internal/tune"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/base/suggest"
+	"github.com/cdnasim/cdnasim/internal/tool/tune"
 	"github.com/cdnasim/cdnasim/report"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cdnasim/cdnasim/internal/hiptest"
-	"github.com/cdnasim/cdnasim/internal/testtool"
+	"github.com/cdnasim/cdnasim/internal/dev/hiptest"
+	"github.com/cdnasim/cdnasim/internal/dev/testtool"
 	"github.com/cdnasim/cdnasim/validate"
 )
 
@@ -79,7 +79,7 @@ func TestExecPassesOnTheProgramsStatusAndKeepsJSONClean(t *testing.T) {
 }
 
 func TestExecStatusOfAProgramsMistakes(t *testing.T) {
-	program := hiptest.Program(t, "../../internal/hipsim/testdata/mistakes.hip", "gfx950")
+	program := hiptest.Program(t, "../../internal/exec/hipsim/testdata/mistakes.hip", "gfx950")
 	for mistake, status := range map[string]int{"none": 0, "race": statusKernelFault, "fault": statusKernelFault, "graph": statusBadInput} {
 		got := invoke(t, "exec", "--check", "--", program, mistake)
 		assert.Equal(t, status, got.status, got.stderr)

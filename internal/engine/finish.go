@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/cache"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // fixedOverheadUS is the time of a launch outside its waves, apart from writing back L2.

@@ -6,8 +6,8 @@ import (
 	"github.com/cdnasim/cdnasim/cache/llc"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // Machine is the state of a GPU that outlasts a launch: its memory and the contents of its large caches.

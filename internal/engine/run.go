@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/cu"
-	"github.com/cdnasim/cdnasim/internal/fabric"
-	"github.com/cdnasim/cdnasim/internal/power"
-	"github.com/cdnasim/cdnasim/internal/stats"
-	"github.com/cdnasim/cdnasim/internal/storebuf"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/power"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/internal/model/storebuf"
 	"github.com/cdnasim/cdnasim/xcd"
 )
 

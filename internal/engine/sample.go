@@ -7,7 +7,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cu"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // Costs are the host's effort in simulated instructions. Those that grow with the GPU are for each compute unit in use.

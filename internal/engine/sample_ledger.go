@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // tally is the launch's totals at some moment, or what a window added to them.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/simd"
 	"github.com/cdnasim/cdnasim/xcd"
 )

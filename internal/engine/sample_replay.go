@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 func (w *rounds) replayCost(count int64) float64 {

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/cdnasim/cdnasim/cu"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 const (

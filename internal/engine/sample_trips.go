@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/cu"
-	"github.com/cdnasim/cdnasim/internal/power"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/power"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 const (

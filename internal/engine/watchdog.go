@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/cdnasim/cdnasim/cu"
-	"github.com/cdnasim/cdnasim/internal/stats"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // Waves are watched for watchCycles, after firstWatch cycles in which none has ended, and then at growing intervals.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/suggest"
+	"github.com/cdnasim/cdnasim/internal/base/suggest"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 	"github.com/cdnasim/cdnasim/isa/internal/expr"
 )

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
 	"github.com/cdnasim/cdnasim/isa/internal/expr"
 )
 

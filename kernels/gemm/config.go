@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/suggest"
+	"github.com/cdnasim/cdnasim/internal/base/suggest"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/kernels/tile"
 )

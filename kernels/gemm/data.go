@@ -3,7 +3,7 @@ package gemm
 import (
 	"sync"
 
-	"github.com/cdnasim/cdnasim/internal/minifloat"
+	"github.com/cdnasim/cdnasim/internal/base/minifloat"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/kernels/tile"
 	"github.com/cdnasim/cdnasim/launch"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/cdnasim/cdnasim/internal/minifloat"
+	"github.com/cdnasim/cdnasim/internal/base/minifloat"
 	"github.com/cdnasim/cdnasim/kernels/tile"
 )
 

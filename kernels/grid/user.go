@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
 )
 
 const maxFileBytes = 64 << 20

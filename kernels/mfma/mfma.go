@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/kernels/internal/option"
 	"github.com/cdnasim/cdnasim/kernels/internal/reference"

@@ -3,7 +3,7 @@ package mfma
 import (
 	"math"
 
-	"github.com/cdnasim/cdnasim/internal/minifloat"
+	"github.com/cdnasim/cdnasim/internal/base/minifloat"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/kernels/internal/reference"
 	"github.com/cdnasim/cdnasim/launch"

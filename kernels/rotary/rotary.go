@@ -9,7 +9,7 @@ import (
 	"math"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/minifloat"
+	"github.com/cdnasim/cdnasim/internal/base/minifloat"
 	"github.com/cdnasim/cdnasim/kernels/internal/option"
 	"github.com/cdnasim/cdnasim/kernels/internal/reference"
 	"github.com/cdnasim/cdnasim/kernels/tile"

@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/kernels/internal/option"
 	"github.com/cdnasim/cdnasim/kernels/internal/reference"
 	"github.com/cdnasim/cdnasim/kernels/tile"

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/aiter"
+	"github.com/cdnasim/cdnasim/internal/tool/aiter"
 )
 
 // The experiments here are whole kernels: the library's stand for HipKittens' and hipBLASLt's.

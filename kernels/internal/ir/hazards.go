@@ -1,7 +1,7 @@
 package ir
 
 import (
-	"github.com/cdnasim/cdnasim/internal/hazard"
+	"github.com/cdnasim/cdnasim/internal/model/hazard"
 )
 
 // maxNop is the number of wait states in the longest s_nop.

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 )
 
 // Device is the GPU that was measured. What could not be read is left out.

@@ -9,9 +9,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cdnasim/cdnasim/internal/atomicfile"
-	"github.com/cdnasim/cdnasim/internal/textfile"
-	"github.com/cdnasim/cdnasim/internal/version"
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/version"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 )
 

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/hip"
+	"github.com/cdnasim/cdnasim/internal/exec/hip"
 )
 
 // slots is how many counters of each hardware block fit in one pass.

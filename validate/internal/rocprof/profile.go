@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/textfile"
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 

@@ -13,8 +13,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/cdnasim/cdnasim/internal/figure"
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/tool/figure"
 )
 
 // Panel is one scatter plot of scored points that share a unit. Rates get linear axes, and the rest logarithmic ones.

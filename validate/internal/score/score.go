@@ -9,7 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/cdnasim/cdnasim/internal/plain"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 )
 
 // The units with a format of their own. Any other is printed after the number.

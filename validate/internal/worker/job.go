@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/atomicfile"
-	"github.com/cdnasim/cdnasim/internal/hip"
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/exec/hip"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
 )

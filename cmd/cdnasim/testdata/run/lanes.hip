@@ -1,5 +1,5 @@
 // Two kernels whose lanes get in each other's way unless spread is 64.
-#include "../../../../internal/conformance/testdata/prelude.h"
+#include "../../../../internal/dev/conformance/testdata/prelude.h"
 
 KERNEL diverge(float* out, int spread) {
   float v = THREAD_X;

@@ -1,6 +1,6 @@
 // C = A * transpose(B), with three planted faults that -DFIXED mends.
 // A workgroup of 256 threads computes 128 rows and 256 columns; each thread owns a column.
-#include "../../../../internal/conformance/testdata/prelude.h"
+#include "../../../../internal/dev/conformance/testdata/prelude.h"
 
 constexpr int ROWS = 128, COLS = 256, STEP = 32;
 

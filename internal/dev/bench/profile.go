@@ -1,0 +1,51 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
+)
+
+const profilePath = "cmd/cdnasim/default.pgo"
+
+// writeProfile renews the profile that guides the compiler.
+func writeProfile(out io.Writer) error {
+	w, err := newWorkspace()
+	if err != nil {
+		return err
+	}
+	defer w.remove()
+	lines := []string{valuesRun + "mi355x", "gemm --size 8192"}
+	for _, line := range exactRuns {
+		lines = append(lines, line+" --exact")
+	}
+	merge := []string{"tool", "pprof", "-proto", "-symbolize=none"}
+	for i, line := range lines {
+		part := fmt.Sprintf("%d.pprof", i)
+		if line, err = w.compile(line); err == nil {
+			_, _, err = w.simulate(line + " --threads 1 --cpuprofile " + part)
+		}
+		if err != nil {
+			return err
+		}
+		merge = append(merge, w.path(part))
+	}
+	merged, err := measure(".", "go", merge...)
+	if err != nil {
+		return err
+	}
+	unzipped, err := gzip.NewReader(bytes.NewReader(merged.stdout))
+	if err != nil {
+		return err
+	}
+	profile, err := io.ReadAll(unzipped)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(out, "writing", profilePath)
+	// The profile names the binary's folder. A mask of the same length keeps its encoding valid.
+	return atomicfile.WriteBytes(profilePath, bytes.ReplaceAll(profile, []byte(w), bytes.Repeat([]byte("_"), len(w))))
+}

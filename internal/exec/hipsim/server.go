@@ -1,0 +1,150 @@
+// Package hipsim runs compiled HIP programs on the simulator. A small C library stands in for libamdhip64 and
+// forwards each call over a Unix socket; this package serves the calls, with one simulated GPU for each process.
+package hipsim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/exec/hip"
+	"github.com/cdnasim/cdnasim/launch"
+)
+
+// timeStretch is how much longer than on hardware a program should be prepared to wait.
+const timeStretch = 1000
+
+// ErrPlatform means that this operating system cannot run HIP programs.
+var ErrPlatform = errors.New("HIP programs run only on Linux")
+
+// Config sets up a Server.
+type Config struct {
+	Device  *device.Device
+	Options gpu.Options
+	// Check looks for missing waits, races and hazards in the first launch of each kernel and shape.
+	Check bool
+	// Log takes the explanation of each failed call.
+	Log io.Writer
+	// BeforeCall, if set, sees each call's name first. A status other than Success is returned in its place.
+	BeforeCall func(name string) hip.Status
+	// BeforeLaunch and AfterLaunch, if set, surround each simulated launch.
+	BeforeLaunch func(*gpu.GPU)
+	AfterLaunch  func(*launch.Launch, *gpu.Result)
+}
+
+// Server serves the programs that are started with its environment.
+type Server struct {
+	config   Config
+	folder   string
+	listener net.Listener
+	cancel   context.CancelFunc
+	sessions sync.WaitGroup
+
+	mutex  sync.Mutex
+	report Report
+	groups map[groupKey]*Kernel
+	logged map[string]bool
+}
+
+// Start builds the stand-in if need be, and listens in a folder that only this user can enter.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	if runtime.GOOS != "linux" {
+		return nil, fmt.Errorf("%w, and this is %s", ErrPlatform, runtime.GOOS)
+	}
+	config.Options.Values = true
+	folder, err := os.MkdirTemp(temporaryRoot(), "cdnasim-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{config: config, folder: folder, groups: map[groupKey]*Kernel{}, logged: map[string]bool{}}
+	if err = s.linkLibrary(ctx); err == nil {
+		s.listener, err = net.Listen("unix", filepath.Join(folder, "socket"))
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(folder))
+	}
+	ctx, s.cancel = context.WithCancel(ctx)
+	s.sessions.Go(func() { s.accept(ctx) })
+	return s, nil
+}
+
+// temporaryRoot avoids a folder that is too long for a socket's address or that LD_PRELOAD cannot spell.
+func temporaryRoot() string {
+	const maxRootBytes = 70
+	if root := os.TempDir(); filepath.IsAbs(root) && len(root) <= maxRootBytes && !strings.ContainsAny(root, " :;$") {
+		return root
+	}
+	return "/tmp"
+}
+
+func (s *Server) linkLibrary(ctx context.Context) error {
+	built, err := buildLibrary(ctx, s.folder)
+	if err != nil {
+		return err
+	}
+	if built != s.folder {
+		for _, name := range []string{library6, library7} {
+			if err := os.Symlink(filepath.Join(built, name), filepath.Join(s.folder, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return os.Symlink(library6, filepath.Join(s.folder, "libamdhip64.so"))
+}
+
+// Env returns the variables to add to a program's environment.
+// Preloading wins over a path that was compiled into the program; the search path serves dlopen.
+func (s *Server) Env() []string {
+	first := filepath.Join(s.folder, library6)
+	preload := strings.TrimSpace(os.Getenv("LD_PRELOAD") + " " + first + " " + filepath.Join(s.folder, library7))
+	return []string{
+		"CDNASIM_SOCKET=" + s.listener.Addr().String(),
+		"LD_PRELOAD=" + preload,
+		"LD_LIBRARY_PATH=" + strings.TrimSuffix(s.folder+":"+os.Getenv("LD_LIBRARY_PATH"), ":"),
+		hip.LibraryEnv + "=" + first,
+		fmt.Sprint(hip.StretchEnv, "=", timeStretch),
+	}
+}
+
+func (s *Server) accept(ctx context.Context) {
+	for {
+		conn, err := s.listener.Accept()
+		if err != nil {
+			return
+		}
+		s.sessions.Go(func() {
+			defer conn.Close()
+			defer context.AfterFunc(ctx, func() { conn.Close() })()
+			newSession(ctx, s, newClient(conn)).serve()
+		})
+	}
+}
+
+// Close drops every connection, removes the folder, and returns what the programs did.
+func (s *Server) Close() (*Report, error) {
+	s.cancel()
+	err := s.listener.Close()
+	s.sessions.Wait()
+	return s.finish(), errors.Join(err, os.RemoveAll(s.folder))
+}
+
+// logf prints a message once, however often a program repeats its mistake.
+func (s *Server) logf(format string, values ...any) {
+	const maxMessages = 100
+	message := fmt.Sprintf(format, values...)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.config.Log != nil && !s.logged[message] && len(s.logged) < maxMessages {
+		s.logged[message] = true
+		fmt.Fprintln(s.config.Log, "cdnasim:", message)
+	}
+}

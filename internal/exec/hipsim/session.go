@@ -1,0 +1,186 @@
+package hipsim
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/exec/hip"
+)
+
+// session is one process's view of its GPU. Every call finishes its work before it returns.
+type session struct {
+	ctx    context.Context
+	server *Server
+	client *client
+	dev    *device.Device
+	gpu    *gpu.GPU
+	// nowUS is the GPU's clock. Launches and copies of all streams advance it one after another.
+	nowUS float64
+	// broken is set once a kernel has faulted. As on hardware, the device is of no use after that.
+	broken error
+	// limits is by hipLimit_t.
+	limits [limitCount]uint64
+
+	regions    []*region
+	lastHandle uint64
+	streams    map[uint64]stream
+	events     map[uint64]*event
+	modules    map[uint64]*module
+	functions  map[uint64]*function
+	// binaries and symbols hold what the compiler registered, by address in the program.
+	binaries map[uint64]*module
+	symbols  map[uint64]*symbol
+}
+
+func newSession(ctx context.Context, server *Server, c *client) *session {
+	return &session{
+		ctx: ctx, server: server, client: c, dev: server.config.Device, lastHandle: 0x1000, limits: defaultLimits,
+		streams: map[uint64]stream{}, events: map[uint64]*event{}, modules: map[uint64]*module{},
+		functions: map[uint64]*function{}, binaries: map[uint64]*module{}, symbols: map[uint64]*symbol{},
+	}
+}
+
+// call is a function of HIP: its name, its C parameters, and what it does.
+type call struct {
+	name, params string
+	serve        func(*session, args) error
+}
+
+func calls() []call {
+	var all []call
+	for _, group := range [][]call{deviceCalls, memoryCalls, copyCalls, streamCalls, moduleCalls, functionCalls, launchCalls} {
+		all = append(all, group...)
+	}
+	return all
+}
+
+var handlers = sync.OnceValue(func() map[string]func(*session, args) error {
+	byName := map[string]func(*session, args) error{
+		"__hipRegisterFunction":    (*session).register,
+		"__hipRegisterVar":         (*session).register,
+		"__hipRegisterManagedVar":  (*session).registerManaged,
+		"__hipUnregisterFatBinary": (*session).unregister,
+	}
+	for _, c := range calls() {
+		byName[c.name] = c.serve
+	}
+	return byName
+})
+
+func (s *session) serve() {
+	defer s.closeFiles()
+	for {
+		name, a := s.client.next()
+		if s.client.err != nil {
+			return
+		}
+		s.client.command(opReturn, uint64(s.status(name, s.handle(name, a))), 0, "")
+	}
+}
+
+func (s *session) handle(name string, a args) error {
+	if before := s.server.config.BeforeCall; before != nil {
+		if status := before(name); status != hip.Success {
+			return status
+		}
+	}
+	serve, ok := handlers()[name]
+	if !ok {
+		return failure(hip.NotSupported, "this call is not supported")
+	}
+	if s.gpu == nil {
+		var err error
+		if s.gpu, err = gpu.New(s.dev, s.server.config.Options); err != nil {
+			return err
+		}
+	}
+	return serve(s, a)
+}
+
+// status turns a call's outcome into what the program sees. An error that says more than its status is logged.
+func (s *session) status(name string, err error) hip.Status {
+	if err == nil || s.client.err != nil {
+		return hip.Success
+	}
+	status, ok := errors.AsType[hip.Status](err)
+	if !ok {
+		status = hip.Unknown
+	}
+	if err.Error() != status.Error() && s.ctx.Err() == nil {
+		s.server.logf("%s: %v", name, err)
+	}
+	if status == hip.NotSupported {
+		s.server.noteUnsupported(name)
+	}
+	return status
+}
+
+// explained is a status with the reason for it.
+type explained struct {
+	status hip.Status
+	reason string
+}
+
+func (e explained) Error() string { return e.reason }
+func (e explained) Unwrap() error { return e.status }
+
+func failure(status hip.Status, format string, values ...any) error {
+	return explained{status, fmt.Sprintf(format, values...)}
+}
+
+var errNullResult = failure(hip.InvalidValue, "the pointer for the result is null")
+
+// put stores a result of size bytes in the program.
+func (s *session) put(address uint64, size int, value uint64) error {
+	return s.putBytes(address, binary.LittleEndian.AppendUint64(nil, value)[:size])
+}
+
+func (s *session) putInt(address uint64, value int) error { return s.put(address, 4, uint64(value)) }
+func (s *session) putWord(address, value uint64) error    { return s.put(address, 8, value) }
+
+func (s *session) putBytes(address uint64, data []byte) error {
+	if address == 0 {
+		return errNullResult
+	}
+	s.client.write(address, data)
+	return nil
+}
+
+// putOptional stores a result that the caller may decline with a null pointer.
+func (s *session) putOptional(address uint64, size int, value uint64) {
+	_ = s.put(address, size, value)
+}
+
+// create files a value under a new handle, and gives the handle to the program.
+func create[T any](s *session, table map[uint64]T, result uint64, value T) error {
+	s.lastHandle += 16
+	table[s.lastHandle] = value
+	return s.putWord(result, s.lastHandle)
+}
+
+func lookup[T any](table map[uint64]T, kind string, handle uint64) (T, error) {
+	value, ok := table[handle]
+	if !ok {
+		return value, failure(hip.InvalidHandle, "%#x is no %s, or has been destroyed", handle, kind)
+	}
+	return value, nil
+}
+
+func destroy[T any](table map[uint64]T, kind string, handle uint64) error {
+	_, err := lookup(table, kind, handle)
+	delete(table, handle)
+	return err
+}
+
+// accept serves a hint or a setting that changes nothing in the simulator.
+func accept(*session, args) error { return nil }
+
+// answer serves a call whose only result is a fixed int.
+func answer(value int) func(*session, args) error {
+	return func(s *session, a args) error { return s.putInt(a[0], value) }
+}

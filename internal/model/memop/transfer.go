@@ -1,0 +1,115 @@
+package memop
+
+import (
+	"fmt"
+
+	"github.com/cdnasim/cdnasim/isa"
+	"github.com/cdnasim/cdnasim/simd/wave"
+)
+
+// load fills registers from whichever memory each lane reaches.
+func (c *compiler) load(space Space, e element, locate locator, read transport) *Op {
+	dst := c.vector(c.inst.Dst, e.registers())
+	shape := Shape{Space: space, Action: Load, Bytes: e.bytes}
+	return &Op{shape, locate, func(s *wave.State, a *Access, mem Memory) error {
+		if a.LDS != 0 {
+			gather(e, s.VGPR[dst:], s.LDS, &a.Addr, a.LDS)
+		}
+		lanes := a.Global | a.Dropped | a.Scratch
+		if lanes == 0 {
+			return nil
+		}
+		data := staging(s, e.bytes)
+		if err := collect(s, a, mem, data, e.bytes, read); err != nil {
+			return err
+		}
+		gather(e, s.VGPR[dst:], data, &packed[e.bytes], lanes)
+		return nil
+	}}
+}
+
+// collect reads the bytes of the lanes that reach device memory or scratch.
+func collect(s *wave.State, a *Access, mem Memory, data []byte, bytes int, read transport) error {
+	for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
+		lane := first(lanes)
+		src, err := private(s, lane, a.Addr[lane], bytes)
+		if err != nil {
+			return err
+		}
+		copy(data[lane*bytes:], src)
+	}
+	return read(s, a, mem, data, bytes)
+}
+
+// store writes registers to whichever memory each lane reaches.
+func (c *compiler) store(space Space, e element, locate locator, write transport) *Op {
+	src := c.vector(c.inst.Data, e.registers())
+	shape := Shape{Space: space, Action: Store, Bytes: e.bytes}
+	return &Op{shape, locate, func(s *wave.State, a *Access, mem Memory) error {
+		scatter(e, s.VGPR[src:], s.LDS, &a.Addr, a.LDS)
+		data := staging(s, e.bytes)
+		scatter(e, s.VGPR[src:], data, &packed[e.bytes], a.Global|a.Scratch)
+		for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
+			lane := first(lanes)
+			dst, err := private(s, lane, a.Addr[lane], e.bytes)
+			if err != nil {
+				return err
+			}
+			copy(dst, data[lane*e.bytes:])
+		}
+		return write(s, a, mem, data, e.bytes)
+	}}
+}
+
+// private returns bytes of one lane's scratch.
+func private(s *wave.State, lane int, offset uint64, bytes int) ([]byte, error) {
+	size := len(s.Scratch) / wave.Lanes
+	if offset > uint64(size) || int(offset)+bytes > size {
+		return nil, fmt.Errorf("lane %d touches %d bytes at scratch offset %d, but a lane has %d bytes of scratch",
+			lane, bytes, int32(offset), size)
+	}
+	return s.Scratch[lane*size+int(offset):][:bytes], nil
+}
+
+// loadToLDS lands each lane's bytes in LDS, after the previous lane's. A byte or a short fills a dword,
+// and a lane that fails the range check writes zeros.
+func (c *compiler) loadToLDS(space Space, e element, locate locator, read transport) *Op {
+	stride := landingStride(e.bytes)
+	shape := Shape{Space: space, Action: Load, Bytes: e.bytes, ToLDS: true}
+	return &Op{shape, c.landing(locate, stride), func(s *wave.State, a *Access, mem Memory) error {
+		lanes := a.Global | a.Dropped | a.Scratch
+		if e.bytes == stride && lanes == allLanes {
+			if tile := window(s.LDS, a.Second[0], uint64(wave.Lanes*stride)); tile != nil {
+				return collect(s, a, mem, tile, e.bytes, read)
+			}
+		}
+		data := staging(s, e.bytes)
+		if err := collect(s, a, mem, data, e.bytes, read); err != nil {
+			return err
+		}
+		for ; lanes != 0; lanes &= lanes - 1 {
+			lane := first(lanes)
+			for at := 0; at < e.bytes; at += 4 {
+				value := e.widen(peek(data, uint32(lane*e.bytes+at), min(e.bytes, 4)))
+				poke(s.LDS, a.Second[lane]+uint32(at), 4, value)
+			}
+		}
+		return nil
+	}}
+}
+
+func landingStride(bytes int) int {
+	if bytes > 4 {
+		return widest
+	}
+	return 4
+}
+
+// landing adds the LDS offsets of a direct load to a locator. The immediate offset moves both addresses.
+func (c *compiler) landing(locate locator, stride int) locator {
+	mask, offset, pattern := c.m0Mask()&^3, uint32(c.inst.Offset), &packed[stride]
+	return func(s *wave.State, a *Access) {
+		locate(s, a)
+		shift(&a.Second, pattern, s.SGPR[isa.M0]&mask+offset)
+	}
+}

@@ -1,0 +1,21 @@
+//go:build !purego
+
+package alu
+
+import "github.com/cdnasim/cdnasim/internal/base/hostcpu"
+
+// hostKernels returns the sets of assembly kernels that this processor can run, the best last.
+func hostKernels() []map[string]kernel {
+	return []map[string]kernel{kernelsAVX2, kernelsAVX512}[:bit(hostcpu.AVX2)+bit(hostcpu.AVX512)]
+}
+
+func fill(d *vec, x uint32) {
+	switch {
+	case hostcpu.AVX512:
+		fillAVX512(d, x)
+	case hostcpu.AVX2:
+		fillAVX2(d, x)
+	default:
+		fillGo(d, x)
+	}
+}
