@@ -8,7 +8,7 @@ SHA256 := $(shell command -v sha256sum || echo shasum -a 256)
 # The version is in the source, so a copy without its git history builds the same.
 export GOFLAGS += -buildvcs=false
 
-.PHONY: build test lint bench pgo generate cross dist clean
+.PHONY: build test golden lint bench pgo generate cross dist clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -o cdnasim ./cmd/cdnasim
@@ -16,6 +16,9 @@ build:
 # With the profile, the command's tests would compile every package a second time.
 test:
 	GOFLAGS='$(GOFLAGS) -pgo=off' $(GO) test $(TESTFLAGS) ./...
+
+golden:
+	CDNASIM_UPDATE=1 $(GO) test -count=1 -run TestGolden ./gpu
 
 # A cache that checkouts share replays another's findings, without the nolint comments once that one is deleted.
 lint:
