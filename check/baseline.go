@@ -60,7 +60,7 @@ func ReadBaseline(path string) (*Baseline, error) {
 
 func parseBaseline(text []byte) (*Baseline, error) {
 	var file baselineFile
-	err := json.Unmarshal(text, &file)
+	err := textfile.DecodeJSON(text, &file)
 	switch {
 	case file.Schema > baselineSchema:
 		return nil, fmt.Errorf("its schema is %d, and this version of cdnasim reads %d", file.Schema, baselineSchema)

@@ -172,7 +172,7 @@ func TestBaseline(t *testing.T) {
 	assert.False(t, b.Accepts(known) || b.Accepts(bare))
 
 	for text, message := range map[string]string{
-		`{"schema": 2}`: "schema is 2", `{}`: "it needs", `[`: "end of JSON", `{"schema":1,"findings":[{"kind":"lds-rac"}]}`: "lds-race",
+		`{"schema": 2}`: "schema is 2", `{}`: "it needs", `[`: "cut short", `{"schema":1,"findings":[{"kind":"lds-rac"}]}`: "lds-race",
 	} {
 		_, err := parseBaseline([]byte(text))
 		assert.ErrorContains(t, err, message)

@@ -168,15 +168,11 @@ func decodeValue(text []byte) (sourcedValue, error) {
 	return v, nil
 }
 
-// decodeObject is json.Unmarshal with line numbers, and suggestions for unknown keys.
+// decodeObject decodes a JSON object, and suggests the nearest of keys for one that is not among them.
 func decodeObject(text []byte, target any, keys ...string) error {
 	var members map[string]json.RawMessage
-	if err := json.Unmarshal(text, &members); err != nil {
-		var syntax *json.SyntaxError
-		if errors.As(err, &syntax) {
-			return fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
-		}
-		return errors.New("it is not a JSON object")
+	if err := textfile.DecodeJSON(text, &members); err != nil {
+		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(members)) {
 		if slices.Contains(keys, strings.ToLower(key)) {
@@ -187,12 +183,7 @@ func decodeObject(text []byte, target any, keys ...string) error {
 		}
 		return suggest.Unknown("key", key, keys)
 	}
-	var mismatch *json.UnmarshalTypeError
-	err := json.Unmarshal(text, target)
-	if errors.As(err, &mismatch) {
-		return fmt.Errorf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
-	}
-	return err
+	return textfile.DecodeJSON(text, target)
 }
 
 // refuseRepeats reports a key that a JSON object, or one inside it, has twice. json.Unmarshal would keep the last.

@@ -77,14 +77,14 @@ func TestAFileWithOnlyAnArchitectureStartsFromItsGPU(t *testing.T) {
 func TestBadFilesNameTheCause(t *testing.T) {
 	with := func(parameters string) string { return `{"extends": "mi300x", "parameters": {` + parameters + "}}" }
 	for text, want := range map[string]string{
-		"":                               "not JSON",
-		"{\n\"extends\": \"mi300x\",\n}": "line 3 is not JSON",
-		"[]":                             "not a JSON object",
+		"":                               "it is empty",
+		"{\n\"extends\": \"mi300x\",\n}": "line 3, column 1",
+		"[]":                             "must be an object",
 		"{}":                             `add "extends"`,
 		`{"schema": 2}`:                  "upgrade cdnasim",
 		`{"extend": "mi300x"}`:           "extends",
 		`{"extends": "mi300"}`:           "mi300x",
-		`{"extends": 300}`:               "cannot be a JSON number",
+		`{"extends": 300}`:               "must be text in quotes, not 300",
 		`{"extends": "mi300x", "arch": "gfx950"}`: `remove "arch"`,
 		`{"extends": "mi300x", "xcds": 1}`:        `inside "parameters"`,
 

@@ -98,6 +98,9 @@ func (e *Entry) decode(text []byte) (int, error) {
 	decoder.UseNumber()
 	var object map[string]any
 	if err := decoder.Decode(&object); err != nil {
+		// Decoding again behind blank lines makes the error count lines as the file does.
+		placed := append(bytes.Repeat([]byte("\n"), e.Line-1), text...)
+		err = textfile.ExplainJSON(placed, json.NewDecoder(bytes.NewReader(placed)).Decode(&object))
 		return 0, fmt.Errorf(`each line must be a JSON object such as {"target": "gemm"}: %w`, err)
 	}
 	fields := map[string]any{}

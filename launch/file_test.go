@@ -45,6 +45,7 @@ func TestLaunchFileErrors(t *testing.T) {
 		"\n{\"target\": \"gemm\"":        "l.jsonl:2: each line must be a JSON object",
 		`{"target": "k", "gird": 4}`:     `did you mean "grid"`,
 		`{"schema": 2, "novelty": 1}`:    "schema 2",
+		"\n\n{\n\"target\": k}":          "unexpected 'k' at line 4, column 11",
 		`{"name": "x"}`:                  `no "target"`,
 		`{"target": "k", "grid": [0]}`:   "grid: ",
 		`{"target": "k", "flops": -1}`:   "not negative",

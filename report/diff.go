@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -28,7 +27,7 @@ func ReadRuns(path string) ([]*Run, error) {
 		Run
 		Runs []*Run `json:"runs"`
 	}
-	err = json.Unmarshal(text, &file)
+	err = textfile.DecodeJSON(text, &file)
 	if file.Schema > schema {
 		return nil, fmt.Errorf("%s has schema %d, but this release of cdnasim reads only %d", path, file.Schema, schema)
 	}

@@ -3,7 +3,6 @@ package target
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -35,7 +34,7 @@ var ttirParameter = regexp.MustCompile(`%([\w$.]+): (?:!tt\.ptr<(\w+)[^>]*>|([\w
 func readTriton(path string, l *launch.Launch) (*tritonKernel, error) {
 	stem, t := strings.TrimSuffix(path, filepath.Ext(path)), &tritonKernel{}
 	if text, err := textfile.Read(stem+".json", maxSidecarBytes); err == nil && bytes.Contains(text, []byte(`"num_warps"`)) {
-		if err := json.Unmarshal(text, t); err != nil {
+		if err := textfile.DecodeJSON(text, t); err != nil {
 			return nil, fmt.Errorf("%s.json is not valid Triton metadata: %w", stem, err)
 		}
 		if t.Name != "" && t.Name != l.Kernel.Name {

@@ -123,18 +123,18 @@ func parse(text []byte) (*File, error) {
 		Format string
 		Schema int
 	}
-	err := json.Unmarshal(text, &head)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && bytes.Contains(text, []byte(format)) {
-		return nil, fmt.Errorf("the recording is damaged at line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
+	err := textfile.DecodeJSON(text, &head)
+	if err != nil && bytes.Contains(text, []byte(format)) {
+		return nil, fmt.Errorf("the recording is damaged: %w", err)
 	}
 	if head.Format != format {
 		return nil, errors.New("this is not a recording; cdnasim validate --record writes one")
 	}
-	if err == nil && head.Schema != schema {
+	if head.Schema != schema {
 		return nil, fmt.Errorf("the recording has schema %d, and this release reads schema %d: use the release that wrote it", head.Schema, schema)
 	}
 	f := &File{}
-	if err := json.Unmarshal(text, f); err != nil {
+	if err := textfile.DecodeJSON(text, f); err != nil {
 		return nil, fmt.Errorf("the recording is damaged: %w", err)
 	}
 	for i, row := range f.Rows {

@@ -28,7 +28,7 @@ func TestDamageIsNamed(t *testing.T) {
 	require.NoError(t, err)
 	good := string(data)
 	for text, want := range map[string]string{
-		good[:len(good)/2]:      "damaged at line",
+		good[:len(good)/2]:      "cut short",
 		`{"extends": "mi300x"}`: "not a recording",
 		strings.Replace(good, `"schema": 1`, `"schema": 2`, 1):                   "schema 2",
 		strings.Replace(good, `"schema": 1`, `"schema": "1"`, 1):                 "is damaged",
