@@ -67,7 +67,7 @@ done:
 	.amdhsa_accum_offset 8
 .end_amdhsa_kernel`), isa.GFX950)
 	require.NoError(t, err)
-	args, err := launch.ParseArgs([]string{"buf:u32:16384:zeros", "buf:u32:16384:zeros"}, "")
+	args, err := launch.ParseArgs([]string{"buf:u32:16384:zeros", "buf:u32:16384:zeros"}, "", isa.GFX950)
 	require.NoError(t, err)
 	return &launch.Launch{Name: "long", Code: object, Kernel: object.Kernels[0], Grid: [3]int{groups, 1, 1}, Block: [3]int{64, 1, 1}, Args: args}
 }

@@ -11,37 +11,55 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/base/textfile"
+	"github.com/cdnasim/cdnasim/isa"
 )
 
 // ParseArgs reads arguments as --arg takes them, such as "i32:5", "buf:f32:1024:random" or "16=buf:@x.npy".
-// Relative file names start from dir.
+// Relative file names start from dir, and arch chooses the encoding of fp8 and bf8.
 // A random buffer with no seed of its own is seeded with its place in the list, so that no two are alike.
-func ParseArgs(texts []string, dir string) ([]Arg, error) {
+func ParseArgs(texts []string, dir string, arch isa.Arch) ([]Arg, error) {
 	args := make([]Arg, len(texts))
 	for i, text := range texts {
 		var err error
-		if args[i], err = parseArg(strings.TrimSpace(text), dir, uint64(i)); err != nil {
+		if args[i], err = (argParser{dir: dir, arch: arch, seed: uint64(i), read: ReadBuffer}).parse(text); err != nil {
 			return nil, fmt.Errorf("argument %.200q: %w", text, err)
 		}
 	}
 	return args, nil
 }
 
-func parseArg(text, dir string, seed uint64) (Arg, error) {
+// ArgFile returns the path of the file that ParseArgs would read for an argument, or "" if there is none.
+func ArgFile(text, dir string) (file string) {
+	note := func(path string) (*Buffer, error) { file = path; return nil, nil }
+	_, _ = argParser{dir: dir, read: note}.parse(text) // An argument that is not valid reads no file.
+	return file
+}
+
+// argParser holds what the meaning of one argument's text depends on.
+type argParser struct {
+	dir  string
+	arch isa.Arch
+	// seed is for a random fill that gives none.
+	seed uint64
+	read func(path string) (*Buffer, error)
+}
+
+func (p argParser) parse(text string) (Arg, error) {
+	text = strings.TrimSpace(text)
 	place, value, found := strings.Cut(text, "=")
 	if !found || strings.Contains(place, ":") {
-		return parseValue(text, dir, seed)
+		return p.value(text)
 	}
 	offset, err := U16.parse(place)
 	if err != nil {
 		return Arg{}, fmt.Errorf("%q is not a byte offset: write one as in 48=i32:5", place)
 	}
-	arg, err := parseValue(strings.TrimSpace(value), dir, seed)
+	arg, err := p.value(strings.TrimSpace(value))
 	arg.AtOffset, arg.Offset = true, int(offset)
 	return arg, err
 }
 
-func parseValue(text, dir string, seed uint64) (Arg, error) {
+func (p argParser) value(text string) (Arg, error) {
 	kind, rest, found := strings.Cut(text, ":")
 	switch kind = strings.ToLower(strings.TrimSpace(kind)); {
 	case kind == "null" && !found:
@@ -49,7 +67,7 @@ func parseValue(text, dir string, seed uint64) (Arg, error) {
 	case !found:
 		return Arg{}, errors.New("say what it is, as in i32:5, f32:0.5, buf:f32:1024, buf:@x.npy, bytes:0a00ff00 or null")
 	case kind == "buf":
-		buffer, err := parseBuffer(strings.TrimSpace(rest), dir, seed)
+		buffer, err := p.buffer(strings.TrimSpace(rest))
 		return Arg{Buffer: buffer}, err
 	case kind == "bytes":
 		value, err := hex.DecodeString(strings.TrimPrefix(strings.NewReplacer(" ", "", "_", "").Replace(rest), "0x"))
@@ -62,13 +80,14 @@ func parseValue(text, dir string, seed uint64) (Arg, error) {
 	if err != nil {
 		return Arg{}, fmt.Errorf("%w; other arguments start with buf: or bytes:", err) //nolint:staticcheck // The colon is syntax.
 	}
+	t = t.On(p.arch)
 	bits, err := t.parse(rest)
 	return Arg{Type: t, Value: t.bytes(bits)}, err
 }
 
-func parseBuffer(text, dir string, seed uint64) (*Buffer, error) {
+func (p argParser) buffer(text string) (*Buffer, error) {
 	if path, ok := strings.CutPrefix(text, "@"); ok {
-		return ReadBuffer(textfile.Resolve(dir, path))
+		return p.read(textfile.Resolve(p.dir, path))
 	}
 	fields := strings.SplitN(text, ":", 3)
 	if len(fields) < 2 {
@@ -82,9 +101,9 @@ func parseBuffer(text, dir string, seed uint64) (*Buffer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the element count %w", err)
 	}
-	buffer := &Buffer{Type: t, Count: int64(count)}
+	buffer := &Buffer{Type: t.On(p.arch), Count: int64(count)}
 	if len(fields) == 3 {
-		if err := buffer.parseFill(strings.ToLower(strings.TrimSpace(fields[2])), seed); err != nil {
+		if err := buffer.parseFill(strings.ToLower(strings.TrimSpace(fields[2])), p.seed); err != nil {
 			return nil, err
 		}
 	}
@@ -102,16 +121,31 @@ func (b *Buffer) parseFill(text string, seed uint64) (err error) {
 		if seeded {
 			b.Seed, err = U64.parse(given)
 		}
+	case name == "below":
+		return b.parseBelow(given, seed)
 	default:
 		bits, err := b.Type.parse(text)
 		if err != nil {
-			return fmt.Errorf("%w: the fill is random, iota or one value", err)
+			return fmt.Errorf("%w: the fill is random, iota, below:M or one value", err)
 		}
 		b.Fill = Constant
 		b.Constant, _ = strconv.ParseFloat(b.Type.format(bits), 64)
 		if !b.Type.float() && !bytes.Equal(b.Type.bytes(b.Type.bits(b.Constant)), b.Type.bytes(bits)) {
 			b.fillWide(bits)
 		}
+	}
+	return err
+}
+
+// parseBelow reads the "M" or "M:SEED" that follows "below:".
+func (b *Buffer) parseBelow(text string, seed uint64) (err error) {
+	bound, given, seeded := strings.Cut(text, ":")
+	b.Fill, b.Seed = Random, seed
+	if b.Below, err = U64.parse(bound); err != nil || b.Below == 0 {
+		return errors.New("below takes a whole number from 1: below:500 gives random integers from 0 to 499")
+	}
+	if seeded {
+		b.Seed, err = U64.parse(given)
 	}
 	return err
 }
@@ -138,7 +172,7 @@ func (a Arg) String() string {
 	case a.Buffer != nil:
 		return place + a.Buffer.spelling()
 	case a.Type.Size() > 0 && a.Type.Size() == len(a.Value):
-		return place + string(a.Type) + ":" + a.Type.format(bits)
+		return place + a.Type.String() + ":" + a.Type.format(bits)
 	case len(a.Value) == pointerBytes && bits == 0:
 		return place + "null"
 	}
@@ -156,6 +190,8 @@ func (b *Buffer) spelling() string {
 		return text + ":iota"
 	case b.Fill == Constant:
 		return text + ":" + b.Type.format(b.Type.bits(b.Constant))
+	case b.Fill == Random && b.Below > 0:
+		return fmt.Sprint(text, ":below:", b.Below, ":", b.Seed)
 	case b.Fill == Random:
 		return fmt.Sprint(text, ":random:", b.Seed)
 	}

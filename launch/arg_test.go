@@ -1,14 +1,18 @@
 package launch
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/cdnasim/cdnasim/isa"
 )
 
 func contents(b *Buffer) []byte {
@@ -25,7 +29,7 @@ func argHex(a Arg) string {
 }
 
 func parseOne(text string) (Arg, error) {
-	args, err := ParseArgs([]string{text}, "")
+	args, err := ParseArgs([]string{text}, "", isa.GFX942)
 	if err != nil {
 		return Arg{}, err
 	}
@@ -62,6 +66,8 @@ func TestParseArgErrors(t *testing.T) {
 		"i32:1.5": "not a whole number", "f16:1e6": "does not fit in f16", "f32:x": "not a number", "bytes:abc": "two hex digits",
 		"buf:f32": "buf:TYPE:COUNT", "buf:f32:-1": "cannot have -1", "buf:f32:1e15": "1 TiB", "buf:f32:4:rand": "random, iota",
 		"n=i32:5": "not a byte offset", "buf:@absent.npy": "cannot read absent.npy",
+		"buf:f32:4:below:5": "for integer types", "buf:i8:4:below:129": "wider type", "buf:i32:4:below:0": "from 1", "buf:i32:4:below": "from 1",
+		"buf:fp8:4:300": "does not fit in fp8", "fp8:inf": "does not fit", "bf8:1e6": "does not fit in bf8",
 	} {
 		_, err := parseOne(text)
 		require.ErrorContains(t, err, want, text)
@@ -98,10 +104,58 @@ func TestRandomFloatsAreUniform(t *testing.T) {
 }
 
 func TestRandomBuffersDiffer(t *testing.T) {
-	args, err := ParseArgs([]string{"buf:f32:8:random", "buf:f32:8:random", "buf:f32:8:random:0"}, "")
+	args, err := ParseArgs([]string{"buf:f32:8:random", "buf:f32:8:random", "buf:f32:8:random:0"}, "", isa.GFX942)
 	require.NoError(t, err)
 	assert.NotEqual(t, argHex(args[0]), argHex(args[1]))
 	assert.Equal(t, argHex(args[0]), argHex(args[2]))
+}
+
+func TestBelowCoversItsRangeEvenly(t *testing.T) {
+	for _, name := range typeNames[:8] {
+		arg, err := parseOne("buf:" + name + ":12800:below:128")
+		require.NoError(t, err)
+		counts := make([]float64, 128)
+		for element := range slices.Chunk(contents(arg.Buffer), Type(name).Size()) {
+			value := binary.LittleEndian.Uint64(append(slices.Clone(element), make([]byte, 8)...))
+			require.Less(t, value, uint64(128), name)
+			counts[value]++
+		}
+		assert.InDeltaSlice(t, slices.Repeat([]float64{100}, 128), counts, 45, name)
+		again, err := ParseArgs([]string{"null", arg.String(), "buf:" + name + ":12800:below:128"}, "", isa.GFX942)
+		require.NoError(t, err)
+		assert.Equal(t, argHex(arg), argHex(again[1]))
+		assert.NotEqual(t, argHex(arg), argHex(again[2]))
+	}
+}
+
+// The codes follow from the formats' biases: 7 and 15 in the OCP encodings, 8 and 16 in the FNUZ ones.
+func TestByteFloatsUseTheEncodingOfTheGPU(t *testing.T) {
+	for text, want := range map[string][2]string{
+		"fp8:1": {"40", "38"}, "bf8:1": {"40", "3c"}, "buf:fp8:2:-1.5": {"c4c4", "bcbc"}, "buf:bf8:3:iota": {"004044", "003c40"}, "fp8:240": {"7f", "77"},
+	} {
+		for i, arch := range []isa.Arch{isa.GFX942, isa.GFX950} {
+			spelled := text
+			for range 2 {
+				args, err := ParseArgs([]string{spelled}, "", arch)
+				require.NoError(t, err, spelled)
+				assert.Equal(t, want[i], argHex(args[0]), "%s on %s", spelled, arch)
+				spelled = args[0].String()
+			}
+		}
+	}
+	for kind, format := range byteFloats {
+		sum, squares := 0.0, 0.0
+		for _, code := range contents(&Buffer{Type: kind, Count: 20000, Fill: Random}) {
+			value := float64(format.Decode(uint32(code)))
+			require.True(t, value >= -1 && value < 1, value)
+			sum, squares = sum+value, squares+value*value
+		}
+		assert.InDelta(t, 0, sum/20000, 0.02, kind)
+		assert.InDelta(t, 0.3, squares/20000, 0.04, kind)
+		counted := &Buffer{Type: kind, Count: 100_000, Fill: Iota}
+		assert.InDelta(t, format.Max(), format.Decode(uint32(contents(counted)[99_999])), 0, kind)
+		assert.Contains(t, string(counted.numpyHeader()), "'|u1'")
+	}
 }
 
 func BenchmarkRandomFill(b *testing.B) {

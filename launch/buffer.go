@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 
 	"github.com/cdnasim/cdnasim/internal/base/minifloat"
 )
@@ -26,7 +27,8 @@ func FromBytes(t Type, data []byte) *Buffer {
 func (b *Buffer) Bytes() int64 { return b.Count * int64(b.Type.Size()) }
 
 // ReadAt fills dst with the buffer's first contents from a byte offset on, and with zeros past its end.
-// It is pure and safe for concurrent use. Random floats are uniform in [-1, 1); random integers use every bit.
+// It is pure and safe for concurrent use. Random floats are uniform in [-1, 1); random integers use every bit
+// unless Below bounds them.
 func (b *Buffer) ReadAt(dst []byte, offset int64) {
 	inside := min(int64(len(dst)), max(b.Bytes()-offset, 0))
 	clear(dst[inside:])
@@ -70,7 +72,12 @@ func (b *Buffer) words() func(index uint64) uint64 {
 	}
 	switch b.Fill {
 	case Random:
-		return randomWords(t, mix(b.Seed+1))
+		key, bound := mix(b.Seed+1), b.Below
+		if bound == 0 {
+			return randomWords(t, key)
+		}
+		below := func(i uint64) uint64 { scaled, _ := bits.Mul64(randomAt(key, i), bound); return scaled }
+		return func(index uint64) uint64 { return pack(below, index) }
 	case Iota:
 		return func(index uint64) uint64 { return pack(func(i uint64) uint64 { return t.bits(float64(i)) }, index) }
 	default:
@@ -81,8 +88,17 @@ func (b *Buffer) words() func(index uint64) uint64 {
 
 // randomWords makes floats from as few bits as the type holds exactly, so that rounding never reaches 1.
 func randomWords(t Type, key uint64) func(index uint64) uint64 {
-	random := func(index uint64) uint64 { return mix(key + index*0x9e3779b97f4a7c15) }
+	random := func(index uint64) uint64 { return randomAt(key, index) }
 	switch t {
+	case FP8, BF8, FP8FNUZ, BF8FNUZ:
+		codes := randomByteFloats[t]
+		return func(index uint64) (word uint64) {
+			r := random(index)
+			for shift := 0; shift < 64; shift += 8 {
+				word |= uint64(codes[uint8(r>>shift)]) << shift
+			}
+			return word
+		}
 	case F16, BF16:
 		codes := randomBF16
 		if t == F16 {
@@ -121,6 +137,21 @@ func halfCodes(encode func(float32) uint16) *[halfSteps]uint16 {
 	return &codes
 }
 
+// randomByteFloats holds the codes of 256 evenly spaced values between -1 and 1, rounded toward zero, for each 8-bit float.
+var randomByteFloats = func() map[Type]*[256]uint8 {
+	tables := map[Type]*[256]uint8{}
+	for t, format := range byteFloats {
+		tables[t] = new([256]uint8)
+		for i := range tables[t] {
+			tables[t][i] = uint8(format.Round((float64(i)-127.5)/128, minifloat.TowardZero, false))
+		}
+	}
+	return tables
+}()
+
+// randomAt returns one word of the SplitMix64 sequence that starts from key.
+func randomAt(key, index uint64) uint64 { return mix(key + index*0x9e3779b97f4a7c15) }
+
 // mix is the finaliser of SplitMix64.
 func mix(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
@@ -136,6 +167,10 @@ func (b *Buffer) validate() error {
 		return fmt.Errorf("a buffer cannot have %d elements", b.Count)
 	case b.Count > maxBufferBytes/int64(b.Type.Size()):
 		return fmt.Errorf("a buffer of %d %s elements is past the limit of 1 TiB", b.Count, b.Type)
+	case b.Below > 0 && b.Type.float():
+		return fmt.Errorf("below is for integer types, not %s: use random for floats from -1 to 1", b.Type)
+	case b.Below > 0 && b.Below-1 > b.Type.largest(false, false):
+		return fmt.Errorf("%s holds no value above %d, so below:%d needs a wider type", b.Type, b.Type.largest(false, false), b.Below)
 	case b.Fill > Generated || b.Fill == Generated && b.Generate == nil:
 		return errors.New("the buffer has no valid fill")
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 
@@ -19,7 +20,7 @@ func scaleLaunch(t *testing.T, args string) *Launch {
 		{Name: "view", Kind: "by_value", Offset: 16, Size: 16},
 		{Kind: "hidden_block_count_x", Offset: 32, Size: 4},
 	}}
-	parsed, err := ParseArgs(strings.Fields(args), "")
+	parsed, err := ParseArgs(strings.Fields(args), "", isa.GFX942)
 	require.NoError(t, err)
 	return &Launch{Code: &hsaco.Object{}, Kernel: kernel, Grid: [3]int{2, 1, 1}, Block: [3]int{64, 1, 1}, Args: parsed}
 }

@@ -66,6 +66,8 @@ type Buffer struct {
 	Fill  Fill
 	// Seed selects the values of a Random fill.
 	Seed uint64
+	// Below, if it is not 0, keeps the integers of a Random fill in the range from 0 to Below-1.
+	Below uint64
 	// Constant is the value of a Constant fill.
 	Constant float64
 	// Generate produces the bytes of a Generated fill that start at a byte offset.
@@ -91,7 +93,7 @@ const (
 // Type is an element type, spelled as on the command line.
 type Type string
 
-// The element types. Narrower formats travel as U8.
+// The element types. Formats of fewer than 8 bits are packed into U8.
 const (
 	I8   Type = "i8"
 	U8   Type = "u8"
@@ -105,4 +107,13 @@ const (
 	BF16 Type = "bf16"
 	F32  Type = "f32"
 	F64  Type = "f64"
+)
+
+// The 8-bit floats, E4M3 and E5M2. FP8 and BF8 are the OCP encodings of gfx950, and the FNUZ ones are those of gfx942.
+// The command line spells both as fp8 and bf8, and [Type.On] picks the encoding.
+const (
+	FP8     Type = "fp8"
+	BF8     Type = "bf8"
+	FP8FNUZ Type = "fp8fnuz"
+	BF8FNUZ Type = "bf8fnuz"
 )

@@ -24,7 +24,7 @@ __attribute__((global)) void fill(View<1, 2> view, float value) { view.data[view
 		"0=buf:f32:8 12=i32:1 i32:1": "argument 2 is i32:1, but the kernel declares it as f32",
 	} {
 		l := &Launch{Code: object, Kernel: object.Kernels[0]}
-		l.Args, err = ParseArgs(strings.Fields(args), "")
+		l.Args, err = ParseArgs(strings.Fields(args), "", isa.GFX942)
 		require.NoError(t, err)
 		if got := l.ArgWarnings(); want == "" {
 			assert.Empty(t, got)

@@ -5,20 +5,14 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
-	"github.com/cdnasim/cdnasim/internal/base/textfile"
 )
 
 const (
 	numpyMagic     = "\x93NUMPY"
-	maxFileBytes   = 16 << 30
 	maxHeaderBytes = 1 << 16
 	maxDimensions  = 64
 )
@@ -35,43 +29,11 @@ var (
 	shapeField = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([^)]*)\)`)
 )
 
-// ReadBuffer loads a NumPy file, or under any other extension raw bytes. The limit is 16 GiB.
-func ReadBuffer(path string) (*Buffer, error) {
-	data, err := textfile.ReadRaw(path, maxFileBytes)
-	if err != nil {
-		return nil, err
-	}
-	buffer := FromBytes(U8, data)
-	if isNumPy(path) {
-		if buffer, err = parseNumPy(data); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	buffer.Path = path
-	return buffer, nil
-}
-
-// Save writes data, the buffer's contents, as a NumPy file, or under any other extension as raw bytes.
-// NumPy has no bfloat16, so those are saved as their bits in uint16.
-func (b *Buffer) Save(path string, data []byte) error {
-	if int64(len(data)) != b.Bytes() {
-		return fmt.Errorf("cannot write %s: got %d bytes for a buffer of %d", path, len(data), b.Bytes())
-	}
-	return atomicfile.Write(path, func(w io.Writer) error {
-		if isNumPy(path) {
-			if _, err := w.Write(b.numpyHeader()); err != nil {
-				return err
-			}
-		}
-		_, err := w.Write(data)
-		return err
-	})
-}
-
-func isNumPy(path string) bool { return strings.EqualFold(filepath.Ext(path), ".npy") }
-
 func (b *Buffer) numpyHeader() []byte {
-	order, kind := "<", strings.Replace(string(b.Type[:1]), "b", "u", 1)
+	order, kind := "<", string(b.Type[:1])
+	if b.Type == BF16 || b.Type.byteFloat() {
+		kind = "u"
+	}
 	if b.Type.Size() == 1 {
 		order = "|"
 	}
@@ -127,7 +89,7 @@ func parseNumPy(data []byte) (*Buffer, error) {
 
 func splitNumPy(data []byte) (header string, payload []byte, err error) {
 	if !bytes.HasPrefix(data, []byte(numpyMagic)) || len(data) < 12 {
-		return "", nil, errors.New("not a NumPy file: write it with numpy.save, or give raw bytes another extension")
+		return "", nil, errors.New("not a NumPy file: write it with numpy.save, or end the name of raw bytes in .raw")
 	}
 	start, length := 10, int(binary.LittleEndian.Uint16(data[8:]))
 	switch data[6] {

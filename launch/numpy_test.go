@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"path/filepath"
@@ -53,9 +54,8 @@ func TestSaveReadsBack(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, contents(saved), contents(loaded))
 		assert.Equal(t, saved.Shape, loaded.Shape)
-		if saved.Type != BF16 {
-			assert.Equal(t, saved.Type, loaded.Type)
-		}
+		asBits := map[Type]Type{BF16: U16, FP8: U8, BF8: U8}
+		assert.Equal(t, cmp.Or(asBits[saved.Type], saved.Type), loaded.Type)
 	}
 }
 

@@ -5,16 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/base/minifloat"
 	"github.com/cdnasim/cdnasim/internal/base/suggest"
+	"github.com/cdnasim/cdnasim/isa"
 )
 
 const pointerBytes = 8
 
-var typeNames = strings.Fields("i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64")
+var typeNames = strings.Fields("i8 u8 i16 u16 i32 u32 i64 u64 fp8 bf8 f16 bf16 f32 f64")
 
 // typeAliases are the spellings of C, NumPy and Triton.
 var typeAliases = map[string]Type{
@@ -30,16 +32,31 @@ func parseType(name string) (Type, error) {
 	if t, ok := typeAliases[lower]; ok {
 		return t, nil
 	}
-	if t := Type(lower); t.Size() > 0 {
-		return t, nil
+	if slices.Contains(typeNames, lower) {
+		return Type(lower), nil
 	}
 	return "", suggest.Unknown("type", name, typeNames)
 }
 
+var byteFloats = map[Type]*minifloat.Format{
+	FP8: minifloat.FP8, BF8: minifloat.BF8, FP8FNUZ: minifloat.FP8FNUZ, BF8FNUZ: minifloat.BF8FNUZ,
+}
+
+// On returns the type in the encoding of an architecture. Only FP8 and BF8 depend on it.
+func (t Type) On(arch isa.Arch) Type {
+	if arch == isa.GFX942 && (t == FP8 || t == BF8) {
+		return t + "fnuz"
+	}
+	return t
+}
+
+// String returns the type as the command line spells it.
+func (t Type) String() string { return strings.TrimSuffix(string(t), "fnuz") }
+
 // Size returns the bytes of one element, or 0 if t is not a type.
 func (t Type) Size() int {
 	switch t {
-	case I8, U8:
+	case I8, U8, FP8, BF8, FP8FNUZ, BF8FNUZ:
 		return 1
 	case I16, U16, F16, BF16:
 		return 2
@@ -51,12 +68,15 @@ func (t Type) Size() int {
 	return 0
 }
 
-func (t Type) float() bool  { return t == F16 || t == BF16 || t == F32 || t == F64 }
-func (t Type) signed() bool { return t == I8 || t == I16 || t == I32 || t == I64 }
+func (t Type) byteFloat() bool { return t == FP8 || t == BF8 || t == FP8FNUZ || t == BF8FNUZ }
+func (t Type) float() bool     { return t == F16 || t == BF16 || t == F32 || t == F64 || t.byteFloat() }
+func (t Type) signed() bool    { return t == I8 || t == I16 || t == I32 || t == I64 }
 
-// bits encodes a value. An integer type keeps the low bits.
+// bits encodes a value. An integer type keeps the low bits, and an 8-bit float saturates, as HIP's do.
 func (t Type) bits(value float64) uint64 {
 	switch {
+	case t.byteFloat():
+		return uint64(byteFloats[t].Round(value, minifloat.NearestEven, true))
 	case t == F16:
 		return uint64(minifloat.F16.Round(value, minifloat.NearestEven, false))
 	case t == BF16:
@@ -81,11 +101,10 @@ func (t Type) parse(text string) (uint64, error) {
 		if err != nil && !errors.Is(err, strconv.ErrRange) {
 			return 0, fmt.Errorf("%q is not a number", text)
 		}
-		bits := t.bits(value)
-		if err != nil || !math.IsInf(value, 0) && bits == t.bits(math.Inf(int(math.Copysign(1, value)))) {
+		if err != nil || t.overflows(value) {
 			return 0, fmt.Errorf("%s does not fit in %s", text, t)
 		}
-		return bits, nil
+		return t.bits(value), nil
 	}
 	digits, negative := strings.CutPrefix(strings.TrimPrefix(text, "+"), "-")
 	base := 10 // A leading zero does not mean octal.
@@ -109,6 +128,15 @@ func (t Type) parse(text string) (uint64, error) {
 	return magnitude, nil
 }
 
+// overflows reports whether a value is too large for a float type. Infinity is too large for a type that lacks it.
+func (t Type) overflows(value float64) bool {
+	if format := byteFloats[t]; format != nil {
+		rounded := float64(format.Decode(format.Round(value, minifloat.NearestEven, false)))
+		return math.IsNaN(rounded) != math.IsNaN(value) || math.IsInf(rounded, 0) != math.IsInf(value, 0)
+	}
+	return !math.IsInf(value, 0) && t.bits(value) == t.bits(math.Inf(int(math.Copysign(1, value))))
+}
+
 // largest returns the greatest magnitude of an integer type. Hex is a bit pattern, so it may set the sign bit.
 func (t Type) largest(negative, hex bool) uint64 {
 	all := uint64(math.MaxUint64) >> (64 - 8*t.Size())
@@ -127,6 +155,8 @@ func (t Type) largest(negative, hex bool) uint64 {
 func (t Type) format(bits uint64) string {
 	unused := 64 - 8*t.Size()
 	switch {
+	case t.byteFloat():
+		return fmt.Sprint(byteFloats[t].Decode(uint32(bits)))
 	case t == F16:
 		return fmt.Sprint(minifloat.FromF16(uint16(bits)))
 	case t == BF16:

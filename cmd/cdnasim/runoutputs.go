@@ -79,6 +79,9 @@ func bufferSaver(l *launch.Launch, saves []string) (func(read func(int) ([]byte,
 		if !ok || path == "" || l.Args[arg].Buffer == nil {
 			return nil, fmt.Errorf("--save %s: write N=FILE, where N counts the arguments from 0 and names a buffer (%s)", save, listBuffers(l))
 		}
+		if err := launch.CheckSaveName(path); err != nil {
+			return nil, err
+		}
 		args[i], paths[i] = arg, path
 	}
 	return func(read func(int) ([]byte, error)) error {

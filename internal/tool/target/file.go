@@ -129,7 +129,7 @@ func (r *resolver) buildFromFile(spec Spec) (*launch.Launch, error) {
 	if r.codeOnly {
 		return l, nil
 	}
-	if l.Args, err = launch.ParseArgs(spec.Args, r.dir); err != nil {
+	if l.Args, err = launch.ParseArgs(spec.Args, r.dir, r.dev.Arch); err != nil {
 		return nil, err
 	}
 	err = complete(l, triton)
