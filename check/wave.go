@@ -60,7 +60,7 @@ func newWave(g *group, index int) *waveRun {
 	}
 	return &waveRun{
 		checker: c, group: g, index: index, state: memories(g.lds), taint: taint{shadow: memories(g.ldsTaint)},
-		hazards: hazard.New(d.Layout.Arch), polls: map[*step]poll{},
+		hazards: hazard.New(d.Layout.Arch, c.module.Object.XNACK), polls: map[*step]poll{},
 	}
 }
 

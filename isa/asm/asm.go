@@ -45,6 +45,8 @@ func (e *Error) Error() string {
 type assembler struct {
 	arch                          isa.Arch
 	hasTarget, refusedInstruction bool
+	// xnack says that .amdgcn_target names xnack+.
+	xnack bool
 	// version is the code object version that the text asks for.
 	version int
 

@@ -215,7 +215,7 @@ func (a *assembler) target(c *cursor) error {
 	if err != nil {
 		return err
 	}
-	a.hasTarget = true
+	a.hasTarget, a.xnack = true, strings.Contains(target, ":xnack+")
 	target, _, _ = strings.Cut(target, ":")
 	arch, err := isa.ParseArch(target[strings.LastIndex(target, "-")+1:])
 	switch {

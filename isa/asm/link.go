@@ -51,6 +51,7 @@ func (a *assembler) link(filename string) (*hsaco.Object, map[uint64]hsaco.Posit
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", filename, err)
 	}
+	obj.XNACK = a.xnack
 	text, _ := obj.Text()
 	sources := map[uint64]hsaco.Position{}
 	for _, s := range a.sections {

@@ -31,7 +31,11 @@ func Print(w io.Writer, obj *hsaco.Object, kernels ...*hsaco.Kernel) error {
 	}
 	p.nameTargets()
 
-	p.printf("\t.amdgcn_target \"amdgcn-amd-amdhsa--%v\"\n\t.amdhsa_code_object_version %d\n\t.text\n", obj.Arch, max(obj.Version, 5))
+	target := obj.Arch.String()
+	if obj.XNACK {
+		target += ":xnack+"
+	}
+	p.printf("\t.amdgcn_target \"amdgcn-amd-amdhsa--%s\"\n\t.amdhsa_code_object_version %d\n\t.text\n", target, max(obj.Version, 5))
 	p.printCode()
 	for _, kind := range []hsaco.Section{hsaco.ROData, hsaco.Data, hsaco.BSS} {
 		p.printData(kind)

@@ -9,6 +9,8 @@ type Object struct {
 	Arch isa.Arch
 	// Version is the code object version.
 	Version int
+	// XNACK says that the code was built for xnack+, to run only where page faults are replayed.
+	XNACK bool
 	// ELF holds the bytes that ROCm would load.
 	ELF     []byte
 	Kernels []*Kernel

@@ -55,6 +55,8 @@ func Parse(data []byte) (*Object, error) {
 	}
 	f.readSymbols()
 	o := &Object{Arch: arch, Version: int(data[elf.EI_ABIVERSION]) + abiVersionBias, ELF: data, file: f, lines: &lineTable{}}
+	// Bit 8 of e_flags means xnack+ in version 3. Later versions use two bits, and set both for it.
+	o.XNACK = data[49]&3 == 3 || o.Version == 3 && data[49]&1 == 1
 	if err := o.readKernels(); err != nil {
 		return nil, err
 	}

@@ -125,12 +125,21 @@ func TestPairsAgainstLLVM(t *testing.T) {
 	}
 }
 
+func writesFirstFourVGPRs(inst *isa.Inst) bool {
+	return inst.Op.Encoding != isa.GLOBAL && inst.Dst.Kind == isa.VGPR && inst.Dst.Reg < 4
+}
+
 func comparePair(t *testing.T, arch isa.Arch, pair []*isa.Inst, padding int) {
 	t.Helper()
 	require.Len(t, pair, 2)
-	tracker := hazard.New(arch)
+	tracker := hazard.New(arch, false)
 	tracker.Issue(pair[0], 0)
 	h, _ := tracker.Lacks(pair[1])
+	// LLVM 22 lacks the one wait state that the hardware needs after a wide buffer store with an SGPR offset.
+	if pair[0].Op.Name == "buffer_store_dwordx4" && writesFirstFourVGPRs(pair[1]) {
+		assert.Zero(t, padding, "LLVM now pads %s | %s", pair[0], pair[1])
+		padding = 1
+	}
 	// LLVM also pads DPP after a load, whose result cannot be used without an s_waitcnt anyway.
 	afterLoad := pair[0].Op.Encoding == isa.GLOBAL && pair[0].Dst.Kind != isa.None
 	if h.WaitStates > padding || h.WaitStates < padding && !afterLoad {

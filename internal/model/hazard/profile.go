@@ -55,12 +55,13 @@ type Profile struct {
 	inst   *isa.Inst
 	causes []causeOn
 	uses   []useOf
-	// threatens and exposed hash the registers of causes and uses, so that most pairs part after one AND.
-	threatens, exposed uint64
+	// causeHash and useHash summarize the registers of causes and uses, so that one AND rules out most pairs.
+	causeHash, useHash uint64
 	// waitStates is what the instruction itself provides, and reach the most that it can ask for.
 	waitStates, reach int
 	pipe              pipe
 	passes            int
+	clause            ClauseKind
 }
 
 type causeOn struct {
@@ -76,7 +77,7 @@ type useOf struct {
 // Describe works out an instruction's part in the rules, for Tracker.Step. It keeps inst.
 func Describe(arch isa.Arch, inst *isa.Inst) *Profile {
 	const longestPlainRule = 5
-	p := &Profile{inst: inst, waitStates: 1, reach: longestPlainRule}
+	p := &Profile{inst: inst, waitStates: 1, reach: longestPlainRule, clause: ClauseOf(inst.Op)}
 	switch inst.Op.Encoding {
 	case isa.SOP1, isa.SOP2, isa.SOPC, isa.SOPK, isa.SOPP:
 		p.describeScalar()
@@ -103,14 +104,14 @@ func (s span) hash() (bits uint64) {
 func (p *Profile) cause(c cause, s span) {
 	if s.end > s.first {
 		p.causes = append(p.causes, causeOn{s, c})
-		p.threatens |= s.hash()
+		p.causeHash |= s.hash()
 	}
 }
 
 func (p *Profile) use(r role, s span) {
 	if s.end > s.first {
 		p.uses = append(p.uses, useOf{s, r})
-		p.exposed |= s.hash()
+		p.useHash |= s.hash()
 	}
 }
 
@@ -157,8 +158,7 @@ func (p *Profile) describeMemory() {
 	} else if inst.Flags.Has(isa.ToLDS) || p.named("ds_read_addtid", "ds_write_addtid") {
 		p.use(m0Read, m0Span)
 	}
-	// A buffer store that takes its offset from an SGPR has read its data by the time it issues.
-	if inst.Op.Encoding != isa.DS && inst.Data.Count > 2 && inst.SOffset.Kind != isa.SGPR {
+	if inst.Op.Encoding != isa.DS && inst.Data.Count > 2 {
 		p.cause(wideStoreData, spanOf(inst.Data))
 	}
 }

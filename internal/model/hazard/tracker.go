@@ -1,7 +1,8 @@
 // Package hazard finds the wait states that software must leave between dependent instructions,
 // because the hardware does not. Each instruction is one wait state, and s_nop n is n+1.
 //
-// For the code that LLVM 22 can generate, no rule asks for more than LLVM inserts.
+// The rules ask for what LLVM 22 inserts, and for more in two places: after a wide buffer store whose
+// offset is in an SGPR, and in the XNACK clauses that LLVM does not examine whole.
 package hazard
 
 import (
@@ -16,7 +17,7 @@ type Hazard struct {
 	WaitStates, Required int
 	// Rule names the two roles, such as "an MFMA's result is read by a vector ALU instruction".
 	Rule string
-	// Advisory marks padding that LLVM inserts although the manuals do not ask for it.
+	// Advisory marks padding that working code is known to omit, or that the manuals do not ask for.
 	// A code generator should add it; a checker should not report it.
 	Advisory bool
 	// Producer is the earlier instruction, and ID the number that it was issued with.
@@ -30,6 +31,9 @@ type Tracker struct {
 	// now counts the wait states so far.
 	now     int
 	pending []pending
+	// xnack turns the clause rule on, and clause holds the memory instructions that the next one would follow directly.
+	xnack  bool
+	clause []clauseMember
 }
 
 // pending is a recent instruction that a later one may have to wait for.
@@ -40,8 +44,8 @@ type pending struct {
 	issued int
 }
 
-// New returns a tracker with no history.
-func New(arch isa.Arch) *Tracker { return &Tracker{arch: arch} }
+// New returns a tracker with no history. With xnack, it also applies the rule for replayed memory instructions.
+func New(arch isa.Arch, xnack bool) *Tracker { return &Tracker{arch: arch, xnack: xnack} }
 
 // Lacks returns the largest shortfall that inst would have if it came next.
 func (t *Tracker) Lacks(inst *isa.Inst) (Hazard, bool) { return t.lacks(Describe(t.arch, inst)) }
@@ -52,19 +56,28 @@ func (t *Tracker) Issue(inst *isa.Inst, id uint64) { t.issue(Describe(t.arch, in
 // Step is Lacks and then Issue, for an instruction that was described beforehand. It is the fast way through a loop.
 func (t *Tracker) Step(p *Profile, id uint64) (Hazard, bool) {
 	h, ok := t.lacks(p)
+	if ok && !h.Advisory {
+		// The padding that fixes this would end the clause, so its later members are judged afresh.
+		t.clause = t.clause[:0]
+	}
 	t.issue(p, id)
 	return h, ok
 }
 
 // Skip lets wait states pass, as padding does.
-func (t *Tracker) Skip(waitStates int) { t.now += waitStates }
+func (t *Tracker) Skip(waitStates int) {
+	t.now += waitStates
+	if waitStates > 0 {
+		t.clause = t.clause[:0]
+	}
+}
 
 // Reset forgets all history.
-func (t *Tracker) Reset() { t.pending = t.pending[:0] }
+func (t *Tracker) Reset() { t.pending, t.clause = t.pending[:0], t.clause[:0] }
 
 // Clone returns an independent copy, for a fork in control flow.
 func (t *Tracker) Clone() *Tracker {
-	return &Tracker{arch: t.arch, now: t.now, pending: slices.Clone(t.pending)}
+	return &Tracker{arch: t.arch, now: t.now, pending: slices.Clone(t.pending), xnack: t.xnack, clause: slices.Clone(t.clause)}
 }
 
 // Merge adds the history of another path that joins this one.
@@ -75,11 +88,15 @@ func (t *Tracker) Merge(other *Tracker) {
 			t.pending = append(t.pending, p)
 		}
 	}
+	t.clause = append(t.clause, other.clause...)
 }
 
 func (t *Tracker) lacks(next *Profile) (worst Hazard, found bool) {
+	if len(t.clause) > 0 {
+		worst, found = t.clauseHazard(next)
+	}
 	for _, earlier := range t.pending {
-		if earlier.profile.threatens&next.exposed == 0 {
+		if earlier.profile.causeHash&next.useHash == 0 {
 			continue
 		}
 		for _, cause := range earlier.profile.causes {
@@ -104,6 +121,9 @@ func (t *Tracker) lacks(next *Profile) (worst Hazard, found bool) {
 
 func (t *Tracker) issue(p *Profile, id uint64) {
 	t.now += p.waitStates
+	if t.xnack {
+		t.extendClause(p, id)
+	}
 	kept := t.pending[:0]
 	for _, earlier := range t.pending {
 		if t.now-earlier.issued < earlier.profile.reach {

@@ -23,7 +23,7 @@ const mfma = "v_mfma_f32_16x16x16_f16 v[8:11], v[4:5], v[6:7], 0"
 
 func TestNamesTheProducerAndCountsPadding(t *testing.T) {
 	for arch, required := range map[isa.Arch]int{isa.GFX942: 7, isa.GFX950: 8} {
-		tracker, producer, add := hazard.New(arch), parse(t, arch, mfma), parse(t, arch, "v_add_f32 v0, v11, v11")
+		tracker, producer, add := hazard.New(arch, false), parse(t, arch, mfma), parse(t, arch, "v_add_f32 v0, v11, v11")
 		tracker.Issue(producer, 0x100)
 		tracker.Issue(parse(t, arch, "s_nop 5"), 0x108)
 		h, ok := tracker.Lacks(add)
@@ -39,7 +39,7 @@ func TestNamesTheProducerAndCountsPadding(t *testing.T) {
 }
 
 func TestMergeKeepsTheWorsePath(t *testing.T) {
-	long := hazard.New(isa.GFX942)
+	long := hazard.New(isa.GFX942, false)
 	long.Issue(parse(t, isa.GFX942, mfma), 0)
 	short := long.Clone()
 	long.Skip(6)
@@ -50,7 +50,7 @@ func TestMergeKeepsTheWorsePath(t *testing.T) {
 }
 
 func TestCarryIsAdvisory(t *testing.T) {
-	tracker := hazard.New(isa.GFX942)
+	tracker := hazard.New(isa.GFX942, false)
 	tracker.Issue(parse(t, isa.GFX942, "v_add_co_u32 v0, vcc, v1, v2"), 0)
 	h, ok := tracker.Lacks(parse(t, isa.GFX942, "v_addc_co_u32 v3, vcc, v4, v5, vcc"))
 	assert.True(t, ok && h.Advisory)
@@ -83,7 +83,7 @@ extern "C" __attribute__((global)) void mixed(half4 *in, float4 *out, double4 *w
 func TestCompiledCodeLacksNothingUntilItsPaddingGoes(t *testing.T) {
 	for _, arch := range []isa.Arch{isa.GFX942, isa.GFX950} {
 		for _, level := range []string{"-O1", "-O3"} {
-			padded, stripped, found := hazard.New(arch), hazard.New(arch), 0
+			padded, stripped, found := hazard.New(arch, false), hazard.New(arch, false), 0
 			for _, inst := range instructions(t, arch, testtool.CompileHIP(t, arch, mixedKernel, level, "-S")) {
 				profile := hazard.Describe(arch, inst)
 				h, ok := padded.Step(profile, 0)
@@ -105,7 +105,7 @@ func BenchmarkStep(b *testing.B) {
 	for text := range strings.SplitSeq(mfma+";v_add_f32 v0, v1, v2;ds_read_b128 v[20:23], v3;s_add_i32 s0, s0, 1", ";") {
 		loop = append(loop, hazard.Describe(isa.GFX942, parse(b, isa.GFX942, text)))
 	}
-	tracker := hazard.New(isa.GFX942)
+	tracker := hazard.New(isa.GFX942, false)
 	for i := 0; b.Loop(); i++ {
 		tracker.Step(loop[i%len(loop)], 0)
 	}

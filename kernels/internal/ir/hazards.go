@@ -8,6 +8,7 @@ import (
 const maxNop = 16
 
 // insertWaitStates pads with s_nop wherever the hardware would not wait by itself, on any path.
+// The code object may be loaded with XNACK on or off, so the rule for XNACK always applies.
 func insertWaitStates(p *Program) error {
 	padding := findPadding(p)
 	code := make([]*Inst, 0, len(p.Code))
@@ -26,7 +27,7 @@ func findPadding(p *Program) []int {
 	blocks := flowGraph(p.Code)
 	entry, backEdges := make([]*hazard.Tracker, len(blocks)), 0
 	for b, block := range blocks {
-		entry[b] = hazard.New(p.Arch)
+		entry[b] = hazard.New(p.Arch, true)
 		if len(block.next) > 0 && block.next[0] <= b {
 			backEdges++
 		}
