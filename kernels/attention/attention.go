@@ -36,6 +36,7 @@ type Config struct {
 	Causal                              bool
 	// Backward generates the main kernel of the backward pass. It takes each row's log-sum-exp and its sum of
 	// dO times O as inputs, and adds dQ atomically to a zeroed buffer, in the order of the MFMA's results.
+	// On gfx942, a NaN in those two inputs must have no payload in its low 16 bits: see tile.Spec.
 	Backward bool
 	// Schedule defaults to PingPong forward and Interleave backward.
 	Schedule Schedule

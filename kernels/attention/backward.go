@@ -48,7 +48,7 @@ func (s shape) keys() int { return s.waves * s.keysPerWave }
 func buildBackward(dev *device.Device, c Config) (*launch.Launch, error) {
 	s := backwardShape(dev.Arch, c)
 	rows, cols, _ := c.tiles(dev)
-	l, err := tile.Build(dev, tile.Spec{Name: "attention_backward", Grid: rows * cols, Waves: s.waves}, func(k *tile.Kernel) {
+	l, err := tile.Build(dev, tile.Spec{Name: "attention_backward", Grid: rows * cols, Waves: s.waves, NoNaNPayloads: true}, func(k *tile.Kernel) {
 		newBackward(k, c, s, rows, cols).run()
 	})
 	if err != nil {

@@ -36,7 +36,7 @@ func forwardWaves(s Schedule) int {
 
 func buildForward(dev *device.Device, c Config) (*launch.Launch, error) {
 	rows, cols, tokens := c.tiles(dev)
-	spec := tile.Spec{Name: "attention_forward", Grid: rows * cols, Waves: 8}
+	spec := tile.Spec{Name: "attention_forward", Grid: rows * cols, Waves: 8, NoNaNPayloads: true}
 	if c.Schedule == Interleave {
 		spec.Waves = 4
 	}

@@ -48,7 +48,7 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 	); err != nil {
 		return nil, err
 	}
-	l, err := tile.Build(dev, tile.Spec{Name: "decode", Grid: c.Batch * c.KVHeads * c.teams(), Waves: waves}, func(k *tile.Kernel) {
+	l, err := tile.Build(dev, tile.Spec{Name: "decode", Grid: c.Batch * c.KVHeads * c.teams(), Waves: waves, NoNaNPayloads: true}, func(k *tile.Kernel) {
 		newKernel(k, c).run()
 	})
 	if err != nil {

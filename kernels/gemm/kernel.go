@@ -43,6 +43,8 @@ func (p plan) build() (*launch.Launch, error) {
 		Name:  fmt.Sprintf("gemm_%s_%s_%s", p.Type, p.Schedule, p.Tile),
 		Grid:  p.tiles(p.Tile),
 		Waves: waveRows*waveCols + p.Producers,
+		// Only F16 inputs could carry a long payload, and their result is not rounded to BF16.
+		NoNaNPayloads: true,
 	}
 	l, err := tile.Build(p.dev, spec, func(b *tile.Kernel) {
 		k := &kernel{Kernel: b, plan: p, waveRows: waveRows, waveCols: waveCols, operands: tile.Operands(p.element, edge)}

@@ -63,7 +63,7 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 	); err != nil {
 		return nil, err
 	}
-	l, err := tile.Build(dev, tile.Spec{Name: "layernorm", Grid: option.CeilDiv(c.rows(), waves), Waves: waves}, c.kernel)
+	l, err := tile.Build(dev, tile.Spec{Name: "layernorm", Grid: option.CeilDiv(c.rows(), waves), Waves: waves, NoNaNPayloads: true}, c.kernel)
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,7 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 	if err := option.Launchable(c.Batch, workgroups, 1); err != nil {
 		return nil, err
 	}
-	l, err := tile.Build(dev, tile.Spec{Name: "rotary", Grid: workgroups, Waves: 1}, c.kernel)
+	l, err := tile.Build(dev, tile.Spec{Name: "rotary", Grid: workgroups, Waves: 1, NoNaNPayloads: true}, c.kernel)
 	if err != nil {
 		return nil, err
 	}

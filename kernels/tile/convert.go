@@ -1,9 +1,16 @@
 package tile
 
-import "github.com/cdnasim/cdnasim/isa"
+import (
+	"math"
+
+	"github.com/cdnasim/cdnasim/isa"
+)
 
 // Convert copies src to dst, which has the same shape and layout. It converts F32 to BF16, F16 or
 // FP8, rounding to nearest even, and BF16 or F16 to F32.
+//
+// Overflow is as in HIP's types. BF16 and F16 overflow to infinity. FP8 saturates: a finite value
+// beyond its range becomes its largest, and an infinity, which it cannot hold, becomes a NaN.
 func (k *Kernel) Convert(dst, src Reg) {
 	require(dst.rows == src.rows && dst.cols == src.cols && dst.layout == src.layout,
 		"cannot convert %s (%s) to %s (%s): shape and layout must be equal", src, src.layout, dst, dst.layout)
@@ -35,14 +42,46 @@ func (k *Kernel) convert(dst isa.Operand, to Type, src isa.Operand, from Type) {
 			k.pack(d, to, part(src, 2*i, 1), part(src, 2*i+1, 1))
 		case from == F32 && to == FP8:
 			const highHalf = 1 << 3
-			k.Emit("v_cvt_pk_fp8_f32", d, part(src, 4*i, 1), part(src, 4*i+1, 1))
-			k.EmitInst("v_cvt_pk_fp8_f32", isa.Inst{Dst: d, Src: [3]isa.Operand{part(src, 4*i+2, 1), part(src, 4*i+3, 1)}, OpSel: highHalf})
+			clamped := func(n int) isa.Operand { return k.clampToFP8(part(src, 4*i+n, 1)) }
+			k.Emit("v_cvt_pk_fp8_f32", d, clamped(0), clamped(1))
+			k.EmitInst("v_cvt_pk_fp8_f32", isa.Inst{Dst: d, Src: [3]isa.Operand{clamped(2), clamped(3)}, OpSel: highHalf})
 		case to == F32 && (from == BF16 || from == F16):
 			k.unpack(d, from, part(src, i/2, 1), i%2 == 1)
 		default:
 			fail("there is no conversion from %s to %s", from, to)
 		}
 	}
+}
+
+// clampToFP8 returns an F32 register limited to the range of FP8, with infinities and NaNs as they were.
+func (k *Kernel) clampToFP8(x isa.Operand) isa.Operand {
+	largest := float32(448)
+	if k.Arch() == isa.GFX942 {
+		largest = 240
+	}
+	upper := k.scalarConstant(k.Operand(largest))
+	lower := upper
+	lower.Neg = true
+	x, clamped := k.inVGPRs(x), k.Temp(isa.VGPR, 1)
+	k.Emit("v_med3_f32", clamped, x, upper, lower)
+	// The median also makes infinities and NaNs finite. Adding x times 2^-149 brings them back, and is
+	// too small to change any other result. It takes one instruction, where a test and a select take two.
+	k.Emit("v_fmac_f32", clamped, float32(math.SmallestNonzeroFloat32), x)
+	return clamped
+}
+
+// roundToBF16 leaves the BF16 nearest to x in the high half of dst. gfx942 has no instruction for it.
+func (k *Kernel) roundToBF16(dst, x isa.Operand) {
+	x = k.inVGPRs(x)
+	k.Emit("v_bfe_u32", dst, x, 16, 1)
+	k.Emit("v_add3_u32", dst, x, dst, 0x7fff)
+	if k.spec.NoNaNPayloads {
+		return
+	}
+	// Rounding a NaN as an integer can give an infinity or a zero. All ones is a NaN and an inline constant.
+	isNumber := k.Temp(isa.SGPR, 2)
+	k.Emit("v_cmp_o_f32", isNumber, x, x)
+	k.Emit("v_cndmask_b32", dst, -1, dst, isNumber)
 }
 
 // pack rounds two F32 registers to the halves of one.
@@ -55,13 +94,9 @@ func (k *Kernel) pack(dst isa.Operand, to Type, low, high isa.Operand) {
 	for i, x := range []isa.Operand{low, high} {
 		if to == F16 {
 			k.Emit("v_cvt_f16_f32", rounded[i], x)
-			continue
+		} else {
+			k.roundToBF16(rounded[i], x)
 		}
-		// gfx942 has no conversion to BF16. This keeps every NaN whose low half is zero, which
-		// covers those that arithmetic makes or takes over from BF16 inputs.
-		x = k.inVGPRs(x)
-		k.Emit("v_bfe_u32", rounded[i], x, 16, 1)
-		k.Emit("v_add3_u32", rounded[i], x, rounded[i], 0x7fff)
 	}
 	const lowHalves, highHalves = 0x05040100, 0x07060302
 	if to == F16 {

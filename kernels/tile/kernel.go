@@ -40,6 +40,9 @@ type Spec struct {
 	Name string
 	// Grid counts workgroups, and Waves the waves of each.
 	Grid, Waves int
+	// NoNaNPayloads promises that the low 16 bits of every F32 NaN are zero, as they are when NaNs come only from
+	// arithmetic and from BF16 or narrower inputs. Rounding to BF16 then takes half the instructions on gfx942.
+	NoNaNPayloads bool
 }
 
 // Kernel is a kernel under construction. It is valid only inside the function given to [Build].
