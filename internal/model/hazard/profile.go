@@ -158,7 +158,7 @@ func (p *Profile) describeMemory() {
 	} else if inst.Flags.Has(isa.ToLDS) || p.named("ds_read_addtid", "ds_write_addtid") {
 		p.use(m0Read, m0Span)
 	}
-	if inst.Op.Encoding != isa.DS && inst.Data.Count > 2 {
+	if StoreDataWaitStates(inst) > 0 {
 		p.cause(wideStoreData, spanOf(inst.Data))
 	}
 }

@@ -104,7 +104,7 @@ var rules = func() (table [causeCount][roleCount]rule) {
 	add(mfmaWrite, resultWritten, valuOverwrite, memoryOverwrite)
 	add(mfmaWrite, accumulatorReady, mfmaC)
 	add(mfmaReadC, func(p pair) int { return p.earlier.passes - 1 }, valuOverwrite)
-	add(wideStoreData, storeDataRead, valuOverwrite, mfmaOverwrite)
+	add(wideStoreData, func(p pair) int { return StoreDataWaitStates(p.earlier.inst) }, valuOverwrite, mfmaOverwrite)
 	add(saluWrite, always(1), m0Read, m0BufferLoad)
 	add(setreg, always(2), hardwareRegister)
 	table[valuWrite][laneMask].advisory = true
@@ -116,13 +116,18 @@ var rules = func() (table [causeCount][roleCount]rule) {
 
 func always(waitStates int) func(pair) int { return func(pair) int { return waitStates } }
 
-// storeDataRead is how long a wide store goes on reading its data. The manuals and LLVM 22 exempt a buffer store
-// whose offset is in an SGPR, but on gfx950 the next instruction corrupts its data (llvm/llvm-project PR 197267).
-func storeDataRead(p pair) int {
-	if p.earlier.inst.SOffset.Kind == isa.SGPR {
+// StoreDataWaitStates is how long a memory instruction goes on reading its data. The manuals and LLVM 22 exempt
+// a wide buffer store whose offset is in an SGPR, but on gfx950 the next instruction corrupts its data
+// (llvm/llvm-project PR 197267).
+func StoreDataWaitStates(inst *isa.Inst) int {
+	switch {
+	case inst.Op.Encoding == isa.DS || inst.Data.Count <= 2:
+		return 0
+	case inst.SOffset.Kind == isa.SGPR:
 		return 1
+	default:
+		return 2
 	}
-	return 2
 }
 
 func unlessTranscendental(p pair) int {

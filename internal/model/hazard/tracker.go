@@ -88,7 +88,11 @@ func (t *Tracker) Merge(other *Tracker) {
 			t.pending = append(t.pending, p)
 		}
 	}
-	t.clause = append(t.clause, other.clause...)
+	for _, m := range other.clause {
+		if !slices.Contains(t.clause, m) {
+			t.clause = append(t.clause, m)
+		}
+	}
 }
 
 func (t *Tracker) lacks(next *Profile) (worst Hazard, found bool) {

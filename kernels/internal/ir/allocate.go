@@ -26,16 +26,34 @@ type allocator struct {
 	busy     [firstVirtual]bitset
 	assigned []uint16
 	used     [3]int
+	counts   registerCounts
 }
 
-// allocateRegisters gives each group the lowest registers that are free throughout its life.
-// Pinned groups go first, then the widest, which are the hardest to fit.
+// allocateRegisters replaces virtual registers with physical ones. It spends spare registers to avoid
+// hazard padding, but never so many that a SIMD would hold fewer waves.
 func allocateRegisters(p *Program) error {
 	times, err := findLifetimes(p)
 	if err != nil {
 		return err
 	}
-	a := allocator{Program: p, times: times, assigned: make([]uint16, p.slots())}
+	a, err := assign(p, times)
+	if err != nil {
+		return err
+	}
+	if longer, grew := delayReuse(p.Code, times); grew {
+		if b, err := assign(p, longer); err == nil && b.counts.wavesPerSIMD() >= a.counts.wavesPerSIMD() {
+			a = b
+		}
+	}
+	virtual := effectsOf(p.Code)
+	a.rewrite()
+	return verifyAllocation(p, virtual)
+}
+
+// assign gives each group the lowest registers that are free throughout its life, and leaves the program as it is.
+// Pinned groups go first, then the widest, which are the hardest to fit.
+func assign(p *Program, times lifetimes) (*allocator, error) {
+	a := &allocator{Program: p, times: times, assigned: make([]uint16, p.slots())}
 	for slot := range a.busy {
 		a.busy[slot] = newBitset(len(p.Code))
 		if times[slot] != nil && slot < 2*fileSize+maxSGPRs {
@@ -49,19 +67,31 @@ func allocateRegisters(p *Program) error {
 	})
 	for _, g := range groups {
 		if !a.place(g) {
-			return a.explain(g)
+			return nil, a.explain(g)
 		}
 	}
-	p.vgprs, p.agprs, p.sgprs = max(a.used[0], 1), a.used[1], max(a.used[2], 3)
-	if p.vectorRegisters() > p.VectorBudget {
-		return a.pressureError(isa.VGPR, isa.AGPR)
+	a.counts = registerCounts{vgprs: max(a.used[0], 1), agprs: a.used[1], sgprs: max(a.used[2], 3)}
+	if a.counts.vectorRegisters() > p.VectorBudget {
+		return nil, a.pressureError(isa.VGPR, isa.AGPR)
 	}
-	a.rewrite()
-	return nil
+	return a, nil
 }
 
-func (p *Program) accumOffset() int     { return roundUp(p.vgprs, 4) }
-func (p *Program) vectorRegisters() int { return roundUp(p.accumOffset()+p.agprs, 8) }
+// registerCounts says how many registers of each file a wave uses.
+type registerCounts struct{ sgprs, vgprs, agprs int }
+
+// specialSGPRs covers VCC, FLAT_SCRATCH and XNACK_MASK.
+const specialSGPRs = 6
+
+func (c registerCounts) accumOffset() int     { return roundUp(c.vgprs, 4) }
+func (c registerCounts) vectorRegisters() int { return roundUp(c.accumOffset()+c.agprs, 8) }
+func (c registerCounts) scalarRegisters() int { return roundUp(c.sgprs+specialSGPRs, 8) }
+
+// wavesPerSIMD is the occupancy that the registers allow.
+func (c registerCounts) wavesPerSIMD() int {
+	const slots, vectorFile, scalarFile, scalarGranule = 8, 512, 800, 16
+	return min(slots, vectorFile/c.vectorRegisters(), scalarFile/roundUp(c.scalarRegisters(), scalarGranule))
+}
 
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
 
@@ -144,6 +174,7 @@ func (a *allocator) take(slot int, times bitset) {
 }
 
 func (a *allocator) rewrite() {
+	a.registerCounts = a.counts
 	for _, in := range a.Code {
 		for _, o := range in.Operands() {
 			if s, ok := spanOf(*o); ok && s.start >= firstVirtual {

@@ -92,11 +92,7 @@ func resolveBranches(p *Program) error {
 // describe returns the kernel without its code. A wave starts with the arguments' address in s[0:1],
 // its workgroup's index in s2 and its thread's in v0.
 func (p *Program) describe() *hsaco.Kernel {
-	const (
-		// specialSGPRs covers VCC, FLAT_SCRATCH and XNACK_MASK.
-		specialSGPRs  = 6
-		keepDenormals = 0xf0
-	)
+	const keepDenormals = 0xf0
 	kernargBytes := 0
 	for _, arg := range p.Args {
 		kernargBytes = max(kernargBytes, arg.Offset+arg.Size)
@@ -108,7 +104,7 @@ func (p *Program) describe() *hsaco.Kernel {
 		Descriptor: hsaco.Descriptor{
 			LDSBytes: p.LDSBytes, KernargBytes: kernargBytes,
 			VectorRegisters: p.vectorRegisters(), AccumOffset: p.accumOffset(),
-			ScalarRegisters: roundUp(p.sgprs+specialSGPRs, 8),
+			ScalarRegisters: p.scalarRegisters(),
 			KernargPointer:  true, UserSGPRs: 2, WorkgroupID: [3]bool{true},
 			FloatMode: keepDenormals, IEEE: true, DX10Clamp: true,
 		},

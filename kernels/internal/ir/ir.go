@@ -24,7 +24,7 @@ type Program struct {
 	// owners holds the owner of each virtual register.
 	owners []*Owner
 	// The registers in use, known after allocation.
-	sgprs, vgprs, agprs int
+	registerCounts
 }
 
 // Inst is an instruction or, if Op is nil, the place of a label.
