@@ -144,8 +144,8 @@ func (c Config) swizzleFor(layouts ...tile.Layout) []tile.Layout {
 	return layouts
 }
 
-// inTurn runs streams one after the other, where tile.Kernel.Interleave would mix them.
-func inTurn(streams ...func()) {
+// sequential runs streams one after the other, where tile.Kernel.Interleave would mix them.
+func sequential(streams ...func()) {
 	for _, stream := range streams {
 		stream()
 	}

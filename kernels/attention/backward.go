@@ -11,7 +11,7 @@ import (
 	"github.com/cdnasim/cdnasim/launch"
 )
 
-// edge is that of the backward pass's MFMAs.
+// edge is M and N of the backward pass's MFMA shape.
 const edge = 16
 
 // Each lane holds parts of one key's column of the scores, so P and dS are operands for dV and dK as they are.
@@ -91,7 +91,7 @@ func newBackward(k *tile.Kernel, c Config, s shape, rows, cols int) *backward {
 
 	row, block := k.Place(*c.Order, rows, cols)
 	b.batch, b.kvHead, b.firstKey = row.Div(c.KVHeads), row.Mod(c.KVHeads), block.Mul(s.keys()).Add(k.Wave().Mul(s.keysPerWave))
-	// A visit is one slice of one query head. Causal blocks skip the slices before their first key.
+	// An iteration is one slice of one query head. Causal blocks skip the slices before their first key.
 	b.first, b.last = k.Int(0), k.Int(s.slices*c.group()-1)
 	if c.Causal {
 		b.first = block.Mul(s.keys() / s.slice * c.group())
@@ -128,21 +128,23 @@ func (b *backward) declareTiles() {
 	b.logSum, b.delta = k.RowVec("log-sum-exp", tile.F32, b.scores), k.RowVec("delta", tile.F32, b.scores)
 }
 
-func (b *backward) headOf(visit tile.Value) tile.Value {
-	return b.kvHead.Mul(b.group()).Add(visit.Mod(b.group()))
+func (b *backward) headOf(iteration tile.Value) tile.Value {
+	return b.kvHead.Mul(b.group()).Add(iteration.Mod(b.group()))
 }
 
-func (b *backward) firstQuery(visit tile.Value) tile.Value { return visit.Div(b.group()).Mul(b.slice) }
-
-// sliceRow returns a visit's row in the statistics and in dQ.
-func (b *backward) sliceRow(visit tile.Value) tile.Value {
-	return b.batch.Mul(b.Heads).Add(b.headOf(visit)).Mul(b.slices).Add(visit.Div(b.group())).Within(0, b.Batch*b.Heads*b.slices-1)
+func (b *backward) firstQuery(iteration tile.Value) tile.Value {
+	return iteration.Div(b.group()).Mul(b.slice)
 }
 
-// fetch starts copying a visit's Q and dO. Rows past the end are zeros, which add nothing to any gradient.
-func (b *backward) fetch(stage int, visit tile.Value) {
+// sliceRow returns an iteration's row in the statistics and in dQ.
+func (b *backward) sliceRow(iteration tile.Value) tile.Value {
+	return b.batch.Mul(b.Heads).Add(b.headOf(iteration)).Mul(b.slices).Add(iteration.Div(b.group())).Within(0, b.Batch*b.Heads*b.slices-1)
+}
+
+// fetch starts copying an iteration's Q and dO. Rows past the end are zeros, which add nothing to any gradient.
+func (b *backward) fetch(stage int, iteration tile.Value) {
 	rows := func(t tensor) tile.Global {
-		return t.head(b.batch, b.headOf(visit)).Window(b.firstQuery(visit), 0, b.slice, b.HeadDim)
+		return t.head(b.batch, b.headOf(iteration)).Window(b.firstQuery(iteration), 0, b.slice, b.HeadDim)
 	}
 	b.k.Fetch(b.sharedQ[stage], rows(b.queries))
 	b.k.Fetch(b.sharedDO[stage], rows(b.gradients))
@@ -153,36 +155,36 @@ func (b *backward) commit(stage int) {
 	b.k.Commit(b.sharedDO[stage])
 }
 
-func (b *backward) loadStatistic(dst tile.Vec, from tile.Global, visit tile.Value) {
-	b.k.LoadVec(dst, from.Window(b.sliceRow(visit.Min(b.last)), 0, 1, b.slice))
+func (b *backward) loadStatistic(dst tile.Vec, from tile.Global, iteration tile.Value) {
+	b.k.LoadVec(dst, from.Window(b.sliceRow(iteration.Min(b.last)), 0, 1, b.slice))
 }
 
 // mask hides the keys that lie after their query. Most slices branch around it.
-func (b *backward) mask(visit tile.Value) {
+func (b *backward) mask(iteration tile.Value) {
 	if !b.Causal {
 		return
 	}
-	first := b.firstQuery(visit)
+	first := b.firstQuery(iteration)
 	b.k.If(first.Less(b.firstKey.Add(b.keysPerWave-1)), func() {
 		b.k.Mask(b.scores, math.Inf(-1), func(row, col tile.Value) tile.Cond { return first.Add(row).Less(b.firstKey.Add(col)).Not() })
 	})
 }
 
-// share calls work for part i, of so many parts, of the wave's columns of scores.
-func (b *backward) share(i, parts int, work func(of func(tile.Reg) tile.Reg)) {
+// forColumns splits the wave's columns of scores into parts, and calls work for part i.
+func (b *backward) forColumns(i, parts int, work func(of func(tile.Reg) tile.Reg)) {
 	strips := b.keysPerWave / edge
 	for strip := option.CeilDiv(i*strips, parts); strip < option.CeilDiv((i+1)*strips, parts); strip++ {
 		work(func(r tile.Reg) tile.Reg { return r.Sub(0, strip*edge, b.slice, edge) })
 	}
 }
 
-// weigh turns part of the scores into P = exp(scale * score - logSum).
-func (b *backward) weigh(visit tile.Value, i, parts int) {
+// exponentiate turns part of the scores into P = exp(scale * score - logSum).
+func (b *backward) exponentiate(iteration tile.Value, i, parts int) {
 	if i == 0 {
 		b.k.Mul(b.logSum, b.logSum, -math.Log2E)
-		b.mask(visit)
+		b.mask(iteration)
 	}
-	b.share(i, parts, func(of func(tile.Reg) tile.Reg) {
+	b.forColumns(i, parts, func(of func(tile.Reg) tile.Reg) {
 		b.k.FMA(of(b.scores), of(b.scores), b.scale()*math.Log2E, b.logSum)
 		b.k.Exp2(of(b.scores), of(b.scores))
 		b.k.Convert(of(b.weights), of(b.scores))
@@ -194,7 +196,7 @@ func (b *backward) differentiate(i, parts int) {
 	if i == 0 {
 		b.k.Mul(b.delta, b.delta, -b.scale())
 	}
-	b.share(i, parts, func(of func(tile.Reg) tile.Reg) {
+	b.forColumns(i, parts, func(of func(tile.Reg) tile.Reg) {
 		b.k.FMA(of(b.dP), of(b.dP), b.scale(), b.delta)
 		b.k.Mul(of(b.dP), of(b.dP), of(b.scores))
 		b.k.Convert(of(b.dS), of(b.dP))
@@ -202,9 +204,9 @@ func (b *backward) differentiate(i, parts int) {
 }
 
 // addDQ adds the wave's part of dQ to memory as it lies in the registers, so that every atomic is contiguous.
-func (b *backward) addDQ(visit tile.Value) {
+func (b *backward) addDQ(iteration tile.Value) {
 	count := b.slice * b.dQCols
-	b.k.AtomicAdd(b.dQs.Window(b.sliceRow(visit), b.k.Wave().Mod(b.groups).Mul(count), 1, count), b.dQ.Flat(2))
+	b.k.AtomicAdd(b.dQs.Window(b.sliceRow(iteration), b.k.Wave().Mod(b.groups).Mul(count), 1, count), b.dQ.Flat(2))
 }
 
 // dQIndex returns where addDQ puts an element of a slice.

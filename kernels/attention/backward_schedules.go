@@ -7,28 +7,28 @@ import (
 	"github.com/cdnasim/cdnasim/kernels/tile"
 )
 
-// A visit is five products, each cut into jobs whose operands fit beside the accumulators:
+// An iteration is five products, each cut into jobs whose operands fit beside the accumulators:
 // the scores, dP, dV, dK, and then dQ, for which the waves exchange dS through the LDS.
 
 // chunk is how many of a head's dimensions one job covers.
 const chunk = 32
 
-// visit is one slice of one query head, and the stage that holds it.
-type visit struct {
+// iteration is one slice of one query head, and the stage that holds it.
+type iteration struct {
 	index tile.Value
 	stage int
 }
 
 // job is some MFMAs, the reads of their operands, and vector work on earlier results that can go beside them.
 type job struct {
-	read     func(visit)
+	read     func(iteration)
 	multiply func()
-	beside   func(visit)
+	beside   func(iteration)
 	// exchanges says that the reads need what other waves have written.
 	exchanges bool
 }
 
-func nothing(visit) {}
+func nothing(iteration) {}
 
 func (b *backward) run() {
 	k := b.k
@@ -48,27 +48,27 @@ func (b *backward) run() {
 	case Interleave:
 		b.readAhead(jobs, k.Interleave)
 	default:
-		b.readAhead(jobs, inTurn)
+		b.readAhead(jobs, sequential)
 	}
 	k.Store(b.dVRows, b.dV)
 	k.Store(b.dKRows, b.dK)
 }
 
-// visits calls body for each visit and the next, and adds the visit's dQ to memory.
-func (b *backward) visits(body func(now, next visit)) {
+// eachIteration calls body for each iteration and the next, and adds the iteration's dQ to memory.
+func (b *backward) eachIteration(body func(now, next iteration)) {
 	b.k.Loop(b.last.Add(1).Sub(b.first).Div(2), func(pair tile.Value) {
 		for stage := range 2 {
 			index := b.first.Add(pair.Mul(2)).Add(stage)
-			body(visit{index, stage}, visit{index.Add(1), 1 - stage})
+			body(iteration{index, stage}, iteration{index.Add(1), 1 - stage})
 			b.addDQ(index)
 		}
 	})
 }
 
-// readAhead reads each job's operands during the job before. It needs one barrier a visit.
+// readAhead reads each job's operands during the job before. It needs one barrier an iteration.
 func (b *backward) readAhead(jobs []job, combine func(streams ...func())) {
-	jobs[0].read(visit{b.first, 0})
-	b.visits(func(now, next visit) {
+	jobs[0].read(iteration{b.first, 0})
+	b.eachIteration(func(now, next iteration) {
 		for i, j := range jobs {
 			following, its := jobs[(i+1)%len(jobs)], now
 			if i == len(jobs)-1 {
@@ -86,7 +86,7 @@ func (b *backward) readAhead(jobs []job, combine func(streams ...func())) {
 func (b *backward) pingPong(jobs []job) {
 	k := b.k
 	k.Stagger(k.Wave().Less(4).Not())
-	b.visits(func(now, _ visit) {
+	b.eachIteration(func(now, _ iteration) {
 		for pair := range slices.Chunk(jobs, 2) {
 			pair[0].read(now)
 			pair[1].read(now)
@@ -122,7 +122,7 @@ func (b *backward) product(part int, d, x, y tile.Reg) func() {
 func (b *backward) scoreJobs() []job {
 	return b.chunks(func(i, col, count int) job {
 		q, keys := b.k.Reg("Q", tile.BF16, b.slice, chunk, narrowRows), b.k.Reg("K", tile.BF16, b.keysPerWave, chunk, narrowRows)
-		return job{multiply: b.product(i, b.scores, q, keys.T()), beside: nothing, read: func(v visit) {
+		return job{multiply: b.product(i, b.scores, q, keys.T()), beside: nothing, read: func(v iteration) {
 			b.k.Load(q, b.sharedQ[v.stage].At(0, col))
 			b.k.Load(keys, b.sharedK.At(b.k.Wave().Mul(b.keysPerWave), col))
 			if i == count-1 {
@@ -136,9 +136,9 @@ func (b *backward) dPJobs() []job {
 	return b.chunks(func(i, col, count int) job {
 		dO := b.k.Reg("dO", tile.BF16, b.slice, chunk, narrowRows)
 		return job{
-			read:     func(v visit) { b.k.Load(dO, b.sharedDO[v.stage].At(0, col)) },
+			read:     func(v iteration) { b.k.Load(dO, b.sharedDO[v.stage].At(0, col)) },
 			multiply: b.product(i, b.dP, dO, b.value.Sub(0, col, b.keysPerWave, chunk).T()),
-			beside:   func(v visit) { b.weigh(v.index, i, count) },
+			beside:   func(v iteration) { b.exponentiate(v.index, i, count) },
 		}
 	})
 }
@@ -147,9 +147,9 @@ func (b *backward) dVJobs() []job {
 	return b.chunks(func(i, col, count int) job {
 		dO := b.k.Reg("dO by columns", tile.BF16, b.slice, chunk, byKey)
 		return job{
-			read:     func(v visit) { b.k.Load(dO, b.sharedDO[v.stage].At(0, col)) },
+			read:     func(v iteration) { b.k.Load(dO, b.sharedDO[v.stage].At(0, col)) },
 			multiply: func() { b.k.MMA(b.dV.Sub(0, col, b.keysPerWave, chunk), b.weights.T(), dO) },
-			beside:   func(visit) { b.differentiate(i, count) },
+			beside:   func(iteration) { b.differentiate(i, count) },
 		}
 	})
 }
@@ -158,7 +158,7 @@ func (b *backward) dKJobs() []job {
 	return b.chunks(func(i, col, _ int) job {
 		q := b.k.Reg("Q by columns", tile.BF16, b.slice, chunk, byKey)
 		return job{
-			read: func(v visit) {
+			read: func(v iteration) {
 				b.k.Load(q, b.sharedQ[v.stage].At(0, col))
 				if i == 1 {
 					b.k.Store(b.sharedDS[v.stage].At(b.k.Wave().Mul(b.keysPerWave), 0), b.dS.T())
@@ -180,11 +180,11 @@ func (b *backward) dQJobs() []job {
 		dS, keys := k.Reg("all waves' dS", tile.BF16, depth, b.slice, byKey), k.Reg("K by columns", tile.BF16, depth, b.dQCols, byKey)
 		readKeys := func() { k.Load(keys, b.sharedK.At(first.Add(i*depth), col)) }
 		if k.Arch() == isa.GFX942 {
-			// Here columns are slow to read, and the smaller block leaves registers to keep them in.
+			// gfx942 has no transposing LDS read, so K is read once and kept in the registers that its smaller block leaves free.
 			readKeys()
 			readKeys = func() {}
 		}
-		jobs[i] = job{multiply: b.product(i, b.dQ, dS.T(), keys), beside: nothing, exchanges: i == 0, read: func(v visit) {
+		jobs[i] = job{multiply: b.product(i, b.dQ, dS.T(), keys), beside: nothing, exchanges: i == 0, read: func(v iteration) {
 			readKeys()
 			k.Load(dS, b.sharedDS[v.stage].At(first.Add(i*depth), 0))
 			if i == 0 {

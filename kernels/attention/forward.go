@@ -133,7 +133,7 @@ func (f *forward) score(half int) func() {
 
 func (f *forward) readValues(stage int) { f.k.Load(f.value, f.values.stages[stage]) }
 func (f *forward) attend()              { f.k.MMA(f.out, f.weights, f.value) }
-func (f *forward) decay()               { f.k.Mul(f.out, f.out, f.softmax.Decay) }
+func (f *forward) decay()               { f.k.Mul(f.out, f.out, f.softmax.Rescale) }
 
 // mask hides the keys of a tile that lie after the query, or past the end. Most tiles branch around it.
 func (f *forward) mask(index tile.Int) {
@@ -149,20 +149,20 @@ func (f *forward) mask(index tile.Int) {
 	})
 }
 
-// startSoftmax finds the new maximum and weighs the first half of the tile. That is as much as hides under
-// one product, and frees the registers into which the next tile's first half is scored.
+// startSoftmax finds the new maximum and exponentiates the first half of the tile. That much vector work
+// overlaps the MFMAs of one product, and it frees the registers for the first half of the next tile's scores.
 func (f *forward) startSoftmax() {
-	f.softmax.Raise(f.scores)
-	f.weigh(0)
+	f.softmax.UpdateMax(f.scores)
+	f.exponentiate(0)
 }
 
-func (f *forward) finishSoftmax() { f.weigh(halfTile) }
+func (f *forward) finishSoftmax() { f.exponentiate(halfTile) }
 
-// weigh works through half a tile in pieces, which spreads the slow exponentials among the quick operations.
-func (f *forward) weigh(first int) {
+// exponentiate works through half a tile in pieces, which spreads the slow exponentials among the quick operations.
+func (f *forward) exponentiate(first int) {
 	const piece = 8
 	for col := first; col < first+halfTile; col += piece {
-		f.softmax.Weigh(f.weights.Sub(0, col, queriesPerWave, piece), f.scores.Sub(0, col, queriesPerWave, piece))
+		f.softmax.Exponentiate(f.weights.Sub(0, col, queriesPerWave, piece), f.scores.Sub(0, col, queriesPerWave, piece))
 	}
 }
 

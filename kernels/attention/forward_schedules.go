@@ -11,13 +11,13 @@ func (f *forward) run() {
 	case PingPong:
 		f.pingPong()
 	case Simple:
-		f.lockstep(k.Wave(), duties{copies: true, combine: inTurn})
+		f.lockstep(k.Wave(), roleWork{copies: true, combine: sequential})
 	case Interleave:
-		f.lockstep(k.Wave(), duties{copies: true, combine: k.Interleave})
+		f.lockstep(k.Wave(), roleWork{copies: true, combine: k.Interleave})
 	case Specialized:
 		k.Roles(4,
-			func(wave tile.Value) { f.lockstep(wave, duties{copies: true}) },
-			func(wave tile.Value) { f.lockstep(wave, duties{combine: k.Interleave}) })
+			func(wave tile.Value) { f.lockstep(wave, roleWork{copies: true}) },
+			func(wave tile.Value) { f.lockstep(wave, roleWork{combine: k.Interleave}) })
 	}
 }
 
@@ -41,7 +41,7 @@ func (f *forward) copyFirstKeys() {
 
 func (f *forward) firstTile() {
 	f.readKeys(0)
-	inTurn(f.score(0), f.score(1))
+	sequential(f.score(0), f.score(1))
 	f.readKeys(1)
 	f.mask(0)
 	f.startSoftmax()
@@ -100,15 +100,15 @@ func (f *forward) pingPong() {
 	f.end()
 }
 
-// duties says what the waves of one role do.
-type duties struct {
+// roleWork says what the waves of one role do.
+type roleWork struct {
 	copies bool
 	// combine arranges independent streams of work. It is nil for waves that do not compute.
 	combine func(streams ...func())
 }
 
 // lockstep has one barrier a step. What is fetched at the start of a step is read in the next.
-func (f *forward) lockstep(wave tile.Value, d duties) {
+func (f *forward) lockstep(wave tile.Value, d roleWork) {
 	copying, computing := when(d.copies), when(d.combine != nil)
 	computing(func() { f.begin(wave) })
 	copying(func() {
@@ -148,7 +148,7 @@ func (f *forward) lockstep(wave tile.Value, d duties) {
 // when returns a function that runs its steps if a condition holds, and else drops them.
 func when(condition bool) func(steps ...func()) {
 	if condition {
-		return inTurn
+		return sequential
 	}
 	return func(...func()) {}
 }

@@ -48,7 +48,7 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 	); err != nil {
 		return nil, err
 	}
-	l, err := tile.Build(dev, tile.Spec{Name: "decode", Grid: c.Batch * c.KVHeads * c.teams(), Waves: waves, NoNaNPayloads: true}, func(k *tile.Kernel) {
+	l, err := tile.Build(dev, tile.Spec{Name: "decode", Grid: c.Batch * c.KVHeads * c.workgroupsPerKVHead(), Waves: waves, NoNaNPayloads: true}, func(k *tile.Kernel) {
 		newKernel(k, c).run()
 	})
 	if err != nil {
@@ -64,8 +64,8 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 
 func (c Config) group() int { return c.Heads / c.KVHeads }
 
-// teams is how many workgroups share a KV head: one MFMA has rows for 16 of its query heads.
-func (c Config) teams() int { return option.CeilDiv(c.group(), edge) }
+// workgroupsPerKVHead is how many workgroups share a KV head: one MFMA has rows for 16 of its query heads.
+func (c Config) workgroupsPerKVHead() int { return option.CeilDiv(c.group(), edge) }
 
 // pages is the number of pages of one request.
 func (c Config) pages() int { return option.CeilDiv(c.Seq, c.Page) }

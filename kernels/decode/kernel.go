@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// edge is that of the MFMA, and the fewest tokens that lie together in the cache.
+	// edge is M and N of the MFMA's shape, and the fewest tokens that lie together in the cache.
 	edge = 16
 	// The waves take turns at tiles of tokens, and merge their results at the end.
 	waves, tokensPerTile = 4, 32
@@ -33,9 +33,9 @@ type kernel struct {
 
 func newKernel(k *tile.Kernel, c Config) *kernel {
 	d := &kernel{Config: c, k: k}
-	team, unit := k.Workgroup().Mod(c.teams()), k.Workgroup().Div(c.teams())
+	headBlock, unit := k.Workgroup().Mod(c.workgroupsPerKVHead()), k.Workgroup().Div(c.workgroupsPerKVHead())
 	own := func(g tile.Global) tile.Global {
-		return g.Window(unit.Mul(c.group()), 0, c.group(), c.HeadDim).Window(team.Mul(edge), 0, edge, c.HeadDim)
+		return g.Window(unit.Mul(c.group()), 0, c.group(), c.HeadDim).Window(headBlock.Mul(edge), 0, edge, c.HeadDim)
 	}
 	pageHeads := c.Batch * c.pages() * c.KVHeads
 	d.queries = own(k.Input("q", tile.BF16, c.Batch*c.Heads, c.HeadDim))
@@ -86,9 +86,9 @@ func (d *kernel) run() {
 		}
 		k.MatMul(scores, query, d.keys[s.Stage].T())
 		k.Mask(scores, math.Inf(-1), func(_, col tile.Value) tile.Cond { return d.firstToken(s.Index).Add(col).Less(d.Seq) })
-		running.Raise(scores)
-		running.Weigh(weights, scores)
-		k.Mul(out, out, running.Decay)
+		running.UpdateMax(scores)
+		running.Exponentiate(weights, scores)
+		k.Mul(out, out, running.Rescale)
 		k.MMA(out, weights, d.values[s.Stage].T())
 	})
 	k.Combine(running.Sum, tile.Sum)

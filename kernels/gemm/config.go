@@ -88,7 +88,7 @@ func (c *Config) normalise(dev *device.Device) error {
 	if formats[c.Type].scaled && dev.Arch != isa.GFX950 {
 		return fmt.Errorf("%s has no %s instructions: the nearest that works is --dtype fp8, or --gpu mi355x", dev.Name, c.Type)
 	}
-	return cmp.Or(c.checkSizes(dev), c.settleSchedule())
+	return cmp.Or(c.checkSizes(dev), c.resolveSchedule())
 }
 
 func oneOf[T ~string](kind string, name T, names ...T) error {
@@ -125,8 +125,8 @@ func (c *Config) bytes() float64 {
 	return float64(float64((c.M+c.N)*c.K)*perElement) + float64(2*c.M*c.N)
 }
 
-// settleSchedule picks the schedule that an option implies, and checks that the options agree.
-func (c *Config) settleSchedule() error {
+// resolveSchedule picks the schedule that an option implies, and checks that the options agree.
+func (c *Config) resolveSchedule() error {
 	if c.Producers != 0 || c.Consumers != 0 {
 		if c.Schedule = cmp.Or(c.Schedule, Specialized); c.Schedule != Specialized {
 			return fmt.Errorf("%s has no producers and consumers: use --schedule specialized", c.Schedule)

@@ -13,7 +13,7 @@ func interleave(k *kernel) {
 	a0, a1 := k.halves(k.a, t.M, stages)
 	b0, b1 := k.halves(k.b, t.N, stages)
 	rows, cols := t.M/4, t.N/4
-	row, col := k.corner(k.Wave(), rows, cols)
+	row, col := k.waveOrigin(k.Wave(), rows, cols)
 	var c [4]tile.Reg
 	for i := range c {
 		c[i] = k.accumulator(rows, cols).In(isa.AGPR)

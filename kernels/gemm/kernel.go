@@ -123,8 +123,8 @@ func (k *kernel) start() tile.Step {
 	return tile.Step{Index: k.Int(0), Left: ceilDiv(k.K, k.Tile.K) - 1}
 }
 
-// corner returns where a wave's piece of rows by cols starts, in a grid of such pieces.
-func (k *kernel) corner(wave tile.Value, rows, cols int) (row, col tile.Value) {
+// waveOrigin returns where a wave's piece of rows by cols starts, in a grid of such pieces.
+func (k *kernel) waveOrigin(wave tile.Value, rows, cols int) (row, col tile.Value) {
 	return wave.Div(k.waveCols).Mul(rows), wave.Mod(k.waveCols).Mul(cols)
 }
 

@@ -2,7 +2,7 @@ package gemm
 
 import "github.com/cdnasim/cdnasim/kernels/tile"
 
-// panel is some rows of A or B on their way through a ring of LDS stages, with their scales if they have any.
+// panel is a block of rows of A or B, multi-buffered in a ring of LDS stages, with its scales in the MX types.
 type panel struct {
 	k      *kernel
 	source matrix

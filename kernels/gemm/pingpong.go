@@ -12,8 +12,8 @@ func pingPong(k *kernel) {
 	}
 }
 
-// turn ends a cluster of loads and runs a cluster of MFMAs.
-func (k *kernel) turn(multiply func()) {
+// mfmaCluster ends a cluster of loads and runs a cluster of MFMAs.
+func (k *kernel) mfmaCluster(multiply func()) {
 	k.Helper()
 	k.Barrier()
 	k.Priority(1)
@@ -37,7 +37,7 @@ func pingPongDirect(k *kernel) {
 	a0, a1 := k.halves(k.a, t.M, 2)
 	b0, b1 := k.halves(k.b, t.N, 2)
 	rows, cols := t.M/4, t.N/8
-	row, col := k.corner(k.Wave(), rows, cols)
+	row, col := k.waveOrigin(k.Wave(), rows, cols)
 	c00, c01, c10, c11 := k.accumulator(rows, cols), k.accumulator(rows, cols), k.accumulator(rows, cols), k.accumulator(rows, cols)
 
 	k.fetch(k.start(), 0, b0, a0, b1, a1)
@@ -50,19 +50,19 @@ func pingPongDirect(k *kernel) {
 		left, upper := b0.load(s, col, 0, cols, t.K), a0.load(s, row, 0, rows, t.K)
 		a1.fetch(s, 1)
 		k.drain(k.WaitShared)
-		k.turn(func() { k.mma(c00, upper, left) })
+		k.mfmaCluster(func() { k.mma(c00, upper, left) })
 
 		right := b1.load(s, col, 0, cols, t.K)
 		b0.fetch(s, 2)
-		k.turn(func() { k.mma(c01, upper, right) })
+		k.mfmaCluster(func() { k.mma(c01, upper, right) })
 
 		lower := a1.load(s, row, 0, rows, t.K)
 		a0.fetch(s, 2)
-		k.turn(func() { k.mma(c10, lower, left) })
+		k.mfmaCluster(func() { k.mma(c10, lower, left) })
 
 		b1.fetch(s, 2)
 		k.drain(k.WaitGlobal)
-		k.turn(func() { k.mma(c11, lower, right) })
+		k.mfmaCluster(func() { k.mma(c11, lower, right) })
 	})
 	k.Unstagger()
 	k.storeQuadrants(row, col, c00, c01, c10, c11)
@@ -75,7 +75,7 @@ func pingPongStaged(k *kernel) {
 	t := k.Tile
 	a, b := k.panel(k.a, 0, t.M, 1), k.panel(k.b, 0, t.N, 1)
 	rows, cols, depth := t.M/4, t.N/4, t.K/4
-	row, col := k.corner(k.Wave(), rows, cols)
+	row, col := k.waveOrigin(k.Wave(), rows, cols)
 	c0, c1 := k.accumulator(rows, cols), k.accumulator(rows, cols)
 
 	k.fetch(k.start(), 0, a, b)
@@ -90,7 +90,7 @@ func pingPongStaged(k *kernel) {
 		readLower := func(i int) { lower[i] = a.load(s, row.Add(t.M/2), i*depth, rows, depth) }
 		read := func(i int) { readB(i); readUpper(i); readLower(i) }
 		multiply := func(i int) {
-			k.turn(func() { k.mma(c0, upper[i], right[i]); k.mma(c1, lower[i], right[i]) })
+			k.mfmaCluster(func() { k.mma(c0, upper[i], right[i]); k.mma(c1, lower[i], right[i]) })
 		}
 
 		a.fetch(s, 1)

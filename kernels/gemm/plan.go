@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// edge is that of the MFMAs. The 16x16 shapes draw less power than the 32x32 ones.
+	// edge is M and N of the MFMA's shape. The 16x16 shapes draw less power than the 32x32 ones.
 	edge = 16
 	// A scale covers scaleBlock elements, and a scaled MFMA takes scaleDepth of them.
 	scaleBlock       = 32
@@ -116,7 +116,7 @@ func (p plan) withDefaults() plan {
 	return p
 }
 
-// defaultConsumers gives each 64x64 of the tile, or more if the workgroup has no room for so many.
+// defaultConsumers gives each consumer wave 64x64 of the tile, or more if the workgroup cannot hold so many waves.
 func (p plan) defaultConsumers() int {
 	n := min(max(p.Tile.M*p.Tile.N/(64*64), 4), maxWaves-p.Producers)
 	for n > 1 && squarest(p.Tile, n) == 0 {

@@ -11,7 +11,7 @@ func simple(k *kernel) {
 	ahead := max(stages-1, 1)
 	a, b := k.panel(k.a, 0, t.M, stages), k.panel(k.b, 0, t.N, stages)
 	rows, cols := t.M/k.waveRows, t.N/k.waveCols
-	row, col := k.corner(k.Wave(), rows, cols)
+	row, col := k.waveOrigin(k.Wave(), rows, cols)
 	c := k.accumulator(rows, cols)
 	if rows*cols > 64*64 {
 		c = c.In(isa.AGPR)

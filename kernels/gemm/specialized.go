@@ -27,7 +27,7 @@ func specialized(k *kernel) {
 	k.Barrier()
 	k.steps(2, 1, func(s tile.Step) {
 		k.Roles(k.Producers, produce(s, 1), func(consumer tile.Value) {
-			row, col := k.corner(consumer, rows, cols)
+			row, col := k.waveOrigin(consumer, rows, cols)
 			k.Priority(1)
 			k.multiplyStep(c, a, b, s, row, col, band)
 			k.Priority(0)
@@ -35,6 +35,6 @@ func specialized(k *kernel) {
 		k.Barrier()
 	})
 	k.Roles(k.Producers, idle, func(consumer tile.Value) {
-		k.Store(k.c.At(k.corner(consumer, rows, cols)), c)
+		k.Store(k.c.At(k.waveOrigin(consumer, rows, cols)), c)
 	})
 }

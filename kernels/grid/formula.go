@@ -28,15 +28,15 @@ func (o Order) Formula(rows, cols int) (Formula, bool) {
 
 // Position returns how far along the walk launch index i lies.
 func (f Formula) Position(i, tiles, xcds int) int {
-	xcd, turn := i%xcds, i/xcds
+	xcd, indexInXCD := i%xcds, i/xcds
 	if f.Contiguous {
-		return xcd*(tiles/xcds) + min(xcd, tiles%xcds) + turn
+		return xcd*(tiles/xcds) + min(xcd, tiles%xcds) + indexInXCD
 	}
 	round := xcds * f.Chunk
 	if i >= tiles/round*round {
 		return i
 	}
-	return turn/f.Chunk*round + xcd*f.Chunk + turn%f.Chunk
+	return indexInXCD/f.Chunk*round + xcd*f.Chunk + indexInXCD%f.Chunk
 }
 
 // Tile returns the tile of launch index i.

@@ -35,8 +35,8 @@ const (
 	run, stripe = 8, 8 * 64
 	// A section is as much of a row as is in flight at once.
 	section = 4 * stripe
-	// A lane's share of a section.
-	share     = section / 64
+	// perLane is how many elements of a section one lane holds.
+	perLane   = section / 64
 	maxHidden = 12288
 	maxRows   = 1 << 24
 )
@@ -121,7 +121,7 @@ func (c Config) drop(k *tile.Kernel, x tile.Reg, row tile.Value, col int) {
 	for item := 0; item < cols/64; item += 4 {
 		counter := k.Lane().Mul(run / 4).Add((col + item/run*stripe + item%run) / 4)
 		if c.Strided {
-			counter = k.Lane().Mul(share / 4).Add((col + item) / 4)
+			counter = k.Lane().Mul(perLane / 4).Add((col + item) / 4)
 		}
 		var kept [4]isa.Operand
 		for i, word := range emitPhilox(k, [4]isa.Operand{k.Operand(counter), k.Operand(row), isa.Bits(0), isa.Bits(0)}, dropoutKey) {

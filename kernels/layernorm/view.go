@@ -14,7 +14,7 @@ var laneLayout = tile.Layout{Lanes: 64, Run: run}
 
 func (c Config) view(k *tile.Kernel) view {
 	if c.Strided {
-		return view{k, c.Hidden / share, share}
+		return view{k, c.Hidden / perLane, perLane}
 	}
 	return view{k, 1, c.Hidden}
 }
@@ -30,8 +30,8 @@ func (v view) load(name string, from tile.Global, col, width int) tile.Reg {
 		v.k.Load(r, from.At(0, col))
 		return r
 	}
-	r := v.k.Reg(name, tile.BF16, 64, share, laneLayout)
-	v.k.Load(r, from.At(col/share, 0))
+	r := v.k.Reg(name, tile.BF16, 64, perLane, laneLayout)
+	v.k.Load(r, from.At(col/perLane, 0))
 	return r.Flat(run)
 }
 
@@ -40,7 +40,7 @@ func (v view) store(to tile.Global, col int, values tile.Reg) {
 		v.k.Store(to.At(0, col), values)
 		return
 	}
-	r := v.k.Reg("result", tile.BF16, 64, share, laneLayout)
+	r := v.k.Reg("result", tile.BF16, 64, perLane, laneLayout)
 	v.k.Convert(r.Flat(run), values)
-	v.k.Store(to.At(col/share, 0), r)
+	v.k.Store(to.At(col/perLane, 0), r)
 }

@@ -59,7 +59,7 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 	l.LDS = dev.LDS.Bytes / p.WavesPerSIMD / dev.LDS.GranuleBytes * dev.LDS.GranuleBytes
 	l.FLOPs = 2 * float64(p.M*p.N*p.K) * float64(p.count()) * float64(p.waves())
 	l.Name = fmt.Sprintf("mfma %s %dx%dx%d, ILP %d, %s a SIMD", p.Type, p.M, p.N, p.K, p.ILP, plain.Plural(p.WavesPerSIMD, "wave"))
-	p.supply(l)
+	p.bindOperands(l)
 	l.Verify = func(read reference.Reader) error { return p.verify(l, read) }
 	return l, nil
 }

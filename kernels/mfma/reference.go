@@ -44,8 +44,8 @@ func (in instruction) encode(x float64) uint64 {
 	return uint64(small.Encode(float32(x)))
 }
 
-// supply gives the launch its operands, and its result the accumulator's type.
-func (p loop) supply(l *launch.Launch) {
+// bindOperands gives the launch its operands, and its result the accumulator's type.
+func (p loop) bindOperands(l *launch.Launch) {
 	const unitScale = 127
 	for side := range 2 {
 		data := make([]byte, 4*lanes*p.operandDwords())

@@ -1,5 +1,5 @@
 // Package rotary applies rotary position embeddings to a BF16 tensor of batch, head, sequence and dimension.
-// Element i of a head's first half and element i of its second half turn together by the angle of their position.
+// Element i of a head's first half and element i of its second half rotate together by the angle of their position.
 package rotary
 
 import (
@@ -23,7 +23,7 @@ type Config struct {
 	Strided bool
 }
 
-// positions is how many one wave, and so one workgroup, turns.
+// positions is how many one wave, and so one workgroup, rotates.
 const positions = 32
 
 // New returns the kernel's launch.
@@ -81,13 +81,13 @@ func (c Config) kernel(k *tile.Kernel) {
 				k.Convert(wide, r.Sub(row, col, layout.Lanes, step))
 				return wide
 			}
-			turn(k, out.At(row, col), half, widen(low), widen(high), widen(cos), widen(sin))
+			rotate(k, out.At(row, col), half, widen(low), widen(high), widen(cos), widen(sin))
 		}
 	}
 }
 
-// turn stores x cos - y sin, and half a row further on, y cos + x sin.
-func turn(k *tile.Kernel, out tile.Global, half int, x, y, cos, sin tile.Reg) {
+// rotate stores x cos - y sin, and half a row further on, y cos + x sin.
+func rotate(k *tile.Kernel, out tile.Global, half int, x, y, cos, sin tile.Reg) {
 	rows, cols := x.Shape()
 	result := k.Reg("result", tile.F32, rows, cols, x.Layout())
 	k.Mul(result, y, sin)

@@ -45,6 +45,6 @@ func (k *Kernel) atomic(mnemonic string, at Global, data isa.Operand) {
 // Address returns two SGPRs that hold the address of the start of a view, for raw memory instructions.
 func (k *Kernel) Address(g Global) isa.Operand {
 	require(g.k == k, "a Global is unset or belongs to another kernel")
-	require(max(g.row.spread(), g.col.spread()) != perLane, "Address needs a view that is the same in all lanes")
+	require(max(g.row.divergence(), g.col.divergence()) != perLane, "Address needs a view that is the same in all lanes")
 	return k.compute(g.origin())
 }

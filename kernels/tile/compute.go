@@ -63,8 +63,8 @@ func (k *Kernel) lower(n *node) isa.Operand {
 	case opDescriptor:
 		return k.lowerDescriptor(args[0], args[1])
 	}
-	vector := n.spread == perLane
-	dst := k.Temp(registerKind(n.spread), 1)
+	vector := n.divergence == perLane
+	dst := k.Temp(registerKind(n.divergence), 1)
 	switch n.op {
 	case opScalar, opVector:
 		k.move(dst, args[0])
@@ -89,7 +89,7 @@ func (k *Kernel) lower(n *node) isa.Operand {
 	return dst
 }
 
-func registerKind(s spread) isa.Kind {
+func registerKind(s divergence) isa.Kind {
 	if s == perLane {
 		return isa.VGPR
 	}

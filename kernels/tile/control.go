@@ -29,7 +29,7 @@ func (k *Kernel) nest(s *scope, body func()) {
 	k.scopes = k.scopes[:len(k.scopes)-1]
 	require(k.stagger == stagger, "Stagger and Unstagger must be in the same body")
 	for _, in := range s.code[:len(s.code)-1] {
-		in.Glued = true
+		in.KeepWithNext = true
 	}
 	k.scope().code = append(k.scope().code, s.code...)
 }
@@ -51,7 +51,7 @@ func (k *Kernel) jumpIf(c Cond, label int) {
 // Loop runs body count times, with i counting from 0. The count is the same in all lanes.
 func (k *Kernel) Loop(count Int, body func(i Value)) {
 	n := k.Int(count)
-	require(n.spread() != perLane, "a loop's count must be the same in all lanes")
+	require(n.divergence() != perLane, "a loop's count must be the same in all lanes")
 	if _, most := n.bounds(); most <= 1 {
 		k.If(k.Int(0).Less(n), func() { body(k.Int(0)) })
 		return
@@ -62,12 +62,12 @@ func (k *Kernel) Loop(count Int, body func(i Value)) {
 // repeat is Loop for a count of at least one.
 func (k *Kernel) repeat(n Value, body func(i Value)) {
 	counter, top, s := k.Temp(isa.SGPR, 1), k.newLabel(), newScope()
-	s.loop, s.divergent = true, n.spread() == perWave
+	s.loop, s.divergent = true, n.divergence() == perWave
 	k.move(counter, isa.Bits(0))
 	k.nest(s, func() {
 		_, most := n.bounds()
 		k.place(top)
-		body(k.leaf(counter, n.spread(), 0, most-1))
+		body(k.leaf(counter, n.divergence(), 0, most-1))
 		k.Emit("s_add_i32", counter, counter, 1)
 		k.jumpIf(k.ValueOf(counter).Less(n), top)
 	})
@@ -123,7 +123,7 @@ func (k *Kernel) IfElse(c Cond, then, otherwise func()) {
 		}
 		return
 	}
-	if c.spread() == perLane {
+	if c.divergence() == perLane {
 		k.mask(c, then)
 		if otherwise != nil {
 			k.mask(c.Not(), otherwise)
@@ -132,10 +132,10 @@ func (k *Kernel) IfElse(c Cond, then, otherwise func()) {
 	}
 	skip, end := k.newLabel(), k.newLabel()
 	k.jumpIf(c.Not(), skip)
-	k.scope().code[len(k.scope().code)-1].Glued = true
+	k.scope().code[len(k.scope().code)-1].KeepWithNext = true
 	branch := func(body func()) {
 		s := newScope()
-		s.divergent = c.spread() == perWave
+		s.divergent = c.divergence() == perWave
 		k.nest(s, body)
 	}
 	branch(func() {
@@ -144,7 +144,7 @@ func (k *Kernel) IfElse(c Cond, then, otherwise func()) {
 			k.control("s_branch", 0).Target = end
 		}
 		k.place(skip)
-		k.scope().code[len(k.scope().code)-1].Glued = otherwise != nil
+		k.scope().code[len(k.scope().code)-1].KeepWithNext = otherwise != nil
 	})
 	if otherwise != nil {
 		branch(func() {
@@ -180,14 +180,14 @@ type Var struct {
 
 // Var returns a variable. It has a number for each lane if its first value does, and else one for the wave.
 func (k *Kernel) Var(first Int) Var {
-	v := Var{k, k.Temp(registerKind(k.Int(first).spread()), 1)}
+	v := Var{k, k.Temp(registerKind(k.Int(first).divergence()), 1)}
 	v.Set(first)
 	return v
 }
 
 // Set changes the variable.
 func (v Var) Set(x Int) {
-	require(v.k.Int(x).spread() != perLane || v.register.Kind == isa.VGPR, "this variable has one number for the wave, not one a lane")
+	require(v.k.Int(x).divergence() != perLane || v.register.Kind == isa.VGPR, "this variable has one number for the wave, not one a lane")
 	v.k.move(v.register, v.k.Operand(x))
 }
 

@@ -56,23 +56,23 @@ func (k *Kernel) Fetch(dst Shared, src Global) {
 	from := func(offset Value) Global {
 		return src.At(offset.Div(dst.rowBytes()), offset.Mod(dst.rowBytes()).Mul(8).Div(dst.typ.Bits()))
 	}
-	k.shareCopy(dst, func(round int, waveOffset Value) {
+	k.splitCopy(dst, func(round int, waveOffset Value) {
 		offset := waveOffset.Add(k.Lane().Mul(bytes))
 		if !k.DirectLoads() {
 			k.loadDwords(k.staging(dst, round), from(offset))
 			return
 		}
-		// The lanes land side by side, so the swizzle is undone on the global address instead.
+		// A direct load writes consecutive lanes to consecutive LDS addresses, so the inverse swizzle goes on the global address.
 		address := waveOffset.Add(dst.start)
 		k.Emit("s_add_i32", isa.S(isa.M0, 1), address.Sub(address.constant), address.constant)
-		k.scope().code[len(k.scope().code)-1].Glued = true
+		k.scope().code[len(k.scope().code)-1].KeepWithNext = true
 		start := len(k.scope().code)
 		inst := from(permute(offset, dst.period(), dst.swizzle.Invert)).access(8*bytes/dst.typ.Bits(), false)
 		for _, in := range k.scope().code[start:] {
-			in.Glued = true
+			in.KeepWithNext = true
 		}
 		inst.Op, inst.Flags = k.opcode("buffer_load_"+dwordSuffix(bytes/4)), inst.Flags|isa.ToLDS
-		k.add(inst).LDS = k.touch(dst.sharedTile, address, waveLanes*bytes, true)
+		k.add(inst).LDS = k.ldsAccess(dst.sharedTile, address, waveLanes*bytes, true)
 	})
 }
 
@@ -83,10 +83,10 @@ func (k *Kernel) Commit(dst Shared) {
 	if k.DirectLoads() {
 		return
 	}
-	require(dst.staging[k.team] != nil, "these waves have not fetched %s", dst.name)
+	require(dst.staging[k.role] != nil, "these waves have not fetched %s", dst.name)
 	bytes := dst.copyBytes()
 	piece := min(bytes, dst.granule)
-	k.shareCopy(dst, func(round int, waveOffset Value) {
+	k.splitCopy(dst, func(round int, waveOffset Value) {
 		for at := 0; at < bytes; at += piece {
 			data := part(k.staging(dst, round), at/4, piece/4)
 			k.accessShared(sharedMnemonic("write", piece), dst.sharedTile, waveOffset.Add(k.Lane().Mul(bytes)).Add(at), piece, isa.Inst{Data: data})
@@ -110,23 +110,24 @@ func (s *sharedTile) copyBytes() int {
 	return 4
 }
 
-// shareCopy deals a tile's bytes to the team's waves in rounds. In the last, some may have nothing to do.
-func (k *Kernel) shareCopy(dst Shared, move func(round int, waveOffset Value)) {
+// splitCopy divides a tile's bytes among the role's waves, one load for each wave in each round.
+// In the last round, some waves may have nothing to load.
+func (k *Kernel) splitCopy(dst Shared, move func(round int, waveOffset Value)) {
 	waveBytes := waveLanes * dst.copyBytes()
 	loads := dst.bytes() / waveBytes
-	for round := range ceilDiv(loads, k.team.count) {
-		first := round * k.team.count
-		k.If(k.member().Less(loads-first), func() {
-			move(round, k.member().Within(0, loads-first-1).Add(first).Mul(waveBytes))
+	for round := range ceilDiv(loads, k.role.count) {
+		first := round * k.role.count
+		k.If(k.waveInRole().Less(loads-first), func() {
+			move(round, k.waveInRole().Within(0, loads-first-1).Add(first).Mul(waveBytes))
 		})
 	}
 }
 
 func (k *Kernel) staging(dst Shared, round int) isa.Operand {
-	if round == len(dst.staging[k.team]) {
+	if round == len(dst.staging[k.role]) {
 		dwords := dst.copyBytes() / 4
 		first, _ := k.registers(dst.name+" on its way to the LDS", isa.VGPR, dwords)
-		dst.staging[k.team] = append(dst.staging[k.team], part(first, 0, dwords))
+		dst.staging[k.role] = append(dst.staging[k.role], part(first, 0, dwords))
 	}
-	return dst.staging[k.team][round]
+	return dst.staging[k.role][round]
 }

@@ -3,14 +3,14 @@ package tile
 import "github.com/cdnasim/cdnasim/isa"
 
 // Elements is a [Reg] or a [Vec] of F32, BF16 or F16 values.
-type Elements interface{ elements() lattice }
+type Elements interface{ elements() laneElements }
 
 // Source is an input of a map: [Elements] like the destination, a [Vec] to broadcast over a destination
 // tile, or one F32 number for all elements, as a float32, a float64 or an isa.Operand.
 type Source = any
 
-// lattice is what a lane holds of some Elements: items in each of some strips.
-type lattice struct {
+// laneElements locates the elements that one lane holds of a Reg or a Vec: so many items in each strip (see Layout).
+type laneElements struct {
 	typ    Type
 	layout Layout
 	// A Vec has zero strips or zero items: it repeats in that direction.
@@ -19,20 +19,20 @@ type lattice struct {
 	stride        int
 }
 
-func (r Reg) elements() lattice {
+func (r Reg) elements() laneElements {
 	r.check()
-	return lattice{r.typ, r.layout, r.strips(), r.depth() * r.layout.Lanes / waveLanes, r.first, r.stride}
+	return laneElements{r.typ, r.layout, r.strips(), r.depth() * r.layout.Lanes / waveLanes, r.first, r.stride}
 }
 
-func (v Vec) elements() lattice {
+func (v Vec) elements() laneElements {
 	if v.along {
-		return lattice{v.typ, v.layout, 0, v.values(), v.first, 0}
+		return laneElements{v.typ, v.layout, 0, v.values(), v.first, 0}
 	}
-	return lattice{v.typ, v.layout, v.values(), 0, v.first, 1}
+	return laneElements{v.typ, v.layout, v.values(), 0, v.first, 1}
 }
 
 // register returns the register that holds an element.
-func (l lattice) register(strip, item int) isa.Operand {
+func (l laneElements) register(strip, item int) isa.Operand {
 	require(l.typ == F32 || l.typ.Bits() == 16, "maps and reductions work on f32, bf16 and f16, not %s", l.typ)
 	if l.items == 0 {
 		item = 0
@@ -41,14 +41,14 @@ func (l lattice) register(strip, item int) isa.Operand {
 }
 
 // covers reports whether l has a value for each element of dst, in the same lanes.
-func (l lattice) covers(dst lattice) bool {
+func (l laneElements) covers(dst laneElements) bool {
 	sameRuns := l.items == 0 || l.layout.Run == dst.layout.Run
 	return l.layout.Major == dst.layout.Major && l.layout.Lanes == dst.layout.Lanes && sameRuns &&
 		(l.strips == 0 || l.strips == dst.strips) && (l.items == 0 || l.items == dst.items)
 }
 
-// single returns a register that holds an element as F32.
-func (k *Kernel) single(l lattice, strip, item int) isa.Operand {
+// elementF32 returns a register that holds an element as F32.
+func (k *Kernel) elementF32(l laneElements, strip, item int) isa.Operand {
 	register := l.register(strip, item)
 	if l.typ == F32 {
 		return register
@@ -92,7 +92,7 @@ func (k *Kernel) input(dst Elements, source Source) func(strip, item int) isa.Op
 	case Elements:
 		from := s.elements()
 		require(from.covers(dst.elements()), "%s (%s) does not line up with %s (%s)", s, from.layout, dst, dst.elements().layout)
-		return func(strip, item int) isa.Operand { return k.single(from, strip, item) }
+		return func(strip, item int) isa.Operand { return k.elementF32(from, strip, item) }
 	case float32, float64, isa.Operand:
 		return func(int, int) isa.Operand { return k.Operand(s) }
 	}

@@ -13,7 +13,7 @@ func (k *Kernel) Exchange(name string, t Type, rows, cols int, storedAs Layout, 
 	if len(readAs) == 0 || s.bytes() > k.dev.LDS.Bytes {
 		return s
 	}
-	// A store has the addresses of the load into its layout, but other phases.
+	// A store uses the same addresses as a load into its layout, but the LDS serves its lanes in different groups.
 	offsets := k.readPattern(s.sharedTile, storedAs).Offsets
 	store := k.pattern(sharedMnemonic("write", t.bytes(storedAs.Run)), func(lane int) int { return int(offsets[lane]) })
 	problem := banks.Problem{Bytes: s.bytes(), RowBytes: s.rowBytes(), Accesses: []banks.Access{store}}

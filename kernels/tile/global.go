@@ -84,7 +84,7 @@ func (g Global) Window(row, col, rows, cols Int) Global {
 	g = g.At(row, col)
 	k := g.k
 	g.rows, g.cols = g.rows.Sub(g.row).Min(rows).Max(0), g.cols.Sub(g.col).Min(cols)
-	require(max(g.row.spread(), g.col.spread(), g.rows.spread(), g.cols.spread()) != perLane, "a window must be the same in all lanes")
+	require(max(g.row.divergence(), g.col.divergence(), g.rows.divergence(), g.cols.divergence()) != perLane, "a window must be the same in all lanes")
 	g.address, g.row, g.col = g.origin(), k.Int(0), k.Int(0)
 	return g
 }
@@ -99,10 +99,10 @@ func (g Global) origin() *node {
 // LoadScalar returns the element at the start of a view of I32 values, which must be the same in all
 // lanes and inside the matrix.
 func (k *Kernel) LoadScalar(g Global) Value {
-	require(g.typ == I32 && max(g.row.spread(), g.col.spread()) != perLane, "LoadScalar needs an i32 view that is the same in all lanes")
+	require(g.typ == I32 && max(g.row.divergence(), g.col.divergence()) != perLane, "LoadScalar needs an i32 view that is the same in all lanes")
 	address, dst := g.origin(), k.Temp(isa.SGPR, 1)
 	k.EmitInst("s_load_dword", isa.Inst{Dst: dst, Base: k.compute(address)})
-	return k.leaf(dst, address.spread, math.MinInt32, math.MaxInt32)
+	return k.leaf(dst, address.divergence, math.MinInt32, math.MaxInt32)
 }
 
 // access returns the address operands of a buffer instruction that moves count elements a lane at

@@ -1,12 +1,12 @@
 // Package tile builds gfx942 and gfx950 kernels from tiles, in the style of HipKittens.
 //
-// [Build] runs a Go function once, and each verb that it calls appends machine instructions, so Go's
+// [Build] runs a Go function once, and each method that it calls appends machine instructions, so Go's
 // own loops and conditions unroll at build time. Data lives in [Global], [Shared] and [Reg] tiles.
 // [Kernel.Load], [Kernel.Store] and [Kernel.MMA] move and multiply them. [Kernel.Barrier],
-// [Kernel.Stagger], [Kernel.Priority], [Kernel.Role] and [Kernel.Interleave] make the schedule.
+// [Kernel.Stagger], [Kernel.Priority], [Kernel.Roles] and [Kernel.Interleave] make the schedule.
 // Registers, s_waitcnt, hazard wait states, swizzles and bounds checks are worked out for you.
 //
-// The verbs return no errors. The first mistake ends the function, and Build returns it with the
+// The methods return no errors. The first mistake ends the function, and Build returns it with the
 // line that made it.
 package tile
 
@@ -65,8 +65,8 @@ type Kernel struct {
 	helpers map[string]bool
 
 	thread, wave, workgroup Value
-	// team is the waves that run the current code and share its copies.
-	team           team
+	// role is the waves that run the current code and share its copies.
+	role           waveRange
 	stagger        *Cond
 	manual, masked bool
 }
@@ -99,7 +99,7 @@ func newKernel(dev *device.Device, spec Spec) *Kernel {
 	require(spec.Grid >= 1 && spec.Grid <= math.MaxInt32/threads,
 		"a grid of %d-wave workgroups has 1 to %d of them, not %d", spec.Waves, math.MaxInt32/threads, spec.Grid)
 	k := &Kernel{
-		dev: dev, spec: spec, scopes: []*scope{newScope()}, nodes: map[nodeKey]*node{}, team: team{0, spec.Waves},
+		dev: dev, spec: spec, scopes: []*scope{newScope()}, nodes: map[nodeKey]*node{}, role: waveRange{0, spec.Waves},
 		swizzles: map[swizzleKey]banks.Layout{}, helpers: map[string]bool{},
 		program: &ir.Program{
 			Name: spec.Name, Arch: dev.Arch, Threads: threads,

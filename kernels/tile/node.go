@@ -31,11 +31,11 @@ const (
 	opDescriptor // a buffer of args[1] bytes at the address args[0], in four SGPRs
 )
 
-// spread says how far apart two threads must be before a value can differ between them.
-type spread uint8
+// divergence says whether a value is the same in a whole workgroup, the same in a wave, or different in each lane.
+type divergence uint8
 
 const (
-	perGroup spread = iota
+	perGroup divergence = iota
 	perWave
 	perLane
 )
@@ -51,9 +51,9 @@ type nodeKey struct {
 // node is one operation in the graph behind values.
 type node struct {
 	nodeKey
-	id     int
-	lo, hi int
-	spread spread
+	id         int
+	lo, hi     int
+	divergence divergence
 	// depth is that of the innermost scope whose registers the node depends on.
 	depth int
 	// register holds a leaf.
@@ -84,10 +84,10 @@ func (k *Kernel) constant(c int) *node {
 }
 
 // leaf returns the value in a register that was set in the current scope.
-func (k *Kernel) leaf(register isa.Operand, s spread, lo, hi int) Value {
+func (k *Kernel) leaf(register isa.Operand, s divergence, lo, hi int) Value {
 	return k.intern(node{
 		nodeKey: nodeKey{op: opLeaf, number: len(k.nodes)},
-		lo:      lo, hi: hi, spread: s, depth: len(k.scopes) - 1, register: register,
+		lo:      lo, hi: hi, divergence: s, depth: len(k.scopes) - 1, register: register,
 	}).value(k)
 }
 
@@ -100,7 +100,7 @@ func (k *Kernel) operation(op opcode, args ...*node) *node {
 	}
 	n := node{nodeKey: nodeKey{op: op}}
 	for i, arg := range args {
-		n.args[i], n.spread, n.depth = arg, max(n.spread, arg.spread), max(n.depth, arg.depth)
+		n.args[i], n.divergence, n.depth = arg, max(n.divergence, arg.divergence), max(n.depth, arg.depth)
 	}
 	if op <= opMax && args[0].op == opConstant && args[1].op == opConstant {
 		return k.constant(fold(op, int32(args[0].lo), int32(args[1].lo)))
@@ -110,9 +110,9 @@ func (k *Kernel) operation(op opcode, args ...*node) *node {
 	}
 	switch op {
 	case opFirstLane:
-		n.spread = perWave
+		n.divergence = perWave
 	case opVector:
-		n.spread = perLane
+		n.divergence = perLane
 	}
 	return k.intern(n)
 }
@@ -130,7 +130,7 @@ func simplify(op opcode, args []*node) *node {
 		mask := args[1]
 		same = mask.op == opConstant && mask.lo&(mask.lo+1) == 0 && a.lo >= 0 && a.hi <= mask.lo
 	case opVector:
-		same = a.spread == perLane
+		same = a.divergence == perLane
 	}
 	if same {
 		return a

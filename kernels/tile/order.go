@@ -27,13 +27,13 @@ func (k *Kernel) Place(order grid.Order, rows, cols int) (row, col Value) {
 // position is grid.Formula.Position for this workgroup.
 func (k *Kernel) position(f grid.Formula, tiles int) Value {
 	i, xcds := k.workgroup, k.dev.XCDs
-	xcd, turn := i.Mod(xcds), i.Div(xcds)
+	xcd, indexInXCD := i.Mod(xcds), i.Div(xcds)
 	round := xcds * f.Chunk
 	switch {
 	case f.Contiguous:
-		i = xcd.Mul(tiles / xcds).Add(xcd.Min(tiles % xcds)).Add(turn)
+		i = xcd.Mul(tiles / xcds).Add(xcd.Min(tiles % xcds)).Add(indexInXCD)
 	case f.Chunk > 1 && round <= tiles:
-		chunked := turn.Div(f.Chunk).Mul(round).Add(xcd.Mul(f.Chunk)).Add(turn.Mod(f.Chunk))
+		chunked := indexInXCD.Div(f.Chunk).Mul(round).Add(xcd.Mul(f.Chunk)).Add(indexInXCD.Mod(f.Chunk))
 		i = k.Select(i.Less(tiles/round*round), chunked, i)
 	}
 	return i.Within(0, tiles-1)

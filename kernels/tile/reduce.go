@@ -33,9 +33,9 @@ func (k *Kernel) fold(dst Vec, r Reduction, src Reg, keep bool) {
 	to, from := dst.elements(), src.elements()
 	require(dst.typ == F32 && to.covers(from), "cannot reduce %s (%s) into %s (%s)", src, src.layout, dst, dst.layout)
 	for i := range dst.values() {
-		count, element := from.items, func(j int) isa.Operand { return k.single(from, i, j) }
+		count, element := from.items, func(j int) isa.Operand { return k.elementF32(from, i, j) }
 		if dst.along {
-			count, element = from.strips, func(j int) isa.Operand { return k.single(from, j, i) }
+			count, element = from.strips, func(j int) isa.Operand { return k.elementF32(from, j, i) }
 		}
 		k.chain(part(dst.first, i, 1), r, count, element, keep)
 	}

@@ -5,8 +5,8 @@ import (
 	"github.com/cdnasim/cdnasim/kernels/internal/ir"
 )
 
-// team is a range of a workgroup's waves.
-type team struct{ first, count int }
+// waveRange is a range of a workgroup's waves.
+type waveRange struct{ first, count int }
 
 // Barrier waits for all waves of the workgroup. It first waits for those of the wave's own LDS
 // accesses that conflict with what any wave may do next, and for no others.
@@ -24,7 +24,7 @@ func (k *Kernel) Barrier() {
 // tile and a read of it, or a read and the next write.
 func (k *Kernel) Stagger(late Cond) {
 	require(k.stagger == nil, "the waves are already staggered")
-	require(late.spread() != perLane, "Stagger needs a condition on waves, not lanes")
+	require(late.divergence() != perLane, "Stagger needs a condition on waves, not lanes")
 	k.shift(late)
 	k.stagger = &late
 }
@@ -48,22 +48,22 @@ func (k *Kernel) Priority(level int) {
 
 // Roles splits the waves: the first count run first and the others run rest. Each role shares the
 // copies to shared tiles among its own waves, and is given the wave's index within it. Registers are
-// allocated for the kernel as a whole, so every wave holds as many as the hungrier role needs.
+// allocated for the kernel as a whole, so every wave holds as many as the larger of the two needs.
 func (k *Kernel) Roles(count int, first, rest func(wave Value)) {
-	all := k.team
+	all := k.role
 	require(count >= 1 && count < all.count, "cannot split %d waves into %d and the rest", all.count, count)
-	role := func(t team, body func(Value)) func() {
+	role := func(t waveRange, body func(Value)) func() {
 		return func() {
-			k.team = t
-			body(k.member())
-			k.team = all
+			k.role = t
+			body(k.waveInRole())
+			k.role = all
 		}
 	}
-	k.IfElse(k.wave.Less(all.first+count), role(team{all.first, count}, first), role(team{all.first + count, all.count - count}, rest))
+	k.IfElse(k.wave.Less(all.first+count), role(waveRange{all.first, count}, first), role(waveRange{all.first + count, all.count - count}, rest))
 }
 
-// member returns the wave's index in its team.
-func (k *Kernel) member() Value { return k.wave.Sub(k.team.first).Within(0, k.team.count-1) }
+// waveInRole returns the wave's index among those that run the current code.
+func (k *Kernel) waveInRole() Value { return k.wave.Sub(k.role.first).Within(0, k.role.count-1) }
 
 // Interleave spreads the instructions of the streams evenly over each other, so that one wave loads
 // while it computes. The result is that of running the streams in order: an instruction stays behind

@@ -25,8 +25,8 @@ type sharedTile struct {
 	granule int
 	// exchange marks a tile that is filled from registers, whose swizzle may not suit a copy.
 	exchange bool
-	// staging holds the registers through which each team's copies pass on gfx942.
-	staging map[team][]isa.Operand
+	// staging holds the registers through which each role's copies pass on gfx942.
+	staging map[waveRange][]isa.Operand
 }
 
 // Shared returns a new tile in the LDS. It is swizzled so that loads into the given layouts have no
@@ -35,7 +35,7 @@ func (k *Kernel) Shared(name string, t Type, rows, cols int, readAs ...Layout) S
 	require(t.valid(), "%s needs an element type such as tile.BF16", name)
 	require(rows >= 1 && cols >= 1 && rows <= 1<<16 && cols <= 1<<16 && cols*t.Bits()%32 == 0,
 		"%s is %dx%d: a shared tile has 1 to 65536 rows and columns, and rows of whole dwords", name, rows, cols)
-	s := &sharedTile{name: name, typ: t, rows: rows, cols: cols, start: k.program.LDSBytes, granule: 16, staging: map[team][]isa.Operand{}}
+	s := &sharedTile{name: name, typ: t, rows: rows, cols: cols, start: k.program.LDSBytes, granule: 16, staging: map[waveRange][]isa.Operand{}}
 	size := ceilDiv(s.bytes(), 16) * 16
 	k.program.LDSBytes += size
 	k.shared = append(k.shared, ir.Holder{Name: name, Amount: size, Source: caller(k.helpers)})
@@ -74,21 +74,21 @@ func (k *Kernel) accessShared(mnemonic string, s *sharedTile, offset Value, byte
 		immediate = 0
 	}
 	inst.Op, inst.Addr, inst.Offset = k.opcode(mnemonic), k.inVGPR(stored.Sub(immediate)), int32(immediate)
-	k.add(inst).LDS = k.touch(s, stored, bytes, inst.Data.Kind != isa.None)
+	k.add(inst).LDS = k.ldsAccess(s, stored, bytes, inst.Data.Kind != isa.None)
 }
 
-// touch describes an access of bytes at an LDS address inside a tile.
-func (k *Kernel) touch(s *sharedTile, address Value, bytes int, write bool) *ir.Access {
+// ldsAccess describes an access of bytes at an LDS address inside a tile.
+func (k *Kernel) ldsAccess(s *sharedTile, address Value, bytes int, write bool) *ir.Access {
 	least, most := address.bounds()
 	return &ir.Access{Start: max(least, s.start), End: min(most+bytes, s.start+s.bytes()), Write: write, Lag: k.lag()}
 }
 
 // sharedMnemonic names the LDS instruction that reads or writes so many bytes a lane.
-func sharedMnemonic(verb string, bytes int) string {
-	if verb == "read" && bytes < 4 {
+func sharedMnemonic(direction string, bytes int) string {
+	if direction == "read" && bytes < 4 {
 		return fmt.Sprintf("ds_read_u%d", 8*bytes)
 	}
-	return fmt.Sprintf("ds_%s_b%d", verb, 8*bytes)
+	return fmt.Sprintf("ds_%s_b%d", direction, 8*bytes)
 }
 
 func (k *Kernel) loadShared(dst Reg, src Shared) {

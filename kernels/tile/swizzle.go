@@ -42,7 +42,7 @@ func (k *Kernel) solveSwizzle(s *sharedTile, readAs []Layout) {
 	s.swizzle = k.swizzles[key]
 }
 
-// readPattern returns the first read of a load into a layout. The others collide alike.
+// readPattern returns the first read of a load into a layout. The later reads have the same bank conflicts.
 func (k *Kernel) readPattern(s *sharedTile, l Layout) banks.Access {
 	if l.Major == ColMajor {
 		return k.columnPattern(s, l)

@@ -55,7 +55,7 @@ func (k *Kernel) loadHalves(dst Reg, src Shared) {
 	const inFlight, together = 7, 3
 	var pairs [][2]isa.Operand
 	join := func() {
-		// With the youngest first, one s_waitcnt serves them all.
+		// Using the last read first needs only one s_waitcnt, since LDS reads return in order.
 		oldest := pairs[:min(together, len(pairs))]
 		for _, p := range slices.Backward(oldest) {
 			k.Emit("v_lshl_or_b32", p[0], p[1], 16, p[0])

@@ -66,7 +66,7 @@ func (v Value) Add(x Int) Value {
 	}
 	terms = slices.DeleteFunc(terms, func(t term) bool { return t.factor == 0 })
 	slices.SortFunc(terms, func(a, b term) int {
-		return cmp.Or(cmp.Compare(a.node.depth, b.node.depth), cmp.Compare(a.node.spread, b.node.spread), cmp.Compare(a.node.id, b.node.id))
+		return cmp.Or(cmp.Compare(a.node.depth, b.node.depth), cmp.Compare(a.node.divergence, b.node.divergence), cmp.Compare(a.node.id, b.node.id))
 	})
 	return Value{v.k, terms, v.constant + w.constant}
 }
@@ -181,7 +181,7 @@ func (v Value) apply(op opcode, x Int) Value {
 
 // uniform returns a value that is the same in all lanes as one number for the wave.
 func (k *Kernel) uniform(v Value) Value {
-	if v.spread() != perLane {
+	if v.divergence() != perLane {
 		return v
 	}
 	return k.operation(opFirstLane, v.node()).value(k)
@@ -199,10 +199,10 @@ func (v Value) bounds() (lo, hi int) {
 	return lo, hi
 }
 
-func (v Value) spread() spread {
+func (v Value) divergence() divergence {
 	widest := perGroup
 	for _, t := range v.terms {
-		widest = max(widest, t.node.spread)
+		widest = max(widest, t.node.divergence)
 	}
 	return widest
 }
@@ -211,7 +211,7 @@ func (v Value) spread() spread {
 func (v Value) splitLanes() (lanes, rest Value) {
 	lanes, rest = v.k.Int(0), v.k.Int(v.constant)
 	for _, t := range v.terms {
-		if t.node.spread == perLane {
+		if t.node.divergence == perLane {
 			lanes.terms = append(lanes.terms, t)
 		} else {
 			rest.terms = append(rest.terms, t)
@@ -257,7 +257,7 @@ func (c Cond) known() (outcome, ok bool) {
 	return (hi < 0) != c.negated, hi < 0 || lo >= 0
 }
 
-func (c Cond) spread() spread { return max(c.left.spread(), c.right.spread()) }
+func (c Cond) divergence() divergence { return max(c.left.divergence(), c.right.divergence()) }
 
 // Select returns a where c holds and b elsewhere.
 func (k *Kernel) Select(c Cond, a, b Int) Value {

@@ -97,14 +97,14 @@ func (k *Kernel) moveRow(memory Tile, t Type, p run, store bool) {
 		inst.Data = p.registers
 		k.EmitInst("buffer_store_"+dwordSuffix(dwords), inst)
 	case Shared:
-		at, verb, inst := m.At(0, p.col), "read", isa.Inst{Dst: p.registers}
+		at, direction, inst := m.At(0, p.col), "read", isa.Inst{Dst: p.registers}
 		if store {
-			verb, inst = "write", isa.Inst{Data: p.registers}
+			direction, inst = "write", isa.Inst{Data: p.registers}
 		}
 		offset := at.offset()
 		require(m.typ == t, "%s holds %s and the vector %s", m.name, m.typ, t)
 		at.checkRun(4 * dwords)
-		k.accessShared(sharedMnemonic(verb, 4*dwords), m.sharedTile, offset, 4*dwords, inst)
+		k.accessShared(sharedMnemonic(direction, 4*dwords), m.sharedTile, offset, 4*dwords, inst)
 	default:
 		fail("a vector moves to and from a Global or a Shared, not a %T", memory)
 	}

@@ -55,7 +55,7 @@ func innermostLoops(code []*Inst) [][]*Inst {
 // straddles lays a loop out at an address. It returns how many instructions straddle a fetch, and
 // which ones it widened to push others off a boundary.
 func straddles(loop []*Inst, address int) (count int, widened []*Inst) {
-	// spare is a short instruction that only long ones have followed, all of them misaligned.
+	// spare is the last 4-byte instruction, if it has an 8-byte form. Widening it moves all that follow by 4 bytes.
 	var spare *Inst
 	for _, in := range loop {
 		switch {

@@ -87,7 +87,7 @@ func unitsOf(code []*Inst) []unit {
 		}
 		u.fence = u.fence || in.Barrier != NoBarrier || in.is("s_waitcnt")
 		u.memory = u.memory || u.fence || in.queue() != noQueue
-		if i == len(code)-1 || !in.Glued && !in.isScalarALU() {
+		if i == len(code)-1 || !in.KeepWithNext && !in.isScalarALU() {
 			units, u = append(units, u), unit{}
 		}
 	}

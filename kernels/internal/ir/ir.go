@@ -40,8 +40,8 @@ type Inst struct {
 	Masked bool
 	// Manual turns off the automatic waits and wait states before this instruction.
 	Manual bool
-	// Glued keeps the next instruction directly after this one when streams are interleaved.
-	Glued bool
+	// KeepWithNext keeps the next instruction directly after this one when streams are interleaved.
+	KeepWithNext bool
 }
 
 // Access is a read or a write of the LDS bytes from Start up to End.

@@ -157,35 +157,35 @@ func (w *waitPlanner) dependsOn(i, earlier int) bool {
 // have reached when it happens. That is the barrier just before it or, when other waves lag, an
 // earlier one. Whatever conflicts with the access must finish before those barriers.
 func guardedAccesses(code []*Inst, blocks []block) map[int][]*Access {
-	// An ahead is an access that lies ahead, with the number of barriers still to look past.
-	type ahead struct {
+	// laterAccess is an access later in the program, with the number of barriers that the backward walk must still pass.
+	type laterAccess struct {
 		access *Access
 		lag    int
 	}
 	guarded := map[int][]*Access{}
-	entry := make([]map[ahead]bool, len(blocks))
+	entry := make([]map[laterAccess]bool, len(blocks))
 	for changed := true; changed; {
 		changed = false
 		for b, block := range slices.Backward(blocks) {
-			state := map[ahead]bool{}
+			state := map[laterAccess]bool{}
 			for _, next := range block.next {
 				maps.Copy(state, entry[next])
 			}
 			for i := block.end - 1; i >= block.start; i-- {
 				if access := code[i].LDS; access != nil {
-					state[ahead{access, access.Lag}] = true
+					state[laterAccess{access, access.Lag}] = true
 				}
 				if code[i].Barrier == NoBarrier {
 					continue
 				}
-				before := map[ahead]bool{}
+				before := map[laterAccess]bool{}
 				guarded[i] = nil
 				for a := range state {
 					guarded[i] = append(guarded[i], a.access)
 					if code[i].Barrier != Common {
 						before[a] = true
 					} else if a.lag > 0 {
-						before[ahead{a.access, a.lag - 1}] = true
+						before[laterAccess{a.access, a.lag - 1}] = true
 					}
 				}
 				state = before

@@ -11,8 +11,8 @@ import (
 type Online struct {
 	// Max is the largest scaled score so far, and Sum each lane's share of the weights relative to it.
 	Max, Sum tile.Vec
-	// Decay is the factor by which the last Raise shrank all earlier weights.
-	Decay tile.Vec
+	// Rescale is the factor by which the last UpdateMax shrank all earlier weights.
+	Rescale tile.Vec
 
 	k        *tile.Kernel
 	scale    float64
@@ -23,7 +23,7 @@ type Online struct {
 func New(k *tile.Kernel, scores tile.Reg, headDim int) *Online {
 	vector := func(name string) tile.Vec { return k.RowVec(name, tile.F32, scores) }
 	s := &Online{
-		Max: vector("row maximum"), Sum: vector("row sum"), Decay: vector("decay"),
+		Max: vector("row maximum"), Sum: vector("row sum"), Rescale: vector("rescale factor"),
 		k: k, scale: math.Log2E / math.Sqrt(float64(headDim)), minusMax: vector("negated row maximum"),
 	}
 	// A finite start keeps a row whose scores are all masked from becoming NaN.
@@ -32,21 +32,21 @@ func New(k *tile.Kernel, scores tile.Reg, headDim int) *Online {
 	return s
 }
 
-// Raise brings the maximum and the sum up to date with a new tile. The caller multiplies its output by Decay.
-func (s *Online) Raise(scores tile.Reg) {
-	k, raised := s.k, s.k.RowVec("new row maximum", tile.F32, scores)
-	k.Reduce(raised, tile.Maximum, scores)
-	k.Mul(raised, raised, s.scale)
-	k.Max(raised, raised, s.Max)
-	k.Subtract(s.Decay, s.Max, raised)
-	k.Exp2(s.Decay, s.Decay)
-	k.Set(s.Max, raised)
-	k.Mul(s.minusMax, raised, -1.0)
-	k.Mul(s.Sum, s.Sum, s.Decay)
+// UpdateMax brings the maximum and the sum up to date with a new tile. The caller multiplies its output by Rescale.
+func (s *Online) UpdateMax(scores tile.Reg) {
+	k, newMax := s.k, s.k.RowVec("new row maximum", tile.F32, scores)
+	k.Reduce(newMax, tile.Maximum, scores)
+	k.Mul(newMax, newMax, s.scale)
+	k.Max(newMax, newMax, s.Max)
+	k.Subtract(s.Rescale, s.Max, newMax)
+	k.Exp2(s.Rescale, s.Rescale)
+	k.Set(s.Max, newMax)
+	k.Mul(s.minusMax, newMax, -1.0)
+	k.Mul(s.Sum, s.Sum, s.Rescale)
 }
 
-// Weigh overwrites scores with their weights, adds those to the sum, and rounds them into dst.
-func (s *Online) Weigh(dst, scores tile.Reg) {
+// Exponentiate overwrites scores with their weights, adds those to the sum, and rounds them into dst.
+func (s *Online) Exponentiate(dst, scores tile.Reg) {
 	s.k.FMA(scores, scores, s.scale, s.minusMax)
 	s.k.Exp2(scores, scores)
 	s.k.Accumulate(s.Sum, tile.Sum, scores)
