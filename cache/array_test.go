@@ -46,6 +46,9 @@ func TestArrayAgreesWithAPlainLRUList(t *testing.T) {
 func TestVectorCodeChoosesTheSameSlotsAsTheRing(t *testing.T) {
 	for _, ways := range []int{16, 64} {
 		r, array, ring := rand.New(rand.NewPCG(uint64(ways), 1)), NewArray(2, ways), newRingArray(2, ways)
+		if array.vectorised == 0 {
+			t.Skip("without vector code, the ring would be compared with itself")
+		}
 		for range 5000 {
 			set, tag := r.IntN(2), 1+r.Uint32N(uint32(2*ways))
 			require.Equal(t, ring.Find(set, tag), array.Find(set, tag))

@@ -140,8 +140,9 @@ func TestSampleStartsAtTheCornersAndCanCoverEverything(t *testing.T) {
 	for _, grid := range [][3]int{{1, 1, 1}, {2, 1, 1}, {30, 7, 4}, {3000, 1, 1}} {
 		s = newSample(grid, 0)
 		take(s, 0)
-		assert.Equal(t, [][2]int64{{0, s.total - 1}}, s.ranges())
-		assert.Equal(t, s.total, s.count)
+		total := int64(grid[0] * grid[1] * grid[2])
+		assert.Equal(t, [][2]int64{{0, total - 1}}, s.ranges())
+		assert.Equal(t, total, s.count)
 	}
 }
 

@@ -23,7 +23,7 @@ func profiledMachine() Machine {
 func TestAProfilerInTroubleCostsOnlyTheCounters(t *testing.T) {
 	serveProfiled(t, hipsim.Config{}, "")
 	path := filepath.Join(t.TempDir(), "m.json")
-	for _, c := range []struct{ mode, want string }{{"crash", "rocprofv3: error: cannot start"}, {"zeros", "returned zeros"}, {"6.2", ""}} {
+	for _, c := range []struct{ mode, want string }{{"crash", "rocprofv3: error: cannot start"}, {"zeros", "returned zeros"}, {"6.2", "3 with counters"}} {
 		t.Setenv(profilerModeEnv, c.mode)
 		r, err := Record(t.Context(), profiledMachine(), path, threeLaunches())
 		require.NoError(t, err)
@@ -32,11 +32,11 @@ func TestAProfilerInTroubleCostsOnlyTheCounters(t *testing.T) {
 		var text strings.Builder
 		require.NoError(t, summary.WriteText(&text))
 		assert.Contains(t, text.String(), c.want)
-		assert.Equal(t, c.want == "", summary.WithCounters == 3 && summary.CountersError == "", text.String())
+		assert.Equal(t, c.mode == "6.2", summary.WithCounters == 3 && summary.CountersError == "", text.String())
 	}
 }
 
-// This guards the guard: the stand-in must notice a child that leaves through Go's own exit.
+// The stand-in is a useful check only if it can fail: it must notice a child that leaves through Go's own exit.
 func TestStandInProfilerNeedsALibcExit(t *testing.T) {
 	serveProfiled(t, hipsim.Config{}, "7.0")
 	launches, err := runProfiled([]string{testMachine().Worker[0], "-test.run=^$"})

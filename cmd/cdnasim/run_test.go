@@ -203,6 +203,7 @@ func TestOccupancyOfBareNumbers(t *testing.T) {
 		assert.Equal(t, want, fmt.Sprint(got["waves_per_simd"], " ", got["limiter"]))
 	}
 	run := succeedJSON[jsonObject](t, "run", "gemm", "--size", "256")["occupancy"]
+	require.Contains(t, run, "waves_per_simd", "an empty object would be a subset of any")
 	assert.Subset(t, succeedJSON[jsonObject](t, "occupancy", "gemm", "--size", "256"), run)
 }
 

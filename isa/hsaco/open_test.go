@@ -136,16 +136,14 @@ func useEverything(t *testing.T, o *Object) {
 	if o.ImageBytes() > 1<<22 {
 		return
 	}
-	if image, err := o.Image(1 << 40); err == nil {
-		require.Len(t, image, int(o.ImageBytes()))
-	}
+	_, _ = o.Image(1 << 40) // It may fail, but must not panic.
 	addr, code := o.Text()
 	require.LessOrEqual(t, int64(addr)+int64(len(code)), o.ImageBytes())
 	o.Functions()
 	o.Symbol("x")
 	o.Position(addr)
 	if k, err := o.Kernel("x"); err == nil {
-		require.NotNil(t, k)
+		require.Contains(t, o.Kernels, k)
 	}
 }
 

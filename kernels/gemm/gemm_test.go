@@ -134,7 +134,7 @@ func TestDecodeBatchesGetTilesThatFit(t *testing.T) {
 	}
 }
 
-func TestPlainTilesConflictAndAreNoFaster(t *testing.T) {
+func TestPlainTilesConflictAndAreSlower(t *testing.T) {
 	for _, dev := range devices(t) {
 		c := gemm.Config{M: 256, N: 256, K: 512, Tile: gemm.Tile{M: 256, N: 256}}
 		swizzled := verify(t, dev, c)
@@ -142,7 +142,7 @@ func TestPlainTilesConflictAndAreNoFaster(t *testing.T) {
 		plain := verify(t, dev, c)
 		assert.Zero(t, swizzled.LDS.ConflictCycles)
 		assert.Positive(t, plain.LDS.ConflictCycles)
-		assert.GreaterOrEqual(t, plain.Cycles, swizzled.Cycles)
+		assert.Greater(t, plain.Cycles, swizzled.Cycles)
 	}
 }
 

@@ -21,7 +21,8 @@ func agree(t *testing.T, name string, want, got kernel, trials int) {
 	for trial := range trials {
 		before, mask := scramble(make([]vec, 8), random), random.Uint64()
 		x, y, d := slices.Clone(before), slices.Clone(before), choose(name == "permute", 6, trial%4*2)
-		wantFlags := want(&x[d], &x[0], &x[2], &x[4], mask, defaultMode)
+		// The reference never writes to a source, so even a kernel that is its own reference can fail.
+		wantFlags := want(&x[d], &before[0], &before[2], &before[4], mask, defaultMode)
 		require.Equal(t, wantFlags, got(&y[d], &y[0], &y[2], &y[4], mask, defaultMode), name)
 		for n := range x {
 			for i := range x[n] {
