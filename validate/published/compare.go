@@ -137,8 +137,6 @@ func newRow(r row, simulated float64) Row {
 	switch {
 	case r.unit == "%":
 		p.Unit, p.Measured, p.Simulated = score.Rate, p.Measured/100, p.Simulated/100
-	case r.workload == "coissue_loop":
-		p.Metric, p.Measured = "cycles_per_mfma", p.Measured+mfmaCycles
 	case p.Group == binaries:
 		p.Note = "same binary"
 	}

@@ -71,24 +71,25 @@ func widen(text, group string) string {
 	return strings.NewReplacer("_e32 ", "_e64 ", "v_exp_f32 ", "v_exp_f32_e64 ").Replace(text)
 }
 
-// mfmaCycles is the published cost of the MFMA alone. Co-issue is compared with it added to both
-// sides, since an error relative to an extra cost of 0.03 cycles would mean nothing.
-const mfmaCycles = 16.026
-
+// coissueLoop gives the cycles that vector instructions add to each MFMA, over a loop of the MFMA alone.
 func coissueLoop(ctx context.Context, b *bench) (figures, error) {
 	mfma, vector := b.text("mfma"), b.text("valu_per_mfma")+" "+b.text("valu")
 	body, waves := loop(trips, 0, widen(unroll(mfma+" + "+vector, groupsPerTrip), mfma)), 1
 	if b.text("issued_by") == "other_wave" {
-		// The upper four waves are held back by one barrier, so each block meets the other kind.
+		// The upper four waves start one barrier late, so that they run vector instructions while the lower four run MFMAs.
 		const skew = "v_readfirstlane_b32 s4, v0\n s_nop 4\n s_cmpk_lt_u32 s4, 256\n s_cbranch_scc1 2f\n s_barrier\n2:\n"
 		const barrier = "s_barrier\n s_nop 0\n"
 		body, waves = skew+loop(10*trips, 0, unroll(mfma, groupsPerTrip/2)+barrier+unroll(vector, groupsPerTrip/2)+barrier), 8
 	}
 	cycles, err := b.cyclesPerGroup(ctx, body, waves, 0)
+	if err != nil {
+		return nil, err
+	}
 	if waves > 1 {
 		cycles /= 10
 	}
-	return figures{"extra_cycles_per_mfma": cycles}, err
+	alone, err := b.cyclesPerGroup(ctx, loop(trips, 0, unroll(mfma, groupsPerTrip)), 1, 0)
+	return figures{"extra_cycles_per_mfma": cycles - alone}, err
 }
 
 var mfmaNames = map[string]string{
@@ -99,12 +100,14 @@ var mfmaNames = map[string]string{
 func mfmaLoop(ctx context.Context, b *bench) (figures, error) {
 	const mfmas = 2 * groupsPerTrip
 	groups, waves := b.number("workgroups"), b.number("waves")
-	// The source does not give its operands, and its clocks are far above those of GEMMs on real data.
+	// The source takes its operands from memory that it has just allocated and never writes
+	// (hibagus/GPU_Roofline_Tools@9d6cf72, src/launcher/rocm/kernel_launch_wmma.hip).
 	b.options.ZeroData, b.options.Sustained = true, true
 	if groups == 1 {
 		b.options.Trace = &gpu.TraceOptions{}
 	}
-	body := loop(2, 0, unroll(mfmaNames[b.text("dtype")], groupsPerTrip))
+	// As in the source, every MFMA adds to the same accumulator.
+	body := loop(2, 0, strings.Repeat(instruction(mfmaNames[b.text("dtype")], 0), groupsPerTrip))
 	r, err := b.runAssembly(ctx, assembly{body: body, vgprs: 80, grid: groups, block: 64 * waves}, cold)
 	if err != nil || groups > 1 {
 		return clockOf(r), err
@@ -134,7 +137,7 @@ func ldsLoop(ctx context.Context, b *bench) (figures, error) {
 	addresses := fmt.Sprintf("v_and_b32 v1, 63, v0\n v_mul_u32_u24 v1, %d, v1\n", stride)
 	read := fmt.Sprintf("%s %s, v1\n", name, destination)
 	found := figures{}
-	// The s_nop hides in the wait, and keeps the reads aligned.
+	// The s_nop keeps the reads aligned, and costs nothing because the wave is waiting anyway.
 	for metric, group := range map[string]string{"issue_interval": read, "latency": read + "s_nop 0\n s_waitcnt lgkmcnt(0)\n"} {
 		cycles, err := b.cyclesPerGroup(ctx, addresses+loop(trips, 0, strings.Repeat(group, groupsPerTrip)), b.number("waves"), 16<<10)
 		if err != nil {

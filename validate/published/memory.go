@@ -11,6 +11,10 @@ import (
 
 // The experiments here measure the memory system. Each rebuild has the loads, stores and waits
 // of the original, and about as many other instructions as a compiler makes of it.
+//
+// The originals of stream, reread and chunkRead fill their arrays with one constant (RRZE-HPC/gpu-benches@1038c5d:
+// main.cu of gpu-stream, gpu-l2-stream, gpu-cache and gpu-l2-cache). Successive values then switch no bits, which is
+// what the power model's ZeroData stands for. The original of fmaStream fills its arrays with their indices.
 
 func chase(ctx context.Context, b *bench) (figures, error) {
 	b.options.ClockMHz = float64(b.number("clock_mhz"))
@@ -20,7 +24,7 @@ func chase(ctx context.Context, b *bench) (figures, error) {
 	}
 	state := warm
 	if !b.fitsCaches(l) {
-		// Every load misses, lap after lap.
+		// Every load misses however often the chain is followed, so a part of it is enough.
 		if l, err = kernels.Build("chase", b.device, map[string]string{"bytes": b.text("bytes"), "loads": strconv.Itoa(1 << 15)}); err != nil {
 			return nil, err
 		}
@@ -79,7 +83,6 @@ func stream(ctx context.Context, b *bench) (figures, error) {
 	for range arrays {
 		a.buffers = append(a.buffers, 8*elements)
 	}
-	// The arrays hold one constant.
 	b.options.ZeroData = true
 	state := repeated
 	if b.text("op") == "read" {
@@ -134,7 +137,7 @@ func reread(ctx context.Context, b *bench) (figures, error) {
 func chunkRead(ctx context.Context, b *bench) (figures, error) {
 	chunks, chunkBytes, block := b.number("chunks"), b.number("chunk_bytes"), b.number("block")
 	piece := 16 * block
-	// Four rounds of the machine, where the original has 329.
+	// This fills the GPU with workgroups four times over, where the original does so 329 times.
 	grid := 8 * b.device.CUs()
 	body := loadPointers + fmt.Sprintf("s_mul_hi_u32 s3, s2, %d\n s_mul_i32 s3, s3, %d\n s_sub_u32 s2, s2, s3\n s_mul_i32 s2, s2, %d\n", 1<<32/chunks+1, chunks, piece) +
 		"s_add_u32 s8, s4, s2\n s_addc_u32 s9, s5, 0\n v_lshlrev_b32 v0, 3, v0\n" + loadPairs("global_load_dwordx2", 2, chunkBytes/piece, piece/2, chunks*piece)

@@ -104,11 +104,11 @@ func rotary(ctx context.Context, b *bench) (figures, error) {
 
 func occupancy(ctx context.Context, b *bench) (figures, error) {
 	options := b.params.options("ilp", "waves_per_simd")
-	options["dtype"], options["mfmas"] = "mxfp8", strconv.Itoa(2048/b.number("waves_per_simd"))
-	// The source does not show its loop. clang leaves a plain one rolled up.
+	// The source names the unscaled instruction, to which clang also compiles its builtin with scales of zero.
+	options["dtype"], options["shape"] = "fp8", b.text("shape")
+	options["mfmas"] = strconv.Itoa(2048 / b.number("waves_per_simd"))
+	// The source shows a plain loop in HIP, but not what it was compiled to. clang leaves such a loop rolled up.
 	options["unroll"] = "1"
-	// The source's throughput needs a clock that only quiet operands allow.
-	b.options.ZeroData = true
 	r, err := b.runLibrary(ctx, "mfma", options, cold)
 	return clockOf(r), err
 }
