@@ -37,6 +37,8 @@ type Comparison struct {
 	RateErrors Errors `json:"rate_errors"`
 	// Skipped has a line for each measurement that could not be compared.
 	Skipped []string `json:"skipped"`
+	// Unused says what else a profiler's files hold. Unlike Skipped, it is no shortcoming of the comparison.
+	Unused []string `json:"unused,omitempty"`
 }
 
 func newComparison(model *device.Device, source string, simulated bool) *Comparison {
@@ -94,6 +96,9 @@ func (c *Comparison) WriteText(w io.Writer, all bool) error {
 	}
 	for _, skipped := range c.Skipped {
 		fmt.Fprintf(&text, "Not compared: %s\n", skipped)
+	}
+	for _, unused := range c.Unused {
+		fmt.Fprintf(&text, "Not used: %s\n", unused)
 	}
 	if _, err := io.WriteString(w, text.String()); err != nil || c.Recording == nil {
 		return err

@@ -18,7 +18,7 @@ import (
 )
 
 // CompareProfiles simulates a target's launches against the CSV files, or folders of them, that rocprofv3 or
-// rocprof-compute wrote. A launch meets the dispatches of the same kernel, grid and workgroup size.
+// rocprof-compute wrote. A launch is compared with the dispatches of the same kernel, grid and workgroup size.
 // profiledAs, if set, is the kernel's name in the files.
 func CompareProfiles(ctx context.Context, paths []string, profiledAs string, options Options) (*Comparison, error) {
 	profile, err := rocprof.Read(paths...)
@@ -33,6 +33,7 @@ func CompareProfiles(ctx context.Context, paths []string, profiledAs string, opt
 		return nil, err
 	}
 	c := newComparison(set.Device, source, false)
+	used := map[*rocprof.Dispatch]bool{}
 	for _, l := range set.Launches {
 		options.logf("simulating %s", plain.Line(l.Name))
 		dispatches, err := dispatchesOf(profile, l, profiledAs)
@@ -40,9 +41,10 @@ func CompareProfiles(ctx context.Context, paths []string, profiledAs string, opt
 			c.Skipped = append(c.Skipped, err.Error())
 			continue
 		}
-		if !slices.ContainsFunc(dispatches, func(d *rocprof.Dispatch) bool { return len(d.TimesUS) > 0 }) {
-			options.logf("its timestamps are missing or rounded, so no time is compared")
+		for _, d := range dispatches {
+			used[d] = true
 		}
+		c.Skipped = append(c.Skipped, describeGaps(l.Name, dispatches)...)
 		if err := c.addDispatches(ctx, set.Device, l, dispatches, options.Simulation); err != nil {
 			return nil, err
 		}
@@ -50,6 +52,7 @@ func CompareProfiles(ctx context.Context, paths []string, profiledAs string, opt
 	if len(c.Times)+len(c.Counts) == 0 {
 		return nil, errors.New(strings.Join(c.Skipped, "\n"))
 	}
+	c.Unused = append(c.Unused, describeUnused(profile.Dispatches, used)...)
 	return c.finish(), nil
 }
 
@@ -95,26 +98,6 @@ func dispatchesOf(profile *rocprof.Profile, l *launch.Launch, profiledAs string)
 	return alike, nil
 }
 
-// contents lists the kernels and shapes among dispatches, in the terms of the command line.
-func contents(dispatches []*rocprof.Dispatch) string {
-	const listed = 20
-	if len(dispatches) == 0 {
-		return "The files hold no dispatch."
-	}
-	var lines []string
-	for _, d := range dispatches {
-		line := fmt.Sprintf("\n  %.120s: %d workgroups of %d threads", plain.Line(rocprof.BaseName(d.Kernel)), d.Items/max(d.Threads, 1), d.Threads)
-		if !slices.Contains(lines, line) {
-			if len(lines) == listed {
-				lines = append(lines, "\n  and more")
-				break
-			}
-			lines = append(lines, line)
-		}
-	}
-	return "The files hold:" + strings.Join(lines, "")
-}
-
 // addDispatches takes medians over the dispatches. A time from a kernel trace is preferred, since collecting counters disturbs it.
 func (c *Comparison) addDispatches(ctx context.Context, model *device.Device, l *launch.Launch, dispatches []*rocprof.Dispatch, options gpu.Options) error {
 	traced, profiled := recording.Timing{Caches: bench.Warm}, recording.Timing{Caches: bench.ColdL2}
@@ -126,14 +109,16 @@ func (c *Comparison) addDispatches(ctx context.Context, model *device.Device, l 
 			profiled.SamplesUS = append(profiled.SamplesUS, d.TimesUS...)
 		}
 		for _, counter := range rocprof.Compared {
-			if value, ok := d.Counter(counter); ok {
-				values[counter] = append(values[counter], value)
+			if all := d.Values(counter); all != nil {
+				values[counter] = append(values[counter], all...)
 			}
 		}
 	}
 	timing, note := traced, ""
 	if len(traced.SamplesUS) == 0 {
 		timing, note = profiled, "timed while counters ran"
+	} else if n := len(profiled.SamplesUS); n > 0 {
+		c.Unused = append(c.Unused, fmt.Sprintf("%s: %s taken while counters ran, since a kernel trace has better ones", plain.Line(l.Name), plain.Plural(n, "time")))
 	}
 	if len(timing.SamplesUS)+len(values) == 0 {
 		c.Skipped = append(c.Skipped, plain.Line(l.Name)+": its dispatches have neither whole timestamps nor any of "+strings.Join(rocprof.Compared, ", "))

@@ -14,7 +14,7 @@ import (
 
 // parse takes a long file (a row for each dispatch and counter), a wide one (a column for each counter),
 // a kernel trace or a sysinfo.csv. Columns are found by name, since they change between releases.
-func (p *Profile) parse(text []byte) error {
+func (p *Profile) parse(path string, text []byte) error {
 	table, err := textfile.ParseTable(text, "Kernel_Name")
 	if err != nil {
 		if system, other := textfile.ParseTable(text, "gpu_arch", "cu_per_gpu"); other == nil && len(system.Rows) > 0 {
@@ -23,6 +23,7 @@ func (p *Profile) parse(text []byte) error {
 		return fmt.Errorf("cannot be read as a CSV file of rocprofv3 or rocprof-compute: %w", err)
 	}
 	f := newFile(table)
+	f.path = path
 	if f.name < 0 != (f.value < 0) {
 		return errors.New("the columns Counter_Name and Counter_Value must come together")
 	}
@@ -51,6 +52,7 @@ func (p *Profile) readSystem(table *textfile.Table) error {
 // file gathers the rows of one table into dispatches.
 type file struct {
 	*textfile.Table
+	path string
 	// These are column numbers, or -1.
 	process, id, kernel, start, end, name, value int
 	// counters lists the columns of a wide file that hold a counter of the whole device.
@@ -77,6 +79,18 @@ func newFile(t *textfile.Table) *file {
 
 func (f *file) add(row textfile.Row) error {
 	key := row.Cell(f.process) + "/" + row.Cell(f.id) + "/" + strings.Join(strings.Fields(row.Cell(f.kernel)), "")
+	switch {
+	case row.Cell(f.id) != "":
+	case f.name < 0:
+		key += fmt.Sprint("/", row.Line) // Each row of a wide file or a trace is a dispatch.
+	default:
+		// With no number to go by, at least the launches of different sizes must stay apart.
+		shape, err := f.newDispatch(row)
+		if err != nil {
+			return err
+		}
+		key += fmt.Sprint("/", shape.Items, "/", shape.Threads)
+	}
 	d := f.byKey[key]
 	if d == nil {
 		var err error
@@ -85,21 +99,33 @@ func (f *file) add(row textfile.Row) error {
 		}
 		f.byKey[key], f.dispatches = d, append(f.dispatches, d)
 	}
-	start, startErr := timestamp(row.Cell(f.start))
-	end, endErr := timestamp(row.Cell(f.end))
-	if pass := key + "/" + row.Cell(f.start); startErr == nil && endErr == nil && end > start && !f.timed[pass] {
-		f.timed[pass] = true
-		d.TimesUS = append(d.TimesUS, float64(end-start)/1e3)
-	}
+	f.addTime(d, key, row)
 	if f.name >= 0 {
-		return f.set(d, row.Cell(f.name), row.Cell(f.value))
+		return f.set(d, row, row.Cell(f.name), f.value)
 	}
 	for _, column := range f.counters {
-		if err := f.set(d, f.Header[column], row.Cell(column)); err != nil {
+		if err := f.set(d, row, f.Header[column], column); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// addTime takes one time from each pass. A long file repeats the timestamps of a pass for each of its counters.
+func (f *file) addTime(d *Dispatch, key string, row textfile.Row) {
+	first, last := row.Cell(f.start), row.Cell(f.end)
+	pass := key + "/" + first + "/" + last
+	if f.start < 0 && f.end < 0 || f.timed[pass] {
+		return
+	}
+	start, startErr := timestamp(first)
+	end, endErr := timestamp(last)
+	if startErr != nil || endErr != nil || end <= start {
+		d.Gaps = append(d.Gaps, Gap{File: f.path, Line: row.Line, Cells: fmt.Sprintf("%.40q to %.40q", first, last)})
+		return
+	}
+	f.timed[pass] = true
+	d.TimesUS = append(d.TimesUS, float64(end-start)/1e3)
 }
 
 var (
@@ -153,14 +179,27 @@ func (f *file) size(row textfile.Row, column string) (int64, error) {
 	return product, nil
 }
 
-func (f *file) set(d *Dispatch, name, cell string) error {
-	if cell == "" {
+// noValue lists what profilers and spreadsheets write for a value that they lack.
+var noValue = []string{"", "n/a", "#n/a", "na", "nan"}
+
+func (f *file) set(d *Dispatch, row textfile.Row, name string, column int) error {
+	cell, key := row.Cell(column), counterKey(name)
+	if slices.Contains(noValue, strings.ToLower(cell)) {
+		if IsCompared(name) {
+			d.Gaps = append(d.Gaps, Gap{File: f.path, Line: row.Line, Counter: name, Cells: fmt.Sprintf("%q", cell)})
+		}
 		return nil
 	}
 	value, err := f.Float(cell)
 	if err != nil {
 		return fmt.Errorf("%.60s: %w", name, err)
 	}
-	d.Counters[counterKey(name)] = value
+	if earlier, ok := d.Counters[key]; ok {
+		if d.Earlier == nil {
+			d.Earlier = map[string][]float64{}
+		}
+		d.Earlier[key] = append(d.Earlier[key], earlier)
+	}
+	d.Counters[key] = value
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/base/textfile"
@@ -34,6 +35,34 @@ type Dispatch struct {
 	TimesUS []float64
 	// Counters is keyed by the name in upper case. It is empty in a kernel trace.
 	Counters map[string]float64
+	// Earlier holds the other values of a counter that was collected more than once. Counters has the last.
+	Earlier map[string][]float64
+	// Gaps lists the rows whose time or counter could not be used.
+	Gaps []Gap
+}
+
+// Gap is a row of a file that lacks a value.
+type Gap struct {
+	File string
+	Line int
+	// Counter is the counter that has no value. If it is empty, the row's timestamps give no time.
+	Counter string
+	// Cells quotes what the row has in that place.
+	Cells string
+}
+
+// Values returns each value that was collected of a counter.
+func (d *Dispatch) Values(name string) []float64 {
+	if last, ok := d.Counter(name); ok {
+		return append(slices.Clone(d.Earlier[counterKey(name)]), last)
+	}
+	return nil
+}
+
+// IsCompared reports whether a counter, in any spelling, has a counterpart in the simulator.
+func IsCompared(name string) bool {
+	key := counterKey(name)
+	return slices.ContainsFunc(Compared, func(known string) bool { return strings.EqualFold(known, key) })
 }
 
 // Counter returns a counter's value.
@@ -42,7 +71,7 @@ func (d *Dispatch) Counter(name string) (float64, bool) {
 	return value, ok
 }
 
-// counterKey also undoes a header that was retyped as words.
+// counterKey gives a counter's name in upper case, with underscores for any spaces that a spreadsheet's user typed.
 func counterKey(name string) string { return strings.ToUpper(strings.Join(strings.Fields(name), "_")) }
 
 // System describes the profiled machine.
@@ -105,7 +134,7 @@ func (p *Profile) readFile(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := p.parse(text); err != nil {
+	if err := p.parse(path, text); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil

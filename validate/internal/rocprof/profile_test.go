@@ -45,6 +45,9 @@ func TestLongFileAsUsersSaveIt(t *testing.T) {
 func TestWideFileAndTrace(t *testing.T) {
 	wide, err := read(t, "Dispatch_ID,Grid_Size,Kernel_Name,TCC_HIT[0],TCC_HIT_sum,Start_Timestamp,End_Timestamp\n0,256,copy (.kd),5,80,8.1097E+14,8.1098E+14\n")
 	require.NoError(t, err)
+	require.Len(t, wide.Dispatches[0].Gaps, 1)
+	assert.Equal(t, `"8.1097E+14" to "8.1098E+14"`, wide.Dispatches[0].Gaps[0].Cells)
+	wide.Dispatches[0].Gaps = nil
 	assert.Equal(t, []*Dispatch{{Kernel: "copy (.kd)", Items: 256, Counters: map[string]float64{"TCC_HIT_SUM": 80}}}, wide.Named("copy"))
 
 	retyped, err := read(t, "Kernel Name;Tcc Hit Sum\ncopy;65.536\n")
