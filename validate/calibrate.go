@@ -53,10 +53,11 @@ func Calibrate(ctx context.Context, r *Recording, options Options) (*Calibration
 
 func (c *calibrator) observe(ctx context.Context) {
 	for _, row := range c.file.Rows {
-		l, err := rebuild(c.file, row, c.base)
 		if len(row.Timings) == 0 || row.Mismatch != "" {
-			err = errors.New(outcome(row))
+			c.result.Skipped = append(c.result.Skipped, plain.Line(row.Name)+": "+outcome(row))
+			continue
 		}
+		l, err := launchOf(c.file, row, c.base)
 		if err != nil {
 			c.result.Skipped = append(c.result.Skipped, plain.Line(row.Name+": "+err.Error()))
 			continue

@@ -173,7 +173,7 @@ func TestAKernelThatCannotBeSimulatedCostsOnlyItsScore(t *testing.T) {
 		if c.Name == bench.LaunchOne || c.Name == "triad" {
 			l, err := c.Launch(small())
 			require.NoError(t, err)
-			row := &recording.Row{Case: c, Launch: bench.Identify(l)}
+			row := &recording.Row{Case: c, Launch: file.Store(l)}
 			row.Timings = []recording.Timing{{Caches: bench.Warm, SamplesUS: []float64{3}, ClockMHz: 2100}}
 			file.Rows = append(file.Rows, row)
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/base/plain"
-	"github.com/cdnasim/cdnasim/internal/base/version"
 	"github.com/cdnasim/cdnasim/launch"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
@@ -21,8 +20,7 @@ import (
 // maxReplayInstructions bounds the launches whose values are worth simulating only to compare hashes.
 const maxReplayInstructions = 20_000_000
 
-// Compare simulates the rows of a recording. With a Target, it takes only that target's launches,
-// whose files then need not lie where they did on the GPU's machine.
+// Compare simulates the rows of a recording. With a Target, it takes only the rows of that target's launches.
 func Compare(ctx context.Context, r *Recording, options Options) (*Comparison, error) {
 	model, err := r.file.Device.Model(options.GPU)
 	if err != nil {
@@ -39,7 +37,7 @@ func Compare(ctx context.Context, r *Recording, options Options) (*Comparison, e
 	c.Recording = &summary
 	for i, row := range rows {
 		if len(row.Timings) == 0 {
-			continue
+			continue // The summary lists it among the failures.
 		}
 		options.logf("[%d/%d] simulating %s", i+1, len(rows), plain.Line(row.Name))
 		if err := c.addRow(ctx, r.file, row, model, options.Simulation); ctx.Err() != nil {
@@ -54,46 +52,8 @@ func Compare(ctx context.Context, r *Recording, options Options) (*Comparison, e
 	return c.finish(), nil
 }
 
-// rowsOf finds the rows of a target's launches.
-func rowsOf(file *recording.File, model *device.Device, spec launch.Entry) (rows []*recording.Row, err error) {
-	cases, err := bench.ForTarget(model, spec, file.Quick)
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range cases {
-		l, err := c.Launch(model)
-		if err != nil {
-			return nil, err
-		}
-		identity := bench.Identify(l)
-		i := slices.IndexFunc(file.Rows, func(row *recording.Row) bool { return row.Launch == identity })
-		if i < 0 {
-			return nil, fmt.Errorf("no row of the recording has the code, grid and arguments of %s: leave out the target to compare every row", plain.Line(c.Name))
-		}
-		row := *file.Rows[i]
-		row.Micro, row.Target, row.Index = nil, c.Target, c.Index
-		rows = append(rows, &row)
-	}
-	return rows, nil
-}
-
-// rebuild returns a row's launch, if it is still the one that was measured.
-func rebuild(file *recording.File, row *recording.Row, model *device.Device) (*launch.Launch, error) {
-	l, err := row.Case.Launch(model)
-	if err != nil {
-		return nil, fmt.Errorf("%w (if its file has moved, name it as the target)", err)
-	}
-	if bench.Identify(l) == row.Launch {
-		return l, nil
-	}
-	if file.Version != version.Version {
-		return nil, fmt.Errorf("its code or launch differs from the one that cdnasim %s measured: use that release, or record again", file.Version)
-	}
-	return nil, errors.New("its code or launch differs from the one that was measured: record it again")
-}
-
 func (c *Comparison) addRow(ctx context.Context, file *recording.File, row *recording.Row, model *device.Device, options gpu.Options) error {
-	l, err := rebuild(file, row, model)
+	l, err := launchOf(file, row, model)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"reflect"
 	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
@@ -17,7 +16,7 @@ import (
 	"github.com/cdnasim/cdnasim/validate/internal/worker"
 )
 
-// maxProfilerFailures is how many rows in a row may lose their counters before the rest are spared the wait.
+// maxProfilerFailures is the number of consecutive rows on which rocprofv3 may fail before it is no longer tried.
 const maxProfilerFailures = 2
 
 type recorder struct {
@@ -58,7 +57,7 @@ func Record(ctx context.Context, machine Machine, path string, options Options) 
 	return &Recording{r.file}, err
 }
 
-// reshape gives the nearest built-in GPU the hardware's CUs, so that an hour on an unlike GPU is not lost.
+// reshape gives the nearest built-in GPU the hardware's dies and CUs, so that a GPU with no model can still be measured.
 func reshape(hardware recording.Device, unlike error) (*device.Device, error) {
 	model := hardware.Nearest()
 	if model == nil || hardware.CUs < 1 {
@@ -99,7 +98,7 @@ func (r *recorder) save() error {
 	return r.file.Write(r.path)
 }
 
-// plan gives each case a row, and keeps the row that an earlier run left if it is of the very same launch.
+// plan gives each case a row, and returns the rows to work on. It never discards a measurement.
 func (r *recorder) plan() (rows []*recording.Row, err error) {
 	cases := bench.Suite(r.spawner.Model, r.Quick)
 	if r.Target != nil {
@@ -108,38 +107,52 @@ func (r *recorder) plan() (rows []*recording.Row, err error) {
 		}
 	}
 	for _, c := range cases {
+		fresh := r.newRow(c)
 		row := r.file.Row(c.Name)
 		if r.Target != nil {
-			row, c.Name = r.place(c, rows)
+			row, fresh.Name = r.place(&fresh, rows)
 		}
-		fresh := recording.Row{Case: c}
-		if l, err := c.Launch(r.spawner.Model); err != nil {
-			fresh.Error = err.Error()
-		} else {
-			fresh.Launch = bench.Identify(l)
-		}
-		if row == nil {
-			row = &recording.Row{}
+		switch {
+		case row == nil:
+			row = &fresh
 			r.file.Rows = append(r.file.Rows, row)
-		}
-		if row.Error != "" || row.Launch != fresh.Launch || !reflect.DeepEqual(row.Case, c) {
+		case len(row.Timings) == 0:
 			*row = fresh
+		case row.Launch.Same(fresh.Launch):
+			// A row of schema 1 gains its arguments here, and one whose files have moved gains their new place.
+			row.Launch, row.Target, row.Index = fresh.Launch, fresh.Target, fresh.Index
+		default:
+			r.logf("%s was measured with other code or sizes, and is kept; record to another file to measure it as it is now", plain.Line(row.Name))
+			continue
 		}
 		rows = append(rows, row)
 	}
 	return rows, r.save()
 }
 
-// place finds the name for a launch of the user's, and the row that has it, if any. Unlike launches can share a name,
-// so it passes over the suite's names, the rows that are planned, and those that hold the times of another command.
-func (r *recorder) place(c bench.Case, planned []*recording.Row) (*recording.Row, string) {
+// newRow builds a case's launch and stores it in the recording.
+func (r *recorder) newRow(c bench.Case) recording.Row {
+	l, err := c.Launch(r.spawner.Model)
+	if err != nil {
+		return recording.Row{Case: c, Error: err.Error()}
+	}
+	row := recording.Row{Case: c, Launch: r.file.Store(l)}
+	if r.path != "" && !r.file.Holds(row.Launch) {
+		r.logf("warning: the data of %s is past the %d MiB that a recording stores; keep its files to compare it later", plain.Line(c.Name), recording.MaxDataBytes>>20)
+	}
+	return row
+}
+
+// place finds the name for a launch of the user's, and the row that has it, if any. Different launches can share a
+// name, so it passes over the suite's names, the rows that are planned, and those that hold the times of another launch.
+func (r *recorder) place(fresh *recording.Row, planned []*recording.Row) (*recording.Row, string) {
 	suite := bench.Suite(r.spawner.Model, false)
-	for n, name := 2, c.Name; ; n, name = n+1, fmt.Sprintf("%s #%d", c.Name, n) {
+	for n, name := 2, fresh.Name; ; n, name = n+1, fmt.Sprintf("%s #%d", fresh.Name, n) {
 		row := r.file.Row(name)
 		if slices.Contains(planned, row) || slices.ContainsFunc(suite, func(s bench.Case) bool { return s.Name == name }) {
 			continue
 		}
-		if row == nil || len(row.Timings) == 0 || reflect.DeepEqual(row.Target, c.Target) {
+		if row == nil || len(row.Timings) == 0 || row.Launch.Same(fresh.Launch) {
 			return row, name
 		}
 	}
@@ -162,8 +175,10 @@ func (r *recorder) time(ctx context.Context, rows []*recording.Row) error {
 				return ctx.Err()
 			case err != nil:
 				row.Error = err.Error()
+			case result.Launch != row.Launch.Identity:
+				row.Error = "its code or launch changed while the recording ran; the same command measures it again"
 			default:
-				row.Launch, row.Measurement = result.Launch, result.Measurement
+				row.Measurement = result.Measurement
 			}
 		}
 		if err := r.save(); err != nil {

@@ -180,7 +180,7 @@ func TestUnlikeHardwareIsRecordedButNotCompared(t *testing.T) {
 
 	r.file.Rows[0].Launch.CodeSHA256 = "0"
 	_, err = Compare(t.Context(), r, Options{GPU: small()})
-	assert.ErrorContains(t, err, "first: its code or launch differs")
+	assert.ErrorContains(t, err, "first: the recording does not hold its launch")
 }
 
 func TestWrongValuesFailTheRow(t *testing.T) {

@@ -202,7 +202,7 @@ func (f *validateFlags) runRecord(cmd *cobra.Command, options validate.Options) 
 	} else {
 		err = summary.WriteText(cmd.OutOrStdout())
 	}
-	notef(cmd, "saved %s; on any machine, pass it to cdnasim validate --from or cdnasim calibrate --from", f.record)
+	notef(cmd, "saved %s, with the kernels' code and inputs; on any machine, pass it to cdnasim validate --from or cdnasim calibrate --from", f.record)
 	return errors.Join(err, failedRows(&summary))
 }
 
@@ -242,7 +242,7 @@ func isRecording(path string) bool {
 		return false
 	}
 	defer file.Close()
-	start, _ := io.ReadAll(io.LimitReader(file, 512)) // Reading it in earnest reports any failure.
+	start, _ := io.ReadAll(io.LimitReader(file, 512)) // A failure is reported when the whole file is read.
 	return bytes.HasPrefix(bytes.TrimSpace(textfile.Decode(start)), []byte("{"))
 }
 

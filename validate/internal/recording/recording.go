@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -17,27 +18,29 @@ import (
 
 const (
 	format       = "cdnasim-recording"
-	schema       = 1
-	maxFileBytes = 64 << 20
+	schema       = 2
+	maxFileBytes = 2 * MaxDataBytes
 )
 
 // File is a recording.
 type File struct {
 	Format string `json:"format"`
 	Schema int    `json:"schema"`
-	// Version is the release of cdnasim that wrote the file.
+	// Version is the release of cdnasim that started the file.
 	Version string `json:"version"`
 	Quick   bool   `json:"quick"`
 	Device  Device `json:"device"`
 	// CountersError says why counters are missing.
 	CountersError string `json:"counters_error,omitempty"`
 	Rows          []*Row `json:"rows"`
+	// Data holds the code objects and buffer contents of the rows, each compressed with gzip and under its SHA-256.
+	Data map[string][]byte `json:"data"`
 }
 
 // Row is the measurement of one case. A row without Timings and Error has not been reached yet.
 type Row struct {
 	bench.Case
-	Launch bench.Identity `json:"launch"`
+	Launch Launch `json:"launch"`
 	Measurement
 	Counters map[string]float64 `json:"counters,omitempty"`
 	Error    string             `json:"error,omitempty"`
@@ -85,7 +88,7 @@ func Median(values []float64) float64 {
 
 // New returns an empty recording.
 func New(device Device, quick bool) *File {
-	return &File{Format: format, Schema: schema, Version: version.Version, Quick: quick, Device: device}
+	return &File{Format: format, Schema: schema, Version: version.Version, Quick: quick, Device: device, Data: map[string][]byte{}}
 }
 
 // Row returns the row of a name, or nil.
@@ -96,8 +99,15 @@ func (f *File) Row(name string) *Row {
 	return nil
 }
 
-// Write replaces the file at path in one step.
+// Write replaces the file at path in one step. It drops the data that no row needs any more.
 func (f *File) Write(path string) error {
+	needed := map[string]bool{}
+	for _, row := range f.Rows {
+		for _, key := range row.Launch.keys() {
+			needed[key] = true
+		}
+	}
+	maps.DeleteFunc(f.Data, func(key string, _ []byte) bool { return !needed[key] })
 	data, err := json.MarshalIndent(f, "", " ")
 	if err != nil {
 		return err
@@ -105,7 +115,7 @@ func (f *File) Write(path string) error {
 	return atomicfile.WriteBytes(path, append(data, '\n'))
 }
 
-// Read reads and checks a recording.
+// Read reads and checks a recording of any schema so far, and returns it in the current one.
 func Read(path string) (*File, error) {
 	text, err := textfile.Read(path, maxFileBytes)
 	if err != nil {
@@ -130,8 +140,8 @@ func parse(text []byte) (*File, error) {
 	if head.Format != format {
 		return nil, errors.New("this is not a recording; cdnasim validate --record writes one")
 	}
-	if head.Schema != schema {
-		return nil, fmt.Errorf("the recording has schema %d, and this release reads schema %d: use the release that wrote it", head.Schema, schema)
+	if head.Schema < 1 || head.Schema > schema {
+		return nil, fmt.Errorf("the recording has schema %d, and this release reads 1 to %d: use the release that wrote it", head.Schema, schema)
 	}
 	f := &File{}
 	if err := textfile.DecodeJSON(text, f); err != nil {
@@ -141,6 +151,12 @@ func parse(text []byte) (*File, error) {
 		if err := row.validate(); err != nil {
 			return nil, fmt.Errorf("row %d: %w", i+1, err)
 		}
+	}
+	if f.Data == nil {
+		f.Data = map[string][]byte{}
+	}
+	if f.Schema == 1 {
+		return f, f.migrate()
 	}
 	return f, nil
 }

@@ -30,7 +30,7 @@ func TestDamageIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		good[:len(good)/2]:      "cut short",
 		`{"extends": "mi300x"}`: "not a recording",
-		strings.Replace(good, `"schema": 1`, `"schema": 2`, 1):                   "schema 2",
+		strings.Replace(good, `"schema": 1`, `"schema": 3`, 1):                   "schema 3",
 		strings.Replace(good, `"schema": 1`, `"schema": "1"`, 1):                 "is damaged",
 		strings.Replace(good, `"rows": [`, `"rows": [null,`, 1):                  "row 1: it has no name",
 		strings.Replace(good, `"samples_us": [`, `"samples_us": [0,0,0,0,0,`, 1): "cannot be right",
