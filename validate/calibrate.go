@@ -98,17 +98,17 @@ func (c *calibrator) predictor(ctx context.Context, l *launch.Launch, timings []
 }
 
 func (c *calibrator) fit() error {
-	var all []fit.Reading
-	for _, r := range readings {
-		reading := fit.Reading{Knob: r.Knob}
+	var all []fit.Pairing
+	for _, r := range pairings {
+		pairing := fit.Pairing{Variable: r.Variable}
 		for _, row := range r.rows {
 			if row == clockRow {
-				reading.Observations = observeClock(c.file, c.base)
+				pairing.Observations = observeClock(c.file, c.base)
 			} else if observed := c.observations[row]; observed != nil {
-				reading.Observations = append(reading.Observations, observed[0])
+				pairing.Observations = append(pairing.Observations, observed[0])
 			}
 		}
-		all = append(all, reading)
+		all = append(all, pairing)
 	}
 	estimates, err := fit.Solve(c.base, all, c.logf)
 	if err != nil {
@@ -125,8 +125,8 @@ func (c *calibrator) fit() error {
 			used = append(used, o.Name)
 		}
 		if p.From = strings.Join(used, ", "); used == nil {
-			p.From = strings.Join(readings[i].rows, ", ")
-			p.Undetermined = "the recording has no usable result of " + strings.Join(readings[i].rows, " or ")
+			p.From = strings.Join(pairings[i].rows, ", ")
+			p.Undetermined = "the recording has no usable result of " + strings.Join(pairings[i].rows, " or ")
 		}
 		c.result.Parameters = append(c.result.Parameters, p)
 	}
@@ -158,7 +158,7 @@ func (c *calibrator) adopt() {
 // A kernel that ran on the GPU may not run on the simulator, which is no reason to lose the fit.
 func (c *calibrator) score(ctx context.Context) error {
 	for _, row := range c.file.Rows {
-		if row.Micro != nil || isRead(row.Name) {
+		if row.Micro != nil || isFitted(row.Name) {
 			continue
 		}
 		for i, o := range c.observations[row.Name] {

@@ -40,8 +40,8 @@ func plant(t *testing.T, dev *device.Device) *device.Device {
 	return dev
 }
 
-// assertHonest checks that each parameter is as near the truth as it claims, or else untouched. It returns those that are.
-func assertHonest(t *testing.T, c *Calibration, base, truth *device.Device) (undetermined map[string]string) {
+// assertWithinUncertainty checks that each parameter is as near the truth as it claims, or else untouched. It returns those that are.
+func assertWithinUncertainty(t *testing.T, c *Calibration, base, truth *device.Device) (undetermined map[string]string) {
 	t.Helper()
 	undetermined = map[string]string{}
 	for _, p := range c.Parameters {
@@ -60,7 +60,7 @@ func assertHonest(t *testing.T, c *Calibration, base, truth *device.Device) (und
 }
 
 // With 16 CUs a die, the workgroups of a CU read the same chunks, so L1 serves most of read-l2.
-func TestCalibrationOwnsUpToWhatTheRowsHide(t *testing.T) {
+func TestCalibrationReportsWhatTheRowsDoNotDetermine(t *testing.T) {
 	base, err := small().With("cus_per_xcd", 16, device.User, "test")
 	require.NoError(t, err)
 	truth := plant(t, base)
@@ -71,10 +71,10 @@ func TestCalibrationOwnsUpToWhatTheRowsHide(t *testing.T) {
 		r.file.Rows = slices.DeleteFunc(r.file.Rows, func(row *recording.Row) bool { return !keep(row) })
 		c, err := Calibrate(t.Context(), r, Options{GPU: base})
 		require.NoError(t, err)
-		return c, assertHonest(t, c, base, truth)
+		return c, assertWithinUncertainty(t, c, base, truth)
 	}
 
-	c, undetermined := calibrate(func(row *recording.Row) bool { return isRead(row.Name) })
+	c, undetermined := calibrate(func(row *recording.Row) bool { return isFitted(row.Name) })
 	assert.Contains(t, undetermined["l2.read_efficiency"], "would not show in read-l2")
 	for key := range planted {
 		want, _ := truth.Parameter(key)
@@ -128,7 +128,7 @@ func TestCalibrationRecoversAPlantedDevice(t *testing.T) {
 		assert.InEpsilon(t, want.Value, got.Value, 0.05, key)
 		assert.Contains(t, got.Source, "SIMULATED")
 	}
-	assertHonest(t, calibration, base, truth)
+	assertWithinUncertainty(t, calibration, base, truth)
 	assert.Greater(t, calibration.BeforeErrors.Median, 0.05)
 	assert.Less(t, calibration.AfterErrors.Median, 0.03)
 

@@ -24,20 +24,20 @@ import (
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
 )
 
-// saboteur counts the processes that start HIP, and lets a test act on the calls of each.
-type saboteur struct {
+// faultInjector counts the processes that start HIP, and lets a test act on the calls of each.
+type faultInjector struct {
 	mutex   sync.Mutex
 	process int
 	act     func(process int, call string) hip.Status
 }
 
-func (s *saboteur) set(act func(process int, call string) hip.Status) {
+func (s *faultInjector) set(act func(process int, call string) hip.Status) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.process, s.act = 0, act
 }
 
-func (s *saboteur) before(call string) hip.Status {
+func (s *faultInjector) before(call string) hip.Status {
 	s.mutex.Lock()
 	if call == "hipInit" {
 		s.process++
@@ -58,8 +58,8 @@ func withoutSecondRow(t *testing.T, whole *Recording, path string) *recording.Fi
 	return &partial
 }
 
-// resume repeats the recording without sabotage. It must time only the rows that lack a time, and end whole.
-func resume(t *testing.T, s *saboteur, path string, whole []byte, missing int) {
+// resume repeats the recording without faults. It must time only the rows that lack a time, and end whole.
+func resume(t *testing.T, s *faultInjector, path string, whole []byte, missing int) {
 	t.Helper()
 	saved, err := ReadRecording(path)
 	require.NoError(t, err)
@@ -74,7 +74,7 @@ func resume(t *testing.T, s *saboteur, path string, whole []byte, missing int) {
 }
 
 func TestEveryFailureLeavesARecordingThatResumes(t *testing.T) {
-	s, folder := &saboteur{}, t.TempDir()
+	s, folder := &faultInjector{}, t.TempDir()
 	serve(t, hipsim.Config{BeforeCall: s.before})
 	calls := map[string]bool{}
 	s.set(func(_ int, call string) hip.Status {
@@ -163,7 +163,7 @@ func TestRecordKeepsFilesThatItCannotResume(t *testing.T) {
 	}
 }
 
-func TestUnlikeHardwareIsRecordedButNotCompared(t *testing.T) {
+func TestHardwareWithNoModelIsRecordedButNotCompared(t *testing.T) {
 	serve(t, hipsim.Config{})
 	options := threeLaunches()
 	options.GPU, options.Target.Kernel = nil, "first"

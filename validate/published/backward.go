@@ -21,7 +21,7 @@ const (
 	backwardLDS = 140_288
 )
 
-// v1 and v2 are conflict-free LDS addresses, v3 is a lane's place in Q and dO, and v4 its place in dQ.
+// v1 and v2 are conflict-free LDS addresses, v3 is a lane's offset in Q and dO, and v4 its offset in dQ.
 const (
 	narrowMFMA = "v_mfma_f32_16x16x32_bf16 v[32:35], v[8:11], v[12:15], v[32:35]"
 	wideMFMA   = "v_mfma_f32_32x32x16_bf16 v[48:63], v[8:11], v[12:15], v[48:63]"

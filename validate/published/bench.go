@@ -154,5 +154,5 @@ func (b *bench) ldsFor(groupsPerCU int) int {
 	return b.device.LDS.Bytes / groupsPerCU / granule * granule
 }
 
-// runningUS is a launch's time without its start and end, for rebuilds that are shorter than the original.
+// runningUS is a launch's time without the fixed launch overhead, for rebuilds that are shorter than the original.
 func runningUS(r *gpu.Result) float64 { return r.TimeUS - r.OverheadUS }

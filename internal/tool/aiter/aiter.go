@@ -51,8 +51,8 @@ var families = []family{
 var tilePattern = regexp.MustCompile(`_([1-9]\d{0,3})x([1-9]\d{0,3})[._]`)
 
 // Launch returns a launch, without split-K, of the kernel in a file such as
-// "hsa/gfx950/bf16gemm/bf16gemm_bf16_tn_256x256.co" under dir. Its buffers cost nothing
-// until they are read, and its Verify compares the output with a reference on the host.
+// "hsa/gfx950/bf16gemm/bf16gemm_bf16_tn_256x256.co" under dir. Its buffers are generated
+// only when they are read, and its Verify compares the output with a reference on the host.
 // Verify is nil for an FP4 kernel whose tile does not divide N: some of those store past the end of each row.
 func Launch(dir, file string, m, n, k int) (*launch.Launch, error) {
 	name := filepath.Base(file)

@@ -29,7 +29,7 @@ func (p *problem) verify(g gemm, read func(arg int) ([]byte, error)) error {
 			if len(buffers) > bias {
 				want += float32At(buffers[bias], column)
 			}
-			// One BF16 place for the output, and a little for sums in f32.
+			// The tolerance is one unit in the last place of BF16, and a little for the rounding of sums in f32.
 			got, tolerance := bf16At(buffers[output], 2*(row*g.n+column)), math.Abs(want)/128+magnitude*1e-6
 			if math.IsNaN(got) || math.Abs(got-want) > tolerance {
 				return fmt.Errorf("out[%d][%d] is %g, but the reference gives %g", row, column, got, want)

@@ -34,7 +34,7 @@ func TestLLVMAssemblesTheSameKernels(t *testing.T) {
 	}
 }
 
-// The simulator forgives a missing wait, and hardware does not.
+// A missing wait gives right values on the simulator, but not on hardware.
 func TestMicrobenchmarksHaveNoFindings(t *testing.T) {
 	for _, dev := range device.Builtin()[1:3] {
 		clock := Case{Name: Clock, Micro: &Micro{Kernel: Clock, Groups: 1, Threads: 64, Steps: 2}}

@@ -92,7 +92,7 @@ func entry(text string) *launch.Entry {
 }
 
 func micros(dev *device.Device, quick bool) []Case {
-	// Longer runs drown the timer's noise on hardware, and cost time on the simulator.
+	// Longer runs make the timer's noise negligible on hardware, but are slow on the simulator.
 	scale := 8
 	if quick {
 		scale = 1
@@ -128,7 +128,7 @@ func micros(dev *device.Device, quick bool) []Case {
 	add(LatencyLLC, once(256*scale), ColdL2)
 	// This one is longer, to average over the refreshes of HBM.
 	add(LatencyHBM, once(512*scale), Cold)
-	// The longer the trip, the more the limit on requests in flight shows. Emptying every cache costs too much for the quick suite.
+	// The limit on requests in flight matters most at HBM's latency. The quick suite empties only L2, which is much faster.
 	add(ReadOneCU, oneCU, map[bool]Caches{true: ColdL2, false: Cold}[quick])
 	hbm := min(llc/2*int64(scale), maxBytes)
 	add(ReadL2, resident(dev, Read, l2/2, 8*l2*int64(min(scale, 4))), Warm)
@@ -148,7 +148,7 @@ func Sweep(dev *device.Device, kernel string, footprint, traffic int64) Micro {
 	return m
 }
 
-// resident is a sweep in which a chunk stays with one die, but a workgroup does not meet its own again in L1.
+// resident is a sweep that hits in L2: each chunk is always used by the same die, but not again by the same CU while it is in L1.
 func resident(dev *device.Device, kernel string, footprint, traffic int64) Micro {
 	m := Sweep(dev, kernel, footprint, traffic)
 	m.Stride = 37 * dev.XCDs

@@ -7,27 +7,27 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 )
 
-// axis is a knob on one device, along a coordinate in which time grows about linearly.
+// axis gives a parameter a coordinate in which time grows about linearly: its value, or for a rate the inverse.
 type axis struct {
-	Knob
+	Variable
 	device.Parameter
 }
 
-func newAxis(dev *device.Device, knob Knob) (axis, error) {
-	p, err := dev.Parameter(knob.Key)
-	return axis{knob, p}, err
+func newAxis(dev *device.Device, variable Variable) (axis, error) {
+	p, err := dev.Parameter(variable.Key)
+	return axis{variable, p}, err
 }
 
-// flip converts a value to the coordinate, and back.
-func (a axis) flip(v float64) float64 {
+// convert turns a value into its coordinate. It is its own inverse.
+func (a axis) convert(v float64) float64 {
 	if a.Rate {
 		return 1 / v
 	}
 	return v
 }
 
-// snap returns the nearest value that a device file can hold.
-func (a axis) snap(value float64) float64 {
+// round returns the nearest value that a device file can hold.
+func (a axis) round(value float64) float64 {
 	value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 4, 64), 64)
 	if a.Integer {
 		value = math.Round(value)
@@ -40,10 +40,10 @@ func (a axis) at(x float64) float64 {
 	if a.Rate && x <= 0 {
 		return a.Max
 	}
-	return a.snap(a.flip(x))
+	return a.round(a.convert(x))
 }
 
-// size is what a change at a coordinate is measured against. It does not vanish at zero.
+// size is the denominator of a relative change at a coordinate. It stays positive where the value is zero.
 func (a axis) size(x float64) float64 {
 	if a.Rate {
 		return x
@@ -55,8 +55,8 @@ func (a axis) size(x float64) float64 {
 func (a axis) move(dev *device.Device, from, x float64) (*device.Device, float64) {
 	const maxHalvings = 12
 	for range maxHalvings {
-		if moved, err := dev.With(a.Knob.Key, a.at(x), device.Fitted, "calibration"); err == nil {
-			return moved, a.flip(a.at(x))
+		if moved, err := dev.With(a.Variable.Key, a.at(x), device.Fitted, "calibration"); err == nil {
+			return moved, a.convert(a.at(x))
 		}
 		x = (x + from) / 2
 	}

@@ -19,16 +19,17 @@ type Observation struct {
 	Predict func(*device.Device) (float64, error)
 }
 
-// Knob is a parameter to be fitted. No time may fall as it grows, unless it is a rate.
-type Knob struct {
+// Variable is a parameter to be fitted. No time may fall as it grows, unless it is a rate.
+type Variable struct {
 	Key string
 	// Rate says that time falls as the parameter grows, about as its inverse.
 	Rate bool
 }
 
-// Reading is a parameter and the observations that it governs. One with none still blurs the others.
-type Reading struct {
-	Knob
+// Pairing is a parameter and the observations that it is fitted to. A parameter with none is unknown, which widens the
+// uncertainty of the others.
+type Pairing struct {
+	Variable
 	Observations []Observation
 }
 
@@ -45,23 +46,23 @@ type Estimate struct {
 const (
 	// minNoise stands for what repeats do not show, such as the timer's resolution.
 	minNoise = 0.002
-	// A parameter is read again only if the later ones have moved its observations by drift.
+	// A parameter is fitted again only if the later ones have moved its observations by drift.
 	rounds, drift = 3, 0.002
 )
 
-// Solve estimates each parameter. A reading should depend mostly on those before it. log is told of each step.
-func Solve(dev *device.Device, readings []Reading, log func(format string, values ...any)) ([]Estimate, error) {
-	fitted, err := readAll(dev, readings, log)
+// Solve estimates each parameter. A pairing should depend mostly on those before it. log is told of each step.
+func Solve(dev *device.Device, pairings []Pairing, log func(format string, values ...any)) ([]Estimate, error) {
+	fitted, err := fitAll(dev, pairings, log)
 	if err != nil {
 		return nil, err
 	}
-	spans, err := findSpans(fitted, readings, log)
+	spans, err := findSpans(fitted, pairings, log)
 	if err != nil {
 		return nil, err
 	}
 	var estimates []Estimate
 	for _, s := range spans {
-		old, err := dev.Parameter(s.Knob.Key)
+		old, err := dev.Parameter(s.Variable.Key)
 		if err != nil {
 			return nil, err
 		}
@@ -70,10 +71,11 @@ func Solve(dev *device.Device, readings []Reading, log func(format string, value
 	return estimates, nil
 }
 
-// readAll returns the device that comes closest. It holds undetermined values too, so that no other has to make up for them.
-func readAll(dev *device.Device, readings []Reading, log func(string, ...any)) (*device.Device, error) {
+// fitAll returns the device that comes closest. It keeps the best value even of a parameter that will turn out
+// undetermined, since otherwise the later parameters would absorb its error.
+func fitAll(dev *device.Device, pairings []Pairing, log func(string, ...any)) (*device.Device, error) {
 	for round := range rounds {
-		for _, r := range readings {
+		for _, r := range pairings {
 			if len(r.Observations) == 0 {
 				continue
 			}
@@ -82,7 +84,7 @@ func readAll(dev *device.Device, readings []Reading, log func(string, ...any)) (
 					continue
 				}
 			}
-			log("round %d: reading %s off %s", round+1, r.Key, r.names())
+			log("round %d: fitting %s to %s", round+1, r.Key, r.names())
 			var err error
 			if dev, err = invert(dev, r); err != nil {
 				return nil, err
@@ -93,7 +95,7 @@ func readAll(dev *device.Device, readings []Reading, log func(string, ...any)) (
 }
 
 // misfit returns the mean relative error of the predictions, and the one furthest from zero.
-func (r Reading) misfit(dev *device.Device) (mean, worst float64, err error) {
+func (r Pairing) misfit(dev *device.Device) (mean, worst float64, err error) {
 	for _, o := range r.Observations {
 		predicted, err := o.Predict(dev)
 		if err != nil {
@@ -107,7 +109,7 @@ func (r Reading) misfit(dev *device.Device) (mean, worst float64, err error) {
 	return mean, worst, nil
 }
 
-func (r Reading) noise() float64 {
+func (r Pairing) noise() float64 {
 	noise := minNoise
 	for _, o := range r.Observations {
 		noise = max(noise, o.Noise)
@@ -115,7 +117,7 @@ func (r Reading) noise() float64 {
 	return noise
 }
 
-func (r Reading) names() string {
+func (r Pairing) names() string {
 	var names []string
 	for _, o := range r.Observations {
 		names = append(names, o.Name)

@@ -20,18 +20,18 @@ type sample struct{ x, misfit float64 }
 type search struct {
 	axis
 	dev     *device.Device
-	reading Reading
+	pairing Pairing
 	samples []sample
 }
 
 // invert returns the device with the value of one parameter at which the model comes closest to the observations.
-func invert(dev *device.Device, r Reading) (*device.Device, error) {
-	a, err := newAxis(dev, r.Knob)
+func invert(dev *device.Device, r Pairing) (*device.Device, error) {
+	a, err := newAxis(dev, r.Variable)
 	if err != nil {
 		return nil, err
 	}
-	s := &search{axis: a, dev: dev, reading: r}
-	start, err := s.try(a.flip(a.Value))
+	s := &search{axis: a, dev: dev, pairing: r}
+	start, err := s.try(a.convert(a.Value))
 	best := start
 	for i := 0; err == nil && i < maxIterations && math.Abs(best.misfit) > converged; i++ {
 		x, more := s.next()
@@ -88,7 +88,7 @@ func (s *search) try(x float64) (sample, error) {
 			return known, nil
 		}
 	}
-	misfit, _, err := s.reading.misfit(dev)
+	misfit, _, err := s.pairing.misfit(dev)
 	s.samples = append(s.samples, sample{x, misfit})
 	return sample{x, misfit}, err
 }

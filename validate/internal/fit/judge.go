@@ -8,7 +8,7 @@ import (
 
 // judge says whether a span is narrow enough to replace the old value.
 func (s *span) judge(old float64) Estimate {
-	if len(s.reading.Observations) == 0 {
+	if len(s.pairing.Observations) == 0 {
 		return Estimate{Value: old, Undetermined: "it was not measured"}
 	}
 	low, high := &s.fast, &s.slow
@@ -16,13 +16,13 @@ func (s *span) judge(old float64) Estimate {
 		low, high = high, low
 	}
 	// The end of the parameter's range closes a span, unless the observations ask for a value beyond it.
-	reproduced := math.Abs(s.residual) <= s.reading.noise()
+	reproduced := math.Abs(s.residual) <= s.pairing.noise()
 	hasLow := !low.open || reproduced && s.value(low) == s.Min
 	hasHigh := !high.open || reproduced && s.value(high) == s.Max
 	width := max(s.Value-s.value(low), s.value(high)-s.Value)
-	size := s.flip(s.size(s.origin()))
-	// A wide span still beats an old value that it rules out.
-	ruledOut := (old < s.value(low) || old > s.value(high)) && (low.shows || high.shows)
+	size := s.convert(s.size(s.origin()))
+	// Even a wide span is better than an old value that lies outside it.
+	ruledOut := (old < s.value(low) || old > s.value(high)) && (low.detectable || high.detectable)
 	if hasLow && hasHigh && (width <= maxUncertainty*size || ruledOut) {
 		return Estimate{Value: s.Value, Uncertainty: width / cmp.Or(s.Value, old, size)}
 	}
@@ -30,12 +30,12 @@ func (s *span) judge(old float64) Estimate {
 }
 
 func (s *span) cause(low, high *edge) string {
-	switch rows := s.reading.names(); {
-	case math.Abs(s.residual) > max(2*s.reading.noise(), jitter):
+	switch rows := s.pairing.names(); {
+	case math.Abs(s.residual) > max(2*s.pairing.noise(), jitter):
 		return fmt.Sprintf("no value reproduces %s; %g comes closest, at %+.0f%%", rows, s.Value, 100*s.residual)
-	case s.Value == s.Max && low.shows, s.Value == s.Min && high.shows:
+	case s.Value == s.Max && low.detectable, s.Value == s.Min && high.detectable:
 		return fmt.Sprintf("%s puts it at %g, the end of its range%s", rows, s.Value, s.allowed(low, high))
-	case low.shows && high.shows:
+	case low.detectable && high.detectable:
 		return fmt.Sprintf("other parameters that are uncertain can make up for it in %s%s", rows, s.allowed(low, high))
 	default:
 		return fmt.Sprintf("a change of %.0f%% would not show in %s%s", 100*maxUncertainty, rows, s.allowed(low, high))

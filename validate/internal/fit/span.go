@@ -16,10 +16,11 @@ const (
 )
 
 // span is the range of a parameter that its observations allow. A slope cannot give it, since the model has plateaus
-// and steps, and one limit hides another. So each edge is a value that has been simulated and seen to miss.
+// and steps, and one limit hides another. So each edge is a value that has been simulated and seen to miss,
+// that is, to give a time further from the measured one than the tolerance.
 type span struct {
 	axis
-	reading Reading
+	pairing Pairing
 	// residual is the misfit that the fitted value leaves. A value misses if its misfit is beyond tolerance.
 	residual, tolerance float64
 	fast, slow          edge
@@ -27,23 +28,23 @@ type span struct {
 
 // edge is one end of a span.
 type edge struct {
-	// sign is that of a step outwards, along the axis and in time.
+	// sign is -1 for the edge with shorter times and lower coordinates, and +1 for the other.
 	sign float64
 	// width is the distance from the fitted value, along the axis.
 	width float64
 	// slope is the misfit gained by a unit of width.
 	slope float64
-	// shows says that a change of maxUncertainty misses, while the other parameters stay as fitted.
-	shows bool
+	// detectable says that a change of maxUncertainty misses, while the other parameters stay as fitted.
+	detectable bool
 	// open says that no value within reach misses.
 	open bool
 }
 
-// findSpans widens the spans until no value of the other parameters, within theirs, makes up for an edge.
-// Parameters that only act together push each other's edges out of reach.
-func findSpans(fitted *device.Device, readings []Reading, log func(string, ...any)) ([]*span, error) {
+// findSpans widens each span until its edges miss, whatever values the other parameters take within their spans.
+// If only the sum of two parameters shows in the times, their spans grow until both are open.
+func findSpans(fitted *device.Device, pairings []Pairing, log func(string, ...any)) ([]*span, error) {
 	var spans []*span
-	for _, r := range readings {
+	for _, r := range pairings {
 		s, err := newSpan(fitted, r)
 		if err != nil {
 			return nil, err
@@ -53,12 +54,12 @@ func findSpans(fitted *device.Device, readings []Reading, log func(string, ...an
 	for pass, grown := 0, true; grown; pass++ {
 		log("pass %d: finding the values that the rows allow", pass+1)
 		grown = false
-		// Each pass costs simulations, so edges that keep moving are given more room.
-		room := 1.3 + float64(max(pass-2, 0))/2
+		// Each pass costs simulations, so edges that keep moving take longer steps.
+		growth := 1.3 + float64(max(pass-2, 0))/2
 		for _, s := range spans {
 			for _, e := range []*edge{&s.fast, &s.slow} {
 				before := *e
-				if err := s.widen(e, fitted, spans, room); err != nil {
+				if err := s.widen(e, fitted, spans, growth); err != nil {
 					return nil, err
 				}
 				grown = grown || *e != before
@@ -68,12 +69,12 @@ func findSpans(fitted *device.Device, readings []Reading, log func(string, ...an
 	return spans, nil
 }
 
-func newSpan(fitted *device.Device, r Reading) (*span, error) {
-	a, err := newAxis(fitted, r.Knob)
+func newSpan(fitted *device.Device, r Pairing) (*span, error) {
+	a, err := newAxis(fitted, r.Variable)
 	if err != nil {
 		return nil, err
 	}
-	s := &span{axis: a, reading: r, fast: edge{sign: -1}, slow: edge{sign: 1}}
+	s := &span{axis: a, pairing: r, fast: edge{sign: -1}, slow: edge{sign: 1}}
 	if _, s.residual, err = r.misfit(fitted); err != nil {
 		return nil, err
 	}
@@ -93,33 +94,33 @@ func newSpan(fitted *device.Device, r Reading) (*span, error) {
 // probe gives an edge its first width. Only a long step tells a slope from the model's jitter,
 // and a weak effect counts only if it goes on growing over a second step.
 func (s *span) probe(e *edge, fitted *device.Device) error {
-	e.width = s.decisive(e)
+	e.width = s.determinedWidth(e)
 	dev, x := s.move(fitted, s.origin(), s.position(e))
-	misfit, _, err := s.reading.misfit(dev)
-	e.shows = float64(e.sign*misfit) > s.tolerance && x != s.origin()
+	misfit, _, err := s.pairing.misfit(dev)
+	e.detectable = float64(e.sign*misfit) > s.tolerance && x != s.origin()
 	e.width *= 2
-	if err == nil && e.shows && math.Abs(misfit-s.residual) < jitter {
+	if err == nil && e.detectable && math.Abs(misfit-s.residual) < jitter {
 		var further float64
 		dev, next := s.move(fitted, s.origin(), s.position(e))
-		further, _, err = s.reading.misfit(dev)
-		e.shows = next == x || (further-s.residual)/(misfit-s.residual) > 1.5
+		further, _, err = s.pairing.misfit(dev)
+		e.detectable = next == x || (further-s.residual)/(misfit-s.residual) > 1.5
 	}
-	if e.shows {
+	if e.detectable {
 		e.slope = misfit / (x - s.origin())
-		e.width = min(s.decisive(e), 1.3*s.tolerance/e.slope)
+		e.width = min(s.determinedWidth(e), 1.3*s.tolerance/e.slope)
 	}
 	return err
 }
 
-func (s *span) origin() float64 { return s.flip(s.Value) }
+func (s *span) origin() float64 { return s.convert(s.Value) }
 
 func (s *span) position(e *edge) float64 { return s.origin() + float64(e.sign*e.width) }
 
 // value is the parameter at an edge.
 func (s *span) value(e *edge) float64 { return s.at(s.position(e)) }
 
-// decisive is the greatest width of an edge that leaves the value determined, with some room for rounding.
-func (s *span) decisive(e *edge) float64 {
+// determinedWidth is the greatest width of an edge that leaves the value determined, with a margin for rounding.
+func (s *span) determinedWidth(e *edge) float64 {
 	const change = 0.98 * maxUncertainty
 	if s.Rate {
 		return s.origin() * change / (1 - float64(e.sign*change))
@@ -139,8 +140,8 @@ func (s *span) limit(e *edge) float64 {
 	}
 }
 
-// widen moves an edge out until it misses, even though all other parameters pull the opposite way as far as they can.
-func (s *span) widen(e *edge, fitted *device.Device, all []*span, room float64) error {
+// widen moves an edge out until it misses, even with every other parameter at the edge that best compensates for it.
+func (s *span) widen(e *edge, fitted *device.Device, all []*span, growth float64) error {
 	for !e.open {
 		dev, _ := s.move(fitted, s.origin(), s.position(e))
 		for _, other := range all {
@@ -152,17 +153,17 @@ func (s *span) widen(e *edge, fitted *device.Device, all []*span, room float64) 
 				dev, _ = other.move(dev, other.origin(), other.position(opposite))
 			}
 		}
-		misfit, _, err := s.reading.misfit(dev)
-		lack := s.tolerance - float64(e.sign*misfit)
-		if err != nil || lack < 0 {
+		misfit, _, err := s.pairing.misfit(dev)
+		shortfall := s.tolerance - float64(e.sign*misfit)
+		if err != nil || shortfall < 0 {
 			return err
 		}
 		wider := 2 * e.width
-		if e.shows {
-			wider = room * (e.width + lack/e.slope)
+		if e.detectable {
+			wider = growth * (e.width + shortfall/e.slope)
 		}
-		if e.width < s.decisive(e) {
-			wider = min(wider, s.decisive(e))
+		if e.width < s.determinedWidth(e) {
+			wider = min(wider, s.determinedWidth(e))
 		}
 		e.open, e.width = e.width >= s.limit(e), min(wider, s.limit(e))
 	}

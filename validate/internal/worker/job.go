@@ -88,7 +88,7 @@ func work(folder string, result *Result) error {
 		return err
 	}
 	const usualWallClockMHz = 100
-	m := &meter{runtime: r, model: model, quick: job.Quick, wallClockMHz: cmp.Or(info.WallClockMHz, usualWallClockMHz)}
+	m := &measurer{runtime: r, model: model, quick: job.Quick, wallClockMHz: cmp.Or(info.WallClockMHz, usualWallClockMHz)}
 	return cmp.Or(m.run(job, result), r.Close())
 }
 

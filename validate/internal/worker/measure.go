@@ -18,13 +18,13 @@ const (
 	warmUpUS, maxWarmUps = 20_000, 1000
 	// A long kernel gets fewer samples, but at least minSamples.
 	samplingUS, minSamples = 3e6, 3
-	// A nap of the clock kernel lasts about 4 us, and all of them must outlast the host's next call.
-	quickNaps, fullNaps = 3, 12
-	maxHashedBytes      = 64 << 20
+	// One s_sleep of the clock kernel lasts about 4 us. Together they must last until the host has enqueued the next launch.
+	quickSleeps, fullSleeps = 3, 12
+	maxHashedBytes          = 64 << 20
 )
 
-// meter measures one case.
-type meter struct {
+// measurer measures one case.
+type measurer struct {
 	runtime      *hip.Runtime
 	model        *device.Device
 	quick        bool
@@ -38,7 +38,7 @@ type bound struct {
 	addresses []uint64
 }
 
-func (m *meter) run(job Job, result *Result) error {
+func (m *measurer) run(job Job, result *Result) error {
 	l, err := job.Case.Launch(m.model)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (m *meter) run(job Job, result *Result) error {
 }
 
 // bind loads a launch's code and allocates its buffers, which are left undefined unless fill is set.
-func (m *meter) bind(l *launch.Launch, fill bool) (*bound, error) {
+func (m *measurer) bind(l *launch.Launch, fill bool) (*bound, error) {
 	function, err := m.runtime.Load(l.Code.ELF, l.Kernel.Name)
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (m *meter) bind(l *launch.Launch, fill bool) (*bound, error) {
 	return b, b.pack()
 }
 
-func (m *meter) fill(address uint64, buffer *launch.Buffer) error {
+func (m *measurer) fill(address uint64, buffer *launch.Buffer) error {
 	if buffer.Fill == launch.Zeros {
 		return m.runtime.Zero(address, buffer.Bytes())
 	}
@@ -103,7 +103,7 @@ func (b *bound) pack() (err error) {
 	return err
 }
 
-func (m *meter) checkValues(b *bound, into *recording.Measurement) error {
+func (m *measurer) checkValues(b *bound, into *recording.Measurement) error {
 	var failed error
 	read := func(arg int) ([]byte, error) {
 		if arg < 0 || arg >= len(b.Args) || b.Args[arg].Buffer == nil {
@@ -138,7 +138,7 @@ func (m *meter) checkValues(b *bound, into *recording.Measurement) error {
 	return nil
 }
 
-func (m *meter) helper(micro bench.Micro) (*bound, error) {
+func (m *measurer) helper(micro bench.Micro) (*bound, error) {
 	l, err := micro.Launch(m.model.Arch)
 	if err != nil {
 		return nil, err
@@ -146,8 +146,8 @@ func (m *meter) helper(micro bench.Micro) (*bound, error) {
 	return m.bind(l, false)
 }
 
-// evictor returns a function that enqueues what brings about a state of the caches.
-func (m *meter) evictor(state bench.Caches) (func() error, error) {
+// evictor returns a function that enqueues the reads which put the caches in a state.
+func (m *measurer) evictor(state bench.Caches) (func() error, error) {
 	sweep, needed := bench.Eviction(m.model, state, m.quick)
 	if !needed {
 		return func() error { return nil }, nil
@@ -157,7 +157,7 @@ func (m *meter) evictor(state bench.Caches) (func() error, error) {
 }
 
 // profile leaves the case as the last launch of its kernel. The profiler itself empties L2.
-func (m *meter) profile(b *bound, state bench.Caches) error {
+func (m *measurer) profile(b *bound, state bench.Caches) error {
 	prepare := func() error { return m.runtime.Enqueue(b.dispatch) }
 	var err error
 	if state == bench.Cold {
@@ -172,7 +172,7 @@ func (m *meter) profile(b *bound, state bench.Caches) error {
 	return m.runtime.Enqueue(b.dispatch)
 }
 
-func (m *meter) warmUp(b *bound) error {
+func (m *measurer) warmUp(b *bound) error {
 	for i, elapsed := 0, 0.0; !m.quick && i < maxWarmUps && elapsed < warmUpUS; i++ {
 		us, err := m.runtime.Time(b.dispatch)
 		if err != nil {
@@ -185,16 +185,16 @@ func (m *meter) warmUp(b *bound) error {
 
 // time puts the clock kernel ahead of each timed launch. Besides reading the clock, it keeps the queue busy
 // until the launch is in it, so that the time that the host takes does not fall between the two events.
-func (m *meter) time(b *bound, state bench.Caches, samples int) (recording.Timing, error) {
+func (m *measurer) time(b *bound, state bench.Caches, samples int) (recording.Timing, error) {
 	timing := recording.Timing{Caches: state}
-	naps := fullNaps
+	sleeps := fullSleeps
 	if m.quick {
-		naps = quickNaps
+		sleeps = quickSleeps
 	}
 	if m.quick && state == bench.Cold {
 		samples = 1 // Emptying the Infinity Cache takes longer than most launches.
 	}
-	clock, err := m.helper(bench.Micro{Kernel: bench.Clock, Groups: 1, Threads: 64, Steps: naps})
+	clock, err := m.helper(bench.Micro{Kernel: bench.Clock, Groups: 1, Threads: 64, Steps: sleeps})
 	if err != nil {
 		return timing, err
 	}
@@ -221,7 +221,7 @@ const (
 	maxSamples   = 64 * 4 / readingBytes
 )
 
-func (m *meter) sample(b, clock *bound, evict func() error) (float64, error) {
+func (m *measurer) sample(b, clock *bound, evict func() error) (float64, error) {
 	if err := clock.pack(); err != nil {
 		return 0, err
 	}
@@ -235,7 +235,7 @@ func (m *meter) sample(b, clock *bound, evict func() error) (float64, error) {
 }
 
 // readClock fetches the readings only at the end, since a copy between launches could disturb the caches.
-func (m *meter) readClock(address uint64, count int) (float64, error) {
+func (m *measurer) readClock(address uint64, count int) (float64, error) {
 	data := make([]byte, count*readingBytes)
 	if err := m.runtime.Read(address, data); err != nil {
 		return 0, err

@@ -10,19 +10,22 @@ import (
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
 )
 
-// clockRow is no row of the recording: the clock is read between the launches of every row.
+// clockRow stands for the clock, which has no row of its own: it is read between the launches of every row.
 const clockRow = "the clock kernel"
 
-type reading struct {
-	fit.Knob
+type pairing struct {
+	fit.Variable
 	rows []string
 }
 
-func cost(key string, rows ...string) reading { return reading{fit.Knob{Key: key}, rows} }
-func rate(key string, rows ...string) reading { return reading{fit.Knob{Key: key, Rate: true}, rows} }
+// cost pairs a parameter that lengthens the time as it grows, and rate one that shortens it.
+func cost(key string, rows ...string) pairing { return pairing{fit.Variable{Key: key}, rows} }
+func rate(key string, rows ...string) pairing {
+	return pairing{fit.Variable{Key: key, Rate: true}, rows}
+}
 
-// readings pairs each parameter with the rows that it governs. Each depends on those above it, and less on those below.
-var readings = []reading{
+// pairings gives each parameter the rows that it is fitted to. Each depends on those above it, and less on those below.
+var pairings = []pairing{
 	rate("boost_mhz", clockRow),
 	cost("launch.tail_us", bench.LaunchOne),
 	cost("launch.xcd_skew_us", bench.LaunchDies),
@@ -44,9 +47,9 @@ var readings = []reading{
 	cost("power.mfma16_pj_per_flop", bench.MatrixLoop, bench.MatrixPower),
 }
 
-// isRead reports whether a row takes part in the fit.
-func isRead(row string) bool {
-	return slices.ContainsFunc(readings, func(r reading) bool { return slices.Contains(r.rows, row) })
+// isFitted reports whether a row takes part in the fit.
+func isFitted(row string) bool {
+	return slices.ContainsFunc(pairings, func(r pairing) bool { return slices.Contains(r.rows, row) })
 }
 
 // noise is the relative amount by which a timing may be off the simulation of the very same GPU.
@@ -54,7 +57,8 @@ func noise(row *recording.Row, timing recording.Timing) float64 {
 	if row.Micro != nil && row.Micro.Kernel == bench.Empty {
 		return medianError(timing.SamplesUS)
 	}
-	// Fetching the arguments takes a trip to memory more or less, by what went before. Repeats need not show that.
+	// Whether the arguments are cached depends on the launch before, which changes the time by one trip to memory.
+	// Every repeat may have the same offset, so the samples' scatter does not show it.
 	const tripUS = 0.3
 	return medianError(timing.SamplesUS) + tripUS/timing.MedianUS()
 }
