@@ -29,9 +29,8 @@ type Row struct {
 	Cells []string
 }
 
-// ParseTable reads cells separated by commas, semicolons, tabs or bars. It trims them, and skips titles, blank rows,
-// lines that start with # and repeats of the header. The header is the first row that has all required columns;
-// with none required, it is the first of the widest rows near the top.
+// ParseTable reads cells separated by commas, semicolons or tabs. The header is the first row that has all required columns.
+// Cells are trimmed. Rows above the header, blank rows, lines that start with # and repeats of the header are skipped.
 func ParseTable(data []byte, required ...string) (*Table, error) {
 	text := Decode(data)
 	table, line := findHeader(text, required)
@@ -82,26 +81,23 @@ func (r Row) Cell(column int) string {
 
 var (
 	groupedByCommas = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$`)
-	groupedByPoints = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$`)
-	spaces          = strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "")
+	groupedByPoints = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$`)
 	punctuation     = strings.NewReplacer(" ", "", "\u00a0", "", "_", "", "-", "")
 )
 
-// Float reads a cell as a finite number. It takes thousands separators and a decimal comma. Spreadsheets separate by
-// semicolons where the comma is decimal, so there "1,234" is a fraction and "1.234" is 1234; elsewhere it is the reverse.
+// Float reads a cell as a finite number. Spreadsheets separate cells by semicolons where the comma is the decimal mark,
+// so there "1,234" is a fraction and "1.234" is 1234. Elsewhere it is the reverse.
 func (t *Table) Float(cell string) (float64, error) {
-	text := spaces.Replace(cell)
-	decimalComma := t.separator == ';' && strings.Count(text, ",") == 1 && !strings.Contains(text, ".")
-	decimalPoint := t.separator != ';' && strings.Count(text, ".") == 1 && !strings.Contains(text, ",")
-	switch {
-	case groupedByCommas.MatchString(text) && !decimalComma:
-		text = strings.ReplaceAll(text, ",", "")
-	case groupedByPoints.MatchString(text) && !decimalPoint:
-		text = strings.ReplaceAll(text, ".", "")
+	text, grouped, thousands := cell, groupedByCommas, ","
+	if t.separator == ';' {
+		grouped, thousands = groupedByPoints, "."
+	}
+	if grouped.MatchString(text) {
+		text = strings.ReplaceAll(text, thousands, "")
 	}
 	value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
 	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
-		return 0, fmt.Errorf("%.40q is not a number", cell)
+		return 0, fmt.Errorf("%.40q is not a number: save it without units or thousands separators", cell)
 	}
 	return value, nil
 }
@@ -111,10 +107,10 @@ func Key(name string) string {
 	return strings.ToLower(punctuation.Replace(name))
 }
 
-// findHeader picks the separator and the row that give the most required columns, and then the most columns.
+// findHeader returns the first row that has all required columns. Failing that it returns the row with the most, for the message.
 func findHeader(text []byte, required []string) (best *Table, line int) {
 	bestFound := -1
-	for _, separator := range ",;\t|" {
+	for _, separator := range ",;\t" {
 		rows, _ := readRows(text, separator, headerSearch) // A wrong separator may well fail.
 		for _, row := range rows {
 			table, found := &Table{Header: row.Cells, separator: separator}, 0
@@ -123,19 +119,12 @@ func findHeader(text []byte, required []string) (best *Table, line int) {
 					found++
 				}
 			}
-			if found > bestFound || found == bestFound && len(row.Cells) > len(best.Header) && !hasNumber(row.Cells) {
+			if found > bestFound {
 				best, line, bestFound = table, row.Line, found
 			}
 		}
 	}
 	return best, line
-}
-
-func hasNumber(cells []string) bool {
-	return slices.ContainsFunc(cells, func(cell string) bool {
-		_, err := strconv.ParseFloat(cell, 64)
-		return err == nil
-	})
 }
 
 // readRows returns up to limit rows that are not blank, without their trailing empty cells.
@@ -154,7 +143,7 @@ func readRows(text []byte, separator rune, limit int) ([]Row, error) {
 		}
 		width := 0
 		for i, cell := range cells {
-			if cells[i] = unguard(strings.TrimSpace(cell)); cells[i] != "" {
+			if cells[i] = dropApostrophe(strings.TrimSpace(cell)); cells[i] != "" {
 				width = i + 1
 			}
 		}
@@ -172,7 +161,7 @@ func WriteCSV(w io.Writer, rows [][]string) error {
 	for _, row := range rows {
 		row = slices.Clone(row)
 		for i, cell := range row {
-			if needsGuard(cell) {
+			if needsApostrophe(cell) {
 				row[i] = "'" + cell
 			}
 		}
@@ -184,14 +173,15 @@ func WriteCSV(w io.Writer, rows [][]string) error {
 	return writer.Error()
 }
 
-// needsGuard also covers #, which would make a row a comment.
-func needsGuard(cell string) bool {
+// needsApostrophe reports whether a spreadsheet would run a cell as a formula, or ParseTable would take it for a comment.
+func needsApostrophe(cell string) bool {
 	cell = strings.TrimLeft(cell, " ")
-	return cell != "" && strings.IndexByte("=+-@#\t\r", cell[0]) >= 0 && !hasNumber([]string{cell})
+	_, notNumber := strconv.ParseFloat(cell, 64)
+	return cell != "" && strings.IndexByte("=+-@#\t\r", cell[0]) >= 0 && notNumber != nil
 }
 
-func unguard(cell string) string {
-	if rest, ok := strings.CutPrefix(cell, "'"); ok && needsGuard(rest) {
+func dropApostrophe(cell string) string {
+	if rest, ok := strings.CutPrefix(cell, "'"); ok && needsApostrophe(rest) {
 		return rest
 	}
 	return cell

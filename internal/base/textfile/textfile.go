@@ -1,48 +1,24 @@
-// Package textfile reads text and tables however an editor or a spreadsheet saved them.
+// Package textfile reads the text, CSV and JSON files that users give, and words its errors for them.
 package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"unicode/utf16"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// Decode returns data as UTF-8 with "\n" line ends and no byte order mark.
-// It takes UTF-8, UTF-16 in either byte order, and failing those Windows-1252.
+// Decode returns data as UTF-8 with "\n" line ends. Data is UTF-8, unless a byte order mark says that it is UTF-16.
 func Decode(data []byte) []byte {
-	if order := utf16Order(data); order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		data = []byte(string(utf16.Decode(units)))
-	}
-	data = bytes.ReplaceAll(data, []byte("\ufeff"), nil) // Joined files have marks in the middle.
-	if !utf8.Valid(data) {
-		data, _ = charmap.Windows1252.NewDecoder().Bytes(data) // Every byte decodes.
-	}
-	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-	return bytes.TrimSuffix(data, []byte("\x1a"))
-}
-
-// utf16Order recognises UTF-16 by its mark, or by two leading ASCII characters.
-func utf16Order(data []byte) binary.ByteOrder {
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		ascii := func(at int) bool { return order.Uint16(data[at:])-1 < 0x7f }
-		if len(data) >= 2 && order.Uint16(data) == 0xfeff || len(data) >= 4 && ascii(0) && ascii(2) {
-			return order
-		}
-	}
-	return nil
+	// The decoders do not fail: they put U+FFFD for bytes that are not valid.
+	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 }
 
 // Read returns the decoded text of a file of at most limit bytes.
@@ -51,12 +27,9 @@ func Read(path string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
-		return nil, fmt.Errorf("%s is a workbook or a zip archive: save it as plain text or CSV", path)
-	}
 	text := Decode(data)
 	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, fmt.Errorf("%s is not a text file", path)
+		return nil, fmt.Errorf("%s is not a text file in UTF-8: save it as plain text or CSV in that encoding", path)
 	}
 	return text, nil
 }
