@@ -75,7 +75,7 @@ func (c *checker) describe(addr uint64) string {
 		if addr < 1<<24 {
 			return fmt.Sprintf("at address 0x%x, through a null pointer", addr)
 		}
-		return fmt.Sprintf("at address 0x%x, which is near no buffer", addr)
+		return fmt.Sprintf("at address 0x%x, which is far outside every buffer", addr)
 	}
 	name := cmp.Or(c.bufferNames[region.Start], fmt.Sprintf("the buffer at 0x%x", region.Start))
 	return fmt.Sprintf("at offset %d of %s, which holds %s", int64(addr-region.Start), name, plain.Plural(int64(region.End-region.Start), "byte"))

@@ -17,7 +17,7 @@ const (
 	guardBytes = 64 << 10
 )
 
-// Memory is sparse device memory. A page costs nothing until it is written, or read from a buffer with a fill.
+// Memory is sparse device memory. A page costs nothing until it is written.
 // Read and Find are safe from many threads while nobody writes, allocates or frees.
 type Memory struct {
 	capacity, used int64
@@ -26,8 +26,6 @@ type Memory struct {
 	next    uint64
 	buffers []allocation
 	blocks  []atomic.Pointer[pageBlock]
-	// cachedPages counts the pages that reads have filled.
-	cachedPages atomic.Int64
 }
 
 // Region is the extent of one buffer.
@@ -39,7 +37,11 @@ type Region struct {
 type allocation struct {
 	Region
 	fill func(dst []byte, offset int64)
+	// id tells this buffer from every other that the process has allocated.
+	id uint64
 }
+
+var lastBufferID atomic.Uint64
 
 // NewMemory returns an empty memory that holds up to capacity bytes.
 func NewMemory(capacity int64) *Memory {
@@ -65,7 +67,7 @@ func (m *Memory) Alloc(bytes int64, fill func(dst []byte, offset int64)) (uint64
 			return 0, fmt.Errorf("out of device addresses: no gap holds %d bytes; free some buffers", bytes)
 		}
 	}
-	m.buffers = slices.Insert(m.buffers, index, allocation{Region{start, start + uint64(bytes), start + mapped}, fill})
+	m.buffers = slices.Insert(m.buffers, index, allocation{Region{start, start + uint64(bytes), start + mapped}, fill, lastBufferID.Add(1)})
 	m.used, m.next = m.used+int64(mapped), start+mapped+guardBytes
 	if missing := int((start+mapped-addressBase)/blockBytes) + 1 - len(m.blocks); missing > 0 {
 		m.blocks = append(m.blocks, make([]atomic.Pointer[pageBlock], missing)...)
@@ -119,14 +121,15 @@ func (m *Memory) bufferAt(addr uint64) *allocation {
 	return nil
 }
 
-// Nearest returns the buffer that holds addr, or else the closest one within 4 GiB.
+// Nearest returns the buffer that holds addr, or else the closest one that an access could have overrun to get there.
+// That is one no farther away than its own size or the gap between buffers.
 func (m *Memory) Nearest(addr uint64) (nearest Region, ok bool) {
-	distance, next := uint64(1<<32), m.after(addr)
-	if next > 0 && addr-m.buffers[next-1].End < distance {
-		nearest, ok, distance = m.buffers[next-1].Region, true, addr-m.buffers[next-1].End
-	}
-	if next < len(m.buffers) && m.buffers[next].Start < addr+distance+1 {
-		return m.buffers[next].Region, true
+	var least uint64
+	for _, b := range m.buffers {
+		distance := max(b.Start, addr) - min(b.End, addr)
+		if distance <= max(b.End-b.Start, guardBytes+pageBytes) && (!ok || distance < least) {
+			nearest, ok, least = b.Region, true, distance
+		}
 	}
 	return nearest, ok
 }
@@ -138,7 +141,7 @@ func (m *Memory) Describe(addr uint64) string {
 	case addr < nearNull:
 		return fmt.Sprintf("address 0x%x is a null pointer or near one", addr)
 	case !ok:
-		return fmt.Sprintf("address 0x%x is in no buffer", addr)
+		return fmt.Sprintf("address 0x%x is far outside every buffer: look for a wrong pointer or index", addr)
 	case addr < r.Start:
 		return fmt.Sprintf("address 0x%x is %d bytes before %s", addr, r.Start-addr, r.name())
 	case addr < r.End:

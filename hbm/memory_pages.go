@@ -8,8 +8,6 @@ import (
 const (
 	pageBytes  = 4 << 10
 	blockBytes = 2 << 20
-	// Past maxCachedPages (2 GiB), reads compute a buffer's first contents again and keep nothing.
-	maxCachedPages = 2 << 30 / pageBytes
 )
 
 type (
@@ -23,7 +21,7 @@ func (m *Memory) Read(addr uint64, dst []byte) error {
 		n := min(len(dst), pageBytes-int(addr%pageBytes))
 		if page := m.page(addr); page != nil {
 			copy(dst[:n], page[addr%pageBytes:])
-		} else if err := m.readUntouched(addr, dst[:n]); err != nil {
+		} else if err := m.readUnwritten(addr, dst[:n]); err != nil {
 			return err
 		}
 		addr, dst = addr+uint64(n), dst[n:]
@@ -60,21 +58,16 @@ func (m *Memory) page(addr uint64) *memoryPage {
 	return block[addr%blockBytes/pageBytes].Load()
 }
 
-// readUntouched reads within one page that holds no bytes yet.
-func (m *Memory) readUntouched(addr uint64, dst []byte) error {
+// readUnwritten reads within one page that nothing has written to.
+func (m *Memory) readUnwritten(addr uint64, dst []byte) error {
 	b := m.bufferAt(addr)
 	switch {
 	case b == nil:
 		return errors.New(m.Describe(addr))
 	case b.fill == nil:
 		clear(dst)
-	case m.cachedPages.Add(1) > maxCachedPages:
-		// The copy keeps dst from escaping, which would cost every caller an allocation.
-		fresh := make([]byte, len(dst))
-		b.firstContents(fresh, addr)
-		copy(dst, fresh)
 	default:
-		copy(dst, m.materialize(b, addr)[addr%pageBytes:])
+		b.readGenerated(addr, dst)
 	}
 	return nil
 }
@@ -85,7 +78,7 @@ func (b *allocation) firstContents(zeroed []byte, addr uint64) {
 	}
 }
 
-// materialize gives a page its bytes. Threads that race here make equal pages, and one is kept.
+// materialize gives a page its bytes before the first write to it.
 func (m *Memory) materialize(b *allocation, addr uint64) *memoryPage {
 	entry := &m.blocks[(addr-addressBase)/blockBytes]
 	if entry.Load() == nil {

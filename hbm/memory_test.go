@@ -2,6 +2,7 @@ package hbm
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,7 +44,7 @@ func TestMemoryIsSparse(t *testing.T) {
 	addr, err := m.Alloc(100<<30, func(dst []byte, _ int64) { filled += len(dst) })
 	require.NoError(t, err)
 	require.NoError(t, m.Read(addr+99<<30, make([]byte, 4)))
-	assert.Equal(t, pageBytes, filled)
+	assert.LessOrEqual(t, filled, pageBytes)
 	_, err = m.Alloc(100<<30, nil)
 	require.ErrorContains(t, err, "out of device memory")
 	// Freed addresses come back once the rest are used up.
@@ -66,11 +67,39 @@ func TestMemoryFaults(t *testing.T) {
 	require.NoError(t, m.Write(a+4092, word))
 	require.ErrorContains(t, m.Write(a+4094, word), "3696 bytes past the end of the 400-byte buffer")
 	require.ErrorContains(t, m.Read(b-4, word), "4 bytes before")
+	for _, far := range []uint64{b + 1<<20, b + 1<<31, a - 1<<20, 1<<64 - 4} {
+		require.ErrorContains(t, m.Read(far, word), "far outside every buffer")
+	}
 	require.ErrorContains(t, m.Read(16, word), "null pointer")
 	require.NoError(t, m.Free(a))
 	require.Error(t, m.Read(a, word))
 	require.Error(t, m.Free(a))
 	require.Error(t, m.Free(b+4))
+}
+
+func TestReadingAFillKeepsLittle(t *testing.T) {
+	m := NewMemory(1 << 30)
+	addr, err := m.Alloc(256<<20, func(dst []byte, _ int64) { dst[0] = 1 })
+	require.NoError(t, err)
+	word := make([]byte, 4)
+	for offset := uint64(0); offset < 256<<20; offset += pageBytes {
+		require.NoError(t, m.Read(addr+offset, word))
+	}
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	assert.Less(t, stats.HeapAlloc, uint64(32<<20))
+	runtime.KeepAlive(m)
+}
+
+func TestBuffersAtOneAddressKeepTheirOwnFills(t *testing.T) {
+	for value := range byte(3) {
+		m, got := NewMemory(1<<20), make([]byte, 1)
+		addr, err := m.Alloc(1, func(dst []byte, _ int64) { dst[0] = value })
+		require.NoError(t, err)
+		require.NoError(t, m.Read(addr, got))
+		assert.Equal(t, value, got[0])
+	}
 }
 
 func BenchmarkMemoryRead(b *testing.B) {
