@@ -75,16 +75,18 @@ const (
 	defaultTraceEvents = 100_000
 	maxTraceEvents     = 10_000_000
 	// maxCycleLimit keeps times within what the wait counters hold.
-	maxCycleLimit            = 1_000_000_000_000
-	minClockMHz, maxClockMHz = 100, 10_000
+	maxCycleLimit = 1_000_000_000_000
 )
+
+// MinClockMHz and MaxClockMHz bound Options.ClockMHz.
+const MinClockMHz, MaxClockMHz = 10, 10_000
 
 func (o *Options) validate(d *device.Device) error {
 	switch t := o.Trace; {
 	case o.Threads < 0:
 		return fmt.Errorf("%d threads cannot run: give 1 or more, or 0 for every core", o.Threads)
-	case o.ClockMHz != 0 && !(o.ClockMHz >= minClockMHz && o.ClockMHz <= maxClockMHz):
-		return fmt.Errorf("a clock of %v MHz is out of range: give %d to %d", o.ClockMHz, minClockMHz, maxClockMHz)
+	case o.ClockMHz != 0 && !(o.ClockMHz >= MinClockMHz && o.ClockMHz <= MaxClockMHz):
+		return fmt.Errorf("a clock of %v MHz is out of range: give %d to %d", o.ClockMHz, MinClockMHz, MaxClockMHz)
 	case o.MaxCycles < 0 || o.MaxCycles > maxCycleLimit:
 		return fmt.Errorf("a limit of %d cycles is out of range: give 1 to %d", o.MaxCycles, int64(maxCycleLimit))
 	case t != nil && (t.XCD < 0 || t.XCD >= d.XCDs || t.CU < 0 || t.CU >= d.CUsPerXCD):

@@ -13,9 +13,8 @@ import (
 )
 
 const (
-	minClockMHz, maxClockMHz = 10, 10_000
-	maxLaunches              = 10_000
-	maxHostThreads           = 4096
+	maxLaunches    = 10_000
+	maxHostThreads = 4096
 )
 
 var dataKinds = []string{"random", "zeros"}
@@ -56,8 +55,8 @@ func (f *simFlags) options() (gpu.Options, error) {
 		err = suggest.Unknown("--data", f.data, dataKinds)
 	case f.launches < 1 || f.launches > maxLaunches:
 		err = fmt.Errorf("--launches must be from 1 to %d, not %d", maxLaunches, f.launches)
-	case f.clockMHz != 0 && !(f.clockMHz >= minClockMHz && f.clockMHz <= maxClockMHz):
-		err = fmt.Errorf("--clock-mhz must be from %d to %d, not %g", minClockMHz, maxClockMHz, f.clockMHz)
+	case f.clockMHz != 0 && !(f.clockMHz >= gpu.MinClockMHz && f.clockMHz <= gpu.MaxClockMHz):
+		err = fmt.Errorf("--clock-mhz must be from %d to %d, not %g", gpu.MinClockMHz, gpu.MaxClockMHz, f.clockMHz)
 	case f.threads < 0 || f.threads > maxHostThreads:
 		err = fmt.Errorf("--threads must be from 1 to %d, not %d", maxHostThreads, f.threads)
 	case f.maxCycles < 1:
