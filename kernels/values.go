@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/internal/base/suggest"
 	"github.com/cdnasim/cdnasim/kernels/grid"
 )
@@ -65,25 +66,15 @@ func (v *values) bytes(name string) int64 {
 	return v.scaled(name, 1<<40, "a size from 1 byte to 1 TiB, such as 4096, 64KiB or 2GiB")
 }
 
-// multipliers are powers of two however they are spelled, as sizes are in this field.
-var multipliers = map[string]float64{
-	"": 1, "b": 1, "k": 1 << 10, "kb": 1 << 10, "kib": 1 << 10, "m": 1 << 20, "mb": 1 << 20, "mib": 1 << 20,
-	"g": 1 << 30, "gb": 1 << 30, "gib": 1 << 30, "t": 1 << 40, "tb": 1 << 40, "tib": 1 << 40,
-}
-
-func (v *values) scaled(name string, limit float64, want string) int64 {
+func (v *values) scaled(name string, limit int64, want string) int64 {
 	if v.automatic(name) {
 		return 0
 	}
-	text := v.text(name)
-	digits := strings.TrimRight(text, "kmgtib")
-	n, err := strconv.ParseFloat(strings.TrimSpace(strings.ReplaceAll(digits, "_", "")), 64)
-	n *= multipliers[text[len(digits):]]
-	if err != nil || n < 1 || n > limit || n != math.Trunc(n) {
+	n, ok := plain.ParseSize(v.raw(name), 1, limit)
+	if !ok {
 		v.fail(name, want)
-		return 0
 	}
-	return int64(n)
+	return n
 }
 
 func (v *values) fraction(name string) float64 {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/internal/base/textfile"
 	"github.com/cdnasim/cdnasim/isa"
 )
@@ -97,11 +98,12 @@ func (p argParser) buffer(text string) (*Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	count, err := I64.parse(fields[1])
-	if err != nil {
-		return nil, fmt.Errorf("the element count %w", err)
+	count, ok := plain.ParseSize(fields[1], -1<<62, 1<<62) // validate words the real limits.
+	// A unit of bytes, as in 4KB, would be mistaken for the size of the buffer.
+	if text := strings.ToLower(strings.TrimSpace(fields[1])); !ok || strings.HasSuffix(text, "b") && !strings.HasPrefix(text, "0x") {
+		return nil, fmt.Errorf("the element count %.40q is not a whole number such as 4096 or 4k", fields[1])
 	}
-	buffer := &Buffer{Type: t.On(p.arch), Count: int64(count)}
+	buffer := &Buffer{Type: t.On(p.arch), Count: count}
 	if len(fields) == 3 {
 		if err := buffer.parseFill(strings.ToLower(strings.TrimSpace(fields[2])), p.seed); err != nil {
 			return nil, err

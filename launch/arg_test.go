@@ -65,7 +65,7 @@ func TestParseArgErrors(t *testing.T) {
 		"5": "say what it is", "i33:5": `did you mean "i32"`, "i8:128": "does not fit in i8", "u8:-1": "does not fit",
 		"i32:1.5": "not a whole number", "f16:1e6": "does not fit in f16", "f32:x": "not a number", "bytes:abc": "two hex digits",
 		"buf:f32": "buf:TYPE:COUNT", "buf:f32:-1": "cannot have -1", "buf:f32:1e15": "1 TiB", "buf:f32:4:rand": "random, iota",
-		"n=i32:5": "not a byte offset", "buf:@absent.npy": "cannot read absent.npy",
+		"buf:f32:4KB": "element count", "n=i32:5": "not a byte offset", "buf:@absent.npy": "cannot read absent.npy",
 		"buf:f32:4:below:5": "for integer types", "buf:i8:4:below:129": "wider type", "buf:i32:4:below:0": "from 1", "buf:i32:4:below": "from 1",
 		"buf:fp8:4:300": "does not fit in fp8", "fp8:inf": "does not fit", "bf8:1e6": "does not fit in bf8",
 	} {

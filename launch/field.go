@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 )
 
 // assign stores a JSON value in a field of an Entry. Numbers may be quoted, and a grid may be a number, text or a list.
@@ -19,13 +21,9 @@ func assign(field, value any) (err error) {
 	case *string:
 		*field, err = scalarText(value)
 	case *int:
-		bits, err := nonNegative(U32, value)
-		*field = int(bits)
-		return err
+		*field, err = count(value)
 	case *float64:
-		bits, err := nonNegative(F64, value)
-		*field = math.Float64frombits(bits)
-		return err
+		*field, err = amount(value)
 	}
 	return err
 }
@@ -40,15 +38,22 @@ func scalarText(value any) (string, error) {
 	return strings.TrimSpace(fmt.Sprint(value)), nil
 }
 
-func nonNegative(t Type, value any) (uint64, error) {
+func count(value any) (int, error) {
 	text, err := scalarText(value)
-	if err != nil {
-		return 0, err
+	n, ok := plain.ParseSize(text, 0, math.MaxUint32)
+	if err == nil && !ok {
+		err = fmt.Errorf("expected a whole number from 0 to 2^32-1, not %.40q", text)
 	}
-	if bits, err := F64.parse(text); err == nil && bits >= math.Float64bits(math.Inf(1)) {
-		return 0, fmt.Errorf("%s must be finite and not negative", text)
+	return int(n), err
+}
+
+func amount(value any) (float64, error) {
+	text, err := scalarText(value)
+	n, ok := plain.ParseNumber(text)
+	if err == nil && (!ok || n < 0) {
+		err = fmt.Errorf("expected a number that is finite and not negative, not %.40q", text)
 	}
-	return t.parse(text)
+	return n, err
 }
 
 func textList(value any) ([]string, error) {

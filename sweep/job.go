@@ -10,7 +10,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/base/ranges"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/internal/base/suggest"
 	"github.com/cdnasim/cdnasim/internal/tool/target"
 	"github.com/cdnasim/cdnasim/launch"
@@ -19,7 +19,7 @@ import (
 
 const maxLaunches = 10_000
 
-// job is a point in the form in which it runs.
+// job is a point whose values have been read into the settings of a run.
 type job struct {
 	spec     target.Spec
 	gpu      string
@@ -65,7 +65,7 @@ func (j *job) setData(kind string) error {
 }
 
 func setNumber[N int | int64 | float64](field *N, text string, least, most float64) error {
-	value, ok := ranges.Number(text)
+	value, ok := plain.ParseNumber(text)
 	if !ok || value < least || value > most {
 		return fmt.Errorf("%q is not a number from %g to %g", text, least, most)
 	}
@@ -82,7 +82,7 @@ func setBool(field *bool, text string) (err error) {
 	return nil
 }
 
-// job lays the point's values over its source.
+// job starts from the point's target or launch, and applies the value of each axis.
 func (p *Plan) job(pt point) (*job, error) {
 	j := &job{spec: pt.entry}
 	options := map[string]string{}
@@ -120,14 +120,21 @@ func (j *job) adjust(dev *device.Device) (_ *device.Device, err error) {
 	return dev, nil
 }
 
-// measure runs one point. Whatever goes wrong is put in the row.
-func (p *Plan) measure(ctx context.Context, pt point, threads int) *Row {
+// errChanged stops a sweep, since a row of the new files must not be kept under the key of the old ones.
+var errChanged = errors.New("a file that the sweep reads changed while it ran: run the same command again")
+
+// measure runs one point. Whatever goes wrong with that point alone is put in the row.
+func (p *Plan) measure(ctx context.Context, pt point, threads int) (*Row, error) {
 	row := &Row{Schema: schema, Key: pt.key, Params: p.params(pt)}
-	if err := p.simulate(ctx, pt, threads, row); err != nil {
+	err := p.simulate(ctx, pt, threads, row)
+	if errors.Is(err, errChanged) {
+		return nil, err
+	}
+	if err != nil {
 		_, fault := errors.AsType[*gpu.Fault](err)
 		row.Error, row.Fault = err.Error(), row.Fault || fault
 	}
-	return row
+	return row, nil
 }
 
 func (p *Plan) simulate(ctx context.Context, pt point, threads int, row *Row) error {
@@ -135,7 +142,12 @@ func (p *Plan) simulate(ctx context.Context, pt point, threads int, row *Row) er
 	if err != nil {
 		return err
 	}
-	set, err := target.ResolveVariant(pt.dir, j.gpu, j.spec, j.adjust)
+	variant := target.NewVariant(pt.dir, j.gpu, j.spec)
+	code := variant.CodeDigest()
+	set, err := variant.Resolve(j.adjust)
+	if p.key(pt, code, variant.Files()) != pt.key {
+		return errChanged
+	}
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,58 +18,70 @@ import (
 
 const (
 	maxJournalBytes = 1 << 30
-	// rowStart is how every row begins, and tells a row that a kill cut short from a stranger's text.
+	// rowStart is how every row begins. It tells a row that was cut short from text that no sweep wrote.
 	rowStart = `{"schema":1,"key":"`
 )
 
 // Journal keeps rows in a JSON Lines file as they finish. The zero value keeps them only in memory.
 type Journal struct {
-	path  string
-	mutex sync.Mutex
-	file  *os.File
-	// rows are those of the file. byKey also has those borrowed from other journals.
+	path   string
+	mutex  sync.Mutex
+	file   *os.File
+	unlock func()
+	// rows are those of the file. byKey also has those that Borrow read from other files.
 	rows  []*Row
 	byKey map[string]*Row
 }
 
 // OpenJournal reads the rows that a file already has, if it exists, and prepares to append to it.
-// It refuses a file that holds anything else.
-func OpenJournal(path string) (*Journal, error) {
-	rows, err := readRows(path)
-	if err != nil {
+// It refuses a file that holds anything else, and one that another sweep has open.
+func OpenJournal(path string) (_ *Journal, err error) {
+	j := &Journal{path: path}
+	if j.unlock, err = lockJournal(path); err != nil {
 		return nil, err
 	}
-	j := &Journal{path: path, rows: rows}
-	j.remember(rows)
+	if err := j.open(); err != nil {
+		j.unlock()
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *Journal) open() (err error) {
+	if j.rows, err = readRows(j.path); err != nil {
+		return err
+	}
+	j.remember(j.rows)
 	// Writing the rows anew drops one that was cut short.
 	if err := j.rewrite(); err != nil {
-		return nil, err
+		return err
 	}
-	j.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-	return j, err
+	j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
+	return err
 }
 
 func readRows(path string) (rows []*Row, err error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	text, err := textfile.Read(path, maxJournalBytes)
+	data, err := textfile.ReadRaw(path, maxJournalBytes)
 	if err != nil {
 		return nil, err
 	}
-	lines := bytes.Split(text, []byte("\n"))
+	lines := bytes.Split(textfile.Decode(data), []byte("\n"))
 	for i, line := range lines {
 		var row Row
 		// After a power cut a file may end in zeros.
 		line = bytes.Trim(line, " \t\x00")
-		err := json.Unmarshal(line, &row)
+		err := textfile.DecodeJSON(line, &row)
 		shared := min(len(line), len(rowStart))
 		switch {
 		case len(line) == 0, err != nil && i == len(lines)-1 && string(line[:shared]) == rowStart[:shared]:
 		case row.Schema > schema:
 			return nil, fmt.Errorf("%s:%d has schema %d, but this release of cdnasim reads only %d", path, i+1, row.Schema, schema)
 		case err != nil || row.Key == "" || (row.Result == nil) == (row.Error == ""):
-			return nil, fmt.Errorf("%s:%d is not a row of a sweep, so the file is left alone: choose another name for the results", path, i+1)
+			return nil, fmt.Errorf("%s:%d is not a row of a sweep (%w), so the file is left alone: choose another name for the results",
+				path, i+1, cmp.Or(err, errors.New(`it needs a "key", and either figures or an "error"`)))
 		default:
 			rows = append(rows, &row)
 		}
@@ -110,12 +123,13 @@ func (j *Journal) add(row *Row) error {
 	return j.file.Sync()
 }
 
-// Close rewrites the file with a table's rows in their order, so that it does not show how the work was done.
+// Close rewrites the file with a table's rows in their order, so that its bytes are the same however the sweep was resumed or split.
 // Rows of other configurations follow them, except those that the table's rows have replaced. With nil, the file stays as it is.
 func (j *Journal) Close(t *Table) error {
 	if j.file == nil {
 		return nil
 	}
+	defer j.unlock()
 	err := j.file.Close()
 	if j.file = nil; err != nil || t == nil {
 		return err

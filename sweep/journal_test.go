@@ -64,6 +64,107 @@ func TestAChangedFileRunsAgain(t *testing.T) {
 	assert.NotEqual(t, texts[0], texts[1])
 }
 
+const includingKernel = `.text
+.globl k
+.p2align 8
+.type k,@function
+k:
+.include "body.inc"
+s_endpgm
+.rodata
+.p2align 6
+.amdhsa_kernel k
+.amdhsa_user_sgpr_kernarg_segment_ptr 1
+.amdhsa_kernarg_size 8
+.amdhsa_next_free_vgpr 4
+.amdhsa_next_free_sgpr 8
+.amdhsa_accum_offset 4
+.end_amdhsa_kernel
+`
+
+func writeFile(t *testing.T, path, text string) {
+	t.Helper()
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+}
+
+// writeInputs writes launches that depend on a file of each kind, and returns a function that plans a sweep of them.
+func writeInputs(t *testing.T) func() *Plan {
+	t.Chdir(t.TempDir())
+	for path, text := range map[string]string{
+		"in/k.s": includingKernel, "in/body.inc": `.include "inner.inc"`, "in/inner.inc": "s_nop 0", "in/k.json": `{"num_warps": 1}`,
+		"in/x.raw": "1234", "in/order.csv": "0,0,0\n1,0,1\n", "gpu.json": `{"extends": "mi300x"}`,
+		"in/l.jsonl": `{"target": "k.s", "grid": 1, "args": ["0=buf:@x.raw"]}
+			{"target": "gemm", "gpu": "gpu.json", "options": {"m": 32, "n": 64, "k": 64, "tile": "32x32", "order": "FILE:order.csv"}}`,
+	} {
+		writeFile(t, path, text)
+	}
+	return func() *Plan {
+		plan, err := NewPlan([]string{"in/l.jsonl"}, nil)
+		require.NoError(t, err)
+		return plan
+	}
+}
+
+func TestARowRunsAgainWhenAnythingThatItLoadsChanges(t *testing.T) {
+	plan := writeInputs(t)
+	text, _ := complete(t, plan(), "rows.jsonl")
+	require.NotContains(t, text, `"error"`)
+	for _, change := range []struct{ path, text string }{
+		{"in/inner.inc", "s_nop 15\ns_nop 15"}, {"in/k.json", `{"num_warps": 4}`}, {"in/k.ttir", "module"}, {"in/x.raw", "4321"},
+		{"in/order.csv", "1,0,0\n0,0,1\n"}, {"gpu.json", `{"extends": "mi325x"}`}, {"in/inner.inc", "s_typo"}, {"in/inner.inc", "s_nop 1"},
+	} {
+		writeFile(t, change.path, change.text)
+		resumed, runs := complete(t, plan(), "rows.jsonl")
+		assert.Equal(t, 1, runs, change)
+		fresh, _ := complete(t, plan(), filepath.Join(t.TempDir(), "fresh.jsonl"))
+		assert.Equal(t, fresh, resumed, change)
+	}
+}
+
+func TestAChangeDuringASweepIsNotKeptUnderTheOldKey(t *testing.T) {
+	for _, path := range []string{"in/inner.inc", "in/x.raw"} {
+		plan, j := writeInputs(t)(), new(Journal)
+		writeFile(t, path, "s_nop 15")
+		require.ErrorContains(t, plan.Run(t.Context(), j, Shard{}, 1, nil), "changed while it ran")
+		assert.Equal(t, 2, plan.Pending(j, Shard{}))
+	}
+}
+
+func TestASecondSweepOfAFileIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "rows.jsonl")
+	first, err := OpenJournal(path)
+	require.NoError(t, err)
+	_, err = OpenJournal(path)
+	require.ErrorContains(t, err, "another sweep is writing")
+	if link := filepath.Join(t.TempDir(), "link.jsonl"); os.Symlink(path, link) == nil {
+		_, err = OpenJournal(link)
+		require.ErrorContains(t, err, "another sweep is writing")
+	}
+	require.NoError(t, first.Close(nil))
+	complete(t, smallPlan(t), path)
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	assert.Len(t, left, 1)
+}
+
+func TestZerosAfterAPowerCutAreDropped(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rows.jsonl")
+	whole, _ := complete(t, smallPlan(t), path)
+	writeFile(t, path, whole[:len(whole)-20]+strings.Repeat("\x00", 20))
+	resumed, runs := complete(t, smallPlan(t), path)
+	assert.Equal(t, whole, resumed)
+	assert.Equal(t, 1, runs)
+}
+
+func TestADamagedRowIsNamed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rows.jsonl")
+	writeFile(t, path, `{"schema":1,"key":"a","cycles":"many"}`+"\n")
+	_, err := OpenJournal(path)
+	require.ErrorContains(t, err, `rows.jsonl:1 is not a row of a sweep ("cycles" must be a whole number`)
+}
+
 func TestOtherFilesAreLeftAlone(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "mine.jsonl")
 	for _, text := range []string{`{"schema":1,"target":"gemm"}`, "notes", `{"schema":2,"key":"a","error":"b"}`} {

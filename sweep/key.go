@@ -4,51 +4,31 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
-	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/base/textfile"
 	"github.com/cdnasim/cdnasim/internal/base/version"
-	"github.com/cdnasim/cdnasim/kernels"
+	"github.com/cdnasim/cdnasim/internal/tool/target"
 )
 
-// digests remembers the digest of each file's contents, or "" for what is not a file.
-type digests map[string]string
+// codeDigests remembers the digest of each device and kernel, which many points of a plan share.
+type codeDigests map[[5]string]string
 
-func (d digests) of(path string) string {
-	digest, known := d[path]
-	if known {
-		return digest
-	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		if file, err := os.Open(path); err == nil {
-			defer file.Close()
-			hash := sha256.New()
-			_, _ = io.Copy(hash, file) // A file that cannot be read fails when it is used.
-			digest = fmt.Sprintf("%x", hash.Sum(nil))
-		}
-	}
-	d[path] = digest
-	return digest
-}
-
-// key covers the release, the settings and the contents of every file that they name,
-// so that a rebuilt kernel is never answered with its old row.
-func (p *Plan) key(pt point, files digests) string {
+// plannedKey returns a point's key as its files stand when the plan is made.
+func (p *Plan) plannedKey(pt point, codes codeDigests) string {
 	// Settings that cannot be read leave j incomplete, and make the row an error whatever the files hold.
 	j, _ := p.job(pt)
-	var contents []string
-	add := func(dir, path string) { contents = append(contents, files.of(textfile.Resolve(dir, path))) }
-	if !kernels.Has(j.spec.Target) {
-		add(pt.dir, j.spec.Target)
+	variant, id := target.NewVariant(pt.dir, j.gpu, j.spec), [5]string{pt.dir, j.gpu, j.spec.GPU, j.spec.Target, j.spec.Kernel}
+	if _, known := codes[id]; !known {
+		codes[id] = variant.CodeDigest()
 	}
-	contents = append(contents, files.of(j.gpu), files.of(textfile.Resolve(pt.dir, j.spec.GPU)))
-	_, order, _ := strings.Cut(j.spec.Options["order"], ":")
-	add("", order)
-	for _, arg := range j.spec.Args {
-		_, path, _ := strings.Cut(arg, "@")
-		add(pt.dir, path)
+	return p.key(pt, codes[id], variant.Files())
+}
+
+// key covers the release, the settings, the loaded device and code, and the contents of the launch's other files,
+// so that a changed launch is never answered with its old row.
+func (p *Plan) key(pt point, code string, files []string) string {
+	contents := []string{code}
+	for _, path := range files {
+		contents = append(contents, p.files.Of(path))
 	}
 	text, _ := json.Marshal([]any{version.Version, p.params(pt), pt.entry, contents}) // These types always encode.
 	return fmt.Sprintf("%.12x", sha256.Sum256(text))

@@ -46,6 +46,7 @@ const targetAxis = "target"
 type Plan struct {
 	axes   []Axis
 	points []point
+	files  target.FileDigests
 }
 
 // source is a target, or one launch of a launch file.
@@ -81,7 +82,7 @@ func NewPlan(targets []string, axes []Axis) (*Plan, error) {
 			return nil, fmt.Errorf("the sweep has more than %d configurations: give fewer values", maxPoints)
 		}
 	}
-	p, files := &Plan{axes: axes}, digests{}
+	p, codes := &Plan{axes: axes}, codeDigests{}
 	for i := range count {
 		pt := point{values: make([]string, len(axes))}
 		for a, axis := range slices.Backward(axes) {
@@ -93,7 +94,7 @@ func NewPlan(targets []string, axes []Axis) (*Plan, error) {
 		if err := p.fillVariables(pt.values); err != nil {
 			return nil, err
 		}
-		pt.key = p.key(pt, files)
+		pt.key = p.plannedKey(pt, codes)
 		p.points = append(p.points, pt)
 	}
 	if len(p.points) == 0 {

@@ -14,7 +14,6 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/cdnasim/cdnasim/internal/base/plain"
-	"github.com/cdnasim/cdnasim/internal/base/ranges"
 	"github.com/cdnasim/cdnasim/internal/base/suggest"
 	"github.com/cdnasim/cdnasim/internal/tool/figure"
 )
@@ -96,7 +95,7 @@ func (t *Table) Plot(path string, c Chart) (err error) {
 }
 
 func (d *drawing) numeric(name string) bool {
-	return !slices.ContainsFunc(d.rows, func(r *Row) bool { _, ok := ranges.Number(r.Params[name]); return !ok })
+	return !slices.ContainsFunc(d.rows, func(r *Row) bool { _, ok := plain.ParseNumber(r.Params[name]); return !ok })
 }
 
 func (d *drawing) usualKind() string {
@@ -149,7 +148,7 @@ func (d *drawing) lines(c draw.Canvas) {
 	figure.AddGrid(p)
 	names, numeric := d.across(d.rows), d.numeric(d.x)
 	place := func(text string) float64 {
-		if value, _ := ranges.Number(text); numeric {
+		if value, _ := plain.ParseNumber(text); numeric {
 			return value
 		}
 		return float64(slices.Index(names, text))
@@ -183,7 +182,7 @@ func (d *drawing) lines(c draw.Canvas) {
 
 // binary shortens a long number that is a multiple of 1024.
 func binary(text string) string {
-	value, _ := ranges.Number(text)
+	value, _ := plain.ParseNumber(text)
 	unit := 0
 	for ; len(text) > 5 && unit < 4 && value >= 1024 && math.Mod(value, 1024) == 0; unit++ {
 		value /= 1024

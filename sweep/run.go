@@ -26,7 +26,10 @@ func (p *Plan) Run(ctx context.Context, j *Journal, shard Shard, threads int, fi
 	points := p.pending(j, shard)
 	var mutex sync.Mutex
 	return parallel.Each(ctx, len(points), threads, func(ctx context.Context, i, threads int) error {
-		row := p.measure(ctx, points[i], threads)
+		row, err := p.measure(ctx, points[i], threads)
+		if err != nil {
+			return err
+		}
 		if row.Result == nil && ctx.Err() != nil {
 			return ctx.Err()
 		}

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/base/ranges"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 )
 
 var (
@@ -117,7 +117,7 @@ func apply(operator func(a, b float64) float64, left, right ast.Expr, variables 
 }
 
 func whole(text string) (float64, error) {
-	value, ok := ranges.Number(text)
+	value, ok := plain.ParseNumber(text)
 	if !ok || value != math.Trunc(value) {
 		return 0, fmt.Errorf("%q is not a whole number", text)
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdnasim/cdnasim/internal/base/plain"
-	"github.com/cdnasim/cdnasim/internal/base/ranges"
 	"github.com/cdnasim/cdnasim/internal/tool/target"
 	"github.com/cdnasim/cdnasim/kernels"
 	"github.com/cdnasim/cdnasim/launch"
@@ -36,11 +35,8 @@ func (b *byteCount) String() string { return strconv.Itoa(int(*b)) }
 func (b *byteCount) Type() string   { return "bytes" }
 
 func (b *byteCount) Set(text string) error {
-	value, ok := ranges.Number(text)
-	if whole, err := strconv.ParseInt(text, 0, 32); err == nil {
-		value, ok = float64(whole), true
-	}
-	if !ok || value < 0 || value > math.MaxInt32 || value != math.Trunc(value) {
+	value, ok := plain.ParseSize(text, 0, math.MaxInt32)
+	if !ok {
 		return errors.New("want a size such as 4096 or 32K")
 	}
 	*b = byteCount(value)

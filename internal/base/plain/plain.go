@@ -1,4 +1,4 @@
-// Package plain formats numbers and untrusted text for people to read.
+// Package plain formats numbers and untrusted text for people to read, and reads sizes as people write them.
 package plain
 
 import (

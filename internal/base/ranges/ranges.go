@@ -10,15 +10,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 )
 
 // maxValues bounds what one text expands to.
 const maxValues = 100_000
 
+// amountPattern finds a number and its unit inside other text.
 const amountPattern = `(\d+(?:\.\d+)?)((?i:[kmgt](?:i?b)?)?)`
 
 var (
-	amount = regexp.MustCompile(`^` + amountPattern + `$`)
 	// span matches FROM..TO, then a step (+N) or a factor (xN or *N).
 	span       = regexp.MustCompile(amountPattern + `\.\.` + amountPattern + `(?:([+*xX])` + amountPattern + `)?`)
 	errTooMany = fmt.Errorf("it has more than %d values: give a step, as in 1024..8192+1024, or a factor, as in 1024..8192x2", maxValues)
@@ -87,9 +89,9 @@ func Expand(text string) ([]string, error) {
 }
 
 func rangeValues(m []string) ([]string, error) {
-	from, _ := Number(m[1] + m[2])
-	to, _ := Number(m[3] + m[4])
-	step, _ := Number(cmp.Or(m[6]+m[7], "1"))
+	from, _ := plain.ParseNumber(m[1] + m[2])
+	to, _ := plain.ParseNumber(m[3] + m[4])
+	step, _ := plain.ParseNumber(cmp.Or(m[6]+m[7], "1"))
 	multiplies := m[5] != "" && m[5] != "+"
 	switch {
 	case to < from:
@@ -112,17 +114,4 @@ func rangeValues(m []string) ([]string, error) {
 		}
 	}
 	return slices.Compact(values), nil
-}
-
-// Number reads a finite number that may end in k, MiB and the like, which are powers of two.
-func Number(text string) (float64, bool) {
-	scale := 1.0
-	if m := amount.FindStringSubmatch(text); m != nil && m[2] != "" {
-		text, scale = m[1], math.Ldexp(1, 10*(1+strings.Index("kmgt", strings.ToLower(m[2][:1]))))
-	}
-	value, err := strconv.ParseFloat(text, 64)
-	if value *= scale; err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
-		return 0, false
-	}
-	return value, true
 }

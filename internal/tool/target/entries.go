@@ -17,11 +17,16 @@ func ReadLaunchFile(path string) ([]Spec, error) {
 	entries, err := launch.ReadEntries(path)
 	for _, entry := range entries {
 		for name, value := range entry.Options {
-			kind, file, _ := strings.Cut(strings.TrimSpace(value), ":")
-			if textfile.Key(name) == "order" && strings.EqualFold(kind, "file") {
+			if file, ok := orderFile(name, value); ok {
 				entry.Options[name] = "file:" + textfile.Resolve(filepath.Dir(path), file)
 			}
 		}
 	}
 	return entries, err
+}
+
+// orderFile returns the path in an option of the form "order": "file:PATH".
+func orderFile(name, value string) (path string, ok bool) {
+	kind, path, _ := strings.Cut(strings.TrimSpace(value), ":")
+	return path, textfile.Key(name) == "order" && strings.EqualFold(kind, "file")
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/cdnasim/cdnasim/launch"
 )
 
-const maxSidecarBytes = 64 << 20
+const maxTritonFileBytes = 64 << 20
 
 // tritonKernel is what Triton knows about a kernel beyond its code object. A nil one stands for any other compiler.
 type tritonKernel struct {
@@ -30,22 +30,29 @@ type tritonKernel struct {
 // ttirParameter matches "%x_ptr: !tt.ptr<f16>" and "%n: i32".
 var ttirParameter = regexp.MustCompile(`%([\w$.]+): (?:!tt\.ptr<(\w+)[^>]*>|([\w!.]+))`)
 
+// tritonPaths returns the paths at which Triton's cache keeps the metadata and the IR of the code in a file.
+func tritonPaths(path string) (metadata, ir string) {
+	stem := strings.TrimSuffix(path, filepath.Ext(path))
+	return stem + ".json", stem + ".ttir"
+}
+
 // readTriton reads the .json and .ttir files that Triton's cache keeps beside a kernel, and names its arguments.
 func readTriton(path string, l *launch.Launch) (*tritonKernel, error) {
-	stem, t := strings.TrimSuffix(path, filepath.Ext(path)), &tritonKernel{}
-	if text, err := textfile.Read(stem+".json", maxSidecarBytes); err == nil && bytes.Contains(text, []byte(`"num_warps"`)) {
+	metadata, ir := tritonPaths(path)
+	t := &tritonKernel{}
+	if text, err := textfile.Read(metadata, maxTritonFileBytes); err == nil && bytes.Contains(text, []byte(`"num_warps"`)) {
 		if err := textfile.DecodeJSON(text, t); err != nil {
-			return nil, fmt.Errorf("%s.json is not valid Triton metadata: %w", stem, err)
+			return nil, fmt.Errorf("%s is not valid Triton metadata: %w", metadata, err)
 		}
 		if t.Name != "" && t.Name != l.Kernel.Name {
-			return nil, fmt.Errorf("%s.json describes the kernel %q, not %q: replace or remove it", stem, t.Name, l.Kernel.Name)
+			return nil, fmt.Errorf("%s describes the kernel %q, not %q: replace or remove it", metadata, t.Name, l.Kernel.Name)
 		}
 	} else if !bytes.Contains(l.Code.ELF, []byte("triton\x00"+l.Kernel.Name)) {
 		return nil, nil // The debug information does not name Triton as the producer either.
 	}
 	slots := l.Kernel.ExplicitArgs()
 	own := len(slots) - 2
-	if text, err := textfile.Read(stem+".ttir", maxSidecarBytes); err == nil {
+	if text, err := textfile.Read(ir, maxTritonFileBytes); err == nil {
 		_, rest, found := strings.Cut(string(text), "tt.func public @"+l.Kernel.Name+"(")
 		signature, _, _ := strings.Cut(rest, "\n")
 		if parameters := ttirParameter.FindAllStringSubmatch(signature, -1); found && len(parameters) >= own && len(parameters) <= len(slots) {

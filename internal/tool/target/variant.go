@@ -7,18 +7,34 @@ import (
 	"github.com/cdnasim/cdnasim/internal/base/textfile"
 )
 
-// ResolveVariant builds one launch whose paths start at dir, on a device that adjust may change.
-// gpu, if not empty, overrides the one that spec names.
-func ResolveVariant(dir, gpu string, spec Spec, adjust func(*device.Device) (*device.Device, error)) (set *Set, err error) {
-	r := &resolver{dir: dir}
-	if err := r.chooseDevice(gpu, []Spec{spec}, func(_ Spec, err error) error { return err }); err != nil {
-		return nil, err
-	}
-	if r.dev, err = adjust(r.dev); err != nil {
-		return nil, err
-	}
+// Variant is one launch of a sweep. Its methods share one reading of the device and the code,
+// so its digest describes the launch that it builds.
+type Variant struct {
+	resolver resolver
+	gpu      string
+	spec     Spec
+}
+
+// NewVariant describes a launch whose paths start at dir. gpu, if not empty, overrides the one that spec names.
+func NewVariant(dir, gpu string, spec Spec) *Variant {
 	spec.Line = 0
-	return r.resolve(spec)
+	return &Variant{resolver{dir: dir, files: map[string]*codeFile{}}, gpu, spec}
+}
+
+func (v *Variant) loadDevice() error {
+	return v.resolver.chooseDevice(v.gpu, []Spec{v.spec}, func(_ Spec, err error) error { return err })
+}
+
+// Resolve builds the launch, on the device that adjust makes of the chosen one.
+func (v *Variant) Resolve(adjust func(*device.Device) (*device.Device, error)) (set *Set, err error) {
+	if err := v.loadDevice(); err != nil {
+		return nil, err
+	}
+	adjusted := v.resolver
+	if adjusted.dev, err = adjust(adjusted.dev); err != nil {
+		return nil, err
+	}
+	return adjusted.resolve(v.spec)
 }
 
 // LibrarySpec returns the spec itself or, for a launch file, that of its first chosen launch.

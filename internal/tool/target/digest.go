@@ -1,0 +1,113 @@
+package target
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/cdnasim/cdnasim/internal/base/textfile"
+	"github.com/cdnasim/cdnasim/isa/hsaco"
+	"github.com/cdnasim/cdnasim/kernels"
+	"github.com/cdnasim/cdnasim/launch"
+)
+
+// CodeDigest identifies the device's parameters and the machine code as they were loaded, so it covers whatever
+// assembly text includes. It depends only on the spec's GPU, Target and Kernel. A failure to load has a digest too.
+func (v *Variant) CodeDigest() string {
+	path := textfile.Resolve(v.resolver.dir, v.spec.Target)
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !kernels.Has(v.spec.Target) {
+		return "" // A pipe can be read only once, and the run needs it.
+	}
+	hash := sha256.New()
+	if err := v.writeCode(hash); err != nil {
+		fmt.Fprint(hash, err)
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}
+
+func (v *Variant) writeCode(w io.Writer) error {
+	if err := v.loadDevice(); err != nil {
+		return err
+	}
+	dev := v.resolver.dev
+	fmt.Fprintln(w, dev.Name, dev.Arch)
+	for _, p := range dev.Parameters() {
+		fmt.Fprintln(w, p.Key, p.Value)
+	}
+	if kernels.Has(v.spec.Target) {
+		return nil
+	}
+	file, err := v.resolver.open(v.spec.Target)
+	if err != nil {
+		return err
+	}
+	object, _, err := hsaco.FindKernel(file.forArch(dev.Arch), v.spec.Kernel)
+	if err == nil {
+		_, err = w.Write(object.ELF)
+	}
+	return err
+}
+
+// Files lists the files whose contents go into the launch as they are: the target, Triton's files beside it,
+// buffers and orders. Some may not exist.
+func (v *Variant) Files() (paths []string) {
+	if !kernels.Has(v.spec.Target) {
+		path := textfile.Resolve(v.resolver.dir, v.spec.Target)
+		metadata, ir := tritonPaths(path)
+		paths = append(paths, path, metadata, ir)
+	}
+	for _, arg := range v.spec.Args {
+		if path := launch.ArgFile(arg, v.resolver.dir); path != "" {
+			paths = append(paths, path)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.spec.Options)) {
+		if path, ok := orderFile(name, v.spec.Options[name]); ok {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// FileDigests works out digests of files' contents. It reads a file again only if its size or time has changed.
+// The zero value is ready, and safe for concurrent use.
+type FileDigests struct{ known sync.Map }
+
+// fileVersion is the key under which a digest is remembered.
+type fileVersion struct {
+	path           string
+	size, modified int64
+}
+
+// Of returns the digest of a file, or "" if it cannot be read. A pipe gets one that no other process repeats.
+func (d *FileDigests) Of(path string) string {
+	info, err := os.Stat(path)
+	if err != nil || info.IsDir() {
+		return ""
+	}
+	if !info.Mode().IsRegular() {
+		digest, _ := d.known.LoadOrStore(fileVersion{path: path}, rand.Text())
+		return digest.(string)
+	}
+	version := fileVersion{path, info.Size(), info.ModTime().UnixNano()}
+	if digest, ok := d.known.Load(version); ok {
+		return digest.(string)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return ""
+	}
+	digest := fmt.Sprintf("%x", hash.Sum(nil))
+	d.known.Store(version, digest)
+	return digest
+}
