@@ -82,7 +82,11 @@ func shapes(dispatches []*rocprof.Dispatch) (lines []string) {
 	for _, d := range dispatches {
 		if s := (shape{d.Kernel, d.Items, d.Threads}); !seen[s] {
 			seen[s] = true
-			lines = append(lines, fmt.Sprintf("%.120s: %d workgroups of %d threads", plain.Line(rocprof.BaseName(d.Kernel)), d.Items/max(d.Threads, 1), d.Threads))
+			line := fmt.Sprintf("%.120s", plain.Line(rocprof.BaseName(d.Kernel)))
+			if d.Items > 0 && d.Threads > 0 {
+				line += fmt.Sprintf(": %d workgroups of %d threads", d.Items/d.Threads, d.Threads)
+			}
+			lines = append(lines, line)
 		}
 	}
 	return cut(lines)
