@@ -44,7 +44,7 @@ func (b *Buffer) ReadAt(dst []byte, offset int64) {
 	}
 }
 
-// readWords cuts dst out of the 8-byte words in which fills are defined.
+// readWords fills dst from any byte offset, although fills are defined in aligned 8-byte words.
 func (b *Buffer) readWords(dst []byte, offset int64) {
 	word := b.words()
 	index := uint64(offset / 8)
@@ -86,7 +86,7 @@ func (b *Buffer) words() func(index uint64) uint64 {
 	}
 }
 
-// randomWords makes floats from as few bits as the type holds exactly, so that rounding never reaches 1.
+// randomWords returns the function that gives each word of a random fill. No float is rounded up, so none reaches 1.
 func randomWords(t Type, key uint64) func(index uint64) uint64 {
 	random := func(index uint64) uint64 { return randomAt(key, index) }
 	switch t {

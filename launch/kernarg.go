@@ -99,7 +99,7 @@ func (a Arg) size() int {
 	return len(a.Value)
 }
 
-// offsets places each argument. Its errors show the kernel's signature.
+// offsets returns the byte offset of each argument. Its errors show the kernel's signature.
 func (l *Launch) offsets() ([]int, error) {
 	offsets, err := l.place()
 	if err != nil {
@@ -157,7 +157,7 @@ func nextSlot(slots []hsaco.Arg, end int, arg Arg) (int, error) {
 	return slot.Offset, nil
 }
 
-// checkPlace refuses an argument outside the segment or on top of another. Fields may be laid over plain bytes.
+// checkPlace refuses an argument outside the segment or on top of another. A field may overlap an earlier "bytes:" argument.
 func (l *Launch) checkPlace(i int, offsets []int) error {
 	start, end := offsets[i], offsets[i]+l.Args[i].size()
 	limit := kernargBytes(l.Kernel)

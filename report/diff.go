@@ -57,7 +57,7 @@ type Diff struct {
 // RunDiff is what changed for one launch.
 type RunDiff struct {
 	Name string `json:"name"`
-	// Slowdown is B's time over A's, less one.
+	// Slowdown is B's time divided by A's, minus 1: 0.02 means that B is 2% slower.
 	Slowdown float64  `json:"slowdown"`
 	Changes  []Change `json:"changes"`
 

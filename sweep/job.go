@@ -49,7 +49,7 @@ var flagSetters = map[string]func(j *job, text string) error{
 	"data":       (*job).setData,
 }
 
-// setKernel leaves a launch of a launch file alone, which the name has already picked.
+// setKernel names the kernel in a file of code. For a launch file the name picks a launch, which the plan has already done.
 func (j *job) setKernel(name string) error {
 	if j.spec.Line == 0 {
 		j.spec.Kernel = name

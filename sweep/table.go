@@ -46,7 +46,7 @@ func (t *Table) metric(name string) (metric, error) {
 	case all(func(r *Row) bool { return r.BandwidthGBps > 0 }):
 		return findMetric("bandwidth_gbps")
 	}
-	// Executed operations include a kernel's waste, so they rank nothing.
+	// TFLOPS would count a kernel's wasted operations in its favour, so rank by time.
 	return findMetric("time_us")
 }
 

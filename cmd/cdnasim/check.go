@@ -54,7 +54,7 @@ func newCheckCommand() *cobra.Command {
 	flags.StringVar(&f.cover, "cover", "", "cover `N|all` workgroups (default: the corners, then a few seconds' worth)")
 	completeWith(cmd, "ignore", check.KindNames()...)
 	f.sim.register(cmd)
-	// A command line from `run` works as it is, but these change nothing without timing.
+	// These flags only affect timing. They are accepted so that a command line from `run` works as it is.
 	for _, name := range []string{"launches", "clock-mhz", "data", "sustained", "threads"} {
 		flags.Lookup(name).Hidden = true
 	}
@@ -81,7 +81,7 @@ func (f *checkFlags) options() (check.Options, error) {
 	return options, checkOutputs(f.writeBaseline)
 }
 
-// filters returns the tests of --ignore and of --baseline.
+// filters returns the functions that say whether --ignore and --baseline leave a finding out.
 func (f *checkFlags) filters() (ignored, listed func(check.Finding) bool, err error) {
 	kinds := map[check.Kind]bool{}
 	for _, name := range f.ignore {

@@ -154,7 +154,7 @@ func (f *execFlags) print(cmd *cobra.Command, report *hipsim.Report, state *os.P
 	}{jsonSchema, shellStatus(state), report})
 }
 
-// execStatus puts what the simulator saw ahead of the program's own status, which is often only its consequence.
+// execStatus chooses the exit status. A failure that the simulator saw wins over the program's own status, which it often causes.
 func execStatus(report *hipsim.Report, state *os.ProcessState) error {
 	switch {
 	case len(report.Faults) > 0:

@@ -99,7 +99,7 @@ func (f *occupancyFlags) resources(cmd *cobra.Command, name string) (*device.Dev
 	return set.Device, l.Name, r, nil
 }
 
-// threadsOf multiplies out a block that nothing has checked yet.
+// threadsOf returns the threads in a block. The block is not validated yet, so the product is kept from overflowing.
 func threadsOf(block [3]int) int {
 	const limit = 1 << 20
 	return min(block[0], limit) * min(block[1], limit) * min(block[2], limit)

@@ -22,7 +22,7 @@ func (f *plotFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.sizeText, "plot-size", "", "the figure's `SIZE`: 7x4 in inches, 18x10cm or 1200x800px")
 }
 
-// check finds what can be wrong before the work is done.
+// check validates the flags, so that a mistake shows before the simulation and not after it.
 func (f *plotFlags) check() (err error) {
 	if f.path == "" {
 		if f.sizeText != "" {

@@ -18,7 +18,7 @@ const (
 	progressWidth    = 30
 )
 
-// progressBar shows how far a job is, once it has taken a second, if messages go to a terminal.
+// progressBar shows how far a job is. It appears only on a terminal, and only after the first second.
 type progressBar struct {
 	mutex      sync.Mutex
 	out        io.Writer

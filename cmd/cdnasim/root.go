@@ -21,7 +21,7 @@ var commandBuilders []func() *cobra.Command
 // addCommand registers a command. Each command's file calls it from init.
 func addCommand(build func() *cobra.Command) { commandBuilders = append(commandBuilders, build) }
 
-// newRootCommand also returns the function that finishes --cpuprofile.
+// newRootCommand builds the tree of commands. It also returns the function that finishes --cpuprofile.
 func newRootCommand(stdout, stderr io.Writer) (*cobra.Command, func() error) {
 	var profilePath string
 	var profile bytes.Buffer

@@ -207,7 +207,7 @@ func TestOccupancyOfBareNumbers(t *testing.T) {
 	assert.Subset(t, succeedJSON[jsonObject](t, "occupancy", "gemm", "--size", "256"), run)
 }
 
-// The printed value steers nothing, so only a run that goes back for all values gets it right.
+// No branch or address depends on the printed value, so it is right only if the launch is repeated with every value computed.
 func TestRunPassesOnWhatAKernelPrints(t *testing.T) {
 	const source = `
 		extern "C" __attribute__((device)) int printf(const char*, ...);

@@ -68,7 +68,7 @@ func (f *simFlags) options() (gpu.Options, error) {
 	}, err
 }
 
-// gpuNames is worked out once, since every command's help lists the names.
+// gpuNames lists the built-in GPUs. It runs once, since every command's help lists the names.
 var gpuNames = sync.OnceValue(func() (names []string) {
 	for _, dev := range device.Builtin() {
 		names = append(names, strings.ToLower(dev.Name))

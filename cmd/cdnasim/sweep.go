@@ -139,7 +139,7 @@ func (f *sweepFlags) simulate(cmd *cobra.Command, plan *sweep.Plan, journal *swe
 	return plan.Run(cmd.Context(), journal, shard, f.threads, func(row *sweep.Row) {
 		done++
 		label := cmp.Or(row.Label(varied), row.Label([]string{"target"}))
-		// A log has no bar, so it gets a line for each row.
+		// There is no progress bar unless stderr is a terminal, so print a line for each row.
 		if bar.out == nil {
 			notef(cmd, "%d/%d %s", done, pending, label)
 		}
@@ -182,7 +182,7 @@ func (f *sweepFlags) write(cmd *cobra.Command, table *sweep.Table, saveCSV bool)
 	return err
 }
 
-// failures sets the exit status. Invalid configurations are expected, unless they are all there is.
+// failures sets the exit status. An invalid configuration is no failure, unless every one is invalid.
 func (f *sweepFlags) failures(table *sweep.Table) error {
 	if i := slices.IndexFunc(table.Rows, func(row *sweep.Row) bool { return row.Fault }); i >= 0 {
 		return withStatus(statusKernelFault, fmt.Errorf("a kernel is at fault: %s", table.Rows[i].Error))

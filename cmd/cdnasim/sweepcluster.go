@@ -49,7 +49,7 @@ func (f *clusterFlags) check(output string) (err error) {
 	return err
 }
 
-// borrowAll takes in the rows of a sweep's journal and of its shards.
+// borrowAll counts the rows in a sweep's file and in those of its shards as done.
 func borrowAll(journal *sweep.Journal, path string) error {
 	shards, err := cluster.FindShards(path)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package hostcpu says which vector kernels the host can run. Every kernel has a pure Go
+// Package hostcpu says which SIMD routines the host CPU can run. Every routine has a pure Go
 // version with the same results, which the build tag purego or CDNASIM_NO_SIMD=1 selects.
 package hostcpu
 

@@ -73,7 +73,7 @@ func Plural[N int | int64](n N, noun string) string {
 	return Count(n) + " " + noun
 }
 
-// Line replaces the control characters of text from a file, so that it cannot steer a terminal or break a table.
+// Line replaces the control characters of text from a file, so that it cannot send escape codes to a terminal or break a table.
 func Line(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {

@@ -41,8 +41,8 @@ func explainSyntax(text []byte, at int) error {
 	before := text[:at]
 	found, _ := utf8.DecodeRune(text[at:])
 	place := fmt.Sprint("column ", 1+utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]))
-	if line := bytes.Count(before, []byte("\n")); line > 0 {
-		place = fmt.Sprintf("line %d, %s", line+1, place)
+	if bytes.Contains(text, []byte("\n")) {
+		place = fmt.Sprintf("line %d, %s", 1+bytes.Count(before, []byte("\n")), place)
 	}
 	hint := ""
 	switch {

@@ -21,7 +21,7 @@ type Exported struct {
 }
 
 // Export writes a launch's code to path, as a code object or as assembly text by its extension.
-// Tables that steer the kernel go beside it as NumPy files. launchFile may be empty.
+// Tables of indices, on which timing depends, go beside it as NumPy files. launchFile may be empty.
 func Export(l *launch.Launch, gpu, path, launchFile string) (*Exported, error) {
 	if launchFile != "" && !IsLaunchFile(launchFile) {
 		return nil, fmt.Errorf("the name of the launch file %s must end in .jsonl", launchFile)

@@ -139,7 +139,7 @@ func (r *resolver) buildFromFile(spec Spec) (*launch.Launch, error) {
 	return l, err
 }
 
-// complete checks the launch as the user sees it, and then adds the arguments that are filled in for them.
+// complete validates the arguments that the user gave, and then adds Triton's scratch pointers.
 func complete(l *launch.Launch, triton *tritonKernel) error {
 	visible := triton.withoutScratch(l)
 	var absent []string

@@ -109,7 +109,7 @@ func (r *resolver) entries(spec Spec) ([]Spec, error) {
 	return entries, nil
 }
 
-// chooseDevice takes the flag, then the launches' own choice, then the default for their code.
+// chooseDevice loads the GPU that the flag names, or else the one that the launches name, or else the default for their code.
 func (r *resolver) chooseDevice(name string, entries []Spec, locate func(Spec, error) error) (err error) {
 	if r.dev != nil {
 		return nil
