@@ -86,9 +86,9 @@ var (
 )
 
 // Float reads a cell as a finite number. Spreadsheets separate cells by semicolons where the comma is the decimal mark,
-// so there "1,234" is a fraction and "1.234" is 1234. Elsewhere it is the reverse.
+// so there "1,234" is a fraction and "1.234" is 1234. Elsewhere it is the reverse. Spaces may group thousands anywhere.
 func (t *Table) Float(cell string) (float64, error) {
-	text, grouped, thousands := cell, groupedByCommas, ","
+	text, grouped, thousands := strings.Join(strings.Fields(cell), ""), groupedByCommas, ","
 	if t.separator == ';' {
 		grouped, thousands = groupedByPoints, "."
 	}

@@ -50,7 +50,7 @@ func TestTableVariants(t *testing.T) {
 
 func TestTheSeparatorSettlesThousands(t *testing.T) {
 	for cell, want := range map[string][2]float64{
-		"65.536": {65.536, 65536}, "65,536": {65536, 65.536}, "0.536": {0.536, 0.536}, "8.000000": {8, 8}, "1234,5": {1234.5, 1234.5},
+		"65.536": {65.536, 65536}, "65,536": {65536, 65.536}, "0.536": {0.536, 0.536}, "8.000000": {8, 8}, "1\u00a0234\u202f567": {1234567, 1234567}, "1234,5": {1234.5, 1234.5},
 	} {
 		for i, separator := range ",;" {
 			got, err := (&Table{separator: separator}).Float(cell)
