@@ -5,7 +5,9 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,45 +44,58 @@ func importGraph(t *testing.T) map[string][]string {
 	return graph
 }
 
-func under(pkg, roots string) bool {
-	return slices.ContainsFunc(strings.Fields(roots), func(root string) bool { return strings.HasPrefix(pkg+"/", root+"/") })
+// layers is the architecture, from the bottom up. A package may import its own layer and those that the layer names.
+// A package belongs to the layer of the longest folder that holds it.
+var layers = []struct{ name, folders, imports string }{
+	{"base", "internal/base", ""},
+	{"machine code", "isa internal/model/hazard lds/banks device launch", "base"},
+	{"library", "kernels", "base, machine code"},
+	{"hardware", "simd lds cu xcd cache hbm internal/model", "base, machine code"},
+	{"untimed", "internal/untimed", "base, machine code, hardware"},
+	{"engine", "internal/engine", "base, machine code, hardware, untimed"},
+	{"extrapolation", "internal/sampling", "base, machine code, hardware, untimed, engine"},
+	// The simulator cannot see the library, so it cannot flatter the library's kernels.
+	{"simulator", "gpu", "base, machine code, hardware, untimed, engine, extrapolation"},
+	{"tools", "check locality report sweep validate internal/tool internal/exec cmd examples", "base, machine code, library, hardware, untimed, engine, simulator"},
+	// Nothing imports these but tests.
+	{"development", "internal/dev", "base, machine code, library, hardware, untimed, engine, simulator, tools"},
 }
 
-// reachable maps each package that the roots lead to, to one that imports it.
-func reachable(graph map[string][]string, roots string) map[string]string {
-	importers := map[string]string{}
-	var visit func(pkg, importer string)
-	visit = func(pkg, importer string) {
-		if importers[pkg] == "" {
-			importers[pkg] = importer
-			for _, next := range graph[pkg] {
-				visit(next, pkg)
+// layerOf returns the index of a package's layer, or -1.
+func layerOf(pkg string) int {
+	found, longest := -1, 0
+	for i, layer := range layers {
+		for folder := range strings.FieldsSeq(layer.folders) {
+			if strings.HasPrefix(pkg+"/", folder+"/") && len(folder) > longest {
+				found, longest = i, len(folder)
 			}
 		}
 	}
-	for pkg := range graph {
-		if under(pkg, roots) {
-			visit(pkg, pkg)
+	return found
+}
+
+func TestImportsFollowTheLayers(t *testing.T) {
+	graph := importGraph(t)
+	require.Contains(t, graph["xcd"], "cu")
+	for pkg, imports := range graph {
+		require.NotEqual(t, -1, layerOf(pkg), "%s is in no layer", pkg)
+		from := layers[layerOf(pkg)]
+		for _, imported := range imports {
+			to := layers[max(layerOf(imported), 0)].name
+			assert.True(t, to == from.name || slices.Contains(strings.Split(from.imports, ", "), to), "%s (%s) imports %s (%s)", pkg, from.name, imported, to)
 		}
 	}
-	return importers
 }
 
-// A simulator that cannot see the library cannot flatter its kernels.
-func TestSimulatorNeverImportsKernels(t *testing.T) {
-	simulator := reachable(importGraph(t), "gpu xcd cu simd lds cache hbm")
-	require.Contains(t, simulator, "simd/alu")
-	for pkg, importer := range simulator {
-		assert.False(t, under(pkg, "kernels"), "%s imports %s", importer, pkg)
-	}
-}
-
-func TestKernelsImportOnlyLeaves(t *testing.T) {
-	const leaves = "kernels isa device launch lds/banks " +
-		"internal/base/atomicfile internal/model/hazard internal/base/hostcpu internal/base/minifloat internal/base/plain internal/base/suggest internal/base/textfile"
-	library := reachable(importGraph(t), "kernels")
-	require.Contains(t, library, "launch")
-	for pkg, importer := range library {
-		assert.True(t, under(pkg, leaves), "%s imports %s", importer, pkg)
+func TestTheHardwareKnowsNothingOfExtrapolation(t *testing.T) {
+	mention := regexp.MustCompile(`(?i)extrapolat|sampl(ing|er)`)
+	for pkg := range importGraph(t) {
+		files, err := filepath.Glob(pkg + "/*.go")
+		require.NoError(t, err)
+		for _, file := range files {
+			text, err := os.ReadFile(file)
+			require.NoError(t, err)
+			assert.False(t, layers[layerOf(pkg)].name == "hardware" && mention.Match(text), file)
+		}
 	}
 }

@@ -7,11 +7,12 @@ package cu
 import (
 	"slices"
 
+	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/lds"
 	"github.com/cdnasim/cdnasim/simd"
-	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // Never is the time of an event that is not known to be coming.
@@ -21,76 +22,83 @@ const Never = 1 << 61
 // the slot of its s_waitcnt and, on average, half a slot to reach it.
 const lead = simd.Slot + simd.Slot/2
 
-// CU is one compute unit during one launch.
+// CU is one compute unit. It lives as long as its GPU, and may hold workgroups of several launches at once.
 type CU struct {
 	// next holds, for each SIMD, the earliest time at which one of its waves is ready.
-	next     [device.SIMDs]int64
-	shared   *Shared
-	counters *stats.Counters
-	kernel   *Kernel
+	next [device.SIMDs]int64
+	die  *Die
 	// horizon is the time up to which the unit is being run.
-	horizon  int64
-	observed bool
-	simds    [device.SIMDs]simdUnit
+	horizon int64
+	simds   [device.SIMDs]simdUnit
 	// Parked waves wait for something whose time is not known yet, and are left out of their SIMD's list.
 	// queued holds those that wait for a place on the vector path, and woken those whose wait has become known.
-	queued, woken []*waveSlot
+	queued, woken []*residentWave
 	front         *frontCaches
 	scalar        []scalarMiss
 	vmem          vectorPath
 	lds           lds.Unit
-	room
-	index int
-	trace *stats.Log[stats.Issue]
+	resources
+	// spareGroups holds the storage of workgroups that have ended.
+	spareGroups []*workgroup
+	// launches lists those that have a workgroup here.
+	launches []*Launch
+	// serial counts the waves that have started, which gives each its age.
+	serial int64
+	index  int
 }
 
 type simdUnit struct {
 	// waves is in order of rank, unless unsorted is set.
-	waves    []*waveSlot
+	waves    []*residentWave
 	unsorted bool
 	pipes    simd.Pipes
 	ports    simd.Ports
+	// slots holds the wave, or the storage of the last one, in each slot that has been used.
+	slots []*residentWave
 }
 
-// waveSlot is a resident wave.
-type waveSlot struct {
+// residentWave is a wave in one of a SIMD's slots.
+type residentWave struct {
 	// ready is when the wave next tries to issue op. While it is Never, since is when the wait began.
-	ready int64
-	op    *op
-	// valid has a bit for each entry of patterns that still holds.
-	valid uint64
-	rank  simd.Rank
-	group *group
+	ready  int64
+	op     *kernel.Op
+	launch *Launch
+	rank   simd.Rank
+	// group is nil once the wave has ended.
+	group *workgroup
 	since int64
 	simd  uint8
 	slot  uint8
-	index uint8
 	// away takes the wave off its SIMD's list; parked says that it waits for its counters.
 	away, parked bool
-	ticket       uint32
-	patterns     []pattern
-	state        wave.State
+	// ticket numbers the vector memory instruction that must start before the wave's last one has a place in the queue.
+	ticket uint32
+	address.Wave
 	waitCounters
 	start int64
-	// laps counts backward branches since ResetLaps.
-	laps int64
-	spin spinWatch
-	log  issueLog
+	// trips counts the backward branches that the wave has taken.
+	trips int64
+	spin  spinWatch
+	log   issueLog
 }
 
-func newCU(sh *Shared, index int, front *frontCaches) *CU {
-	k := sh.kernel
-	return &CU{
-		next: [device.SIMDs]int64{Never, Never, Never, Never}, shared: sh, counters: sh.Counters, kernel: k, observed: sh.Profile != nil,
-		front: front, lds: lds.New(k.Device, lead), room: newRoom(k), index: index,
+// Restart empties the unit and sets its time to zero.
+func (c *CU) Restart() {
+	d := c.die.Device
+	*c = CU{next: [device.SIMDs]int64{Never, Never, Never, Never}, die: c.die, front: c.front, lds: lds.New(d, lead), index: c.index}
+	c.resources.reset(d)
+}
+
+// BeginLaunch does what the start of a kernel does to a unit: it invalidates L1 and the scalar cache.
+func (c *CU) BeginLaunch(l *Launch) {
+	c.vmem.l1.Clear()
+	if c.index%2 == 0 {
+		c.front.beginLaunch(l.Kernel)
 	}
 }
 
-// Trace records the unit's instructions in a log.
-func (c *CU) Trace(log *stats.Log[stats.Issue]) { c.trace, c.observed = log, true }
-
 // Busy reports whether the unit holds a workgroup.
-func (c *CU) Busy() bool { return c.resident > 0 }
+func (c *CU) Busy() bool { return len(c.launches) > 0 }
 
 // Next returns the earliest time at which the unit has something to do.
 func (c *CU) Next() int64 {
@@ -125,8 +133,8 @@ func (c *CU) Run(until int64) {
 		}
 	}
 	c.advancePath()
-	if c.resident > 0 {
-		c.occupy(until)
+	for _, l := range c.launches {
+		l.occupy(c.index, until)
 	}
 }
 
@@ -163,29 +171,29 @@ func (s *simdUnit) sort() {
 }
 
 // stall keeps a wave at its instruction until a later slot.
-func (c *CU) stall(w *waveSlot, until int64, cause stats.Counter) {
-	c.counters[cause&stats.Mask] += until - w.ready
-	if c.observed {
-		c.observeStall(w, until-w.ready, cause)
+func (c *CU) stall(w *residentWave, until int64, cause stats.Counter) {
+	w.launch.Counters[cause&stats.Mask] += until - w.ready
+	if w.launch.observed {
+		w.observeStall(until-w.ready, cause)
 	}
 	w.ready = until
 }
 
 // suspend takes a wave out of the running until wake.
-func (w *waveSlot) suspend() { w.since, w.ready = w.ready, Never }
+func (w *residentWave) suspend() { w.since, w.ready = w.ready, Never }
 
 // wake puts a suspended wave back at the time when it stopped. The caller charges the wait and calls schedule.
-func (w *waveSlot) wake() { w.ready = w.since }
+func (w *residentWave) wake() { w.ready = w.since }
 
-func (c *CU) schedule(w *waveSlot) { c.next[w.simd&3] = min(c.next[w.simd&3], w.ready) }
+func (c *CU) schedule(w *residentWave) { c.next[w.simd&3] = min(c.next[w.simd&3], w.ready) }
 
-func (c *CU) park(w *waveSlot) {
+func (c *CU) park(w *residentWave) {
 	w.suspend()
 	w.away, c.simds[w.simd&3].unsorted = true, true
 }
 
 // notify is called when one of a wave's completions becomes known.
-func (c *CU) notify(w *waveSlot) {
+func (c *CU) notify(w *residentWave) {
 	if w.parked && w.knowsWait(w.op) {
 		w.parked, c.woken = false, append(c.woken, w)
 	}
@@ -195,8 +203,9 @@ func (c *CU) notify(w *waveSlot) {
 func (c *CU) unpark() {
 	for _, w := range c.woken {
 		w.wake()
-		c.wait(w)
-		c.rejoin(w)
+		if c.wait(w) {
+			c.rejoin(w)
+		}
 	}
 	left := 0
 	for ; left < len(c.queued) && c.vmem.hasStarted(c.queued[left].ticket); left++ {
@@ -209,7 +218,7 @@ func (c *CU) unpark() {
 }
 
 // rejoin puts a wave on its SIMD's list, in order of rank.
-func (c *CU) rejoin(w *waveSlot) {
+func (c *CU) rejoin(w *residentWave) {
 	s := &c.simds[w.simd&3]
 	w.away, s.waves = false, append(s.waves, w)
 	for i := len(s.waves) - 1; i > 0 && s.waves[i-1].rank < w.rank; i-- {
@@ -219,13 +228,7 @@ func (c *CU) rejoin(w *waveSlot) {
 }
 
 // fail stops a wave, and with it the launch at the end of the quantum.
-func (c *CU) fail(w *waveSlot, kind FaultKind, err error) {
-	if c.shared.Fault == nil {
-		c.shared.Fault = w.fault(kind, err)
-	}
+func (w *residentWave) fail(kind kernel.FaultKind, err error) {
+	w.launch.Fail(&w.Wave, w.op.Index, kind, err)
 	w.suspend()
-}
-
-func (w *waveSlot) fault(kind FaultKind, err error) *Fault {
-	return &Fault{Kind: kind, Index: w.op.index, Workgroup: w.group.id, Wave: int(w.index), Err: err}
 }

@@ -1,6 +1,8 @@
 package cu
 
 import (
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/simd"
@@ -8,21 +10,21 @@ import (
 )
 
 // step issues a ready wave's instruction in the slot at t, or finds out how long it must wait.
-func (c *CU) step(s *simdUnit, w *waveSlot, t int64) {
+func (c *CU) step(s *simdUnit, w *residentWave, t int64) {
 	o := w.op
-	if w.state.Mode&alu.SkipsVectors != 0 && o.class.IsVector() {
+	if w.State.Mode&alu.SkipsVectors != 0 && o.Class.IsVector() {
 		c.issue(w, o)
-		c.advance(w, o.next)
+		c.advance(w, o.Next)
 		return
 	}
-	switch o.class {
+	switch o.Class {
 	case program.MFMA:
 		if c.waitForMatrix(s, w) {
 			return
 		}
-		s.pipes.StartMatrix(&o.timing, t)
+		s.pipes.StartMatrix(&o.Timing, t)
 	case program.VALU:
-		if ready, behindMFMA := s.pipes.VectorReady(&o.timing); ready > t {
+		if ready, behindMFMA := s.pipes.VectorReady(&o.Timing); ready > t {
 			c.stall(w, ready, pipeStall(behindMFMA))
 			return
 		}
@@ -30,43 +32,43 @@ func (c *CU) step(s *simdUnit, w *waveSlot, t int64) {
 			c.stall(w, t+simd.Slot, stats.StallMatrix)
 			return
 		}
-		s.pipes.StartVector(&o.timing, t)
+		s.pipes.StartVector(&o.Timing, t)
 	case program.SALU:
 		if !c.claim(s, w, simd.ScalarPort) {
 			return
 		}
 	case program.Priority:
-		w.rank, s.unsorted = w.rank.WithPriority(o.priority), true
+		w.rank, s.unsorted = w.rank.WithPriority(o.Priority), true
 	default:
 		c.stepOther(s, w, t)
 		return
 	}
-	if o.run != nil {
-		o.run(&w.state)
+	if o.Run != nil {
+		o.Run(&w.State)
 	}
 	c.issue(w, o)
-	c.advance(w, o.next)
+	c.advance(w, o.Next)
 	// An MFMA that follows another would only come back to find the unit busy.
-	if o.next.class == program.MFMA {
+	if o.Next.Class == program.MFMA {
 		c.waitForMatrix(s, w)
 	}
 }
 
 // waitForMatrix stalls a wave until its MFMA can start, and reports whether it had to.
-func (c *CU) waitForMatrix(s *simdUnit, w *waveSlot) bool {
+func (c *CU) waitForMatrix(s *simdUnit, w *residentWave) bool {
 	ready, behindMFMA := s.pipes.MatrixReady()
 	if ready <= w.ready {
 		return false
 	}
-	if c.kernel.mfmaFirst {
+	if c.die.mfmaFirst {
 		s.pipes.Claim(ready, w.rank)
 	}
 	c.stall(w, ready, pipeStall(behindMFMA))
 	return true
 }
 
-func (c *CU) stepOther(s *simdUnit, w *waveSlot, t int64) {
-	switch o := w.op; o.class {
+func (c *CU) stepOther(s *simdUnit, w *residentWave, t int64) {
+	switch o := w.op; o.Class {
 	case program.LDS:
 		if c.claim(s, w, simd.LDSPort) {
 			c.issueLDS(w, t)
@@ -90,7 +92,7 @@ func (c *CU) stepOther(s *simdUnit, w *waveSlot, t int64) {
 	case program.Wait:
 		if c.wait(w) {
 			c.issue(w, o)
-			c.advance(w, o.next)
+			c.advance(w, o.Next)
 		}
 	case program.End:
 		if c.wait(w) {
@@ -99,12 +101,10 @@ func (c *CU) stepOther(s *simdUnit, w *waveSlot, t int64) {
 		}
 	case program.Nop:
 		c.issue(w, o)
-		c.stall(w, w.ready+int64(o.pause), stats.StallNop)
-		c.advance(w, o.next)
-	case program.Trap:
-		c.fail(w, Trapped, c.kernel.Program.Insts[o.index].Err)
+		c.stall(w, w.ready+int64(o.Pause), stats.StallNop)
+		c.advance(w, o.Next)
 	default:
-		c.fail(w, Unsupported, c.kernel.Program.Insts[o.index].Err)
+		w.fail(w.launch.Kernel.Stop(o))
 	}
 }
 
@@ -115,7 +115,7 @@ func pipeStall(behindMFMA bool) stats.Counter {
 	return stats.StallVALU
 }
 
-func (c *CU) claim(s *simdUnit, w *waveSlot, port simd.Port) bool {
+func (c *CU) claim(s *simdUnit, w *residentWave, port simd.Port) bool {
 	if s.ports.Claim(port, w.ready) {
 		return true
 	}
@@ -124,76 +124,63 @@ func (c *CU) claim(s *simdUnit, w *waveSlot, port simd.Port) bool {
 }
 
 // issue spends the wave's slot on its instruction.
-func (c *CU) issue(w *waveSlot, o *op) {
-	c.shared.executed[o.toll]++
-	w.valid &^= o.clobbers
+func (c *CU) issue(w *residentWave, o *kernel.Op) {
+	w.launch.executed[o.Cost]++
+	w.Invalidate(o.Clobbers)
 	w.ready += simd.Slot
-	if c.observed {
+	if w.launch.observed {
 		c.observeIssue(w)
 	}
 }
 
 // advance moves a wave to its next instruction.
-func (c *CU) advance(w *waveSlot, next *op) {
+func (c *CU) advance(w *residentWave, next *kernel.Op) {
 	w.op = next
-	if next.delay != 0 || next.fetch {
-		c.fetch(w, next.fetch)
+	if next.Delay != 0 || next.Fetch {
+		c.fetch(w, next.Fetch)
 	}
 }
 
-func (c *CU) fetch(w *waveSlot, newLine bool) {
-	delay := int64(w.op.delay)
-	if newLine && !c.front.holdsCode(c.kernel.Program.Insts[w.op.index].PC) {
-		delay += simd.NextSlot(int64(c.kernel.Device.ICache.MissCycles))
+func (c *CU) fetch(w *residentWave, newLine bool) {
+	delay := int64(w.op.Delay)
+	if newLine && !c.front.holdsCode(w.launch.Kernel.Address(w.op)) {
+		delay += simd.NextSlot(int64(c.die.Device.ICache.MissCycles))
 	}
 	c.stall(w, w.ready+delay, stats.StallFetch)
 }
 
-func (c *CU) branch(w *waveSlot, t int64) {
-	k, o := c.kernel, w.op
-	next, taken, err := k.Program.Branch(&k.Program.Insts[o.index], &w.state)
+func (c *CU) branch(w *residentWave, t int64) {
+	k, o := w.launch.Kernel, w.op
+	next, taken, err := k.Program.Branch(&k.Program.Insts[o.Index], &w.State)
 	if err != nil {
-		c.fail(w, MemoryFault, err)
+		w.fail(kernel.MemoryFault, err)
 		return
 	}
 	c.issue(w, o)
 	if !taken {
-		c.stall(w, t+k.notTaken+int64(o.pause), stats.StallFetch)
-		c.advance(w, o.next)
+		c.stall(w, t+c.die.branchNotTaken+int64(o.Pause), stats.StallFetch)
+		c.advance(w, o.Next)
 		return
 	}
-	if next <= o.index {
-		w.spin.loop = o.index
-		w.laps++
-		c.shared.Laps++
-		if c.shared.Watch != 0 {
+	if next <= o.Index {
+		w.spin.loop = o.Index
+		w.trips++
+		w.launch.Trips++
+		if c.die.Watch != 0 {
 			c.watch(w)
 		}
 	}
-	c.stall(w, t+k.taken, stats.StallFetch)
-	w.op = &k.ops[next]
-	c.fetch(w, k.fetches)
+	c.stall(w, t+c.die.branchTaken, stats.StallFetch)
+	w.op = &k.Ops[next]
+	c.fetch(w, k.Fetches)
 }
 
-// arrive holds a wave at s_barrier. Barriers pair up by the count of arrivals, not by their address.
-func (c *CU) arrive(w *waveSlot) {
-	c.issue(w, w.op)
-	g := w.group
-	g.waiting, g.lastArrival = append(g.waiting, w), max(g.lastArrival, w.ready)
-	w.suspend()
-	c.release(g)
-}
-
-func (c *CU) release(g *group) {
-	if len(g.waiting) < g.live {
-		return
+// execute moves the data of the memory instruction that has just been located, and reports whether that worked.
+func (c *CU) execute(w *residentWave, m *kernel.MemoryOp) bool {
+	if m.Action == memop.Control {
+		const picosPerTick = 10_000
+		clock := c.die.Clock
+		w.State.Cycle, w.State.Ticks = uint64(clock.EarlierCycles+w.ready), uint64((clock.EarlierPicos+clock.Picos(w.ready))/picosPerTick)
 	}
-	until := g.lastArrival + c.kernel.barrierRelease
-	for _, w := range g.waiting {
-		w.wake()
-		c.stall(w, until, stats.StallBarrier)
-		c.advance(w, w.op.next)
-		c.schedule(w)
-	}
-	g.waiting = g.waiting[:0]
+	return w.launch.Execute(&w.Wave, m, c.die.Stores)
 }

@@ -1,10 +1,9 @@
 package cu
 
 import (
-	"slices"
-
+	"github.com/cdnasim/cdnasim/cache/l2"
+	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
-	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/isa"
 )
 
@@ -31,18 +30,19 @@ const linesAhead = 32
 func (c *CU) prefetchNextLines() {
 	v := &c.vmem
 	if from, to := max(v.prefetched, v.looked), min(v.looked+linesAhead, len(v.lines)); from < to {
-		c.shared.prefetchLines(v.lines[from:to])
+		PrefetchLines(c.die.L2, v.lines[from:to])
 		v.prefetched = to
 	}
 }
 
-func (sh *Shared) prefetchLines(lines []touch) {
+// PrefetchLines prepares the host for looking the first of some lines up in an L2.
+func PrefetchLines(c *l2.Cache, lines []address.Line) {
 	var sets [linesAhead]int32
 	lines = lines[:min(len(lines), linesAhead)]
-	for i, touched := range lines {
-		sets[i] = sh.L2.Set(touched.line())
+	for i, line := range lines {
+		sets[i] = c.Set(line.Number())
 	}
-	sh.L2.Prefetch(sets[:len(lines)])
+	c.Prefetch(sets[:len(lines)])
 }
 
 func (c *CU) prefetchWaves() {
@@ -52,41 +52,20 @@ func (c *CU) prefetchWaves() {
 		}
 		for _, w := range c.simds[i].waves {
 			if w.ready < c.horizon || w.ready == Never {
-				w.prefetch(c.kernel.hotVGPRs)
+				w.prefetch()
 			}
 		}
 	}
 }
 
-func (w *waveSlot) prefetch(vgprs []int) {
-	const usualSGPRs, usualPatterns = 48, 16
-	hostcpu.Prefetch(w.state.SGPR[:usualSGPRs])
-	hostcpu.Prefetch(w.state.SGPR[isa.M0:])
+func (w *residentWave) prefetch() {
+	const usualSGPRs = 48
+	hostcpu.Prefetch(w.State.SGPR[:usualSGPRs])
+	hostcpu.Prefetch(w.State.SGPR[isa.M0:])
 	hostcpu.PrefetchValue(&w.lgkm)
 	hostcpu.PrefetchValue(&w.vm[w.vmKnown&isa.MaxVM])
-	hostcpu.Prefetch(w.patterns[:min(len(w.patterns), usualPatterns)])
-	for _, reg := range vgprs {
-		hostcpu.PrefetchValue(&w.state.VGPR[reg])
+	w.PrefetchPatterns()
+	for _, reg := range w.launch.Kernel.HotVGPRs {
+		hostcpu.PrefetchValue(&w.State.VGPR[reg])
 	}
-}
-
-// hotVGPRs returns the vector registers that needed instructions write, if they are few enough to fetch every time.
-func hotVGPRs(l Launch) []int {
-	const few = 6
-	var regs []int
-	for i := range l.Program.Insts {
-		inst := &l.Program.Insts[i]
-		if !l.Slice.Needed[i] || inst.Class != program.VALU || inst.Dst.Kind != isa.VGPR {
-			continue
-		}
-		for part := range int(inst.Dst.Count) {
-			if reg := int(inst.Dst.Reg) + part; !slices.Contains(regs, reg) {
-				regs = append(regs, reg)
-			}
-		}
-		if len(regs) > few {
-			return nil
-		}
-	}
-	return regs
 }

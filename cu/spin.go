@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"hash/fnv"
 	"slices"
+
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
 )
 
 // spinWatch finds out whether a wave is in a loop that changes nothing: one that comes back
@@ -11,7 +13,7 @@ import (
 type spinWatch struct {
 	// loop is the last backward branch taken, or -1.
 	loop int32
-	// During Shared.Watch period, the wave had state at branch. It looks a few more times for the same again.
+	// During the Die.Watch period, the wave had state at branch. It looks a few more times for the same again.
 	period   int
 	branch   int32
 	state    uint64
@@ -21,46 +23,51 @@ type spinWatch struct {
 
 const maxLooks = 4
 
-func (c *CU) watch(w *waveSlot) {
+func (c *CU) watch(w *residentWave) {
 	s := &w.spin
 	switch {
-	case s.period != c.shared.Watch:
-		*s = spinWatch{loop: s.loop, period: c.shared.Watch, branch: w.op.index, state: w.fingerprint()}
-	case s.branch == w.op.index && !s.spinning && s.looks < maxLooks:
+	case s.period != c.die.Watch:
+		*s = spinWatch{loop: s.loop, period: c.die.Watch, branch: w.op.Index, state: w.fingerprint()}
+	case s.branch == w.op.Index && !s.spinning && s.looks < maxLooks:
 		s.looks++
 		s.spinning = s.state == w.fingerprint()
 	}
 }
 
-func (w *waveSlot) fingerprint() uint64 {
+func (w *residentWave) fingerprint() uint64 {
 	hash := fnv.New64a()
 	// A hash takes every write.
-	_ = binary.Write(hash, binary.LittleEndian, w.state.SGPR[:])
-	for i := range w.state.VGPR {
-		_ = binary.Write(hash, binary.LittleEndian, w.state.VGPR[i][:])
+	_ = binary.Write(hash, binary.LittleEndian, w.State.SGPR[:])
+	for i := range w.State.VGPR {
+		_ = binary.Write(hash, binary.LittleEndian, w.State.VGPR[i][:])
 	}
-	_, _ = hash.Write(w.state.LDS)
-	_, _ = hash.Write(w.state.Scratch)
+	_, _ = hash.Write(w.State.LDS)
+	_, _ = hash.Write(w.State.Scratch)
 	return hash.Sum64()
 }
 
-// Stuck returns a resident wave, at the branch that closes its loop if one is looping, or nil if the unit is empty.
-// It also reports whether every wave has been seen to spin, or waits at a barrier for one that does.
-func (c *CU) Stuck() (example *Fault, spinning bool) {
-	spinning = true
-	looping := false
-	for _, w := range c.waves {
-		if w.group != nil {
-			atBarrier := slices.Contains(w.group.waiting, w)
-			watched := w.spin.period == c.shared.Watch
-			spinning = spinning && (watched && w.spin.spinning || !watched && atBarrier)
-			if example == nil || !looping && !atBarrier && w.spin.loop >= 0 {
-				example = w.fault(Spinning, nil)
-				if looping = !atBarrier && w.spin.loop >= 0; w.spin.loop >= 0 {
-					example.Index = w.spin.loop
-				}
-			}
+// Spinning reports whether every wave has been seen to spin, or waits at a barrier for one that does.
+func (c *CU) Spinning() bool {
+	for w := range c.waves {
+		watched := w.spin.period == c.die.Watch
+		if watched && !w.spin.spinning || !watched && !slices.Contains(w.group.waiting, w) {
+			return false
 		}
 	}
-	return example, spinning
+	return true
+}
+
+// Stuck returns one of a launch's resident waves as a fault of some kind, or nil if the unit has none.
+// It prefers a wave that is looping, and places it at the branch that closes its loop.
+func (c *CU) Stuck(l *Launch, kind kernel.FaultKind) (example *kernel.Fault) {
+	for w := range c.waves {
+		switch {
+		case w.launch != l:
+		case w.spin.loop >= 0 && !slices.Contains(w.group.waiting, w):
+			return w.FaultAt(w.spin.loop, kind, nil)
+		case example == nil:
+			example = w.FaultAt(w.op.Index, kind, nil)
+		}
+	}
+	return example
 }

@@ -1,6 +1,7 @@
 package cu
 
 import (
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/isa"
@@ -46,12 +47,12 @@ func (w *waitCounters) completeLGKM(done completion) {
 }
 
 // knowsWait reports whether the end of an s_waitcnt is known. s_endpgm waits for both counters to reach zero.
-func (w *waitCounters) knowsWait(o *op) bool {
-	return (w.vmUnknown <= uint32(o.vm) || o.vm == isa.MaxVM) && (w.lgkmUnknown <= uint32(o.lgkm) || o.lgkm == isa.MaxLGKM)
+func (w *waitCounters) knowsWait(o *kernel.Op) bool {
+	return (w.vmUnknown <= uint32(o.VM) || o.VM == isa.MaxVM) && (w.lgkmUnknown <= uint32(o.LGKM) || o.LGKM == isa.MaxLGKM)
 }
 
 // wait charges a wave for the wait at its instruction and reports true, or parks it.
-func (c *CU) wait(w *waveSlot) bool {
+func (c *CU) wait(w *residentWave) bool {
 	o := w.op
 	if !w.knowsWait(o) {
 		c.advancePath()
@@ -62,26 +63,26 @@ func (c *CU) wait(w *waveSlot) bool {
 		return false
 	}
 	var last completion
-	if o.vm != isa.MaxVM {
-		last = w.vm[(w.vmKnown+w.vmUnknown-1-uint32(o.vm))&isa.MaxVM]
+	if o.VM != isa.MaxVM {
+		last = w.vm[(w.vmKnown+w.vmUnknown-1-uint32(o.VM))&isa.MaxVM]
 	}
-	if o.lgkm != isa.MaxLGKM {
-		last = max(last, w.lgkm[(w.lgkmKnown+w.lgkmUnknown-1-uint32(o.lgkm))&isa.MaxLGKM])
+	if o.LGKM != isa.MaxLGKM {
+		last = max(last, w.lgkm[(w.lgkmKnown+w.lgkmUnknown-1-uint32(o.LGKM))&isa.MaxLGKM])
 	}
 	until := simd.NextSlot(last.time())
 	if until <= w.ready {
 		return true
 	}
 	cause := stats.StallVMEMWait
-	switch awaited := c.kernel.ops[last.index()].class; {
-	case o.class == program.End:
+	switch awaited := w.launch.Kernel.Ops[last.index()].Class; {
+	case o.Class == program.End:
 		cause = stats.StallDrain
 	case awaited == program.LDS:
 		cause = stats.StallLDSWait
 	case awaited == program.SMEM:
 		cause = stats.StallScalarWait
 	}
-	if profile := c.shared.Profile; profile != nil {
+	if profile := w.launch.Profile; profile != nil {
 		profile[last.index()].Blamed += until - w.ready
 	}
 	c.stall(w, until, cause)

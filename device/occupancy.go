@@ -68,6 +68,16 @@ type Occupancy struct {
 	Bounds []Bound `json:"bounds"`
 	// SlotsPerSIMD is how many waves a SIMD's registers and slots have room for.
 	SlotsPerSIMD int `json:"-"`
+	// Allocation is what a compute unit reserves.
+	Allocation Allocation `json:"-"`
+}
+
+// Allocation is a kernel's Resources rounded up to the granules in which a compute unit reserves them.
+type Allocation struct {
+	// VectorRegisters and ScalarRegisters are for each wave.
+	VectorRegisters, ScalarRegisters int
+	// LDS, in bytes, and Barriers are for each workgroup. A workgroup of one wave needs no barrier.
+	LDS, Barriers int
 }
 
 // Occupancy works out how many workgroups fit on a compute unit, or says why none does.
@@ -76,7 +86,8 @@ func (d *Device) Occupancy(r Resources) (Occupancy, error) {
 		return Occupancy{}, err
 	}
 	waves := ceilDiv(r.Threads, lanes)
-	o := Occupancy{SlotsPerSIMD: d.CU.WaveSlots}
+	a := Allocation{r.vectorRegisters(), roundUp(max(r.SGPRs, 1), scalarGranule), roundUp(r.LDS, d.LDS.GranuleBytes), min(waves-1, 1)}
+	o := Occupancy{SlotsPerSIMD: d.CU.WaveSlots, Allocation: a}
 	add := func(limiter Limiter, groups int) {
 		o.Bounds = append(o.Bounds, Bound{limiter, ceilDiv(groups*waves, SIMDs), groups})
 	}
@@ -85,12 +96,12 @@ func (d *Device) Occupancy(r Resources) (Occupancy, error) {
 		add(limiter, slots*SIMDs/waves)
 	}
 	addSlots(WaveSlots, d.CU.WaveSlots)
-	addSlots(VGPRs, d.CU.VectorRegisters/r.vectorRegisters())
-	addSlots(SGPRs, d.CU.ScalarRegisters/roundUp(max(r.SGPRs, 1), scalarGranule))
-	if r.LDS > 0 {
-		add(LDS, d.LDS.Bytes/roundUp(r.LDS, d.LDS.GranuleBytes))
+	addSlots(VGPRs, d.CU.VectorRegisters/a.VectorRegisters)
+	addSlots(SGPRs, d.CU.ScalarRegisters/a.ScalarRegisters)
+	if a.LDS > 0 {
+		add(LDS, d.LDS.Bytes/a.LDS)
 	}
-	if waves > 1 {
+	if a.Barriers > 0 {
 		add(Barriers, d.CU.Barriers)
 	}
 	o.Bound = o.Bounds[0]

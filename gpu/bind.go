@@ -1,7 +1,6 @@
 package gpu
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,21 +60,22 @@ func (g *GPU) Bind(l *launch.Launch) (*Bound, error) {
 
 // Run launches the kernel. Another call finds memory and the caches as this one leaves them.
 func (b *Bound) Run(ctx context.Context) (*Result, error) {
-	l := b.launch
-	result, err := b.module.gpu.Dispatch(ctx, b.module, l.Kernel, Dispatch{Grid: l.Grid, Block: l.Block, LDS: l.LDS, Args: b.args})
-	if fault := (*Fault)(nil); errors.As(err, &fault) {
-		if at, ok := l.Position(fault.PC); ok {
-			fault.Source = fmt.Sprintf("%s:%d", at.File, at.Line)
-		}
-	}
+	p, err := b.Start()
 	if err != nil {
 		return nil, err
 	}
-	result.Kernel = cmp.Or(l.Name, result.Kernel)
-	if l.FLOPs > 0 {
-		result.setFLOPs(l.FLOPs)
+	return p.Wait(ctx)
+}
+
+// Start puts the launch in flight, as GPU.Start does.
+func (b *Bound) Start() (*Pending, error) {
+	l := b.launch
+	p, err := b.module.gpu.Start(b.module, l.Kernel, Dispatch{Grid: l.Grid, Block: l.Block, LDS: l.LDS, Args: b.args})
+	if err != nil {
+		return nil, err
 	}
-	return result, nil
+	p.description, p.buffers = l, b.buffers
+	return p, nil
 }
 
 // Read returns the contents of the buffer of one of the launch's arguments.

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/cu"
-	"github.com/cdnasim/cdnasim/internal/engine"
+	"github.com/cdnasim/cdnasim/internal/engine/abi"
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
+	"github.com/cdnasim/cdnasim/launch"
 )
 
 // FaultKind says how a kernel failed.
@@ -45,35 +46,43 @@ func (f *Fault) place() string {
 	return fmt.Sprintf("at `%s` (pc 0x%x%s) in workgroup %d, wave %d", f.Instruction, f.PC, source, f.Workgroup, f.Wave)
 }
 
-func newFault(wave *cu.Fault, k *cu.Kernel) *Fault {
-	inst := &k.Program.Insts[wave.Index]
+func (p *Pending) newFault(wave *kernel.Fault) *Fault {
+	inst := &p.launch.Kernel.Program.Insts[wave.Index]
 	f := &Fault{Kind: MemoryFault, PC: inst.PC, Instruction: inst.Text(), Workgroup: wave.Workgroup, Wave: wave.Wave}
 	if wave.Err != nil {
 		f.Detail = wave.Err.Error()
 	}
+	if at, ok := cmp.Or(p.description, &launch.Launch{Code: abi.ModuleOf(p.module).Object}).Position(f.PC); ok {
+		f.Source = fmt.Sprintf("%s:%d", at.File, at.Line)
+	}
 	return f
 }
 
-func (g *GPU) explain(stopped *engine.Stopped, k *cu.Kernel) error {
-	f := newFault(stopped.Fault, k)
-	f.Output = k.Dispatch.Host.Output()
+// explain turns the fault of a wave into the error that users see.
+func (p *Pending) explain(wave *kernel.Fault) error {
+	g, k, f := p.module.gpu, p.launch.Kernel, p.newFault(wave)
+	f.Output = p.dispatch.Host.Output()
 	loop := "the wave is still running"
-	if inst := &k.Program.Insts[stopped.Index]; inst.Target >= 0 && inst.Target <= stopped.Index {
+	if inst := &k.Program.Insts[wave.Index]; inst.Target >= 0 && inst.Target <= wave.Index {
 		loop = fmt.Sprintf("the wave is in the loop from pc 0x%x to this branch", k.Program.Insts[inst.Target].PC)
 	}
-	switch {
-	case stopped.Kind == cu.Unsupported:
-		return fmt.Errorf("cannot go on %s: %w", f.place(), stopped.Err)
-	case stopped.Kind == cu.Trapped:
-		f.Kind, f.Detail = Trap, cmp.Or(k.Dispatch.Host.Assertion(), f.Detail)
-	case strings.HasPrefix(f.Detail, "scratch") && k.Dispatch.StackAdvice() != "":
-		f.Detail += "; " + k.Dispatch.StackAdvice()
-	case stopped.Limit:
-		f.Kind, f.Detail = CycleLimit, fmt.Sprintf("after %d cycles %s; if the kernel does end, raise --max-cycles", g.settings().MaxCycles, loop)
-	case stopped.Kind == cu.Spinning:
+	switch wave.Kind {
+	case kernel.Unsupported:
+		return fmt.Errorf("cannot go on %s: %w", f.place(), wave.Err)
+	case kernel.Trapped:
+		f.Kind, f.Detail = Trap, cmp.Or(p.dispatch.Host.Assertion(), f.Detail)
+	case kernel.MemoryFault:
+		if strings.HasPrefix(f.Detail, "scratch") && p.dispatch.StackAdvice() != "" {
+			f.Detail += "; " + p.dispatch.StackAdvice()
+		}
+	case kernel.CycleLimit:
+		f.Kind, f.Detail = CycleLimit, fmt.Sprintf("after %d cycles %s; if the kernel does end, raise --max-cycles", g.machine.MaxCycles, loop)
+	case kernel.Endless:
+		f.Kind, f.Detail = CycleLimit, fmt.Sprintf("%s, and will not have left it after %d cycles: check the loop's exit condition or, if it does end, raise --max-cycles", loop, g.machine.MaxCycles)
+	case kernel.Deadlock:
 		f.Kind, f.Detail = Deadlock, loop+", which changes nothing, and every other wave also spins or waits at a barrier"
-		if held := int64(k.Occupancy.GroupsPerCU * g.device.CUs()); k.Dispatch.Workgroups > held {
-			f.Detail += fmt.Sprintf("; the GPU holds %d of the %d workgroups at once, so none may wait for those that start later", held, k.Dispatch.Workgroups)
+		if held := k.GroupsPerDie() * int64(g.device.XCDs); k.Workgroups > held {
+			f.Detail += fmt.Sprintf("; the GPU holds %d of the %d workgroups at once, so none may wait for those that start later", held, k.Workgroups)
 		}
 	}
 	return f

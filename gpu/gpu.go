@@ -2,6 +2,7 @@
 //
 // Run simulates one launch on a fresh GPU. For several launches that share memory and caches,
 // make a GPU, then either Bind a launch description, or Alloc, Load and Dispatch as a HIP program would.
+// Start in place of Run or Dispatch lets launches share the GPU.
 package gpu
 
 import (
@@ -25,6 +26,8 @@ type GPU struct {
 	// journal holds every step since the start, for as long as some values are being left out.
 	// Addresses and timing are deterministic, so repeating the steps with all values leads to the same state.
 	journal []step
+	// pending lists the launches that have started and have not been waited for.
+	pending []*Pending
 }
 
 type step func(ctx context.Context) error
@@ -43,7 +46,7 @@ func New(d *device.Device, options Options) (*GPU, error) {
 }
 
 func (g *GPU) reset() {
-	g.machine = engine.NewMachine(g.device, g.options.Lift&L2Misses != 0, g.options.Lift&LLCMisses != 0)
+	g.machine = engine.NewMachine(g.device, g.settings())
 }
 
 // record notes a step that has been taken.
@@ -65,11 +68,18 @@ func (g *GPU) do(action func(m *engine.Machine) error) error {
 // computeValues repeats everything so far with all values, and keeps computing them from then on.
 func (g *GPU) computeValues(ctx context.Context) error {
 	before := *g
+	attempts := make([]attempt, len(g.pending))
+	for i, p := range g.pending {
+		attempts[i] = p.attempt
+	}
 	g.options.Values, g.journal = true, nil
 	g.reset()
 	for _, s := range before.journal {
 		if err := s(ctx); err != nil {
 			*g = before
+			for i, p := range g.pending {
+				p.attempt = attempts[i]
+			}
 			return err
 		}
 	}
@@ -111,7 +121,7 @@ func (g *GPU) Read(addr uint64, dst []byte) error {
 // Memory returns the device's memory, for tools that inspect it. Its contents are complete only with Options.Values.
 func (g *GPU) Memory() *hbm.Memory { return g.machine.Memory }
 
-// FlushL2 empties the L2 caches, as collecting counters does before each launch.
+// FlushL2 empties the L2 caches, as collecting counters does before each launch. It does nothing while launches are in flight.
 func (g *GPU) FlushL2() {
 	_ = g.do(func(m *engine.Machine) error {
 		m.FlushL2()
@@ -119,7 +129,7 @@ func (g *GPU) FlushL2() {
 	})
 }
 
-// FlushCaches empties the L2 caches and the Infinity Cache.
+// FlushCaches is FlushL2 that also empties the Infinity Cache.
 func (g *GPU) FlushCaches() {
 	_ = g.do(func(m *engine.Machine) error {
 		m.FlushL2()
@@ -130,9 +140,11 @@ func (g *GPU) FlushCaches() {
 
 // Module is a code object that has been loaded on a GPU.
 type Module struct {
-	gpu    *GPU
-	loaded *abi.Module
+	gpu *GPU
+	handle
 }
+
+type handle = abi.Handle
 
 // Load copies a code object and its variables to the device.
 func (g *GPU) Load(obj *hsaco.Object) (*Module, error) {
@@ -143,8 +155,9 @@ func (g *GPU) Load(obj *hsaco.Object) (*Module, error) {
 		return nil, fmt.Errorf("the code is for %s, but %s runs %s: choose another GPU or compile for %[3]s", obj.Arch, g.device.Name, g.device.Arch)
 	}
 	module := &Module{gpu: g}
-	err := g.do(func(m *engine.Machine) (err error) {
-		module.loaded, err = abi.LoadModule(m.Memory, obj)
+	err := g.do(func(m *engine.Machine) error {
+		loaded, err := abi.LoadModule(m.Memory, obj)
+		module.handle = loaded.Handle()
 		return err
 	})
 	if err != nil {
@@ -153,14 +166,12 @@ func (g *GPU) Load(obj *hsaco.Object) (*Module, error) {
 	return module, nil
 }
 
-// Loaded serves this module's HIP runtime, which checks launches on the same memory.
-func (m *Module) Loaded() *abi.Module { return m.loaded }
 
 // Symbol returns the device address and size of a variable.
 func (m *Module) Symbol(name string) (addr uint64, size int64, err error) {
-	offset, size, ok := m.loaded.Object.Symbol(name)
+	offset, size, ok := abi.ModuleOf(m).Object.Symbol(name)
 	if !ok {
 		return 0, 0, fmt.Errorf("the code object has no symbol %q", name)
 	}
-	return m.loaded.Base + offset, size, nil
+	return abi.ModuleOf(m).Base + offset, size, nil
 }

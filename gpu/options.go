@@ -1,9 +1,15 @@
 package gpu
 
 import (
+	"cmp"
 	"fmt"
+	"runtime"
 
+	"github.com/cdnasim/cdnasim/cu"
+	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/engine"
+	"github.com/cdnasim/cdnasim/internal/model/power"
 )
 
 // Options are the settings of a simulated GPU. The zero value is a good default.
@@ -95,4 +101,25 @@ func (o *Options) validate(d *device.Device) error {
 		return fmt.Errorf("a trace of %d events is out of range: give 1 to %d", t.MaxEvents, maxTraceEvents)
 	}
 	return nil
+}
+
+// settings passes the options on to the engine.
+func (g *GPU) settings() engine.Settings {
+	o := &g.options
+	s := engine.Settings{
+		Threads: cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), ClockMHz: o.ClockMHz, Load: power.Load{ZeroData: o.ZeroData, Sustained: o.Sustained},
+		MaxCycles: cmp.Or(o.MaxCycles, DefaultMaxCycles), Order: o.Order, Progress: o.Progress, Profile: o.Profile,
+		PerfectL2: o.Lift&L2Misses != 0, PerfectLLC: o.Lift&LLCMisses != 0,
+		Ideal: cu.Ideal{
+			Ideal: address.Ideal{Banks: o.Lift&LDSConflicts != 0, Coalescing: o.Lift&Coalescing != 0},
+			L1:    o.Lift&L1Misses != 0, LoadsInFlight: o.Lift&LoadsInFlight != 0,
+		},
+	}
+	if o.Lift&Power != 0 {
+		s.ClockMHz = cmp.Or(o.ClockMHz, g.device.BoostMHz)
+	}
+	if o.Trace != nil {
+		s.TraceEvents, s.TraceDie, s.TraceCU = cmp.Or(o.Trace.MaxEvents, defaultTraceEvents), o.Trace.XCD, o.Trace.CU
+	}
+	return s
 }

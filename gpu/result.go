@@ -14,6 +14,8 @@ type Result struct {
 	// TimeUS adds launch and teardown, as a profiler shows it. OverheadUS is their share.
 	TimeUS     float64 `json:"time_us"`
 	OverheadUS float64 `json:"overhead_us"`
+	// StartUS is when the first wave started, counted from the GPU's first launch. It tells how launches overlap.
+	StartUS float64 `json:"-"`
 	// ClockMHz is the mean shader clock.
 	ClockMHz float64 `json:"clock_mhz"`
 	// FLOPs is the launch's stated operation count, or else the count executed.

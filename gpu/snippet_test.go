@@ -119,10 +119,12 @@ func (b *bench) dispatch(ctx context.Context, object *hsaco.Object, s snippet) (
 		return nil, err
 	}
 	b.body = object.Kernels[0].Entry + prologueBytes
+	return b.Dispatch(ctx, module, object.Kernels[0], b.shape(s))
+}
+
+func (b *bench) shape(s snippet) gpu.Dispatch {
 	args := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, b.buffers[0]), b.buffers[1])
-	return b.Dispatch(ctx, module, object.Kernels[0], gpu.Dispatch{
-		Grid: [3]int{cmp.Or(s.groups, 1), 1, 1}, Block: [3]int{cmp.Or(s.threads, 64), 1, 1}, Args: args,
-	})
+	return gpu.Dispatch{Grid: [3]int{cmp.Or(s.groups, 1), 1, 1}, Block: [3]int{cmp.Or(s.threads, 64), 1, 1}, Args: args}
 }
 
 func (b *bench) run(s snippet) *gpu.Result {

@@ -1,22 +1,16 @@
 package gpu
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
-	"github.com/cdnasim/cdnasim/cache"
-	"github.com/cdnasim/cdnasim/cu"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/engine"
 	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
-	"github.com/cdnasim/cdnasim/isa/hsaco"
+	"github.com/cdnasim/cdnasim/internal/sampling"
 	"github.com/cdnasim/cdnasim/simd"
-)
-
-const (
-	line     = cache.LineBytes
-	halfLine = line / 2
 )
 
 var stallNames = [stats.Stalls + 1]Stall{
@@ -26,18 +20,18 @@ var stallNames = [stats.Stalls + 1]Stall{
 	stats.StallFetch: StallFetch, stats.StallNop: StallNop, stats.StallDrain: StallDrain,
 }
 
-// result turns a launch's counters into its Result.
-func (g *GPU) result(k *hsaco.Kernel, kernel *cu.Kernel, out *engine.Outcome) *Result {
-	c := &out.Counters
+// summarize turns a launch's counters into its Result.
+func (p *Pending) summarize(out *engine.Outcome, estimate *sampling.Estimate) *Result {
+	g, k, c := p.module.gpu, p.launch.Kernel, &out.Counters
 	r := &Result{
-		GPU: g.device.Name, Kernel: k.DisplayName(), Cycles: out.Cycles, ClockMHz: g.settings().ClockMHz,
-		PeakTFLOPS: g.peakTFLOPS(c, kernel.Program),
+		GPU: g.device.Name, Kernel: p.kernel.DisplayName(), StartUS: float64(out.StartPicos) / 1e6, Cycles: out.Cycles, ClockMHz: g.machine.ClockMHz,
+		PeakTFLOPS: g.peakTFLOPS(c, k.Program),
 		Workgroups: c[stats.Workgroups], Waves: c[stats.Waves], MeanWaveCycles: ratio(c[stats.WaveCycles], c[stats.Waves]),
 		Instructions: Instructions{
 			Total: c.Instructions(), VALU: c[stats.VALU], MFMA: c[stats.MFMA], SALU: c[stats.SALU], SMEM: c[stats.SMEM],
 			VMEM: c[stats.VMEM], LDS: c[stats.LDS], Branch: c[stats.Branch],
 		},
-		Occupancy:       Occupancy{kernel.Occupancy.WavesPerSIMD, string(kernel.Occupancy.Limiter)},
+		Occupancy:       Occupancy{k.Occupancy.WavesPerSIMD, string(k.Occupancy.Limiter)},
 		MFMAUtilization: min(ratio(c[stats.MatrixCycles], device.SIMDs*c[stats.OccupiedCycles]), 1), MFMABusyCycles: c[stats.MatrixCycles],
 		Utilization: g.utilization(out),
 		WaveCycles:  c[stats.WaveCycles], IssueCycles: simd.Slot * c.Instructions(), Stalls: map[Stall]int64{},
@@ -55,26 +49,31 @@ func (g *GPU) result(k *hsaco.Kernel, kernel *cu.Kernel, out *engine.Outcome) *R
 	}
 	r.TimeUS = float64(out.Picos)/1e6 + r.OverheadUS
 	r.setFLOPs(float64(c[stats.MatrixFLOPs] + c[stats.VectorFLOPs]))
+	if l := p.description; l != nil {
+		if r.Kernel = cmp.Or(l.Name, r.Kernel); l.FLOPs > 0 {
+			r.setFLOPs(l.FLOPs)
+		}
+	}
 	for cause := range stats.Stalls {
 		r.Stalls[stallNames[cause]] = c[cause]
 	}
 	r.setMemory(c)
-	if s := out.Sampling; s != nil {
+	if s := estimate; s != nil {
 		r.Sampled, r.Sampling = true, &Sampling{Simulated: s.Simulated, ExpectedError: s.ExpectedError}
 	}
 	if out.LDSOverrun != nil {
-		f := newFault(out.LDSOverrun, kernel)
+		f := p.newFault(out.LDSOverrun)
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the kernel uses LDS that it was not given, %s: %s. Such reads give zero and such writes are lost; pass dynamic LDS with --lds", f.place(), f.Detail))
 	}
-	if r.Output = kernel.Dispatch.Host.Output(); len(r.Output) > 0 {
+	if r.Output = p.dispatch.Host.Output(); len(r.Output) > 0 {
 		r.Warnings = append(r.Warnings, "the kernel prints, and the simulated host answers at once: remove printf before reading its time")
 	}
-	if kernel.Dispatch.DropsOutput() {
+	if p.dispatch.DropsOutput() {
 		r.Warnings = append(r.Warnings, "the output of buffered printf is dropped: compile HIP with -mprintf-kind=hostcall to see it")
 	}
-	r.Profile = newProfile(kernel.Program, out.Profile)
+	r.Profile = newProfile(k.Program, out.Profile)
 	if t := g.options.Trace; t != nil {
-		r.Trace = newTrace(t, kernel.Program, out)
+		r.Trace = newTrace(t, k.Program, out)
 	}
 	return r
 }
@@ -89,19 +88,12 @@ func ratio(a, b int64) float64 {
 func (r *Result) setFLOPs(flops float64) { r.FLOPs, r.TFLOPS = flops, flops/r.TimeUS/1e6 }
 
 func (r *Result) setMemory(c *stats.Counters) {
-	level := func(requests, misses, reads, writes int64, traffic Traffic) CacheCounters {
-		return CacheCounters{requests, requests - misses, misses, ratio(requests-misses, requests), reads, writes, traffic}
+	level := func(level stats.Level) CacheCounters {
+		l := c.At(level)
+		return CacheCounters{l.Requests, l.Requests - l.Misses, l.Misses, l.HitRate(), l.Reads, l.Writes, Traffic{l.ReadBytes, l.WriteBytes}}
 	}
-	// L1 allocates nothing on a write, so only loads can hit or miss there.
-	l1Reads := c[stats.L1Hits] + c[stats.L1Misses]
-	r.L1 = level(l1Reads, c[stats.L1Misses], l1Reads, c[stats.L1Writes], Traffic{c[stats.L1ReadBytes], c[stats.L1WriteBytes]})
-	reads, writes := c[stats.L2Reads], c[stats.L2Writes]
-	r.L2 = level(reads+writes, c[stats.L2Misses], reads, writes, Traffic{line * reads, c[stats.L1WriteBytes]})
-	reads, writes = c[stats.FabricReads], c[stats.FabricWrites]
-	r.Fabric = FabricCounters{reads, writes, Traffic{line * reads, halfLine * writes}}
-	reads, writes = c[stats.LLCReads], c[stats.LLCWrites]
-	r.LLC = level(reads+writes, c[stats.LLCMisses], reads, writes, r.Fabric.Traffic)
-	r.HBM = Traffic{line * c[stats.HBMReads], line * c[stats.HBMWrites]}
+	r.L1, r.L2, r.LLC, r.HBM = level(stats.L1), level(stats.L2), level(stats.LLC), level(stats.HBM).Traffic
+	r.Fabric = FabricCounters{c[stats.FabricReads], c[stats.FabricWrites], r.LLC.Traffic}
 }
 
 // utilization compares each resource's work with the most that it can do, as opposed to its paper peak.

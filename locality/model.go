@@ -8,6 +8,7 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/launch"
 )
 
@@ -46,7 +47,7 @@ type stream struct {
 
 // blocks holds the sampled lines of a window. Those of block i are lines[starts[i]:starts[i+1]].
 type blocks struct {
-	access launch.Access
+	kind   fabric.Kind
 	starts []uint32
 	lines  []line
 }
@@ -147,7 +148,7 @@ func (m *quickModel) sampleTiles(f *launch.Footprint, bases []uint64) {
 }
 
 func (m *quickModel) sample(w launch.Window, base uint64) *blocks {
-	b := &blocks{access: w.Access, starts: []uint32{0}}
+	b := &blocks{kind: requestKinds[w.Access], starts: []uint32{0}}
 	hash := cache.NewHash(l2Sets(m.dev))
 	height, width := cmp.Or(w.BlockRows, w.Rows), cmp.Or(w.BlockBytes, w.Bytes)
 	burst, whole := uint64(cmp.Or(w.Burst, halfLine)), w.Access == launch.Load && !m.thrashesL1(w)

@@ -3,8 +3,7 @@ package locality
 import (
 	"context"
 
-	"github.com/cdnasim/cdnasim/cache"
-	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/kernels/grid"
 )
 
@@ -21,29 +20,19 @@ func (m *quickModel) replay(ctx context.Context, order grid.Order, launches int)
 	c := newCaches(m.dev, m.period)
 	var r *replay
 	for range max(launches, 1) {
-		c.counts = counts{}
+		c.counters = stats.Counters{}
 		r = &replay{quickModel: m, caches: c, order: order, starts: make([]int32, len(m.tiles))}
 		if err := r.run(ctx); err != nil {
 			return nil, err
 		}
 	}
-	bytes := func(lines, written int64) gpu.Traffic {
-		return gpu.Traffic{ReadBytes: lines * cache.LineBytes * int64(m.period), WriteBytes: written * int64(m.period)}
+	total := c.counters
+	for i := range total {
+		total[i] *= int64(m.period)
 	}
-	result := &Result{
-		Order: order.String(), order: order, history: r.history, starts: r.starts,
-		L2: bytes(c.l2Reads, c.l2WriteBytes), LLC: bytes(c.llcReads, c.fabricWriteHalves*halfLine), HBM: bytes(c.hbmReads, c.hbmWrites*cache.LineBytes),
-	}
-	result.L2HitRate, result.LLCHitRate = c.hitRates(counts{})
-	result.setMissTime(m.dev)
+	result := &Result{Order: order.String(), order: order, history: r.history, starts: r.starts}
+	result.setCounters(m.dev, &total)
 	return result, nil
-}
-
-// hitRates covers what has happened since an earlier reading.
-func (c counts) hitRates(since counts) (l2, llc float64) {
-	rate := func(misses, requests int64) float64 { return float64(requests-misses) / float64(max(requests, 1)) }
-	return rate(c.l2Misses-since.l2Misses, c.l2Reads+c.l2Writes-since.l2Reads-since.l2Writes),
-		rate(c.llcMisses-since.llcMisses, c.llcReads+c.llcWrites-since.llcReads-since.llcWrites)
 }
 
 // replay is one launch under way.
@@ -81,15 +70,18 @@ func (r *replay) run(ctx context.Context) error {
 	steps := int(r.steps / int64(min(len(r.tiles), d.CUs()*r.groupsPerCU)))
 	// One step has too few of its lines in the followed sets to give a rate, so a sparser sample takes longer intervals.
 	interval := max(steps/mostMoments+1, min(r.period/4, steps/fewMoments))
-	var earlier counts
+	var earlier stats.Counters
 	for left := len(r.tiles); left > 0; {
 		for i := range dies {
 			r.dispatch(&dies[i])
 			left -= r.step(&dies[i])
 		}
 		if r.now++; r.now%interval == 0 || left == 0 {
-			l2, llc := r.caches.hitRates(earlier)
-			r.history, earlier = append(r.history, moment{r.now, l2, llc}), r.caches.counts
+			recent := r.caches.counters
+			for i, n := range earlier {
+				recent[i] -= n
+			}
+			r.history, earlier = append(r.history, moment{r.now, recent.At(stats.L2).HitRate(), recent.At(stats.LLC).HitRate()}), r.caches.counters
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -121,7 +113,7 @@ func (r *replay) step(d *die) (ended int) {
 		for i := range g.streams {
 			s := &g.streams[i]
 			if n := step - s.start; n >= 0 && n < s.count {
-				r.caches.touch(d.index, s.access, s.lines[s.starts[s.first+n]:s.starts[s.first+n+1]])
+				r.caches.touch(d.index, s.kind, s.lines[s.starts[s.first+n]:s.starts[s.first+n+1]])
 			}
 		}
 		if step+1 < g.steps {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/kernels/grid"
 )
 
@@ -38,11 +39,18 @@ type moment struct {
 	l2, llc float64
 }
 
+func (r *Result) setCounters(d *device.Device, c *stats.Counters) {
+	traffic := func(level stats.Level) gpu.Traffic {
+		return gpu.Traffic{ReadBytes: c.At(level).ReadBytes, WriteBytes: c.At(level).WriteBytes}
+	}
+	r.L2HitRate, r.LLCHitRate = c.At(stats.L2).HitRate(), c.At(stats.LLC).HitRate()
+	r.L2, r.LLC, r.HBM = traffic(stats.L2), traffic(stats.LLC), traffic(stats.HBM)
+	r.setMissTime(d)
+}
+
 func (r *Result) setMissTime(d *device.Device) {
-	us := func(bytes int64, gbps float64) float64 { return float64(bytes) / gbps / 1e3 }
-	dies, h := float64(d.XCDs), d.HBM
-	r.MissUS = us(r.LLC.ReadBytes, dies*d.Fabric.ReadGBps) + us(r.LLC.WriteBytes, dies*d.Fabric.WriteGBps) +
-		us(r.HBM.ReadBytes, h.PeakGBps*h.ReadEfficiency) + us(r.HBM.WriteBytes, h.PeakGBps*h.WriteEfficiency)
+	fabric := stats.FabricPicos(d, r.LLC.ReadBytes, r.LLC.WriteBytes) / float64(d.XCDs)
+	r.MissUS = (fabric + stats.HBMPicos(d, r.HBM.ReadBytes, r.HBM.WriteBytes)) / 1e6
 }
 
 func total(t gpu.Traffic) float64 { return float64(t.ReadBytes + t.WriteBytes) }

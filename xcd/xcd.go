@@ -6,12 +6,14 @@ import (
 
 	"github.com/cdnasim/cdnasim/cu"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
-	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
 )
 
-// Die is one die during one launch.
+// Die is one die. It lives as long as its GPU.
 type Die struct {
-	*cu.Shared
+	*cu.Die
+	// launches lists those in flight.
+	launches []*cu.Launch
 	// busy lists the units that hold a workgroup.
 	units, busy []*cu.CU
 	dispatcher
@@ -24,18 +26,73 @@ type Die struct {
 // nothing is what an idle die asks for.
 var nothing fabric.Mailbox
 
-// New returns a die that takes its workgroups from a queue, which is nil if it has none.
-func New(shared *cu.Shared, k *cu.Kernel, queue Queue) *Die {
-	shared.L2.Restart()
-	units := shared.NewUnits(k)
-	return &Die{Shared: shared, units: units, dispatcher: newDispatcher(k.Device, k.Dispatch.WavesPerGroup, units, queue)}
+// New returns an idle die.
+func New(hardware *cu.Die) *Die {
+	d := &Die{Die: hardware, units: hardware.NewUnits(), next: cu.Never}
+	d.dispatcher = newDispatcher(d.Device, d.units)
+	return d
 }
 
-// Units returns the die's compute units.
-func (d *Die) Units() []*cu.CU { return d.units }
+// Restart drops all work and sets the die's time to zero. The contents of its L2 stay.
+func (d *Die) Restart() {
+	d.L2.Restart()
+	for _, unit := range d.units {
+		unit.Restart()
+	}
+	*d = Die{Die: d.Die, units: d.units, dispatcher: newDispatcher(d.Device, d.units), next: cu.Never}
+	d.Watch = 0
+}
 
-// Trace records the instructions of one compute unit.
-func (d *Die) Trace(unit int, log *stats.Log[stats.Issue]) { d.units[unit].Trace(log) }
+// Begin takes on a launch whose first wave can start at a cycle. next is nil if none of its workgroups is for this die.
+func (d *Die) Begin(l *cu.Launch, next Next, start int64) {
+	for _, unit := range d.units {
+		unit.BeginLaunch(l)
+	}
+	if d.launches = append(d.launches, l); next != nil {
+		d.add(l, next, start)
+		d.next = min(d.next, start)
+	}
+}
+
+// Holds reports whether a launch has workgroups on the die or in its queue.
+func (d *Die) Holds(l *cu.Launch) bool {
+	return l.Resident() > 0 || slices.ContainsFunc(d.queues, func(q queue) bool { return q.launch == l })
+}
+
+// Kill drops a launch's queue and ends its waves, which takes until their memory operations have drained.
+func (d *Die) Kill(l *cu.Launch, now int64) {
+	d.queues = slices.DeleteFunc(d.queues, func(q queue) bool { return q.launch == l })
+	for _, unit := range d.units {
+		unit.Kill(l)
+	}
+	d.next = min(d.next, now)
+}
+
+// End forgets a launch that the die no longer holds, and writes back L2 at a time. No later request will be earlier than earliest.
+// It returns what it asks of the memory side, and the results of l2.Cache.WriteBack.
+func (d *Die) End(l *cu.Launch, at, earliest int64, writesFrom *[fabric.MaxStacks]int64) (mailbox *fabric.Mailbox, written []uint64, waiting int) {
+	d.launches = slices.DeleteFunc(d.launches, func(other *cu.Launch) bool { return other == l })
+	d.collect(earliest, writesFrom)
+	written, waiting = d.L2.WriteBack(at, l.Owner)
+	return d.L2.Send(), written, waiting
+}
+
+// collect takes in the answers to the last quantum's requests.
+func (d *Die) collect(earliest int64, writesFrom *[fabric.MaxStacks]int64) {
+	d.L2.Receive(writesFrom)
+	for _, unit := range d.busy {
+		unit.Collect()
+	}
+	d.L2.Advance(earliest)
+}
+
+// Waves returns a launch's resident waves.
+func (d *Die) Waves(l *cu.Launch) (waves []cu.Wave) {
+	for _, unit := range d.busy {
+		waves = unit.AppendWaves(waves, l)
+	}
+	return waves
+}
 
 // Run simulates a quantum, and returns what the die asks of the memory side.
 // The last quantum's requests must have been answered. writesFrom is when each stack has room for writes.
@@ -43,11 +100,7 @@ func (d *Die) Run(from, until int64, writesFrom *[fabric.MaxStacks]int64) *fabri
 	if d.next >= until && !d.mailed {
 		return &nothing
 	}
-	d.L2.Receive(writesFrom)
-	for _, unit := range d.busy {
-		unit.Collect()
-	}
-	d.L2.Advance(from - 2*(until-from))
+	d.collect(from-2*(until-from), writesFrom)
 	// While workgroups come and go, half steps let a freed place be refilled before its turnover has passed.
 	if d.turningOver() {
 		middle := (from + until) / 2
@@ -55,8 +108,10 @@ func (d *Die) Run(from, until int64, writesFrom *[fabric.MaxStacks]int64) *fabri
 		from = middle
 	}
 	d.step(from, until)
-	d.Tally()
-	d.next = d.nextDispatch()
+	for _, l := range d.launches {
+		l.Tally()
+	}
+	d.next, _ = d.nextDispatch()
 	for _, unit := range d.busy {
 		d.next = min(d.next, unit.Next())
 	}
@@ -82,17 +137,21 @@ func (d *Die) step(from, until int64) {
 	d.busy = slices.DeleteFunc(d.busy, func(unit *cu.CU) bool { return !unit.Busy() })
 }
 
-// Next returns the earliest time at which the die has something to do, or cu.Never when it has finished.
+// Next returns the earliest time at which the die has something to do, or cu.Never if it is idle.
 func (d *Die) Next() int64 { return d.next }
 
-// Stuck returns one of the die's waves, or nil, and reports whether all of them have been seen to spin.
-func (d *Die) Stuck() (example *cu.Fault, spinning bool) {
-	spinning = d.nextDispatch() == cu.Never
-	for _, unit := range d.units {
-		wave, spins := unit.Stuck()
-		if spinning = spinning && spins; example == nil {
-			example = wave
+// Spinning reports whether no workgroup can start, and every wave has been seen to spin or waits for one that does.
+func (d *Die) Spinning() bool {
+	at, _ := d.nextDispatch()
+	return at == cu.Never && !slices.ContainsFunc(d.busy, func(unit *cu.CU) bool { return !unit.Spinning() })
+}
+
+// Stuck returns one of a launch's resident waves as a fault of some kind, or nil if the die has none.
+func (d *Die) Stuck(l *cu.Launch, kind kernel.FaultKind) *kernel.Fault {
+	for _, unit := range d.busy {
+		if wave := unit.Stuck(l, kind); wave != nil {
+			return wave
 		}
 	}
-	return example, spinning
+	return nil
 }

@@ -2,6 +2,7 @@
 package l1
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/cdnasim/cdnasim/cache"
@@ -10,15 +11,31 @@ import (
 
 // Cache holds the tags. Loads return in order, so a hit on a line in flight waits without further state.
 type Cache struct {
-	tags   cache.Array
+	tags cache.Array
+	Geometry
+}
+
+// Geometry is what the address unit knows about the cache: its sets and the width of its ports.
+type Geometry struct {
 	mask   uint64
 	hashed bool
+	// transfer is the cycles that 64 bytes take, in sixteenths.
+	transfer int32
 }
+
+// NewGeometry returns the geometry of a device's L1.
+func NewGeometry(d *device.Device) Geometry {
+	sets := d.L1.Bytes / cache.LineBytes / d.L1.Ways
+	return Geometry{mask: uint64(sets - 1), hashed: d.L1.HashedSets, transfer: int32(math.Round(16 * cache.LineBytes / 2 / d.L1.BytesPerCycle))}
+}
+
+// TransferCycles returns the time that some transfers of 64 bytes take.
+func (g *Geometry) TransferCycles(count int32) int32 { return (count*g.transfer + 15) / 16 }
 
 // New returns an empty cache.
 func New(d *device.Device) Cache {
-	sets := d.L1.Bytes / cache.LineBytes / d.L1.Ways
-	return Cache{tags: cache.NewArray(sets, d.L1.Ways), mask: uint64(sets - 1), hashed: d.L1.HashedSets}
+	g := NewGeometry(d)
+	return Cache{tags: cache.NewArray(int(g.mask+1), d.L1.Ways), Geometry: g}
 }
 
 // Load reports whether a line was present, and leaves it so.
@@ -44,11 +61,11 @@ func (c *Cache) Clear() { c.tags.Clear() }
 func tag(line uint64) uint32 { return uint32(line) ^ uint32(line>>31)*0x1555_5555 | 1<<31 }
 
 // Set returns a line's set. Each set has a tag RAM of its own, which looks up one line a cycle.
-func (c *Cache) Set(line uint64) int {
-	if c.hashed {
+func (g *Geometry) Set(line uint64) int {
+	if g.hashed {
 		line = line&^3 | uint64(hashedSets[line%(hashedLines)/4]>>(line%4*2)&3)
 	}
-	return int(line & c.mask)
+	return int(line & g.mask)
 }
 
 // hashedLines is the period of the hash.

@@ -18,51 +18,35 @@ const (
 	bucketShift = tickShift + 5
 )
 
-// The state of a line, which has two halves of 64 bytes.
+// Above its state, each slot has a fabric.Time: when its data arrives or, if leaving is set, when its write-back leaves.
 const (
-	// dirty and present have a bit for each half.
-	dirty   = 3
-	present = 3 << 2
-	// leaving says that the line's time is not that of its arrival, but of its write-back.
-	leaving = 1 << 4
-	// unwritten counts down the bytes of a line that a write has allocated.
-	unwrittenShift = 5
-	unwritten      = 0xff << unwrittenShift
-	stateBits      = 13
+	leaving   = stateMask + 1
+	timeShift = 13
 )
 
 // Cache is one L2. Its times are those at which a request or answer passes the cache,
 // so a hit with no queueing takes none: the caller adds the latency of its own path.
 type Cache struct {
-	tags cache.Array
-	hash cache.Hash
-	// lines holds for each slot the fabric.Time at which its data arrives, above its state bits.
-	lines []int64
-	ways  int
-	// allocated is the state in which a write finds a new line.
-	allocated int64
-
+	Contents
+	hash                cache.Hash
 	channels            meter.Bank
 	channelMask         int
 	readCost, writeCost int32
 	alwaysHit           bool
-	counters            *stats.Counters
 	link
+	// Counters holds what the cache and its link have done for each launch.
+	Counters stats.ByOwner
 }
 
 // New returns an empty cache. With alwaysHit, nothing ever misses.
-func New(d *device.Device, clock *fabric.Clock, counters *stats.Counters, alwaysHit bool) *Cache {
+func New(d *device.Device, clock *fabric.Clock, alwaysHit bool) *Cache {
 	sets := d.L2.Bytes / cache.LineBytes / d.L2.Ways
-	c := &Cache{
-		tags: cache.NewArray(sets, d.L2.Ways), hash: cache.NewHash(sets), lines: make([]int64, sets*d.L2.Ways),
-		ways: d.L2.Ways, channels: meter.New(d.L2.Channels, bucketShift), channelMask: d.L2.Channels - 1,
+	return &Cache{
+		Contents: NewContents(d, sets), hash: cache.NewHash(sets),
+		channels: meter.New(d.L2.Channels, bucketShift), channelMask: d.L2.Channels - 1,
 		readCost: int32((1 << tickShift) / d.L2.ReadEfficiency), writeCost: int32((1 << tickShift) / d.L2.WriteEfficiency),
-		alwaysHit: alwaysHit, counters: counters, link: newLink(d, clock),
+		alwaysHit: alwaysHit, link: newLink(d, clock),
 	}
-	if d.L2.EarlyWriteBack {
-		c.allocated = cache.LineBytes << unwrittenShift
-	}
-	return c
 }
 
 func (c *Cache) arbitrate(set int, at int64, cost int32) int64 {
@@ -84,131 +68,121 @@ func (c *Cache) Prefetch(sets []int32) {
 
 // Read returns when a line is available, and whether it had to be fetched.
 // A hit on a line that is still in flight waits for it, which is what keeps CUs in step.
-func (c *Cache) Read(line uint64, at int64) (ready fabric.Time, missed bool) {
+func (c *Cache) Read(line uint64, at int64, owner stats.Owner) (ready fabric.Time, missed bool) {
 	set, tag := c.hash.Split(line)
 	at = c.arbitrate(set, at, c.readCost)
-	c.counters[stats.L2Reads]++
+	r := Request{Kind: fabric.Read, Owner: owner}
 	if c.alwaysHit {
+		Effect{}.Count(c.Counters.Of(owner), r)
 		return at, false
 	}
-	slot, previous := c.tags.Access(set, tag)
-	entry := c.lines[slot]
-	if previous == tag && entry&present == present {
-		if entry&leaving != 0 {
-			return at, false
+	slot, previous, e := c.Access(set, tag, r)
+	e.Count(c.Counters.Of(owner), r)
+	entry := &c.lines[slot]
+	switch {
+	case e.Fetch:
+		if e.Allocated {
+			at = c.evict(set, previous, entry, e.Evicted, at, owner)
 		}
-		if ready = entry >> stateBits; ready >= 0 {
-			return max(ready, at), false
-		}
-		// CUs run one after another within a quantum, so this may be the earlier of the two requests.
-		request := c.mailbox.Request(ready)
-		request.Sent = min(request.Sent, at)
-		return ready, false
+		ready = c.post(line, at, int32(slot), fabric.Read, owner)
+		*entry = ready<<timeShift | *entry&stateMask
+		return ready, true
+	case *entry&leaving != 0:
+		return at, false
 	}
-	c.counters[stats.L2Misses]++
-	if previous != tag {
-		at, entry = c.evict(set, previous, entry, at), 0
+	if ready = *entry >> timeShift; ready >= 0 {
+		return max(ready, at), false
 	}
-	ready = c.post(line, at, int32(slot), fabric.Read)
-	c.lines[slot] = ready<<stateBits | present | entry&dirty
-	return ready, true
+	// CUs run one after another within a quantum, so this may be the earlier of the two requests.
+	request := c.mailbox.Request(ready)
+	request.Sent = min(request.Sent, at)
+	return ready, false
 }
 
-// Write stores some bytes to the halves of a line given as bits 0 and 1, one request each, and returns when they are taken.
-// Lines stay dirty until replaced. With early write-back, one that writes have allocated and filled leaves at once, in the background.
-func (c *Cache) Write(line uint64, halves uint8, bytes int, at int64) int64 {
+// Write stores to a line, and returns when the cache has taken the data. Write-backs go on in the background.
+func (c *Cache) Write(line uint64, r Request, at int64) int64 {
 	set, tag := c.hash.Split(line)
-	requests := bits.OnesCount8(halves)
-	at = c.arbitrate(set, at, c.writeCost*int32(requests))
-	c.counters[stats.L2Writes] += int64(requests)
+	at = c.arbitrate(set, at, c.writeCost*int32(bits.OnesCount8(r.Halves)))
 	if c.alwaysHit {
+		Effect{}.Count(c.Counters.Of(r.Owner), r)
 		return at
 	}
-	slot, previous := c.tags.Access(set, tag)
-	if previous != tag {
-		c.counters[stats.L2Misses]++
-		at = c.evict(set, previous, c.lines[slot], at)
-		c.lines[slot] = c.allocated
+	slot, previous, e := c.Access(set, tag, r)
+	e.Count(c.Counters.Of(r.Owner), r)
+	entry := &c.lines[slot]
+	if e.Allocated {
+		at = c.evict(set, previous, entry, e.Evicted, at, r.Owner)
 	}
-	entry := c.lines[slot] | int64(halves)<<2 | int64(halves)
-	if left := entry & unwritten >> unwrittenShift; left > int64(bytes) {
-		entry -= int64(bytes) << unwrittenShift
-	} else if left > 0 {
-		entry = c.writeBack(line, entry, at)<<stateBits | leaving | entry&present
+	if e.Written != 0 {
+		*entry = c.writeBack(line, e.Written, at, r.Owner)<<timeShift | leaving | *entry&stateMask
 	}
-	c.lines[slot] = entry
 	return at
 }
 
-// Atomic sends some dwords of updates to the halves of a line to the memory side, the only place that all dies share.
-func (c *Cache) Atomic(line uint64, halves, dwords uint8, at int64) fabric.Time {
-	set, _ := c.hash.Split(line)
-	requests := bits.OnesCount8(halves)
-	at = c.arbitrate(set, at, c.writeCost*int32(requests))
-	c.counters[stats.L2Writes] += int64(requests)
-	c.counters[stats.L2Misses] += int64(requests)
-	c.counters[stats.FabricWrites] += int64(requests)
-	ticket := c.post(line, c.reserveWrite(line, requests, at), -1, fabric.Atomic)
+// Atomic sends some dwords of updates to the memory side, and returns the ticket of the answer.
+func (c *Cache) Atomic(line uint64, r Request, dwords uint8, at int64) fabric.Time {
+	set, tag := c.hash.Split(line)
+	at = c.arbitrate(set, at, c.writeCost*int32(bits.OnesCount8(r.Halves)))
+	_, _, e := c.Access(set, tag, r)
+	e.Count(c.Counters.Of(r.Owner), r)
+	ticket := c.post(line, c.reserveWrite(line, bits.OnesCount8(e.Written), at), -1, fabric.Atomic, r.Owner)
 	c.mailbox.Request(ticket).Dwords = dwords
 	return ticket
 }
 
-// evict writes a replaced line back if it is dirty, and returns when its slot is free.
-func (c *Cache) evict(set int, tag uint32, entry, at int64) int64 {
-	if entry&dirty != 0 {
-		return c.writeBack(c.hash.Join(set, tag), entry, at)
+// evict writes back the dirty halves of a replaced line, and returns when its slot is free.
+func (c *Cache) evict(set int, tag uint32, entry *int64, halves uint8, at int64, owner stats.Owner) int64 {
+	if halves != 0 {
+		at = c.writeBack(c.hash.Join(set, tag), halves, at, owner)
+	} else if *entry&leaving != 0 {
+		at = max(at, *entry>>timeShift)
 	}
-	if entry&leaving != 0 {
-		return max(at, entry>>stateBits)
-	}
+	*entry &= stateMask
 	return at
 }
 
-// writeBack sends a line's dirty halves, and returns when they leave.
-func (c *Cache) writeBack(line uint64, entry, at int64) int64 {
-	requests := bits.OnesCount8(uint8(entry & dirty))
-	c.counters[stats.FabricWrites] += int64(requests)
-	at = c.reserveWrite(line, requests, at)
-	c.post(line, at, -1, fabric.Write)
+// writeBack sends some halves of a line, and returns when they leave.
+func (c *Cache) writeBack(line uint64, halves uint8, at int64, owner stats.Owner) int64 {
+	at = c.reserveWrite(line, bits.OnesCount8(halves), at)
+	c.post(line, at, -1, fabric.Write, owner)
 	return at
 }
 
 // WriteBack ends a launch at a time: it posts the dirty lines and keeps them as clean ones.
-// It returns the lines that it holds and the launch has written, and how many of them had yet to leave.
-func (c *Cache) WriteBack(at int64) (written []uint64, waiting int) {
+// It returns the lines that it holds and that have been written since the last call, and how many of them had yet to leave.
+func (c *Cache) WriteBack(at int64, owner stats.Owner) (written []uint64, waiting int) {
 	for slot, entry := range c.lines {
-		if entry&(dirty|leaving) != 0 {
+		if entry&leaving == 0 {
+			continue
+		}
+		if c.lines[slot] = entry & stateMask; entry&dirty == 0 {
 			written = append(written, c.hash.Join(c.tags.Tag(slot)))
-		}
-		if entry&dirty != 0 {
-			c.counters[stats.FabricWrites] += int64(bits.OnesCount8(uint8(entry & dirty)))
-			c.post(written[len(written)-1], at, -1, fabric.Write)
-		}
-		if entry&dirty != 0 || entry&leaving != 0 && entry>>stateBits > at {
-			waiting++
-		}
-		if entry&^present != 0 {
-			c.lines[slot] = entry & present
+			if entry>>timeShift > at {
+				waiting++
+			}
 		}
 	}
+	c.Clean(c.Counters.Of(owner), func(set int, tag uint32) {
+		written, waiting = append(written, c.hash.Join(set, tag)), waiting+1
+		c.post(written[len(written)-1], at, -1, fabric.Write, owner)
+	})
 	return written, waiting
 }
 
-// Invalidate removes a clean line that another die has written.
+// Invalidate removes a line that another die has written, unless this die has written to it too.
 func (c *Cache) Invalidate(line uint64) {
-	if slot := c.tags.Find(c.hash.Split(line)); slot >= 0 {
+	if slot := c.tags.Find(c.hash.Split(line)); slot >= 0 && c.lines[slot]&dirty == 0 {
 		c.tags.Drop(slot)
 	}
 }
 
-// Clear empties the cache between launches.
-func (c *Cache) Clear() {
-	c.tags.Clear()
-	clear(c.lines)
-}
-
-// Restart prepares for a launch, whose time starts at zero. The contents stay.
+// Restart sets the time of an idle cache to zero. The contents stay.
 func (c *Cache) Restart() {
+	for slot, entry := range c.lines {
+		if entry > stateMask {
+			c.lines[slot] = entry & stateMask
+		}
+	}
 	c.channels.Reset()
 	c.restart()
 }

@@ -1,6 +1,8 @@
 package l2_test
 
 import (
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,7 +20,6 @@ const tripCycles = 300
 type die struct {
 	*l2.Cache
 	*device.Device
-	counters stats.Counters
 }
 
 func newDie(t *testing.T, name string) *die {
@@ -27,8 +28,12 @@ func newDie(t *testing.T, name string) *die {
 	require.NoError(t, err)
 	d, clock := &die{Device: dev}, &fabric.Clock{}
 	clock.SetMHz(0, 1000)
-	d.Cache = l2.New(dev, clock, &d.counters, false)
+	d.Cache = l2.New(dev, clock, false)
 	return d
+}
+
+func write(halves, bytes uint8) l2.Request {
+	return l2.Request{Kind: fabric.Write, Halves: halves, Bytes: bytes}
 }
 
 // settle answers the quantum's requests, and returns the lines that were written.
@@ -46,7 +51,7 @@ func (d *die) settle() (written []uint64) {
 
 func (d *die) fetchCycles(line uint64, at int64) float64 {
 	d.Advance(at)
-	ticket, _ := d.Read(line, at)
+	ticket, _ := d.Read(line, at, 0)
 	d.settle()
 	arrival, _ := d.Answer(ticket)
 	return float64(arrival - at)
@@ -54,16 +59,16 @@ func (d *die) fetchCycles(line uint64, at int64) float64 {
 
 func TestAHitOnALineInFlightWaitsForIt(t *testing.T) {
 	d := newDie(t, "mi300x")
-	ticket, _ := d.Read(5, 100)
-	same, missed := d.Read(5, 40)
+	ticket, _ := d.Read(5, 100, 0)
+	same, missed := d.Read(5, 40, 0)
 	assert.Equal(t, ticket, same)
 	assert.False(t, missed)
 	d.settle()
 	arrival, _ := d.Answer(ticket)
 	assert.InDelta(t, 40+d.TLB.MissNS+tripCycles, arrival, 1, "the earlier request is the one that was sent")
 	d.Advance(200)
-	early, _ := d.Read(5, 200)
-	late, _ := d.Read(5, 1000)
+	early, _ := d.Read(5, 200, 0)
+	late, _ := d.Read(5, 1000, 0)
 	assert.Equal(t, []int64{arrival, 1000}, []int64{early, late})
 }
 
@@ -83,7 +88,7 @@ func TestChannelsAndTheLinkBoundBandwidth(t *testing.T) {
 	d := newDie(t, "mi300x")
 	var last int64
 	for line := range uint64(lines) {
-		d.Read(line, 0)
+		d.Read(line, 0, 0)
 	}
 	for _, requests := range d.Send() {
 		for _, r := range requests {
@@ -95,7 +100,7 @@ func TestChannelsAndTheLinkBoundBandwidth(t *testing.T) {
 	d.Advance(10_000)
 	last = 0
 	for line := range uint64(lines) {
-		ready, _ := d.Read(line, 10_000)
+		ready, _ := d.Read(line, 10_000, 0)
 		last = max(last, ready-10_000)
 	}
 	assert.InDelta(t, lines/float64(d.L2.Channels)/d.L2.ReadEfficiency, last, 32, "hits, to within one bucket of time")
@@ -103,33 +108,66 @@ func TestChannelsAndTheLinkBoundBandwidth(t *testing.T) {
 
 func TestWriteBack(t *testing.T) {
 	d := newDie(t, "mi300x")
-	d.Write(1, 1, 64, 0)
-	d.Write(2, 1, 64, 0)
-	d.Write(3, 1, 4, 0)
+	d.Write(1, write(1, 64), 0)
+	d.Write(2, write(1, 64), 0)
+	d.Write(3, write(1, 4), 0)
 	assert.Empty(t, d.settle(), "a write fetches nothing and stays")
 	d.Advance(0)
-	d.Write(1, 2, 64, 0)
+	d.Write(1, write(2, 64), 0)
 	assert.Equal(t, []uint64{1}, d.settle(), "a line leaves when it has been filled")
 	d.Advance(0)
-	_, missed := d.Read(1, 0)
+	_, missed := d.Read(1, 0, 0)
 	assert.False(t, missed, "and is kept")
-	_, missed = d.Read(2, 0)
+	_, missed = d.Read(2, 0, 0)
 	assert.True(t, missed, "the other half of a line has to be fetched")
 	for line := range uint64(d.L2.Bytes / 128) {
-		d.Read(1<<20+line, 0)
+		d.Read(1<<20+line, 0, 0)
 	}
 	assert.ElementsMatch(t, []uint64{2, 3}, d.settle(), "dirty lines leave when they are replaced")
-	assert.EqualValues(t, 4, d.counters[stats.FabricWrites])
+	assert.EqualValues(t, 4, d.Counters[0][stats.FabricWrites])
 }
 
 func TestWithoutEarlyWriteBackAFilledLineStaysDirty(t *testing.T) {
 	d := newDie(t, "mi355x")
-	d.Write(1, 3, 128, 0)
+	d.Write(1, write(3, 128), 0)
 	var warmed fabric.Mailbox
-	d.Warm(2, 3, 128, fabric.Write, &warmed)
+	d.Touch(2, write(3, 128), new(stats.Counters), &warmed)
 	assert.Empty(t, d.settle())
 	assert.True(t, warmed.Empty())
-	written, waiting := d.WriteBack(0)
+	written, waiting := d.WriteBack(0, 0)
 	assert.ElementsMatch(t, []uint64{1, 2}, written)
 	assert.Equal(t, 2, waiting)
+}
+
+func TestTimedAndUntimedAccessesHaveTheSameEffect(t *testing.T) {
+	for _, name := range []string{"mi300x", "mi355x"} {
+		timed, untimed, r := newDie(t, name), newDie(t, name), rand.New(rand.NewPCG(1, 2))
+		var counters stats.Counters
+		for range 10 {
+			timed.Advance(0)
+			var passed fabric.Mailbox
+			for range 300 {
+				// These lines fall into a few sets, so that they replace each other.
+				line := r.Uint64N(40)<<20 | r.Uint64N(2)
+				for timed.Set(line) > 1 {
+					line++
+				}
+				request := l2.Request{Kind: fabric.Kind(r.IntN(3)), Halves: uint8(1 + r.IntN(3)), Bytes: 64}
+				switch untimed.Touch(line, request, &counters, &passed); request.Kind {
+				case fabric.Read:
+					timed.Read(line, 0, 0)
+				case fabric.Write:
+					timed.Write(line, request, 0)
+				case fabric.Atomic:
+					timed.Atomic(line, request, 1, 0)
+				}
+			}
+			for stack, requests := range timed.Send() {
+				require.True(t, slices.EqualFunc(passed[stack], requests, func(a, b fabric.Request) bool { return a.Line == b.Line && a.Kind == b.Kind }), name)
+			}
+			timed.Receive(&[fabric.MaxStacks]int64{})
+		}
+		counters[stats.FabricReadLatency] = timed.Counters[0][stats.FabricReadLatency]
+		assert.Equal(t, timed.Counters[0], counters, name)
+	}
 }

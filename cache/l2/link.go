@@ -48,8 +48,8 @@ func (l *link) discard() {
 	}
 }
 
-func (l *link) post(line uint64, at int64, slot int32, kind fabric.Kind) fabric.Time {
-	return l.mailbox.Post(l.interleave.Stack(line), fabric.Request{Line: line, Sent: at, Slot: slot, Kind: kind})
+func (l *link) post(line uint64, at int64, slot int32, kind fabric.Kind, owner stats.Owner) fabric.Time {
+	return l.mailbox.Post(l.interleave.Stack(line), fabric.Request{Line: line, Sent: at, Slot: slot, Kind: kind, Owner: owner})
 }
 
 // reserveWrite returns the cycle at which the link and the line's stack take a write.
@@ -100,10 +100,10 @@ func (c *Cache) Receive(writesFrom *[fabric.MaxStacks]int64) {
 			if r.Kind != fabric.Read {
 				continue
 			}
-			c.counters[stats.FabricReads]++
-			c.counters[stats.FabricReadLatency] += r.Time - r.Sent
-			if entry := &c.lines[r.Slot]; *entry>>stateBits == ^int64(i*fabric.MaxStacks+stack) {
-				*entry = r.Time<<stateBits | *entry&(present|dirty)
+			c.Counters.Of(r.Owner)[stats.FabricReads]++
+			c.Counters.Of(r.Owner)[stats.FabricReadLatency] += r.Time - r.Sent
+			if entry := &c.lines[r.Slot]; *entry>>timeShift == ^int64(i*fabric.MaxStacks+stack) {
+				*entry = r.Time<<timeShift | *entry&stateMask
 			}
 		}
 	}

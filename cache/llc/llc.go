@@ -24,25 +24,20 @@ const batch = 8
 
 // Slice is the part of the cache in front of one stack. Its times are picoseconds.
 type Slice struct {
-	// The marks of tags say which ways are dirty, and dirty counts those.
-	tags       cache.Array
-	dirty      int64
-	hash       cache.Hash
-	ways       int
+	Contents
 	interleave hbm.Interleave
 	stack      *hbm.Stack
 	latency    int64
 	// writeBuffer adds to writeSlackPicos the wait for a burst and the length of one.
 	writeBuffer int64
-	alwaysHit   bool
 	atomics     meter.Bank
 	dwordPicos  int32
-	// operands counts the dwords of atomics, by channel.
-	operands []int64
+	// operands counts the dwords of atomics, by launch and channel.
+	operands [stats.MaxLaunches][]int64
 	// fills remembers recent misses, so that another die's request for the line waits for the same data.
 	fills               [2048]fill
 	lastWrite, earliest int64
-	counters            *stats.Counters
+	counters            stats.ByOwner
 }
 
 type fill struct {
@@ -51,15 +46,27 @@ type fill struct {
 }
 
 // New returns an empty slice. With alwaysHit, nothing ever misses.
-func New(d *device.Device, counters *stats.Counters, alwaysHit bool) *Slice {
-	lines := d.LLC.Bytes / cache.LineBytes / d.HBM.Stacks
-	return &Slice{
-		tags: cache.NewArray(lines/d.LLC.Ways, d.LLC.Ways), hash: cache.NewHash(lines / d.LLC.Ways), ways: d.LLC.Ways,
+func New(d *device.Device, alwaysHit bool) *Slice {
+	s := &Slice{
+		Contents:   NewContents(d, d.LLC.Bytes/cache.LineBytes/d.HBM.Stacks/d.LLC.Ways),
 		interleave: hbm.NewInterleave(d), stack: hbm.NewStack(d), latency: int64(d.LLC.LatencyNS * 1000),
-		writeBuffer: writeSlackPicos + int64(2000*d.HBM.WriteIntervalNS), alwaysHit: alwaysHit, counters: counters,
-		atomics: meter.New(d.HBM.ChannelsPerStack, atomicBucketShift), dwordPicos: int32(math.Ceil(4000 / d.LLC.AtomicGBps)),
-		operands: make([]int64, d.HBM.ChannelsPerStack),
+		writeBuffer: writeSlackPicos + int64(2000*d.HBM.WriteIntervalNS),
+		atomics:     meter.New(d.HBM.ChannelsPerStack, atomicBucketShift), dwordPicos: int32(math.Ceil(4000 / d.LLC.AtomicGBps)),
 	}
+	s.alwaysHit = alwaysHit
+	for owner := range s.operands {
+		s.operands[owner] = make([]int64, d.HBM.ChannelsPerStack)
+	}
+	return s
+}
+
+// Counters returns what the slice and its stack have done for a launch.
+func (s *Slice) Counters(owner stats.Owner) *stats.Counters { return s.counters.Of(owner) }
+
+// ResetCounters prepares for a launch.
+func (s *Slice) ResetCounters(owner stats.Owner) {
+	s.counters[owner] = stats.Counters{}
+	clear(s.operands[owner])
 }
 
 // Serve answers requests in place.
@@ -74,15 +81,7 @@ func (s *Slice) Serve(requests []fabric.Request) {
 			s.prefetch(requests, i)
 		}
 		r := &requests[i]
-		if r.Kind == fabric.Read {
-			s.counters[stats.LLCReads]++
-		} else {
-			s.counters[stats.LLCWrites]++
-		}
-		r.Level = stats.LLC
-		if !s.alwaysHit {
-			s.access(r)
-		}
+		s.access(r)
 		if r.Kind == fabric.Atomic {
 			s.update(r)
 		}
@@ -90,11 +89,22 @@ func (s *Slice) Serve(requests []fabric.Request) {
 	}
 }
 
+// Touch changes the contents as serving the requests would, but takes no time. It adds to counters of the caller's.
+func (s *Slice) Touch(requests []fabric.Request, counters *stats.Counters) {
+	for i := range requests {
+		if i%batch == 0 {
+			s.prefetch(requests, i)
+		}
+		s.Access(s.interleave.Local(requests[i].Line), requests[i].Kind, counters)
+	}
+}
+
 // update passes an atomic through its channel's unit, which takes the operands one after another.
 func (s *Slice) update(r *fabric.Request) {
 	channel, cost := s.stack.Channel(s.interleave.Local(r.Line)), int32(r.Dwords)*s.dwordPicos
-	s.operands[channel] += int64(r.Dwords)
-	s.counters[stats.AtomicDwords] = max(s.counters[stats.AtomicDwords], s.operands[channel])
+	operands, busiest := &s.operands[r.Owner][channel], &s.counters.Of(r.Owner)[stats.AtomicDwords]
+	*operands += int64(r.Dwords)
+	*busiest = max(*busiest, *operands)
 	r.Time = s.atomics.Reserve(channel, r.Time, cost) + int64(cost)
 }
 
@@ -111,18 +121,13 @@ func (s *Slice) prefetch(requests []fabric.Request, at int) {
 
 func (s *Slice) access(r *fabric.Request) {
 	local, at := s.interleave.Local(r.Line), r.Time
-	set, missed, victim := s.hold(local, r.Kind != fabric.Read)
+	set, fetch, victim := s.Access(local, r.Kind, s.counters.Of(r.Owner))
 	recent := &s.fills[uint(set)%uint(len(s.fills))]
-	if missed {
-		s.counters[stats.LLCMisses]++
-	}
-	if missed && r.Kind != fabric.Write {
-		s.counters[stats.HBMReads]++
+	if r.Level = stats.LLC; fetch {
 		r.Level = stats.HBM
 		*recent = fill{local, s.stack.Access(local, at, false)}
 	}
 	if victim != 0 {
-		s.counters[stats.HBMWrites]++
 		if done := s.stack.Access(s.hash.Join(set, victim), at, true); done-at > s.writeBuffer {
 			s.lastWrite = max(s.lastWrite, done)
 		}
@@ -132,42 +137,16 @@ func (s *Slice) access(r *fabric.Request) {
 	}
 }
 
-// hold brings a line in. If that replaces a dirty line, victim is its tag, and otherwise 0.
-func (s *Slice) hold(local uint64, written bool) (set int, missed bool, victim uint32) {
-	set, tag := s.hash.Split(local)
-	slot, previous := s.tags.Access(set, tag)
-	dirty, bit := s.tags.Marks(set), uint64(1)<<((slot-set*s.ways)&63)
-	if missed = previous != tag; missed && *dirty&bit != 0 {
-		*dirty, victim = *dirty&^bit, previous
-		s.dirty--
-	}
-	if written && *dirty&bit == 0 {
-		*dirty |= bit
-		s.dirty++
-	}
-	return set, missed, victim
-}
-
-// Dirty returns the number of lines that await writing to HBM.
-func (s *Slice) Dirty() int64 { return s.dirty }
-
 // WritesFrom returns the time before which the slice has no room for further writes.
 func (s *Slice) WritesFrom() int64 { return s.lastWrite - s.writeBuffer }
 
 // Forget promises that no request will be earlier than a time.
 func (s *Slice) Forget(before int64) { s.earliest = before }
 
-// Restart prepares for a launch, whose time starts at zero. The contents stay.
+// Restart sets the time of an idle slice to zero. The contents stay.
 func (s *Slice) Restart() {
 	s.stack.Restart()
 	s.atomics.Reset()
-	clear(s.operands)
 	clear(s.fills[:])
 	s.lastWrite, s.earliest = 0, 0
-}
-
-// Clear empties the slice between launches.
-func (s *Slice) Clear() {
-	s.tags.Clear()
-	s.dirty = 0
 }

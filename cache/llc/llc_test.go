@@ -18,9 +18,9 @@ func newSlice(t *testing.T) (d *device.Device, counters *stats.Counters, serve f
 	t.Helper()
 	d, err := device.Load("mi300x")
 	require.NoError(t, err)
-	d.HBM.Stacks, d.LLC.Bytes, d.HBM.RefreshNS, counters = 1, 128*sliceLines, 0, &stats.Counters{}
-	slice := llc.New(d, counters, false)
-	return d, counters, func(line uint64, at int64, kind fabric.Kind) fabric.Request {
+	d.HBM.Stacks, d.LLC.Bytes, d.HBM.RefreshNS = 1, 128*sliceLines, 0
+	slice := llc.New(d, false)
+	return d, slice.Counters(0), func(line uint64, at int64, kind fabric.Kind) fabric.Request {
 		requests := []fabric.Request{{Line: line, Time: at, Kind: kind}}
 		slice.Serve(requests)
 		return requests[0]
@@ -53,15 +53,15 @@ func TestEveryDirtiedLineIsHeldOrHasReachedHBM(t *testing.T) {
 	d, err := device.Load("mi300x")
 	require.NoError(t, err)
 	d.HBM.Stacks, d.LLC.Bytes = 1, 128*sliceLines
-	var counters stats.Counters
-	slice := llc.New(d, &counters, false)
+	slice := llc.New(d, false)
+	counters := slice.Counters(0)
 	const lines = 3 * sliceLines
 	for line := range uint64(lines) {
 		requests := []fabric.Request{{Line: line, Kind: fabric.Write}, {Line: line, Kind: fabric.Write}, {Line: lines + line}}
 		if line%2 == 0 {
 			slice.Serve(requests)
 		} else {
-			slice.Warm(requests, &counters)
+			slice.Touch(requests, counters)
 		}
 		require.EqualValues(t, line+1, slice.Dirty()+counters[stats.HBMWrites])
 	}

@@ -1,10 +1,12 @@
 package engine
 
 import (
-	"cmp"
+	"context"
+	"slices"
 
-	"github.com/cdnasim/cdnasim/cu"
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/xcd"
 )
 
 // Waves are watched for watchCycles, after firstWatch cycles in which none has ended, and then at growing intervals.
@@ -26,41 +28,45 @@ type watchdog struct {
 
 func newWatchdog() watchdog { return watchdog{due: firstWatch} }
 
-// watch stops a launch that is deadlocked or past its cycle limit.
-func (r *run) watch(memoryChanged bool) error {
-	r.disturbed = r.disturbed || memoryChanged
-	if r.now > r.MaxCycles {
-		wave, _ := r.stuck()
-		if wave != nil {
-			return &Stopped{Fault: wave, Limit: true}
+// watch stops the launches that are deadlocked or past their cycle limits, or that are bound to pass them.
+func (m *Machine) watch(ctx context.Context, memoryChanged bool) {
+	m.disturbed = m.disturbed || memoryChanged
+	for _, l := range m.launches {
+		if m.now > l.limit {
+			l.stopAtWave(kernel.CycleLimit)
 		}
 	}
-	if r.now < r.due {
-		return nil
+	if m.now < m.due {
+		return
 	}
-	waves := r.total()[stats.Waves]
-	quiet, period := waves == r.waves, 0
-	if r.watching && quiet && !r.disturbed {
-		if wave, spinning := r.stuck(); spinning && wave != nil {
-			return &Stopped{Fault: wave}
+	waves := m.total()[stats.Waves]
+	quiet, period := waves == m.waves, 0
+	deadlocked := m.watching && quiet && !m.disturbed && !slices.ContainsFunc(m.dies, func(die *xcd.Die) bool { return !die.Spinning() })
+	for _, l := range m.launches {
+		if deadlocked {
+			l.stopAtWave(kernel.Deadlock)
+		} else if m.watching && quiet {
+			l.stopIfEndless(ctx)
 		}
 	}
-	r.waves, r.disturbed, r.watching, r.due = waves, false, quiet && !r.watching, r.now+max(r.now/2, firstWatch)
-	if r.watching {
-		r.period++
-		period, r.due = r.period, r.now+watchCycles
+	m.waves, m.disturbed, m.watching, m.due = waves, false, quiet && !m.watching, m.now+max(m.now/2, firstWatch)
+	if m.watching {
+		m.period++
+		period, m.due = m.period, m.now+watchCycles
 	}
-	for _, die := range r.dies {
+	for _, die := range m.dies {
 		die.Watch = period
 	}
-	return nil
 }
 
-func (r *run) stuck() (example *cu.Fault, spinning bool) {
-	spinning = true
-	for _, die := range r.dies {
-		wave, spins := die.Stuck()
-		example, spinning = cmp.Or(example, wave), spinning && spins
+// stopAtWave stops the launch with a fault that names one of its resident waves, if it has any.
+func (l *Launch) stopAtWave(kind kernel.FaultKind) {
+	for i, die := range l.machine.dies {
+		if wave := die.Stuck(l.Parts[i], kind); wave != nil {
+			l.Stop(wave)
+			return
+		}
 	}
-	return example, spinning
 }
+
+func (l *Launch) stopIfEndless(context.Context) {}

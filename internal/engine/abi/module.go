@@ -38,3 +38,14 @@ func LoadModule(mem *hbm.Memory, obj *hsaco.Object) (*Module, error) {
 	}
 	return m, nil
 }
+
+// Handle lets a public type hold a Module without showing it to programs outside this module. The type embeds it.
+type Handle struct{ loaded *Module }
+
+// Handle returns a handle of the module.
+func (m *Module) Handle() Handle { return Handle{m} }
+
+func (h Handle) module() *Module { return h.loaded }
+
+// ModuleOf returns the module of a value that embeds a Handle.
+func ModuleOf(holder interface{ module() *Module }) *Module { return holder.module() }

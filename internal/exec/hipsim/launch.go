@@ -3,7 +3,6 @@ package hipsim
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/cdnasim/cdnasim/check"
 	"github.com/cdnasim/cdnasim/device"
@@ -175,7 +174,7 @@ func (s *session) dispatch(f *function, d gpu.Dispatch) error {
 
 // check runs the launch on a private copy of what it writes, so the program's values are not affected.
 func (s *session) check(f *function, d gpu.Dispatch) error {
-	checked, err := check.Dispatch(s.ctx, s.dev, s.gpu.Memory(), f.module.loaded.Loaded(), f.kernel, abi.Config(d), check.Options{})
+	checked, err := check.Dispatch(s.ctx, s.dev, s.gpu.Memory(), abi.ModuleOf(f.module.loaded), f.kernel, abi.Config(d), check.Options{})
 	if err == nil {
 		s.server.noteCheck(checked)
 	}
@@ -189,9 +188,6 @@ func (s *session) launchFailed(l *launch.Launch, err error) error {
 		return failure(hip.NotSupported, "%s cannot be simulated: %v", l.Name, err)
 	}
 	s.client.print(fault.Output)
-	if at, ok := l.Position(fault.PC); ok {
-		fault.Source = fmt.Sprintf("%s:%d", at.File, at.Line)
-	}
 	status := hip.IllegalAddress
 	if fault.Kind != gpu.MemoryFault {
 		status = hip.LaunchFailure

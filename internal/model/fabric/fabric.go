@@ -11,7 +11,8 @@ type Time = int64
 
 // Clock converts between shader cycles and picoseconds. It changes only between quanta.
 type Clock struct {
-	// A launch counts from zero. EarlierCycles and EarlierPicos passed before it, and show in the clocks that kernels read.
+	// Time counts from zero whenever an idle GPU starts a launch. EarlierCycles and EarlierPicos passed before that, and show
+	// in the clocks that kernels read.
 	EarlierCycles, EarlierPicos int64
 	cycle, picos                int64
 	// period and rate are ps per cycle and cycles per ps in fixed point, which spares a division.
@@ -64,6 +65,7 @@ type Request struct {
 	Level stats.Level
 	// Dwords counts the operands of an Atomic.
 	Dwords uint8
+	Owner  stats.Owner
 }
 
 // MaxStacks bounds the number of HBM stacks.

@@ -85,11 +85,13 @@ const Mask = 63
 
 var _ = Counters{}[count-1]
 
-// Add adds other to c.
+// Add adds other to c. AtomicDwords is that of the busiest channel, so it takes the larger.
 func (c *Counters) Add(other *Counters) {
+	busiest := max(c[AtomicDwords], other[AtomicDwords])
 	for i, n := range other {
 		c[i] += n
 	}
+	c[AtomicDwords] = busiest
 }
 
 // Instructions returns the number of wave instructions.
@@ -100,3 +102,15 @@ func (c *Counters) Instructions() int64 {
 	}
 	return total
 }
+
+// MaxLaunches is the most launches that can be in flight at once.
+const MaxLaunches = 32
+
+// Owner numbers a launch in flight. Each request carries its launch's number, so that shared caches can count for it.
+type Owner uint8
+
+// ByOwner holds the counts of one cache for each launch in flight.
+type ByOwner [MaxLaunches]Counters
+
+// Of returns a launch's counters.
+func (b *ByOwner) Of(owner Owner) *Counters { return &b[owner%MaxLaunches] }

@@ -20,7 +20,7 @@ type Profile struct {
 	ConflictCycles, SetConflictCycles int64
 	Lines, Bytes                      int64
 	Served                            [HBM + 1]int64
-	// ActiveLanes of SeenLanes were on. They are only ever divided, so extrapolation leaves them alone.
+	// ActiveLanes of SeenLanes were on. Only their ratio means anything.
 	ActiveLanes, SeenLanes int64
 }
 

@@ -9,7 +9,6 @@ import (
 	"encoding/binary"
 
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/engine/hostcall"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 )
 
@@ -19,8 +18,8 @@ type line = [lineBytes]byte
 
 // Buffer is one die's view of memory. It implements memop.Memory.
 type Buffer struct {
-	// Host, if set, answers as soon as a ring of its doorbell is committed.
-	Host *hostcall.Host
+	// AfterAtomic, if set, is called as soon as an atomic is committed. That lets the host answer a kernel that rings its doorbell.
+	AfterAtomic func(addr uint64) error
 
 	memory *hbm.Memory
 	// written indexes lines, the die's copies of what it has written to. filter has a bit set for
@@ -126,8 +125,8 @@ func (b *Buffer) Commit() (changed bool, err error) {
 			err, data = b.memory.Write(e.addr, data[:e.length]), data[e.length:]
 		} else {
 			differs, err = b.apply(&updates[0])
-			if updates = updates[1:]; err == nil && b.Host.RingsAt(e.addr) {
-				err = b.Host.Serve(b.memory)
+			if updates = updates[1:]; err == nil && b.AfterAtomic != nil {
+				err = b.AfterAtomic(e.addr)
 			}
 		}
 		if err != nil {

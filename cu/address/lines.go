@@ -1,0 +1,53 @@
+package address
+
+import "github.com/cdnasim/cdnasim/cache"
+
+// Line is one cache line of an access: its number, then how many of its bytes are touched, then in which halves.
+type Line uint64
+
+const (
+	numberShift = 10
+	// lineMask keeps the address bits that tell device memory apart, and the next one stands for scratch.
+	lineMask = 1<<(40-cache.LineShift) - 1
+)
+
+// Number returns the line's number, by which the caches know it.
+func (l Line) Number() uint64 { return uint64(l >> numberShift) }
+
+// Bytes returns how many of the line's bytes the access touches.
+func (l Line) Bytes() int { return int(l >> 2 & 0xff) }
+
+// Halves has a bit for each half of the line that the access touches.
+func (l Line) Halves() uint8 { return uint8(l & 3) }
+
+// LineOf returns the line of an address, with none of its bytes touched.
+func LineOf(addr uint64) Line {
+	return Line(addr>>cache.LineShift&lineMask|addr/scratchBase*(lineMask+1)) << numberShift
+}
+
+// AppendLines adds the lines of a pattern that has moved by shift bytes.
+func (p *Pattern) AppendLines(lines []Line, shift uint64) []Line {
+	const half = cache.LineBytes / 2
+	previous := ^uint64(0)
+	for _, r := range p.runs {
+		at, end := r.start()+shift, r.end()+shift
+		if (at|end)%cache.LineBytes == 0 {
+			for whole := LineOf(at) | cache.LineBytes<<2 | 3; at < end; at, whole = at+cache.LineBytes, whole+1<<numberShift {
+				lines = append(lines, whole)
+			}
+		}
+		for at < end {
+			line := at >> cache.LineShift
+			stop := min(end, (line+1)<<cache.LineShift)
+			covered := Line(stop-at) << 2
+			halves := Line(1<<(at/half&1) | 1<<((stop-1)/half&1))
+			if line == previous {
+				lines[len(lines)-1] = (lines[len(lines)-1] + covered) | halves
+			} else {
+				lines = append(lines, LineOf(at)|covered|halves)
+			}
+			at, previous = stop, line
+		}
+	}
+	return lines
+}

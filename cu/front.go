@@ -1,0 +1,48 @@
+package cu
+
+import (
+	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
+)
+
+const (
+	scalarLineBytes = 64
+	scalarWays      = 16
+	codeWays        = 8
+)
+
+// frontCaches are the instruction cache and the scalar cache, which two compute units share.
+type frontCaches struct {
+	code, data         cache.Array
+	codeSets, dataSets uint64
+	// filled is when the line in each slot of data passed L2.
+	filled []fabric.Time
+}
+
+func newFrontCaches(d *device.Device) *frontCaches {
+	dataSets, codeSets := d.Scalar.Bytes/scalarLineBytes/scalarWays, d.ICache.Bytes/kernel.CodeLineBytes/codeWays
+	return &frontCaches{
+		data: cache.NewArray(dataSets, scalarWays), dataSets: uint64(dataSets), filled: make([]fabric.Time, dataSets*scalarWays),
+		codeSets: uint64(codeSets),
+	}
+}
+
+// beginLaunch leaves the caches as a launch finds them: scalar data is invalidated, but the start of the code is there.
+// Only kernels that do not fit the instruction cache look their code up in it.
+func (f *frontCaches) beginLaunch(k *kernel.Kernel) {
+	if f.data.Clear(); !k.Fetches {
+		return
+	}
+	f.code = cache.NewArray(int(f.codeSets), codeWays)
+	for offset := 0; offset < k.Device.ICache.Bytes; offset += kernel.CodeLineBytes {
+		f.holdsCode(k.Address(k.Entry()) + uint64(offset))
+	}
+}
+
+func (f *frontCaches) holdsCode(pc uint64) bool {
+	tag := uint32(pc/kernel.CodeLineBytes) | 1<<31
+	_, previous := f.code.Access(int(pc/kernel.CodeLineBytes&(f.codeSets-1)), tag)
+	return previous == tag
+}

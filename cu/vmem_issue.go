@@ -1,0 +1,95 @@
+package cu
+
+import (
+	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/cu/address"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/lds"
+	"github.com/cdnasim/cdnasim/simd"
+	"github.com/cdnasim/cdnasim/simd/wave"
+)
+
+// A vector memory instruction goes through three files. This one issues it and queues its cache lines,
+// vmem_path.go sends those through L1 to L2, and vmem_return.go takes in the answers and tells the wave.
+
+// issueVector issues a buffer, global, scratch or flat instruction.
+func (c *CU) issueVector(w *residentWave, t int64) {
+	l, o, m, v := w.launch, w.op, w.op.Mem, &c.vmem
+	p, shift, ok := l.Vector(&w.Wave, m)
+	var inLDS lds.BankCost
+	if ok && m.Space == memop.Flat && l.Access.LDS != 0 {
+		inLDS = l.LocatedBankCost(m)
+	}
+	if !ok || m.Needed && !c.execute(w, m) {
+		w.suspend()
+		return
+	}
+	c.issue(w, o)
+	if inLDS.Cycles > 0 {
+		c.useLDS(w, inLDS.Cycles, inLDS.Conflicts, t)
+	}
+	if m.Invalidates {
+		c.advancePath()
+		v.l1.Clear()
+	}
+	first := len(v.lines)
+	v.lines = p.AppendLines(v.lines, shift)
+	if l.observed || c.die.Ideal.Coalescing {
+		c.reviewLines(w, p, first)
+	}
+	c.prefetchNextLines()
+	if m.ToLDS {
+		l.Counters[stats.LDSBytes] += int64(m.Bytes * wave.Lanes)
+	}
+	w.vmUnknown++
+	next := transfer{wave: w, op: o, issued: t, lines: int32(len(v.lines) - first), cycles: p.Cycles, dataCycles: p.DataCycles, event: w.log.last}
+	if m.Action == memop.Atomic && next.lines > 0 {
+		next.dwordsPerLine = uint8((p.Lanes*int32(m.Bytes/4) + next.lines/2) / next.lines)
+	}
+	w.ticket = v.enqueue(next)
+	// The path's work is put off until something depends on it, which gives the prefetches time.
+	if !v.hasStarted(w.ticket) {
+		c.advancePath()
+	}
+	if until := t + m.Hold; until > w.ready {
+		c.stall(w, until, stats.StallVMEMIssue)
+	}
+	if v.hasStarted(w.ticket) {
+		c.leaveQueue(w)
+	} else {
+		c.queued = append(c.queued, w)
+		c.park(w)
+	}
+}
+
+// leaveQueue lets a wave go on once its instruction has found a place in the path's queue.
+func (c *CU) leaveQueue(w *residentWave) {
+	if until := simd.NextSlot(c.vmem.startOf(w.ticket)); until > w.ready {
+		c.stall(w, until, stats.StallVMEMIssue)
+	}
+	c.advance(w, w.op.Next)
+}
+
+// reviewLines profiles the lines of an access, and drops those that perfect coalescing would not need.
+func (c *CU) reviewLines(w *residentWave, p *address.Pattern, first int) {
+	v, bytes := &c.vmem, 0
+	for _, t := range v.lines[first:] {
+		bytes += t.Bytes()
+	}
+	if c.die.Ideal.Coalescing {
+		v.lines = v.lines[:first+(bytes+cache.LineBytes-1)/cache.LineBytes]
+	}
+	if profile := w.launch.Profile; profile != nil {
+		profile[w.op.Index].Lines += int64(len(v.lines) - first)
+		profile[w.op.Index].Bytes += int64(bytes)
+		profile[w.op.Index].SetConflictCycles += int64(p.Conflicts)
+	}
+}
+
+// enqueue returns the number of the instruction that must start before this one has a place in the queue.
+func (v *vectorPath) enqueue(t transfer) uint32 {
+	v.queue = append(v.queue, t)
+	v.enqueued++
+	return v.enqueued - 1 - v.depth
+}

@@ -1,0 +1,200 @@
+package cu
+
+import (
+	"math/bits"
+
+	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/cache/l1"
+	"github.com/cdnasim/cdnasim/cache/l2"
+	"github.com/cdnasim/cdnasim/cu/address"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
+)
+
+// vectorPath is a compute unit's way to memory: a queue, the address unit, L1, and a link to L2.
+// Instructions go through it in order, and loads return in order.
+type vectorPath struct {
+	// queue[retired:started] wait for their data, and queue[started:] for the address unit.
+	// lines[looked:] are their lines that have yet to be looked up.
+	queue              []transfer
+	lines              []address.Line
+	retired, started   int
+	looked, prefetched int
+	// The address unit is at time now. If begun is set, it stopped in the middle of queue[started].
+	now   int64
+	begun bool
+	// stoppedAt is the horizon before which the path has found that it cannot go on.
+	stoppedAt int64
+	// linkFree and returnFree are when the link to L2 and the way back to the registers are free.
+	linkFree, returnFree int64
+	// inFlight is a ring with the time at which each of the last requests to L2 gives up its place.
+	inFlight []fabric.Time
+	oldest   int
+	credits  credits
+	awaited  []awaitedLine
+	l1       l1.Cache
+
+	hitLatency, missLatency, ackLatency int64
+	// The queue holds depth instructions. enqueued counts those that have entered it, and begins those that have left it.
+	depth, enqueued, enqueuedBefore, begins uint32
+	// starts holds when each of the last instructions entered the address unit.
+	starts [128]int64
+}
+
+// transfer is one instruction on the path.
+type transfer struct {
+	wave *residentWave
+	op   *kernel.Op
+	// done is the latest known completion of its lines, and unanswered counts the others.
+	issued, done       int64
+	lines, unanswered  int32
+	cycles, dataCycles int32
+	event              int32
+	// dwordsPerLine is the mean for an atomic, whose lanes count even where they share an address.
+	dwordsPerLine uint8
+}
+
+// awaitedLine is a request that holds a ticket.
+type awaitedLine struct {
+	ticket          fabric.Time
+	transfer, place int32
+	missed          bool
+}
+
+func newVectorPath(die *Die) vectorPath {
+	d := die.Device
+	places, requests := d.L1.LinesInFlight, d.L1.RequestsInFlight
+	if die.Ideal.LoadsInFlight {
+		places, requests = 1<<13, 1<<13
+	}
+	return vectorPath{
+		inFlight: make([]fabric.Time, places), credits: credits{free: int32(requests)}, l1: l1.New(d), depth: uint32(d.L1.Queue),
+		hitLatency: int64(d.L1.LatencyCycles) - lead, missLatency: int64(d.L2.LatencyCycles) - lead, ackLatency: int64(d.L2.StoreCycles) - lead,
+	}
+}
+
+func (v *vectorPath) busy() bool { return v.retired < len(v.queue) }
+
+func (v *vectorPath) hasStarted(number uint32) bool { return int32(v.begins-number) > 0 }
+
+func (v *vectorPath) startOf(number uint32) int64 { return v.starts[number%uint32(len(v.starts))] }
+
+// advancePath works through the queue until it reaches the horizon or needs an answer that has not come.
+func (c *CU) advancePath() {
+	v := &c.vmem
+	if v.stoppedAt == c.horizon {
+		return
+	}
+	for v.started < len(v.queue) {
+		t := &v.queue[v.started]
+		if !v.begun {
+			if v.now = max(v.now, t.issued); v.now >= c.horizon {
+				break
+			}
+			v.starts[v.begins%uint32(len(v.starts))] = v.now
+			v.begins++
+			v.begun = true
+			c.prefetchNextLines()
+		}
+		if !c.lookUp(t) {
+			break
+		}
+		v.now = max(v.now, v.startOf(v.begins-1)+int64(t.cycles))
+		t.done = max(t.done, v.now-1+v.hitLatency)
+		t.wave.launch.Counters[stats.VMEMCycles] += int64(t.cycles)
+		v.started, v.begun = v.started+1, false
+	}
+	if v.started < len(v.queue) {
+		v.stoppedAt = c.horizon
+	}
+	c.retire()
+}
+
+// lookUp sends an instruction's remaining lines through L1, and reports whether it got to the end.
+func (c *CU) lookUp(t *transfer) bool {
+	v, m := &c.vmem, t.op.Mem
+	v.credits.catchUp(v.now)
+	for ; t.lines > 0; t.lines-- {
+		// Without a free place the path stands still, even for a line that would hit.
+		place := v.inFlight[v.oldest]
+		if place < 0 || place >= c.horizon {
+			return false
+		}
+		var ok bool
+		if v.now, ok = v.credits.wait(max(v.now, place), c.horizon); !ok {
+			return false
+		}
+		if line := v.lines[v.looked]; m.Action == memop.Load {
+			c.load(t, line)
+		} else {
+			c.store(t, line)
+		}
+		v.looked++
+	}
+	return true
+}
+
+// load looks one line up in L1, and asks L2 for it on a miss.
+func (c *CU) load(t *transfer, line address.Line) {
+	v, l := &c.vmem, t.wave.launch
+	l.Counters[stats.L1ReadBytes] += int64(line.Bytes())
+	if c.die.Ideal.L1 || !t.op.Mem.Bypass && v.l1.Load(line.Number()) {
+		l.Counters[stats.L1Hits]++
+		l.observeLevel(t.op, stats.L1)
+		return
+	}
+	l.Counters[stats.L1Misses]++
+	ready, missed := c.die.L2.Read(line.Number(), v.send(2), l.Owner)
+	if !missed {
+		l.observeLevel(t.op, stats.L2)
+	}
+	v.await(t, ready, v.missLatency, missed)
+}
+
+// store sends one line of a store or an atomic through to L2.
+func (c *CU) store(t *transfer, line address.Line) {
+	v, l, halves := &c.vmem, t.wave.launch, bits.OnesCount8(line.Halves())
+	l.Counters[stats.L1Writes]++
+	l.Counters[stats.L1WriteBytes] += int64(line.Bytes())
+	// An old value is known only once the dies have met, so even a perfect L1 cannot supply it.
+	if c.die.Ideal.L1 && !t.op.Mem.Returns {
+		return
+	}
+	atomic := t.op.Mem.Action == memop.Atomic
+	if atomic || line.Bytes() < halves*cache.LineBytes/2 {
+		v.l1.Invalidate(line.Number())
+	}
+	r := l2.Request{Kind: fabric.Write, Halves: line.Halves(), Bytes: uint8(line.Bytes()), Owner: l.Owner}
+	if at := v.send(int32(halves)); atomic {
+		r.Kind = fabric.Atomic
+		v.await(t, c.die.L2.Atomic(line.Number(), r, t.dwordsPerLine, at), v.missLatency, false)
+	} else {
+		v.await(t, c.die.L2.Write(line.Number(), r, at), v.ackLatency, false)
+	}
+}
+
+// send takes the link to L2 for some halves of a line, and returns when.
+func (v *vectorPath) send(halves int32) int64 {
+	at := max(v.now, v.linkFree)
+	v.linkFree = at + int64(v.l1.TransferCycles(halves))
+	return at
+}
+
+// await gives a request to L2 the oldest place, which it keeps until its answer is back at L1.
+func (v *vectorPath) await(t *transfer, ready fabric.Time, latency int64, missed bool) {
+	v.credits.free--
+	if ready < 0 {
+		t.unanswered++
+		v.awaited = append(v.awaited, awaitedLine{ready, int32(v.started), int32(v.oldest), missed})
+		v.inFlight[v.oldest] = ready
+	} else {
+		t.done = max(t.done, ready+latency)
+		v.inFlight[v.oldest] = max(ready+latency-v.hitLatency, 0)
+		v.credits.giveBack(v.inFlight[v.oldest])
+	}
+	if v.oldest++; v.oldest == len(v.inFlight) {
+		v.oldest = 0
+	}
+}

@@ -1,0 +1,167 @@
+package cu
+
+import (
+	"slices"
+
+	"github.com/cdnasim/cdnasim/cu/address"
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
+	"github.com/cdnasim/cdnasim/internal/model/program"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/simd"
+)
+
+// workgroup is a resident workgroup.
+type workgroup struct {
+	launch *Launch
+	// live counts the waves that have not ended, and waiting holds those that are at the barrier.
+	live        int
+	waiting     []*residentWave
+	lastArrival int64
+	end         int64
+	// span is the workgroup's entry in the trace, or -1.
+	span int32
+	lds  []byte
+}
+
+// Start places a workgroup that fits at a time, which is no earlier than that of the last one. Its first wave
+// starts after the turnover, and the others follow at an interval.
+func (c *CU) Start(l *Launch, id, at int64, interval float64) {
+	k := l.Kernel
+	start := simd.NextSlot(at + int64(k.Device.Dispatch.TurnoverCycles))
+	if c.serial == 0 {
+		// Small launches leave most units unused, and need not pay for setting their paths up.
+		c.vmem = newVectorPath(c.die)
+	}
+	order := c.reserveGroup(&k.Occupancy.Allocation, at, int(c.serial%device.SIMDs))
+	g := c.newGroup(l)
+	g.live, g.lastArrival, g.end, g.span = k.WavesPerGroup, 0, 0, l.observeStart(c, id, start)
+	var waves [16]*residentWave
+	for i := range g.live {
+		waves[i] = c.takeSlot(l, order[i%device.SIMDs])
+	}
+	for i, w := range waves[:g.live] {
+		// The wait counters hold only times that have passed, so they carry over from the slot's last wave.
+		w.start = simd.NextSlot(start + int64(float64(i)*interval))
+		w.ready, w.op, w.group, w.rank, w.trips = w.start, k.Entry(), g, simd.NewRank(c.serial), 0
+		w.spin, w.log = spinWatch{loop: -1}, issueLog{last: -1}
+		c.serial++
+		l.Unit.Start(&w.Wave, id, i, g.lds)
+		c.rejoin(w)
+	}
+	l.groups, l.Start = l.groups+1, min(l.Start, start)
+	use := &l.units[c.index]
+	if use.groups++; use.groups == 1 {
+		use.counted, c.launches = max(use.counted, start), append(c.launches, l)
+	}
+}
+
+// newGroup uses the storage of an earlier workgroup of the launch where it can.
+func (c *CU) newGroup(l *Launch) *workgroup {
+	for len(c.spareGroups) > 0 {
+		g := c.spareGroups[len(c.spareGroups)-1]
+		if c.spareGroups = c.spareGroups[:len(c.spareGroups)-1]; g.launch == l {
+			clear(g.lds)
+			return g
+		}
+	}
+	return &workgroup{launch: l, lds: l.NewLDS()}
+}
+
+// takeSlot reserves a slot of a SIMD, and returns storage for its wave.
+func (c *CU) takeSlot(l *Launch, index int) *residentWave {
+	d, s := c.die.Device, &c.simds[index]
+	slot := c.simdFree[index].reserveWave(&l.Kernel.Occupancy)
+	if s.slots == nil {
+		s.slots = make([]*residentWave, d.CU.WaveSlots)
+	}
+	if w := s.slots[slot]; w != nil && w.launch == l {
+		hostcpu.PrefetchValue(w)
+		return w
+	}
+	w := &residentWave{launch: l, simd: uint8(index), slot: slot, Wave: l.NewWave()}
+	w.Place(d, address.Place{Die: c.die.Index, CU: c.index, SIMD: index, Slot: int(slot), Owner: l.Owner}, l.Kernel.ScratchBytes)
+	s.slots[slot] = w
+	return w
+}
+
+// endWave frees a wave's slot and registers, at the time when its memory operations have drained.
+func (c *CU) endWave(s *simdUnit, w *residentWave) {
+	l, g, end := w.launch, w.group, w.ready
+	w.group, w.ready, w.away, s.unsorted = nil, Never, true, true
+	l.Counters[stats.Waves]++
+	l.Counters[stats.WaveCycles] += end - w.start
+	l.End, g.end = max(l.End, end), max(g.end, end)
+	c.releaseWave(w.simd, w.slot, &l.Kernel.Occupancy.Allocation, end)
+	if g.live--; g.live == 0 {
+		c.endGroup(g)
+	} else {
+		g.lastArrival = max(g.lastArrival, end)
+		c.openBarrier(g)
+	}
+}
+
+func (c *CU) endGroup(g *workgroup) {
+	l := g.launch
+	l.Counters[stats.Workgroups]++
+	l.occupy(c.index, g.end)
+	l.observeEnd(g)
+	l.groups--
+	if l.units[c.index].groups--; l.units[c.index].groups == 0 {
+		c.launches = slices.DeleteFunc(c.launches, func(other *Launch) bool { return other == l })
+	}
+	c.releaseGroup(&l.Kernel.Occupancy.Allocation, g.end)
+	c.spareGroups = append(c.spareGroups, g)
+}
+
+// waves yields the resident waves.
+func (c *CU) waves(yield func(*residentWave) bool) {
+	for i := range c.simds {
+		for _, w := range c.simds[i].slots {
+			if w != nil && w.group != nil && !yield(w) {
+				return
+			}
+		}
+	}
+}
+
+// Wave shows a resident wave between two quanta.
+type Wave struct {
+	*address.Wave
+	// Next is the first instruction that the wave has not issued.
+	Next *kernel.Op
+	// Trips counts the backward branches that it has taken, and Live the waves of its workgroup that have not ended.
+	Trips int64
+	Live  int
+}
+
+// AppendWaves adds a launch's resident waves to a list.
+func (c *CU) AppendWaves(list []Wave, l *Launch) []Wave {
+	for w := range c.waves {
+		if w.launch != l {
+			continue
+		}
+		next := w.op
+		if slices.Contains(w.group.waiting, w) || slices.Contains(c.queued, w) {
+			next = next.Next
+		}
+		list = append(list, Wave{Wave: &w.Wave, Next: next, Trips: w.trips, Live: w.group.live})
+	}
+	return list
+}
+
+// Kill has each of a launch's waves end as soon as its memory operations have drained, as if it stood at s_endpgm.
+func (c *CU) Kill(l *Launch) {
+	for w := range c.waves {
+		if w.launch != l {
+			continue
+		}
+		end := &kernel.Op{Class: program.End, Index: w.op.Index}
+		end.Next, w.op = end, end
+		if faulted := w.ready == Never && !w.away && !slices.Contains(w.group.waiting, w); faulted {
+			w.ready = simd.NextSlot(max(w.since, c.horizon))
+			c.schedule(w)
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package gpu
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cdnasim/cdnasim/internal/engine"
+	"github.com/cdnasim/cdnasim/internal/engine/abi"
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
+	"github.com/cdnasim/cdnasim/internal/sampling"
+	"github.com/cdnasim/cdnasim/isa/hsaco"
+	"github.com/cdnasim/cdnasim/launch"
+)
+
+// Pending is a launch that has been started on a GPU.
+type Pending struct {
+	module *Module
+	kernel *hsaco.Kernel
+	config abi.Config
+	// description, if set, is the launch that was bound, and buffers holds the addresses of its arguments.
+	description *launch.Launch
+	buffers     []uint64
+	attempt
+
+	waited bool
+	result *Result
+	err    error
+}
+
+// attempt is a launch on one machine. Computing values puts the launch on a new machine, as another attempt.
+type attempt struct {
+	dispatch *abi.Dispatch
+	launch   *engine.Launch
+}
+
+// Start puts a kernel of a module in flight, beside any launches that already are, as another stream would.
+// Simulated time passes only in Wait, so launches that are started with no Wait in between start together.
+// Up to 32 can be in flight. A launch is extrapolated only if it has the GPU to itself.
+func (g *GPU) Start(m *Module, k *hsaco.Kernel, d Dispatch) (*Pending, error) {
+	if m == nil || m.gpu != g || !slices.Contains(abi.ModuleOf(m).Object.Kernels, k) {
+		return nil, errors.New("the kernel is not from a module of this GPU: Load its code object first")
+	}
+	p := &Pending{module: m, kernel: k, config: abi.Config{Grid: d.Grid, Block: d.Block, LDS: d.LDS, Args: bytes.Clone(d.Args), Stack: d.Stack}}
+	if err := g.do(p.start); err != nil {
+		return nil, err
+	}
+	g.pending = append(g.pending, p)
+	return p, nil
+}
+
+func (p *Pending) start(machine *engine.Machine) error {
+	p.attempt = attempt{}
+	dispatch, err := abi.NewDispatch(machine.Memory, abi.ModuleOf(p.module), p.kernel, p.config)
+	if err != nil {
+		return err
+	}
+	k, err := p.module.gpu.compile(p.module, p.kernel, dispatch)
+	if err == nil {
+		p.launch, err = machine.Start(k, dispatch.Host)
+	}
+	if p.dispatch = dispatch; err != nil {
+		dispatch.Release()
+	}
+	return err
+}
+
+// Wait simulates the GPU until the launch has ended; the other launches in flight go on for as long.
+// Its errors are those of Dispatch, and concern this launch alone. Another call gives the same answer.
+func (p *Pending) Wait(ctx context.Context) (*Result, error) {
+	if p.waited {
+		return p.result, p.err
+	}
+	g := p.module.gpu
+	p.result, p.err = p.finish(ctx)
+	if errors.Is(p.err, engine.ErrNeedsValues) {
+		if p.err = g.computeValues(ctx); p.err == nil {
+			p.result, p.err = p.finish(ctx)
+		}
+	}
+	p.waited, g.pending = true, slices.DeleteFunc(g.pending, func(other *Pending) bool { return other == p })
+	g.record(p.repeatWait)
+	return p.result, p.err
+}
+
+// repeatWait is the step that repeats Wait when values are computed.
+func (p *Pending) repeatWait(ctx context.Context) error {
+	if p.launch == nil {
+		return fmt.Errorf("the values of kernel %s cannot be computed, since its scratch would not fit the host: use a smaller grid", p.kernel.DisplayName())
+	}
+	fault, faulted := errors.AsType[*Fault](p.err)
+	if p.err != nil && (!faulted || fault.Kind != MemoryFault && fault.Kind != Trap) {
+		// A launch that was cut short might never end if repeated, so it only uses up its addresses again.
+		p.launch.Stop(p.err)
+	}
+	if _, err := p.finish(ctx); p.err == nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (p *Pending) finish(ctx context.Context) (*Result, error) {
+	g := p.module.gpu
+	if p.launch == nil {
+		return nil, p.repeatWait(ctx)
+	}
+	defer p.dispatch.Release()
+	var (
+		outcome  *engine.Outcome
+		estimate *sampling.Estimate
+		err      error
+	)
+	if alone := g.machine.InFlight() == 1 && g.machine.Now() == 0 && !p.launch.Done(); alone && !g.options.Exact && !g.options.Values {
+		outcome, estimate, err = sampling.Run(ctx, g.machine, p.launch, p.config.Args)
+	} else {
+		outcome, err = p.launch.Wait(ctx)
+	}
+	if wave, faulted := errors.AsType[*kernel.Fault](err); faulted {
+		return nil, p.explain(wave)
+	} else if err != nil {
+		return nil, err
+	}
+	return p.summarize(outcome, estimate), nil
+}
