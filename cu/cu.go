@@ -86,7 +86,7 @@ type residentWave struct {
 func (c *CU) Restart() {
 	d := c.die.Device
 	*c = CU{next: [device.SIMDs]int64{Never, Never, Never, Never}, die: c.die, front: c.front, lds: lds.New(d, lead), index: c.index}
-	c.resources.reset(d)
+	c.reset(d)
 }
 
 // BeginLaunch does what the start of a kernel does to a unit: it invalidates L1 and the scalar cache.

@@ -147,7 +147,8 @@ func (s *simdResources) reserveWave(o *device.Occupancy) uint8 {
 }
 
 func (r *resources) releaseWave(simd, slot uint8, held *device.Allocation, at int64) {
-	list := append(r.simdFree[simd].releases, waveRelease{at, int32(held.VectorRegisters), int32(held.ScalarRegisters), slot})
+	list := r.simdFree[simd].releases
+	list = append(list, waveRelease{at, int32(held.VectorRegisters), int32(held.ScalarRegisters), slot})
 	for i := len(list) - 1; i > 0 && list[i-1].at > at; i-- {
 		list[i], list[i-1] = list[i-1], list[i]
 	}
@@ -155,7 +156,8 @@ func (r *resources) releaseWave(simd, slot uint8, held *device.Allocation, at in
 }
 
 func (r *resources) releaseGroup(held *device.Allocation, at int64) {
-	list := append(r.groupReleases, groupRelease{at, int32(held.LDS), int32(held.Barriers)})
+	list := r.groupReleases
+	list = append(list, groupRelease{at, int32(held.LDS), int32(held.Barriers)})
 	for i := len(list) - 1; i > 0 && list[i-1].at > at; i-- {
 		list[i], list[i-1] = list[i-1], list[i]
 	}

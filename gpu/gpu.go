@@ -166,7 +166,6 @@ func (g *GPU) Load(obj *hsaco.Object) (*Module, error) {
 	return module, nil
 }
 
-
 // Symbol returns the device address and size of a variable.
 func (m *Module) Symbol(name string) (addr uint64, size int64, err error) {
 	offset, size, ok := abi.ModuleOf(m).Object.Symbol(name)

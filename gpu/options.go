@@ -85,7 +85,10 @@ const (
 )
 
 // MinClockMHz and MaxClockMHz bound Options.ClockMHz.
-const MinClockMHz, MaxClockMHz = 10, 10_000
+const (
+	MinClockMHz = 10
+	MaxClockMHz = 10_000
+)
 
 func (o *Options) validate(d *device.Device) error {
 	switch t := o.Trace; {

@@ -2,10 +2,12 @@ package published
 
 import (
 	"context"
+	"maps"
 	"strconv"
 
 	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/tool/aiter"
+	"github.com/cdnasim/cdnasim/validate/internal/rocprof"
 )
 
 // The experiments here are whole kernels: the library's stand for HipKittens' and hipBLASLt's.
@@ -15,19 +17,12 @@ func (b *bench) countersOf(r *gpu.Result) figures {
 	n, d := r.Instructions, b.device
 	found := figures{
 		"time": r.TimeUS, "GRBM_GUI_ACTIVE": r.TimeUS * r.ClockMHz * float64(d.XCDs),
-		"SQ_INST_LEVEL_VMEM": r.Latency.VMEM * float64(n.VMEM), "TCC_EA0_RDREQ_LEVEL_sum": r.Latency.FabricRead * float64(r.Fabric.Reads),
+		"SQ_INST_LEVEL_VMEM": r.Latency.VMEM * float64(n.VMEM), rocprof.FabricWaiting: r.Latency.FabricRead * float64(r.Fabric.Reads),
 		"lds_latency": r.Latency.LDS, "vmem_latency": r.Latency.VMEM, "fabric_read_latency": r.Latency.FabricRead,
+		"SQ_WAVE_CYCLES": float64(r.WaveCycles / 4), "SQ_BUSY_CYCLES": float64(r.Cycles * int64(d.XCDs*d.EnginesPerXCD)),
+		"SQ_INSTS": float64(n.Total), "SQ_INSTS_LDS": float64(n.LDS), "SQ_INSTS_BRANCH": float64(n.Branch),
 	}
-	for name, count := range map[string]int64{
-		"SQ_WAVES": r.Waves, "SQ_WAVE_CYCLES": r.WaveCycles / 4, "SQ_BUSY_CYCLES": r.Cycles * int64(d.XCDs*d.EnginesPerXCD),
-		"SQ_INSTS": n.Total, "SQ_INSTS_VALU": n.VALU + n.MFMA, "SQ_INSTS_MFMA": n.MFMA, "SQ_INSTS_SALU": n.SALU, "SQ_INSTS_SMEM": n.SMEM,
-		"SQ_INSTS_VMEM": n.VMEM, "SQ_INSTS_LDS": n.LDS, "SQ_INSTS_BRANCH": n.Branch, "SQ_VALU_MFMA_BUSY_CYCLES": r.MFMABusyCycles,
-		"SQ_LDS_IDX_ACTIVE": r.LDS.ActiveCycles, "SQ_LDS_BANK_CONFLICT": r.LDS.ConflictCycles,
-		"TCP_TCC_READ_REQ_sum": r.L1.Misses, "TCP_TCC_WRITE_REQ_sum": r.L2.Writes, "TCC_HIT_sum": r.L2.Hits, "TCC_MISS_sum": r.L2.Misses,
-		"TCC_EA0_RDREQ_sum": r.Fabric.Reads, "TCC_EA0_WRREQ_sum": r.Fabric.Writes,
-	} {
-		found[name] = float64(count)
-	}
+	maps.Copy(found, rocprof.Simulated(r))
 	return found
 }
 
