@@ -152,11 +152,55 @@ func (a *Array) Ages(set int, ages []uint8) {
 	}
 }
 
-// Tag returns what a slot holds, and its set.
-func (a *Array) Tag(slot int) (set int, tag uint32) {
-	set = slot / a.ways
-	return set, a.blocks[set*a.stride+slot%a.ways]
+// Oldest returns the slot of the oldest among some ways of a set, given as a bit for each.
+func (a *Array) Oldest(set int, ways uint64) int {
+	_, r := a.block(set)
+	if a.vectorised == 0 {
+		way := r.link(r.newest).newer
+		for ways>>way&1 == 0 {
+			way = r.link(way).newer
+		}
+		return set*a.ways + int(way)
+	}
+	stored, last, oldest := (*[maxWays]uint8)(unsafe.Pointer(r)), a.ways-1, 0
+	for ; ways != 0; ways &= ways - 1 {
+		way := bits.TrailingZeros64(ways) & (maxWays - 1)
+		oldest = max(oldest, ((last-way)^int(stored[way]))*maxWays+way)
+	}
+	return set*a.ways + oldest&(maxWays-1)
 }
+
+// Demote makes a slot of a set the next to be replaced.
+func (a *Array) Demote(set, slot int) {
+	_, r := a.block(set)
+	last, demoted := uint8(a.ways-1), slot-set*a.ways
+	if a.vectorised != 0 {
+		stored := (*[maxWays]uint8)(unsafe.Pointer(r))[:a.ways]
+		was := (last - uint8(demoted)) ^ stored[demoted]
+		for way := range stored {
+			first := last - uint8(way)
+			age := first ^ stored[way]
+			// The borrow is 1 for the ways that were older.
+			stored[way] = first ^ (age - (was-age)>>7)
+		}
+		stored[demoted] = (last - uint8(demoted)) ^ last
+		return
+	}
+	var ages, order [maxWays]uint8
+	a.Ages(set, ages[:])
+	for way, age := range ages[:a.ways] {
+		order[age] = uint8(way)
+	}
+	copy(order[ages[demoted]:], order[ages[demoted]+1:a.ways])
+	order[last] = uint8(demoted)
+	for age, way := range order[:a.ways] {
+		*r.link(way) = link{older: order[(age+1)%a.ways], newer: order[(age+a.ways-1)%a.ways]}
+	}
+	r.newest, r.used = order[0], uint8(a.ways)
+}
+
+// TagIn returns what a slot of a set holds.
+func (a *Array) TagIn(set, slot int) uint32 { return a.blocks[set*(a.stride-a.ways)+slot] }
 
 // Drop empties a slot. The slot is reused when it has become the oldest.
 func (a *Array) Drop(slot int) { a.blocks[slot/a.ways*a.stride+slot%a.ways] = 0 }

@@ -35,8 +35,7 @@ func TestArrayAgreesWithAPlainLRUList(t *testing.T) {
 			}
 			lists[set] = append(list, tag)
 			slot, previous := array.Access(set, tag)
-			heldSet, held := array.Tag(slot)
-			if previous != want || heldSet != set || held != tag || at >= 0 && slot != found {
+			if previous != want || slot/ways != set || array.TagIn(set, slot) != tag || at >= 0 && slot != found {
 				t.Fatalf("%d ways: tag %d replaced %d in slot %d, want %d", ways, tag, previous, slot, want)
 			}
 		}
@@ -59,6 +58,13 @@ func TestVectorCodeChoosesTheSameSlotsAsTheRing(t *testing.T) {
 			array.Ages(set, ages[:])
 			ring.Ages(set, wantAges[:])
 			require.True(t, ages == wantAges && ages[slot%ways] == 0, "%d ways", ways)
+			if way := r.IntN(ways); r.IntN(4) == 0 {
+				array.Demote(set, set*ways+way)
+				ring.Demote(set, set*ways+way)
+				some := r.Uint64()>>(64-ways) | 1
+				require.Equal(t, set*ways+way, array.Oldest(set, some|1<<way))
+				require.Equal(t, ring.Oldest(set, some), array.Oldest(set, some))
+			}
 		}
 	}
 }

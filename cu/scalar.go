@@ -1,7 +1,6 @@
 package cu
 
 import (
-	"github.com/cdnasim/cdnasim/cache/l2"
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
@@ -53,22 +52,21 @@ func (c *CU) issueScalar(w *residentWave, t int64) {
 // scalarLine looks one line up. Its ticket is when it passed L2, or 0 if nothing has to be waited for.
 func (c *CU) scalarLine(l *Launch, o *kernel.Op, addr uint64, t int64) scalarLine {
 	f, line := c.front, address.LineOf(addr).Number()
-	write := l2.Request{Kind: fabric.Write, Halves: 1 << (addr / scalarLineBytes & 1), Bytes: uint8(o.Mem.Bytes), Owner: l.Owner}
+	r := o.Mem.Request(1<<(addr/scalarLineBytes&1), o.Mem.Bytes, l.Owner)
 	switch o.Mem.Action {
 	case memop.Store:
-		return scalarLine{ticket: c.die.L2.Write(line, write, t), slot: -1}
+		return scalarLine{ticket: c.die.L2.Write(line, r, t), slot: -1}
 	case memop.Atomic:
-		write.Kind = fabric.Atomic
-		return scalarLine{ticket: c.die.L2.Atomic(line, write, write.Bytes/4, t), slot: -1}
+		return scalarLine{ticket: c.die.L2.Atomic(line, r, r.Bytes/4, t), slot: -1}
 	}
 	tag := uint32(addr/scalarLineBytes/f.dataSets) | 1<<31
 	slot, previous := f.data.Access(int(addr/scalarLineBytes&(f.dataSets-1)), tag)
-	if previous == tag && !o.Mem.Bypass {
+	if previous == tag && !o.Mem.Bits.PassesL1() {
 		l.observeLevel(o, stats.L1)
 		return scalarLine{ticket: f.filled[slot], slot: -1}
 	}
 	// Cycle 0 would stand for no wait at all.
-	ready, missed := c.die.L2.Read(line, max(t, 1), l.Owner)
+	ready, missed := c.die.L2.Read(line, r, max(t, 1))
 	if !missed {
 		l.observeLevel(o, stats.L2)
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cache/l1"
-	"github.com/cdnasim/cdnasim/cache/l2"
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
@@ -101,6 +100,9 @@ func (c *CU) advancePath() {
 		if !c.lookUp(t) {
 			break
 		}
+		if m := t.op.Mem; m.Fences {
+			t.done = c.die.L2.Fence(m.WritesBack, v.send(1), t.wave.launch.Owner) + v.missLatency
+		}
 		v.now = max(v.now, v.startOf(v.begins-1)+int64(t.cycles))
 		t.done = max(t.done, v.now-1+v.hitLatency)
 		t.wave.launch.Counters[stats.VMEMCycles] += int64(t.cycles)
@@ -140,13 +142,13 @@ func (c *CU) lookUp(t *transfer) bool {
 func (c *CU) load(t *transfer, line address.Line) {
 	v, l := &c.vmem, t.wave.launch
 	l.Counters[stats.L1ReadBytes] += int64(line.Bytes())
-	if c.die.Ideal.L1 || !t.op.Mem.Bypass && v.l1.Load(line.Number()) {
+	if c.die.Ideal.L1 || !t.op.Mem.Bits.PassesL1() && v.l1.Load(line.Number()) {
 		l.Counters[stats.L1Hits]++
 		l.observeLevel(t.op, stats.L1)
 		return
 	}
 	l.Counters[stats.L1Misses]++
-	ready, missed := c.die.L2.Read(line.Number(), v.send(2), l.Owner)
+	ready, missed := c.die.L2.Read(line.Number(), t.op.Mem.Request(0, 0, l.Owner), v.send(2))
 	if !missed {
 		l.observeLevel(t.op, stats.L2)
 	}
@@ -166,9 +168,8 @@ func (c *CU) store(t *transfer, line address.Line) {
 	if atomic || line.Bytes() < halves*cache.LineBytes/2 {
 		v.l1.Invalidate(line.Number())
 	}
-	r := l2.Request{Kind: fabric.Write, Halves: line.Halves(), Bytes: uint8(line.Bytes()), Owner: l.Owner}
+	r := t.op.Mem.Request(line.Halves(), line.Bytes(), l.Owner)
 	if at := v.send(int32(halves)); atomic {
-		r.Kind = fabric.Atomic
 		v.await(t, c.die.L2.Atomic(line.Number(), r, t.dwordsPerLine, at), v.missLatency, false)
 	} else {
 		v.await(t, c.die.L2.Write(line.Number(), r, at), v.ackLatency, false)

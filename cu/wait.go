@@ -74,12 +74,14 @@ func (c *CU) wait(w *residentWave) bool {
 		return true
 	}
 	cause := stats.StallVMEMWait
-	switch awaited := w.launch.Kernel.Ops[last.index()].Class; {
+	switch awaited := &w.launch.Kernel.Ops[last.index()]; {
+	case awaited.Mem != nil && awaited.Mem.Fences:
+		cause = stats.StallFence
 	case o.Class == program.End:
 		cause = stats.StallDrain
-	case awaited == program.LDS:
+	case awaited.Class == program.LDS:
 		cause = stats.StallLDSWait
-	case awaited == program.SMEM:
+	case awaited.Class == program.SMEM:
 		cause = stats.StallScalarWait
 	}
 	if profile := w.launch.Profile; profile != nil {

@@ -73,6 +73,8 @@ type Device struct {
 		ReadEfficiency  float64 `key:"l2.read_efficiency,0.05,1" doc:"share of the peak rate that reads reach"`
 		WriteEfficiency float64 `key:"l2.write_efficiency,0.05,1" doc:"share of the peak rate that writes reach"`
 		EarlyWriteBack  bool    `key:"l2.early_write_back,0,1" doc:"1 if a line that stores have allocated and filled is written back at once"`
+		DirtyShare      float64 `key:"l2.dirty_share,0.05,1" doc:"share of a set that is dirty when its oldest dirty line is written back"`
+		FenceNS         float64 `key:"l2.fence_ns,0,100000" doc:"time that L2 takes for each buffer_wbl2 or buffer_inv, one at a time"`
 	}
 	TLB struct {
 		ReachBytes int     `key:"tlb.reach_bytes,1048576,4294967296" doc:"memory that a die translates without a miss"`

@@ -126,6 +126,8 @@ const (
 	StallFetch Stall = "fetch"
 	// StallNop covers s_nop and s_sleep.
 	StallNop Stall = "nop"
+	// StallFence waits for a buffer_wbl2 or a buffer_inv.
+	StallFence Stall = "fence"
 	// StallDrain waits at s_endpgm for outstanding memory operations.
 	StallDrain Stall = "drain"
 )

@@ -17,7 +17,7 @@ var stallNames = [stats.Stalls + 1]Stall{
 	stats.StallMatrix: StallMatrix, stats.StallVALU: StallVALU, stats.StallArbitration: StallArbitration,
 	stats.StallVMEMWait: StallVMEMWait, stats.StallLDSWait: StallLDSWait, stats.StallScalarWait: StallScalarWait,
 	stats.StallVMEMIssue: StallVMEMIssue, stats.StallLDSIssue: StallLDSIssue, stats.StallBarrier: StallBarrier,
-	stats.StallFetch: StallFetch, stats.StallNop: StallNop, stats.StallDrain: StallDrain,
+	stats.StallFetch: StallFetch, stats.StallNop: StallNop, stats.StallFence: StallFence, stats.StallDrain: StallDrain,
 }
 
 // summarize turns a launch's counters into its Result.

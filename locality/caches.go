@@ -40,17 +40,17 @@ var requestKinds = map[launch.Access]fabric.Kind{launch.Load: fabric.Read, launc
 func (c *caches) touch(xcd int, kind fabric.Kind, lines []line) {
 	for _, l := range lines {
 		r := l2.Request{Kind: kind, Halves: l.halves, Bytes: l.bytes}
-		_, previous, effect := c.l2s[xcd].Access(int(l.set), l.tag, r)
+		_, evicted, effect := c.l2s[xcd].Access(int(l.set), l.tag, r)
 		effect.Count(&c.counters, r)
 		c.countBursts(kind, l)
 		if effect.Evicted != 0 {
-			c.fromL2(l.set, previous, fabric.Write)
+			c.fromL2(l.set, evicted, fabric.Write)
 		}
 		if effect.Fetch {
 			c.counters[stats.FabricReads]++
 		}
 		if effect.Fetch || effect.Written != 0 {
-			c.fromL2(l.set, l.tag, kind)
+			c.fromL2(l.set, l.tag, r.Onward())
 		}
 	}
 }
@@ -71,7 +71,7 @@ func (c *caches) countBursts(kind fabric.Kind, l line) {
 // writeBack ends a launch.
 func (c *caches) writeBack() {
 	for i := range c.l2s {
-		c.l2s[i].Clean(&c.counters, func(set int, tag uint32) { c.fromL2(uint32(set), tag, fabric.Write) })
+		c.l2s[i].Clean(&c.counters, func(set int, tag uint32, _ uint8) { c.fromL2(uint32(set), tag, fabric.Write) })
 	}
 }
 

@@ -105,7 +105,7 @@ func (r *Run) rows() []*Instruction {
 		for _, stalled := range p.Stalls {
 			cycles += stalled
 		}
-		waited := p.Stalls[gpu.StallVMEMWait] + p.Stalls[gpu.StallLDSWait] + p.Stalls[gpu.StallScalarWait] + p.Stalls[gpu.StallDrain]
+		waited := p.Stalls[gpu.StallVMEMWait] + p.Stalls[gpu.StallLDSWait] + p.Stalls[gpu.StallScalarWait] + p.Stalls[gpu.StallFence] + p.Stalls[gpu.StallDrain]
 		rows[i] = &Instruction{
 			PC: p.PC, Text: p.Inst.String(), Source: shortPosition(position), Executions: p.Executions,
 			Share: ratio(cycles, r.WaveCycles), Stalls: p.Stalls, BlamedCycles: p.Blamed, ConflictCycles: p.ConflictCycles,

@@ -56,6 +56,7 @@ var stallLabels = []share{
 	{Key: string(gpu.StallBarrier), Label: "barrier"},
 	{Key: string(gpu.StallFetch), Label: "branch and fetch"},
 	{Key: string(gpu.StallNop), Label: "s_nop, s_sleep"},
+	{Key: string(gpu.StallFence), Label: "fences"},
 	{Key: string(gpu.StallDrain), Label: "final stores"},
 }
 

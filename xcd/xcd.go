@@ -69,12 +69,12 @@ func (d *Die) Kill(l *cu.Launch, now int64) {
 }
 
 // End forgets a launch that the die no longer holds, and writes back L2 at a time. No later request will be earlier than earliest.
-// It returns what it asks of the memory side, and the results of l2.Cache.WriteBack.
-func (d *Die) End(l *cu.Launch, at, earliest int64, writesFrom *[fabric.MaxStacks]int64) (mailbox *fabric.Mailbox, written []uint64, waiting int) {
+// It returns what it asks of the memory side, and the result of l2.Cache.WriteBack.
+func (d *Die) End(l *cu.Launch, at, earliest int64, writesFrom *[fabric.MaxStacks]int64) (mailbox *fabric.Mailbox, waiting int) {
 	d.launches = slices.DeleteFunc(d.launches, func(other *cu.Launch) bool { return other == l })
 	d.collect(earliest, writesFrom)
-	written, waiting = d.L2.WriteBack(at, l.Owner)
-	return d.L2.Send(), written, waiting
+	waiting = d.L2.WriteBack(at, l.Owner)
+	return d.L2.Send(), waiting
 }
 
 // collect takes in the answers to the last quantum's requests.

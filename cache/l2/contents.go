@@ -11,7 +11,9 @@ import (
 
 // Contents is which lines an L2 holds, and in what state. It knows nothing of time.
 type Contents struct {
-	tags cache.Array
+	// The marks of tags say which ways are dirty, and dirtyLines counts those.
+	tags       cache.Array
+	dirtyLines int64
 	// lines holds each slot's state in its low bits. A Cache keeps the slot's times above them.
 	lines  []int64
 	ways   int
@@ -22,7 +24,7 @@ type Contents struct {
 func NewContents(d *device.Device, sets int) Contents {
 	return Contents{
 		tags: cache.NewArray(sets, d.L2.Ways), lines: make([]int64, sets*d.L2.Ways), ways: d.L2.Ways,
-		policy: policy{earlyWriteBack: d.L2.EarlyWriteBack},
+		policy: newPolicy(d),
 	}
 }
 
@@ -30,29 +32,108 @@ func NewContents(d *device.Device, sets int) Contents {
 type Effect struct {
 	// Fetch reads the line from the memory side. Allocated says that the line took a slot.
 	Fetch, Allocated bool
-	// Written has the halves of the line that go to the memory side now, and Evicted those of the line that it replaced.
+	// Written has the halves of the line that go to the memory side now, and Evicted those of a line of the set that
+	// has to leave first: one that is replaced, one dirty line too many, or the line of an atomic.
 	Written, Evicted uint8
+	// Kept says that the line whose halves are Evicted stays in the cache.
+	Kept bool
 }
 
 // Access applies a request to the line with a set and tag. It returns the line's slot, or -1 if it takes none,
-// and the tag that the slot held before.
-func (c *Contents) Access(set int, tag uint32, r Request) (slot int, previous uint32, e Effect) {
-	if !c.policy.allocates(r) {
-		return -1, 0, Effect{Written: r.Halves}
+// and the tag of the line whose halves are Evicted.
+func (c *Contents) Access(set int, tag uint32, r Request) (slot int, evicted uint32, e Effect) {
+	if c.policy.passes(r) {
+		return -1, tag, c.pass(set, tag, r)
 	}
-	slot, previous = c.tags.Access(set, tag)
+	if c.policy.renews(r) {
+		slot, evicted = c.tags.Access(set, tag)
+	} else {
+		slot, evicted = c.stream(set, tag, r)
+	}
 	entry := &c.lines[slot]
-	held := state(*entry & stateMask)
-	before := held
-	if e.Allocated = previous != tag; e.Allocated {
-		_, e.Evicted = c.policy.clean(held)
+	was := state(*entry & stateMask)
+	before := was
+	if e.Allocated = evicted != tag; e.Allocated {
+		_, e.Evicted = c.policy.clean(was)
 		before = 0
 	}
 	var next state
-	if next, e.Fetch, e.Written = c.policy.apply(before, r); next != held {
-		*entry ^= int64(held ^ next)
+	if next, e.Fetch, e.Written = c.policy.apply(before, r); next == was {
+		return slot, evicted, e
 	}
-	return slot, previous, e
+	*entry ^= int64(was ^ next)
+	if isDirty := next&dirty != 0; isDirty != (was&dirty != 0) {
+		if others := c.mark(set, slot, isDirty); isDirty && bits.OnesCount64(others)+1 >= c.policy.dirtyLimit {
+			oldest := c.tags.Oldest(set, others)
+			evicted, e.Evicted, e.Kept = c.tags.TagIn(set, oldest), c.clean(set, oldest), true
+		}
+	}
+	return slot, evicted, e
+}
+
+// pass removes the line of a request that goes on to the memory side.
+func (c *Contents) pass(set int, tag uint32, r Request) Effect {
+	e := Effect{Written: r.Halves}
+	if slot := c.tags.Find(set, tag); slot >= 0 {
+		if halves := c.clean(set, slot); r.Kind == fabric.Write {
+			e.Written |= halves
+		} else {
+			e.Evicted = halves
+		}
+		c.drop(set, slot)
+	}
+	return e
+}
+
+// stream finds or allocates a line without renewing it. It returns the slot, and the tag that it held before.
+func (c *Contents) stream(set int, tag uint32, r Request) (slot int, previous uint32) {
+	if slot = c.tags.Find(set, tag); slot >= 0 {
+		return slot, tag
+	}
+	if slot, previous = c.tags.Access(set, tag); c.policy.allocatesVictim(r) {
+		c.tags.Demote(set, slot)
+	}
+	return slot, previous
+}
+
+// mark notes that a slot has become dirty or clean, and returns the other dirty ways of its set.
+func (c *Contents) mark(set, slot int, isDirty bool) (others uint64) {
+	marks, bit := c.tags.Marks(set), uint64(1)<<((slot-set*c.ways)&63)
+	if *marks ^= bit; isDirty {
+		c.dirtyLines++
+	} else {
+		c.dirtyLines--
+	}
+	return *marks &^ bit
+}
+
+// clean writes a slot's line back if it is dirty, and returns the halves that left.
+func (c *Contents) clean(set, slot int) uint8 {
+	next, halves := c.policy.clean(state(c.lines[slot] & stateMask))
+	if c.lines[slot] = c.lines[slot]&^stateMask | int64(next); halves != 0 {
+		c.mark(set, slot, false)
+	}
+	return halves
+}
+
+// drop removes a clean line, whose slot is then the first to be used again.
+func (c *Contents) drop(set, slot int) {
+	c.tags.Drop(slot)
+	c.tags.Demote(set, slot)
+	c.lines[slot] &^= stateMask
+}
+
+// probe applies another die's write to the copy of its line, if there is one.
+func (c *Contents) probe(set int, tag uint32) {
+	slot := c.tags.Find(set, tag)
+	if slot < 0 {
+		return
+	}
+	if next := c.policy.probed(state(c.lines[slot] & stateMask)); next != 0 {
+		c.lines[slot] = c.lines[slot]&^stateMask | int64(next)
+	} else {
+		c.drop(set, slot)
+	}
 }
 
 // Count adds a request and its effect to the counters. Writes and atomics count once for each half of their line.
@@ -64,9 +145,10 @@ func (e Effect) Count(c *stats.Counters, r Request) {
 	} else {
 		c[stats.L2Writes] += requests
 	}
-	if r.Kind == fabric.Atomic {
+	// Filling a line that stores allocated counts as a hit, as it does on the hardware.
+	if (policy{}).passes(r) && e.Written != 0 {
 		c[stats.L2Misses] += requests
-	} else if e.Fetch || e.Allocated {
+	} else if e.Allocated {
 		c[stats.L2Misses]++
 	}
 	if e.Written|e.Evicted != 0 {
@@ -74,28 +156,24 @@ func (e Effect) Count(c *stats.Counters, r Request) {
 	}
 }
 
-// Clean writes back every dirty line and keeps it, as the end of a launch does. It calls write for each, and counts them.
-func (c *Contents) Clean(counters *stats.Counters, write func(set int, tag uint32)) {
-	for slot, entry := range c.lines {
-		if entry&dirty != 0 {
-			next, halves := c.policy.clean(state(entry & stateMask))
-			c.lines[slot] = entry&^stateMask | int64(next)
+// Clean writes back every dirty line and keeps it, as buffer_wbl2 and the end of a launch do. It calls write for each, and counts them.
+func (c *Contents) Clean(counters *stats.Counters, write func(set int, tag uint32, halves uint8)) {
+	for set := 0; c.dirtyLines > 0; set++ {
+		for ways := *c.tags.Marks(set); ways != 0; ways &= ways - 1 {
+			slot := set*c.ways + bits.TrailingZeros64(ways)
+			halves := c.clean(set, slot)
 			counters[stats.FabricWrites] += int64(bits.OnesCount8(halves))
-			write(c.tags.Tag(slot))
+			write(set, c.tags.TagIn(set, slot), halves)
 		}
 	}
 }
 
 // Dirty returns the number of lines that await writing back.
-func (c *Contents) Dirty() (lines int64) {
-	for _, entry := range c.lines {
-		lines += min(entry&dirty, 1)
-	}
-	return lines
-}
+func (c *Contents) Dirty() int64 { return c.dirtyLines }
 
 // Clear empties the cache.
 func (c *Contents) Clear() {
 	c.tags.Clear()
 	clear(c.lines)
+	c.dirtyLines = 0
 }

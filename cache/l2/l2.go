@@ -33,6 +33,11 @@ type Cache struct {
 	channelMask         int
 	readCost, writeCost int32
 	alwaysHit           bool
+	// A fence takes fencePicos, and the next can start at cycle fenceFree. The memory side acknowledges a write in ackPicos.
+	fencePicos, ackPicos, fenceFree int64
+	// directory is nil for a cache on its own.
+	directory *Directory
+	dieBit    uint32
 	link
 	// Counters holds what the cache and its link have done for each launch.
 	Counters stats.ByOwner
@@ -45,6 +50,7 @@ func New(d *device.Device, clock *fabric.Clock, alwaysHit bool) *Cache {
 		Contents: NewContents(d, sets), hash: cache.NewHash(sets),
 		channels: meter.New(d.L2.Channels, bucketShift), channelMask: d.L2.Channels - 1,
 		readCost: int32((1 << tickShift) / d.L2.ReadEfficiency), writeCost: int32((1 << tickShift) / d.L2.WriteEfficiency),
+		fencePicos: int64(d.L2.FenceNS * 1000), ackPicos: int64(d.LLC.LatencyNS * 1000),
 		alwaysHit: alwaysHit, link: newLink(d, clock),
 	}
 }
@@ -68,23 +74,27 @@ func (c *Cache) Prefetch(sets []int32) {
 
 // Read returns when a line is available, and whether it had to be fetched.
 // A hit on a line that is still in flight waits for it, which is what keeps CUs in step.
-func (c *Cache) Read(line uint64, at int64, owner stats.Owner) (ready fabric.Time, missed bool) {
+func (c *Cache) Read(line uint64, r Request, at int64) (ready fabric.Time, missed bool) {
 	set, tag := c.hash.Split(line)
 	at = c.arbitrate(set, at, c.readCost)
-	r := Request{Kind: fabric.Read, Owner: owner}
+	owner := r.Owner
 	if c.alwaysHit {
 		Effect{}.Count(c.Counters.Of(owner), r)
 		return at, false
 	}
-	slot, previous, e := c.Access(set, tag, r)
+	slot, evicted, e := c.Access(set, tag, r)
 	e.Count(c.Counters.Of(owner), r)
 	entry := &c.lines[slot]
 	switch {
 	case e.Fetch:
 		if e.Allocated {
-			at = c.evict(set, previous, entry, e.Evicted, at, owner)
+			at = vacate(entry, at)
 		}
-		ready = c.post(line, at, int32(slot), fabric.Read, owner)
+		if e.Evicted != 0 {
+			at = c.writeBack(c.hash.Join(set, evicted), e.Evicted, at, owner)
+		}
+		c.noteFetch(line)
+		ready = c.post(line, at, int32(slot), r.Onward(), owner)
 		*entry = ready<<timeShift | *entry&stateMask
 		return ready, true
 	case *entry&leaving != 0:
@@ -99,19 +109,30 @@ func (c *Cache) Read(line uint64, at int64, owner stats.Owner) (ready fabric.Tim
 	return ready, false
 }
 
-// Write stores to a line, and returns when the cache has taken the data. Write-backs go on in the background.
-func (c *Cache) Write(line uint64, r Request, at int64) int64 {
+// Write stores to a line, and returns when the cache has taken the data. Write-backs go on in the background,
+// but a store that writes through gets the ticket of the memory side's acknowledgement.
+func (c *Cache) Write(line uint64, r Request, at int64) fabric.Time {
 	set, tag := c.hash.Split(line)
 	at = c.arbitrate(set, at, c.writeCost*int32(bits.OnesCount8(r.Halves)))
 	if c.alwaysHit {
 		Effect{}.Count(c.Counters.Of(r.Owner), r)
 		return at
 	}
-	slot, previous, e := c.Access(set, tag, r)
-	e.Count(c.Counters.Of(r.Owner), r)
+	slot, evicted, e := c.Access(set, tag, r)
+	if e.Count(c.Counters.Of(r.Owner), r); slot < 0 {
+		return c.postWrite(line, c.reserveWrite(line, bits.OnesCount8(e.Written), at), fabric.Write, r.Owner)
+	}
 	entry := &c.lines[slot]
 	if e.Allocated {
-		at = c.evict(set, previous, entry, e.Evicted, at, r.Owner)
+		at = vacate(entry, at)
+	}
+	if e.Evicted != 0 {
+		// A line that is written back early waits for the link in its own slot, and holds no store up until that is needed.
+		if left := c.writeBack(c.hash.Join(set, evicted), e.Evicted, at, r.Owner); !e.Kept {
+			at = left
+		} else if kept := &c.lines[c.tags.Find(set, evicted)]; *kept >= 0 && *kept>>timeShift <= at {
+			*kept = left<<timeShift | leaving | *kept&stateMask
+		}
 	}
 	if e.Written != 0 {
 		*entry = c.writeBack(line, e.Written, at, r.Owner)<<timeShift | leaving | *entry&stateMask
@@ -124,17 +145,17 @@ func (c *Cache) Atomic(line uint64, r Request, dwords uint8, at int64) fabric.Ti
 	set, tag := c.hash.Split(line)
 	at = c.arbitrate(set, at, c.writeCost*int32(bits.OnesCount8(r.Halves)))
 	_, _, e := c.Access(set, tag, r)
-	e.Count(c.Counters.Of(r.Owner), r)
-	ticket := c.post(line, c.reserveWrite(line, bits.OnesCount8(e.Written), at), -1, fabric.Atomic, r.Owner)
+	if e.Count(c.Counters.Of(r.Owner), r); e.Evicted != 0 {
+		at = c.writeBack(line, e.Evicted, at, r.Owner)
+	}
+	ticket := c.postWrite(line, c.reserveWrite(line, bits.OnesCount8(e.Written), at), fabric.Atomic, r.Owner)
 	c.mailbox.Request(ticket).Dwords = dwords
 	return ticket
 }
 
-// evict writes back the dirty halves of a replaced line, and returns when its slot is free.
-func (c *Cache) evict(set int, tag uint32, entry *int64, halves uint8, at int64, owner stats.Owner) int64 {
-	if halves != 0 {
-		at = c.writeBack(c.hash.Join(set, tag), halves, at, owner)
-	} else if *entry&leaving != 0 {
+// vacate forgets the times of a replaced line, and returns when its slot is free.
+func vacate(entry *int64, at int64) int64 {
+	if *entry&leaving != 0 {
 		at = max(at, *entry>>timeShift)
 	}
 	*entry &= stateMask
@@ -144,36 +165,9 @@ func (c *Cache) evict(set int, tag uint32, entry *int64, halves uint8, at int64,
 // writeBack sends some halves of a line, and returns when they leave.
 func (c *Cache) writeBack(line uint64, halves uint8, at int64, owner stats.Owner) int64 {
 	at = c.reserveWrite(line, bits.OnesCount8(halves), at)
-	c.post(line, at, -1, fabric.Write, owner)
+	c.lastWrite = max(c.lastWrite, at)
+	c.postWrite(line, at, fabric.Write, owner)
 	return at
-}
-
-// WriteBack ends a launch at a time: it posts the dirty lines and keeps them as clean ones.
-// It returns the lines that it holds and that have been written since the last call, and how many of them had yet to leave.
-func (c *Cache) WriteBack(at int64, owner stats.Owner) (written []uint64, waiting int) {
-	for slot, entry := range c.lines {
-		if entry&leaving == 0 {
-			continue
-		}
-		if c.lines[slot] = entry & stateMask; entry&dirty == 0 {
-			written = append(written, c.hash.Join(c.tags.Tag(slot)))
-			if entry>>timeShift > at {
-				waiting++
-			}
-		}
-	}
-	c.Clean(c.Counters.Of(owner), func(set int, tag uint32) {
-		written, waiting = append(written, c.hash.Join(set, tag)), waiting+1
-		c.post(written[len(written)-1], at, -1, fabric.Write, owner)
-	})
-	return written, waiting
-}
-
-// Invalidate removes a line that another die has written, unless this die has written to it too.
-func (c *Cache) Invalidate(line uint64) {
-	if slot := c.tags.Find(c.hash.Split(line)); slot >= 0 && c.lines[slot]&dirty == 0 {
-		c.tags.Drop(slot)
-	}
 }
 
 // Restart sets the time of an idle cache to zero. The contents stay.
@@ -184,5 +178,6 @@ func (c *Cache) Restart() {
 		}
 	}
 	c.channels.Reset()
+	c.fenceFree = 0
 	c.restart()
 }

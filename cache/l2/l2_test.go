@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cache/l2"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
@@ -51,7 +52,7 @@ func (d *die) settle() (written []uint64) {
 
 func (d *die) fetchCycles(line uint64, at int64) float64 {
 	d.Advance(at)
-	ticket, _ := d.Read(line, at, 0)
+	ticket, _ := d.Read(line, l2.Request{}, at)
 	d.settle()
 	arrival, _ := d.Answer(ticket)
 	return float64(arrival - at)
@@ -59,16 +60,16 @@ func (d *die) fetchCycles(line uint64, at int64) float64 {
 
 func TestAHitOnALineInFlightWaitsForIt(t *testing.T) {
 	d := newDie(t, "mi300x")
-	ticket, _ := d.Read(5, 100, 0)
-	same, missed := d.Read(5, 40, 0)
+	ticket, _ := d.Read(5, l2.Request{}, 100)
+	same, missed := d.Read(5, l2.Request{}, 40)
 	assert.Equal(t, ticket, same)
 	assert.False(t, missed)
 	d.settle()
 	arrival, _ := d.Answer(ticket)
 	assert.InDelta(t, 40+d.TLB.MissNS+tripCycles, arrival, 1, "the earlier request is the one that was sent")
 	d.Advance(200)
-	early, _ := d.Read(5, 200, 0)
-	late, _ := d.Read(5, 1000, 0)
+	early, _ := d.Read(5, l2.Request{}, 200)
+	late, _ := d.Read(5, l2.Request{}, 1000)
 	assert.Equal(t, []int64{arrival, 1000}, []int64{early, late})
 }
 
@@ -88,7 +89,7 @@ func TestChannelsAndTheLinkBoundBandwidth(t *testing.T) {
 	d := newDie(t, "mi300x")
 	var last int64
 	for line := range uint64(lines) {
-		d.Read(line, 0, 0)
+		d.Read(line, l2.Request{}, 0)
 	}
 	for _, requests := range d.Send() {
 		for _, r := range requests {
@@ -100,7 +101,7 @@ func TestChannelsAndTheLinkBoundBandwidth(t *testing.T) {
 	d.Advance(10_000)
 	last = 0
 	for line := range uint64(lines) {
-		ready, _ := d.Read(line, 10_000, 0)
+		ready, _ := d.Read(line, l2.Request{}, 10_000)
 		last = max(last, ready-10_000)
 	}
 	assert.InDelta(t, lines/float64(d.L2.Channels)/d.L2.ReadEfficiency, last, 32, "hits, to within one bucket of time")
@@ -116,12 +117,10 @@ func TestWriteBack(t *testing.T) {
 	d.Write(1, write(2, 64), 0)
 	assert.Equal(t, []uint64{1}, d.settle(), "a line leaves when it has been filled")
 	d.Advance(0)
-	_, missed := d.Read(1, 0, 0)
-	assert.False(t, missed, "and is kept")
-	_, missed = d.Read(2, 0, 0)
+	_, missed := d.Read(2, l2.Request{}, 0)
 	assert.True(t, missed, "the other half of a line has to be fetched")
 	for line := range uint64(d.L2.Bytes / 128) {
-		d.Read(1<<20+line, 0, 0)
+		d.Read(1<<20+line, l2.Request{}, 0)
 	}
 	assert.ElementsMatch(t, []uint64{2, 3}, d.settle(), "dirty lines leave when they are replaced")
 	assert.EqualValues(t, 4, d.Counters[0][stats.FabricWrites])
@@ -134,9 +133,8 @@ func TestWithoutEarlyWriteBackAFilledLineStaysDirty(t *testing.T) {
 	d.Touch(2, write(3, 128), new(stats.Counters), &warmed)
 	assert.Empty(t, d.settle())
 	assert.True(t, warmed.Empty())
-	written, waiting := d.WriteBack(0, 0)
-	assert.ElementsMatch(t, []uint64{1, 2}, written)
-	assert.Equal(t, 2, waiting)
+	assert.Equal(t, 2, d.WriteBack(0, 0))
+	assert.ElementsMatch(t, []uint64{1, 2}, d.Written())
 }
 
 func TestTimedAndUntimedAccessesHaveTheSameEffect(t *testing.T) {
@@ -152,10 +150,10 @@ func TestTimedAndUntimedAccessesHaveTheSameEffect(t *testing.T) {
 				for timed.Set(line) > 1 {
 					line++
 				}
-				request := l2.Request{Kind: fabric.Kind(r.IntN(3)), Halves: uint8(1 + r.IntN(3)), Bytes: 64}
+				request := l2.Request{Kind: []fabric.Kind{fabric.Read, fabric.Write, fabric.Atomic}[r.IntN(3)], Bits: cache.Bits(r.IntN(8) * r.IntN(2)), Halves: uint8(1 + r.IntN(3)), Bytes: 64}
 				switch untimed.Touch(line, request, &counters, &passed); request.Kind {
 				case fabric.Read:
-					timed.Read(line, 0, 0)
+					timed.Read(line, request, 0)
 				case fabric.Write:
 					timed.Write(line, request, 0)
 				case fabric.Atomic:

@@ -25,11 +25,14 @@ type link struct {
 	pages                []uint32
 	pageShift            uint8
 	translationMissPicos int64
+	// written lists the lines sent since the directory last looked, and lastWrite is the cycle at which the last write-back leaves.
+	written   []uint64
+	lastWrite int64
 }
 
 func newLink(d *device.Device, clock *fabric.Clock) link {
 	return link{
-		clock: clock, interleave: hbm.NewInterleave(d), wires: meter.New(1, linkBucketShift),
+		lastWrite: -1, clock: clock, interleave: hbm.NewInterleave(d), wires: meter.New(1, linkBucketShift),
 		linePicos: int32(cache.LineBytes*1000/d.Fabric.ReadGBps + 0.5), halfPicos: int32(cache.LineBytes*500/d.Fabric.WriteGBps + 0.5),
 		pages:     make([]uint32, d.TLB.ReachBytes/d.TLB.EntryBytes),
 		pageShift: uint8(bits.TrailingZeros(uint(d.TLB.EntryBytes / cache.LineBytes))), translationMissPicos: int64(d.TLB.MissNS * 1000),
@@ -39,6 +42,7 @@ func newLink(d *device.Device, clock *fabric.Clock) link {
 func (l *link) restart() {
 	l.wires.Reset()
 	clear(l.writesFrom[:])
+	l.written, l.lastWrite = l.written[:0], -1
 	l.discard()
 }
 
@@ -50,6 +54,11 @@ func (l *link) discard() {
 
 func (l *link) post(line uint64, at int64, slot int32, kind fabric.Kind, owner stats.Owner) fabric.Time {
 	return l.mailbox.Post(l.interleave.Stack(line), fabric.Request{Line: line, Sent: at, Slot: slot, Kind: kind, Owner: owner})
+}
+
+func (l *link) postWrite(line uint64, at int64, kind fabric.Kind, owner stats.Owner) fabric.Time {
+	l.written = append(l.written, line)
+	return l.post(line, at, -1, kind, owner)
 }
 
 // reserveWrite returns the cycle at which the link and the line's stack take a write.
@@ -82,7 +91,7 @@ func (c *Cache) Send() *fabric.Mailbox {
 			more = true
 			r := &requests[i]
 			r.Time = c.clock.Picos(r.Sent)
-			if r.Kind == fabric.Read {
+			if r.Kind.Reads() {
 				r.Time = c.wires.Reserve(0, r.Time+c.translate(r.Line), c.linePicos)
 			}
 		}
@@ -97,7 +106,7 @@ func (c *Cache) Receive(writesFrom *[fabric.MaxStacks]int64) {
 		for i := range requests {
 			r := &requests[i]
 			r.Time = max(c.clock.Cycle(r.Time), r.Sent)
-			if r.Kind != fabric.Read {
+			if !r.Kind.Reads() {
 				continue
 			}
 			c.Counters.Of(r.Owner)[stats.FabricReads]++

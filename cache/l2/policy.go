@@ -1,7 +1,10 @@
 package l2
 
 import (
+	"math"
+
 	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
@@ -9,23 +12,33 @@ import (
 // Request is one access to one line.
 type Request struct {
 	Kind fabric.Kind
+	Bits cache.Bits
 	// Halves has a bit for each half of the line that a write or an atomic touches, and Bytes counts the bytes of a write.
 	Halves, Bytes uint8
 	Owner         stats.Owner
+}
+
+// Onward returns what the request is to the memory side, if it gets there.
+func (r Request) Onward() fabric.Kind {
+	if r.Kind == fabric.Read && r.Bits.Streams() {
+		return fabric.ReadOnce
+	}
+	return r.Kind
 }
 
 // state describes a line, which has two halves of 64 bytes. It is 0 for a line that the cache does not hold.
 type state uint16
 
 const (
-	// dirty and present have a bit for each half.
-	dirty        = 3
-	presentShift = 2
-	present      = 3 << presentShift
+	// dirty has a bit for each half.
+	dirty = 3
+	// Every line in the cache is held, but only one that has been fetched is filled.
+	held   = 4
+	filled = 8
 	// unwritten counts down the bytes of a line that a write has allocated.
 	unwrittenShift = 4
 	unwritten      = 0xff << unwrittenShift
-	stateMask      = dirty | present | unwritten
+	stateMask      = dirty | held | filled | unwritten
 )
 
 // policy says what requests do to lines. It is the only place that does: timed accesses, untimed ones and
@@ -33,25 +46,40 @@ const (
 type policy struct {
 	// earlyWriteBack sends a line on as soon as the writes that allocated it have filled it.
 	earlyWriteBack bool
+	// A set that reaches dirtyLimit dirty lines writes the oldest of them back, and keeps it.
+	dirtyLimit int
 }
 
-// allocates reports whether a request needs its line in the cache. Atomics are done at the memory side,
-// the only place that all dies share.
-func (policy) allocates(r Request) bool { return r.Kind != fabric.Atomic }
+func newPolicy(d *device.Device) policy {
+	return policy{earlyWriteBack: d.L2.EarlyWriteBack, dirtyLimit: max(int(math.Round(d.L2.DirtyShare*float64(d.L2.Ways))), 2)}
+}
+
+// passes reports whether a request goes on to the memory side, the only place that all dies share, and leaves no copy of
+// its line behind. Atomics do, and so do stores whose scope spans dies. Loads of any scope may hit.
+func (policy) passes(r Request) bool {
+	return r.Kind == fabric.Atomic || r.Kind == fabric.Write && r.Bits.SpansDies()
+}
+
+// renews reports whether a hit makes its line the newest of the set.
+func (policy) renews(r Request) bool { return !r.Bits.Streams() }
+
+// allocatesVictim reports whether a line that a request allocates is the next to be replaced.
+func (policy) allocatesVictim(r Request) bool { return r.Kind == fabric.Write && r.Bits.Streams() }
 
 // apply returns a line's state after a request, whether the line has to be fetched, and the halves to write back now.
 func (p policy) apply(s state, r Request) (next state, fetch bool, writeBack uint8) {
 	if r.Kind == fabric.Read {
-		if s&present == present {
+		if s&filled != 0 {
 			return s, false, 0
 		}
-		return present | s&dirty, true, 0
+		// The first read of a line that stores allocated fetches it and merges, even if they wrote every byte.
+		return held | filled | s&dirty, true, 0
 	}
 	// A write fetches nothing.
 	if s == 0 && p.earlyWriteBack {
 		s = cache.LineBytes << unwrittenShift
 	}
-	s |= state(r.Halves)<<presentShift | state(r.Halves)
+	s |= held | state(r.Halves)
 	if left := s & unwritten >> unwrittenShift; left > state(r.Bytes) {
 		s -= state(r.Bytes) << unwrittenShift
 	} else if left > 0 {
@@ -61,6 +89,16 @@ func (p policy) apply(s state, r Request) (next state, fetch bool, writeBack uin
 	return s, false, 0
 }
 
-// clean returns the state of a line that has been written back, and the halves that left. That happens
-// when a line is replaced and at the end of a launch.
-func (policy) clean(s state) (next state, writeBack uint8) { return s & present, uint8(s & dirty) }
+// clean returns the state of a line that has been written back, and the halves that left. That happens when a line
+// is replaced, when its set has too many dirty lines, at buffer_wbl2 and at the end of a launch.
+func (policy) clean(s state) (next state, writeBack uint8) {
+	return s & (held | filled), uint8(s & dirty)
+}
+
+// probed returns the state of a line that another die has written to memory. Only this die's own dirty bytes are kept.
+func (policy) probed(s state) state {
+	if s&dirty == 0 {
+		return 0
+	}
+	return s &^ filled
+}

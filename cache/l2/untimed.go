@@ -43,19 +43,20 @@ func (c *Cache) Touch(line uint64, r Request, counters *stats.Counters, out *fab
 		return
 	}
 	set, tag := c.hash.Split(line)
-	slot, previous, e := c.Access(set, tag, r)
+	slot, evicted, e := c.Access(set, tag, r)
 	if e.Count(counters, r); e == (Effect{}) {
 		return
 	}
 	if e.Evicted != 0 {
-		pass(c.hash.Join(set, previous), fabric.Write)
+		pass(c.hash.Join(set, evicted), fabric.Write)
 	}
 	if e.Fetch {
 		counters[stats.FabricReads]++
 		c.translate(line)
+		c.noteFetch(line)
 	}
 	if e.Fetch || e.Written != 0 {
-		pass(line, r.Kind)
+		pass(line, r.Onward())
 	}
 	if slot >= 0 {
 		c.lines[slot] &= stateMask

@@ -22,11 +22,11 @@ func NewContents(d *device.Device, sets int) Contents {
 	return Contents{tags: cache.NewArray(sets, d.LLC.Ways), hash: cache.NewHash(sets), ways: d.LLC.Ways}
 }
 
-// Access is the cache's policy: every request allocates its line, and only a write needs no data from HBM.
+// Access is the cache's policy: every request but a non-temporal read allocates its line, and only a write needs no data from HBM.
 // local numbers the line within its stack. Access counts the request and its traffic, and returns the line's set,
 // whether it has to be fetched, and the tag of the dirty line that it replaces, or 0.
 func (c *Contents) Access(local uint64, kind fabric.Kind, counters *stats.Counters) (set int, fetch bool, victim uint32) {
-	if kind == fabric.Read {
+	if kind.Reads() {
 		counters[stats.LLCReads]++
 	} else {
 		counters[stats.LLCWrites]++
@@ -35,6 +35,13 @@ func (c *Contents) Access(local uint64, kind fabric.Kind, counters *stats.Counte
 		return 0, false, 0
 	}
 	set, tag := c.hash.Split(local)
+	if kind == fabric.ReadOnce {
+		if fetch = c.tags.Find(set, tag) < 0; fetch {
+			counters[stats.LLCMisses]++
+			counters[stats.HBMReads]++
+		}
+		return set, fetch, 0
+	}
 	slot, previous := c.tags.Access(set, tag)
 	dirty, bit := c.tags.Marks(set), uint64(1)<<((slot-set*c.ways)&63)
 	if previous != tag {

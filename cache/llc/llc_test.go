@@ -69,3 +69,12 @@ func TestEveryDirtiedLineIsHeldOrHasReachedHBM(t *testing.T) {
 	slice.Clear()
 	assert.Zero(t, slice.Dirty())
 }
+
+func TestANonTemporalReadHitsButAllocatesNothing(t *testing.T) {
+	_, _, serve := newSlice(t)
+	var levels []stats.Level
+	for _, kind := range []fabric.Kind{fabric.ReadOnce, fabric.Read, fabric.ReadOnce} {
+		levels = append(levels, serve(9, 0, kind).Level)
+	}
+	assert.Equal(t, []stats.Level{stats.HBM, stats.HBM, stats.LLC}, levels)
+}

@@ -77,10 +77,11 @@ func (l *Launch) finish(end int64) {
 	}
 	dirtyLines := 0
 	for i, die := range m.dies {
-		mailbox, written, waiting := die.End(l.Parts[i], end, earliest, &m.writesFrom)
-		m.mailboxes[i], m.written, dirtyLines = mailbox, append(m.written, dieLines{i, written}), dirtyLines+waiting
+		mailbox, waiting := die.End(l.Parts[i], end, earliest, &m.writesFrom)
+		m.mailboxes[i], dirtyLines = mailbox, dirtyLines+waiting
 	}
 	m.serve(m.clock.Picos(earliest))
+	m.directory.Probe()
 	timing := m.Device.Launch
 	out.OverheadUS = l.fixedOverheadUS + min(float64(float64(dirtyLines*cache.LineBytes)/1e6*timing.WritebackUSPerMB), timing.WritebackMaxUS)
 	out.Cycles, out.Picos, out.StartPicos = end-l.start, endPicos-l.startPicos, m.clock.EarlierPicos+l.startPicos

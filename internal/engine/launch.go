@@ -52,7 +52,6 @@ func (m *Machine) Start(k *kernel.Kernel, host *hostcall.Host) (*Launch, error) 
 		m.restart(l.fixedOverheadUS)
 	}
 	m.launches, l.limit = append(m.launches, l), m.now+m.MaxCycles
-	m.dropStaleLines()
 	for _, slice := range m.slices {
 		slice.ResetCounters(l.owner)
 	}

@@ -48,8 +48,7 @@ type Machine struct {
 	mailboxes []*fabric.Mailbox
 	// writesFrom is when each stack has room for writes.
 	writesFrom [fabric.MaxStacks]int64
-	// written holds the lines that finished launches wrote back. Other dies drop their copies when a launch starts.
-	written []dieLines
+	directory  *l2.Directory
 
 	// launches lists those in flight, oldest first. finished sums the counters of the others since time zero.
 	launches []*Launch
@@ -63,17 +62,15 @@ type Machine struct {
 	watchdog
 }
 
-type dieLines struct {
-	die   int
-	lines []uint64
-}
-
 // NewMachine returns an idle GPU with empty memory and cold caches.
 func NewMachine(d *device.Device, s Settings) *Machine {
 	m := &Machine{Settings: s, Device: d, Memory: hbm.NewMemory(d.HBM.Bytes), unknown: map[uint64]bool{}, mailboxes: make([]*fabric.Mailbox, d.XCDs)}
-	for i := range d.XCDs {
-		m.dies = append(m.dies, xcd.New(&cu.Die{Device: d, Index: i, L2: l2.New(d, &m.clock, s.PerfectL2), Clock: &m.clock, Ideal: s.Ideal}))
+	l2s := make([]*l2.Cache, d.XCDs)
+	for i := range l2s {
+		l2s[i] = l2.New(d, &m.clock, s.PerfectL2)
+		m.dies = append(m.dies, xcd.New(&cu.Die{Device: d, Index: i, L2: l2s[i], Clock: &m.clock, Ideal: s.Ideal}))
 	}
+	m.directory = l2.NewDirectory(l2s)
 	for range d.HBM.Stacks {
 		m.slices = append(m.slices, llc.New(d, s.PerfectLLC))
 	}
@@ -116,7 +113,6 @@ func (m *Machine) FlushL2() {
 	for _, die := range m.dies {
 		die.L2.Clear()
 	}
-	m.written = nil
 }
 
 // FlushLLC empties the Infinity Cache.
@@ -153,16 +149,4 @@ func (m *Machine) answerHostCall(addr uint64) error {
 		}
 	}
 	return nil
-}
-
-// dropStaleLines removes from each L2 the lines that other dies have written back.
-func (m *Machine) dropStaleLines() {
-	for _, written := range m.written {
-		for _, die := range m.dies {
-			for i := 0; die.Index != written.die && i < len(written.lines); i++ {
-				die.L2.Invalidate(written.lines[i])
-			}
-		}
-	}
-	m.written = nil
 }

@@ -33,6 +33,7 @@ func (m *Machine) Step(ctx context.Context) {
 	m.serve(m.clock.Picos(from - 2*maxQuantum))
 	m.now, m.work = until, 0
 	changed := m.commit()
+	m.directory.Probe()
 	for _, l := range m.launches {
 		m.work += l.noteProgress()
 	}

@@ -128,7 +128,7 @@ func (s *Executor) access(w *address.Wave, o *kernel.Op, how mode) bool {
 		}
 		s.touched = p.AppendLines(s.touched[:0], shift)
 		if s.Lines += int64(len(s.touched)); how == warming {
-			s.warm(m.Action)
+			s.warm(m)
 		}
 		w.Invalidate(o.Clobbers)
 	} else if o.Class == program.LDS {
@@ -139,19 +139,13 @@ func (s *Executor) access(w *address.Wave, o *kernel.Op, how mode) bool {
 	return !m.Needed || s.Execute(w, m, s.stores)
 }
 
-func (s *Executor) warm(action memop.Action) {
-	kind := fabric.Read
-	switch action {
-	case memop.Store:
-		kind = fabric.Write
-	case memop.Atomic:
-		kind = fabric.Atomic
-	default:
+func (s *Executor) warm(m *kernel.MemoryOp) {
+	if m.Action == memop.Load {
 		s.dropFresh()
 	}
 	cu.PrefetchLines(s.L2, s.touched)
 	for _, t := range s.touched {
-		s.L2.Touch(t.Number(), l2.Request{Kind: kind, Halves: t.Halves(), Bytes: uint8(t.Bytes())}, &s.counters, &s.Mailbox)
+		s.L2.Touch(t.Number(), m.Request(t.Halves(), t.Bytes(), 0), &s.counters, &s.Mailbox)
 	}
 }
 

@@ -45,12 +45,16 @@ func (c *Clock) Cycle(picos int64) int64 { return c.cycle + (picos-c.picos)*c.ra
 // Kind is what a request does to its line.
 type Kind uint8
 
-// The kinds. A Write gets no answer.
+// The kinds. ReadOnce is a read of non-temporal data.
 const (
 	Read Kind = iota
+	ReadOnce
 	Write
 	Atomic
 )
+
+// Reads reports whether a request only reads its line.
+func (k Kind) Reads() bool { return k <= ReadOnce }
 
 // Request asks for one line.
 type Request struct {

@@ -4,8 +4,12 @@ import (
 	"math"
 	"strings"
 
+	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/cache/l2"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/internal/model/program"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/lds"
 	"github.com/cdnasim/cdnasim/simd"
@@ -22,8 +26,11 @@ type MemoryOp struct {
 	Slot    uint8
 	// Needed says that the instruction has to move its data.
 	Needed bool
-	// Bypass goes past the first cache level, and Invalidates empties it.
-	Bypass, Invalidates bool
+	// Bits are the scope and streaming bits, and kind is what the instruction asks of L2.
+	Bits cache.Bits
+	kind fabric.Kind
+	// Invalidates empties the first cache level. Fences says that L2 has a part too, and WritesBack that this is a write-back.
+	Invalidates, Fences, WritesBack bool
 	// Returns marks an atomic whose old value goes back to the wave.
 	Returns bool
 	// Transposes marks an LDS read that needs all lanes.
@@ -56,8 +63,12 @@ func (k *Kernel) newMemoryOp(inst *program.Inst, index int32) *MemoryOp {
 		m.Offset += int64(uint32(inst.SOffset.Value))
 	}
 	name := inst.Op.Name
-	m.Bypass = inst.Flags.Has(isa.SC1 | isa.NT | isa.GLC)
-	m.Invalidates = name == "buffer_inv" && inst.Flags.Has(isa.SC1) || strings.HasPrefix(name, "s_dcache_inv")
+	m.Bits, m.kind = bitsOf(inst), requestKinds[m.Action]
+	m.Invalidates = name == "buffer_inv" && m.Bits.SpansDies() || strings.HasPrefix(name, "s_dcache_inv")
+	// Where one L2 serves the whole device, only the system's scope reaches past it.
+	pastL2 := m.Bits.SpansSystem() || m.Bits.SpansDies() && k.Device.XCDs > 1
+	m.WritesBack = pastL2 && name == "buffer_wbl2"
+	m.Fences = m.WritesBack || pastL2 && name == "buffer_inv"
 	m.Transposes, m.Returns = strings.Contains(name, "_tr_"), m.Action == memop.Atomic && inst.Dst.Kind != isa.None
 	if m.ToLDS {
 		// Lanes land a dword apart, or four dwords if they load more than one.
@@ -76,6 +87,27 @@ func (k *Kernel) newMemoryOp(inst *program.Inst, index int32) *MemoryOp {
 		m.LDS, m.Offset = lds.NewInstruction(k.Device, &inst.Inst, m.Shape), ldsReach(inst)
 	}
 	return m
+}
+
+var requestKinds = map[memop.Action]fabric.Kind{memop.Load: fabric.Read, memop.Store: fabric.Write, memop.Atomic: fabric.Atomic}
+
+// Request returns what the instruction asks of L2 for a line, of which it touches some halves and bytes.
+func (m *MemoryOp) Request(halves uint8, bytes int, owner stats.Owner) l2.Request {
+	return l2.Request{Kind: m.kind, Bits: m.Bits, Halves: halves, Bytes: uint8(bytes), Owner: owner}
+}
+
+// bitsOf returns an instruction's scope and streaming bits. A scalar load has only glc, which does what sc1 does to a vector load.
+func bitsOf(inst *program.Inst) (bits cache.Bits) {
+	if inst.Flags.Has(isa.SC0) {
+		bits |= cache.SC0
+	}
+	if inst.Flags.Has(isa.SC1) || inst.Flags.Has(isa.GLC) && inst.Mem.Action == memop.Load {
+		bits |= cache.SC1
+	}
+	if inst.Flags.Has(isa.NT) {
+		bits |= cache.NT
+	}
+	return bits
 }
 
 // ldsReach returns how far past a lane's address register an LDS instruction touches.

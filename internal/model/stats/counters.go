@@ -17,6 +17,7 @@ const (
 	StallBarrier
 	StallFetch
 	StallNop
+	StallFence
 	StallDrain
 
 	// Wave instructions by unit. Internal ones, such as waits and barriers, use no unit.

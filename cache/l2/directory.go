@@ -1,0 +1,53 @@
+package l2
+
+import (
+	"math/bits"
+	"sync/atomic"
+)
+
+// The directory has an entry for each 64 KiB, and addresses that are 4 GiB apart share one.
+const (
+	regionShift = 9
+	regions     = 1 << 16
+)
+
+// Directory keeps the L2s of a device coherent: data that reaches memory removes the other dies' copies of its line.
+// It remembers which dies have ever fetched from each region, only to spare the host most of the lookups.
+type Directory struct {
+	caches  []*Cache
+	readers [regions]atomic.Uint32
+}
+
+// NewDirectory joins the L2s of a device, in the order of their dies.
+func NewDirectory(caches []*Cache) *Directory {
+	d := &Directory{caches: caches}
+	for die, c := range caches {
+		c.directory, c.dieBit = d, 1<<die
+	}
+	return d
+}
+
+// Readers has a bit for each die whose caches may hold a line. While the dies run, only a die's own bit is settled.
+func (d *Directory) Readers(line uint64) uint32 { return d.readers[line>>regionShift%regions].Load() }
+
+func (c *Cache) noteFetch(line uint64) {
+	if d := c.directory; d != nil && d.Readers(line)&c.dieBit == 0 {
+		d.readers[line>>regionShift%regions].Or(c.dieBit)
+	}
+}
+
+// Probe removes the copies of the lines that other dies have sent to memory since the last call. The dies must stand still.
+func (d *Directory) Probe() {
+	for _, writer := range d.caches {
+		for _, line := range writer.written {
+			for others := d.Readers(line) &^ writer.dieBit; others != 0; others &= others - 1 {
+				c := d.caches[bits.TrailingZeros32(others)]
+				c.probe(c.hash.Split(line))
+			}
+		}
+		writer.written = writer.written[:0]
+	}
+}
+
+// Written returns the lines that the cache has sent to memory since the last Probe.
+func (c *Cache) Written() []uint64 { return c.written }
