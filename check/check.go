@@ -1,6 +1,6 @@
-// Package check finds missing waits, LDS races, missing wait states, out-of-bounds accesses, uses of
-// uninitialized values and deadlocks. It executes a kernel without timing and judges each instruction by
-// the program's ordering rules, so a finding does not depend on which wave or load happened to be first.
+// Package check finds missing waits, races in LDS and device memory, stale reads, missing wait states, out-of-bounds
+// accesses, uses of uninitialized values and deadlocks. It executes a kernel without timing and judges
+// each instruction by the program's ordering rules, so a finding does not depend on which wave or load happened to be first.
 package check
 
 import (
@@ -52,10 +52,16 @@ func Run(ctx context.Context, dev *device.Device, l *launch.Launch, options Opti
 	}
 	c.sources = l.Sources
 	for i, addr := range buffers {
-		c.bufferNames[addr] = fmt.Sprintf("the buffer of argument %d", i)
-		if name := l.Args[i].Name; name != "" {
-			c.bufferNames[addr] += " (" + name + ")"
+		if addr == 0 {
+			continue
 		}
+		b := c.bufferAt(addr)
+		b.name = fmt.Sprintf("the buffer of argument %d", i)
+		if name := l.Args[i].Name; name != "" {
+			b.name += " (" + name + ")"
+		}
+		b.undefined = l.Args[i].Buffer.Undefined
+		b.recorded = b.undefined
 	}
 	return c.run(ctx)
 }

@@ -129,13 +129,14 @@ func TestDroppedLanesAreCounted(t *testing.T) {
 }
 
 func TestSampleStartsAtTheCornersAndCanCoverEverything(t *testing.T) {
+	never := func() bool { return false }
 	take := func(s *sample, work int64) {
-		for number, ok := s.next(work); ok; number, ok = s.next(work) {
+		for number, ok := s.next(work, never); ok; number, ok = s.next(work, never) {
 			s.take(number)
 		}
 	}
 	s := newSample([3]int{1000, 1000, 1}, 0)
-	take(s, workBudget)
+	take(s, 2*workBudget)
 	assert.Equal(t, [][2]int64{{0, 0}, {999, 999}, {999000, 999000}, {999999, 999999}}, s.ranges())
 	for _, grid := range [][3]int{{1, 1, 1}, {2, 1, 1}, {30, 7, 4}, {3000, 1, 1}} {
 		s = newSample(grid, 0)

@@ -86,8 +86,7 @@ func TestGeneratedProgramsAreClean(t *testing.T) {
 	if err != nil {
 		count = 2
 	}
-	// The optimiser turns one program's atomic XOR of zero into a plain LDS read, which looks like a race.
-	const perFile, readsAtomically = 20, 218
+	const perFile = 20
 	for first := 0; first < count; first += perFile {
 		var seeds []int
 		for seed := first; seed < min(first+perFile, count); seed++ {
@@ -99,12 +98,20 @@ func TestGeneratedProgramsAreClean(t *testing.T) {
 				require.NoError(t, err)
 				for _, seed := range seeds {
 					findings := checked(t, generatedLaunch(t, obj, seed), Options{}).Findings
-					assert.Equal(t, seed == readsAtomically && level == "-O3", len(findings) > 0, "seed %d, %s %s: %v", seed, arch, level, findings)
+					assert.Empty(t, findings, "seed %d, %s %s", seed, arch, level)
 				}
 			}
 		}
 		t.Logf("checked %d programs", first+len(seeds))
 	}
+}
+
+// The optimiser turns this program's atomic XOR of zero into a plain LDS read among the other atomics.
+func TestAtomicThatBecomesAReadIsNoRace(t *testing.T) {
+	const seed = 218
+	obj, err := hsaco.Parse(testtool.CompileHIP(t, isa.GFX942, randomprogram.Source([]int{seed}), randomprogram.Flags...))
+	require.NoError(t, err)
+	assert.Empty(t, checked(t, generatedLaunch(t, obj, seed), Options{}).Findings)
 }
 
 func generatedLaunch(t *testing.T, obj *hsaco.Object, seed int) *launch.Launch {

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"math/bits"
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/model/memop"
@@ -10,37 +9,35 @@ import (
 // repeats reports whether two stores of equal values are meant to be equal: Triton's replicated data, or a flag
 // that any wave may raise. Direct loads from different places are equal only by chance, as in buffers of zeros.
 func (op *operation) repeats(earlier *operation) bool {
-	if op.mixed || earlier.mixed || op.from != 0 && earlier.from != 0 && op.to == earlier.to && op.from != earlier.from {
+	if op.from != 0 && earlier.from != 0 && op.to == earlier.to && op.from != earlier.from {
 		return false
 	}
 	return op.step == earlier.step || op.setsFlag && earlier.setsFlag
 }
 
-// lanesDisagree reports whether two lanes of a store put different values at one address.
-func (w *waveRun) lanesDisagree(st *step, a *memop.Access, f *footprint) bool {
-	if f.bytes() >= bits.OnesCount64(a.LDS)*st.Mem.Bytes*len(st.data) {
-		return false
-	}
+// collidingLanes looks for two lanes of a store that put different values at one address.
+func (w *waveRun) collidingLanes(st *step, a *memop.Access, lanes uint64) (pair [2]int, found bool) {
 	stored := ^uint32(0) >> (32 - 8*min(st.Mem.Bytes, 4))
 	if strings.HasSuffix(st.Op.Name, "_hi") {
 		stored <<= 16
 	}
-	for lanes := a.LDS; lanes != 0; lanes &= lanes - 1 {
-		lane, twins := firstLane(lanes), lanes&(lanes-1)
-		for twins != 0 && a.Addr[firstLane(twins)] != a.Addr[lane] {
-			twins &= twins - 1
+	for ; lanes != 0; lanes &= lanes - 1 {
+		lane, others := firstLane(lanes), lanes&(lanes-1)
+		for others != 0 && a.Addr[firstLane(others)] != a.Addr[lane] {
+			others &= others - 1
 		}
-		if twins != 0 && w.differ(st.data, lane, firstLane(twins), stored) {
-			return true
+		if others != 0 && w.differ(st.data, lane, firstLane(others), stored) {
+			return [2]int{lane, firstLane(others)}, true
 		}
 	}
-	return false
+	return pair, false
 }
 
 func (w *waveRun) differ(spans []span, lane, other int, mask uint32) bool {
 	for _, regs := range spans {
 		for r := regs.first; r < regs.end; r++ {
-			if values := &w.state.VGPR[r]; (values[lane]^values[other])&mask != 0 {
+			values, undefined := &w.state.VGPR[r], w.taint.bits(r)
+			if (values[lane]^values[other])&^(undefined[lane]|undefined[other])&mask != 0 {
 				return true
 			}
 		}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ type Kind string
 const (
 	MissingWait   Kind = "missing-wait"
 	LDSRace       Kind = "lds-race"
+	GlobalRace    Kind = "global-race"
+	StaleRead     Kind = "stale-read"
 	WaitStates    Kind = "wait-states"
 	OutOfBounds   Kind = "out-of-bounds"
 	Uninitialized Kind = "uninitialized"
@@ -25,7 +28,10 @@ const (
 
 // KindNames lists the kinds as they are spelled.
 func KindNames() []string {
-	return []string{string(MissingWait), string(LDSRace), string(WaitStates), string(OutOfBounds), string(Uninitialized), string(Deadlock), string(Fault)}
+	return []string{
+		string(MissingWait), string(LDSRace), string(GlobalRace), string(StaleRead), string(WaitStates),
+		string(OutOfBounds), string(Uninitialized), string(Deadlock), string(Fault),
+	}
 }
 
 // ParseKind reads a kind's name in any letter case.
@@ -78,9 +84,47 @@ type Report struct {
 	Ranges     [][2]int64 `json:"ranges"`
 	// Stopped says that a deadlock or a fault ended the check, so what lies beyond it is unchecked.
 	Stopped bool `json:"stopped"`
+	// OpenCounter says that the workgroups take tickets from a counter and too few were covered for the last to arrive,
+	// so whatever only that one does is unchecked.
+	OpenCounter bool `json:"open_counter"`
 	// Instructions counts the wave instructions that were checked.
 	Instructions int64     `json:"instructions"`
 	Dropped      []Dropped `json:"dropped"`
+}
+
+// findingLog holds the findings so far, and what is needed to report each only once.
+type findingLog struct {
+	findings []Finding
+	causes   map[cause]bool
+	ldsRaces map[[2]int]bool
+	gaps     map[gapCause]gapFinding
+	// unwrittenLDS indexes the findings that a race explains, if raceReadUnwritten is set.
+	unwrittenLDS      []int
+	raceReadUnwritten bool
+}
+
+func newFindingLog() findingLog {
+	return findingLog{causes: map[cause]bool{}, ldsRaces: map[[2]int]bool{}, gaps: map[gapCause]gapFinding{}}
+}
+
+func (l findingLog) copyLog() findingLog {
+	return findingLog{slices.Clone(l.findings), maps.Clone(l.causes), maps.Clone(l.ldsRaces), maps.Clone(l.gaps), slices.Clone(l.unwrittenLDS), l.raceReadUnwritten}
+}
+
+// copyNumber is the same for instructions that are copies of one another: those of one source line,
+// or in assembly those with one opcode between the same two barriers.
+func (c *checker) copyNumber(st *step) int {
+	if st.copyNumber == 0 {
+		key := strings.ToLower(c.site(st, 0).Source)
+		if key == "" || strings.Contains(key, ".s:") || strings.Contains(key, ".asm:") {
+			key = fmt.Sprint(st.section, st.Op.Name)
+		}
+		if c.copyNumbers[key] == 0 {
+			c.copyNumbers[key] = len(c.copyNumbers) + 1
+		}
+		st.copyNumber = c.copyNumbers[key]
+	}
+	return st.copyNumber
 }
 
 // cause identifies a fault, so that it is reported once however many waves and iterations meet it.
@@ -140,7 +184,7 @@ func mergeBySource(findings []Finding) []Finding {
 		if f.Other != nil {
 			key.there = f.Other.Source
 		}
-		if f.Kind == LDSRace && key.there < key.here {
+		if (f.Kind == LDSRace || f.Kind == GlobalRace) && key.there < key.here {
 			key.here, key.there = key.there, key.here
 		}
 		repeated := f.Source != "" && seen[key]

@@ -27,11 +27,11 @@ func newFootprint(ldsBytes int) footprint {
 }
 
 // gather returns the first lane that leaves the workgroup's LDS and where, or -1. Such lanes are left out.
-func (f *footprint) gather(shape *memop.Shape, a *memop.Access, ldsBytes int) (strayLane int, strayAt uint64) {
+func (f *footprint) gather(shape *memop.Shape, a *memop.Access, ldsBytes int) (badLane int, badOffset uint64) {
 	for _, chunk := range f.chunks {
 		f.masks[chunk] = 0
 	}
-	f.chunks, strayLane = f.chunks[:0], -1
+	f.chunks, badLane = f.chunks[:0], -1
 	direct, second, size := a.LDS, uint64(0), uint64(shape.Bytes)
 	if shape.ToLDS {
 		second, size = a.Global|a.Dropped|a.Scratch, max(size, 4)
@@ -41,8 +41,8 @@ func (f *footprint) gather(shape *memop.Shape, a *memop.Access, ldsBytes int) (s
 	add := func(lane int, at uint64) {
 		if at+size <= uint64(ldsBytes) {
 			f.add(uint32(at), size)
-		} else if strayLane < 0 {
-			strayLane, strayAt = lane, at
+		} else if badLane < 0 {
+			badLane, badOffset = lane, at
 		}
 	}
 	for ; direct != 0; direct &= direct - 1 {
@@ -51,7 +51,7 @@ func (f *footprint) gather(shape *memop.Shape, a *memop.Access, ldsBytes int) (s
 	for ; second != 0; second &= second - 1 {
 		add(firstLane(second), uint64(a.Second[firstLane(second)]))
 	}
-	return strayLane, strayAt
+	return badLane, badOffset
 }
 
 func (f *footprint) add(at uint32, size uint64) {

@@ -15,6 +15,12 @@ type group struct {
 	epoch, arrived int
 	// version counts the changes to LDS.
 	version int64
+	history *groupHistory
+	// yields ends the workgroup's run early, so that others have a turn.
+	// wroteFlag says that it has written a flag in this run.
+	yields, wroteFlag bool
+	// tookFirstTicket says that it was the first to run one of the instructions that take tickets.
+	tookTicket, tookFirstTicket bool
 
 	lds []byte
 	// ldsTaint shadows lds bit for bit.
@@ -34,16 +40,19 @@ func newGroup(c *checker) *group {
 
 func (g *group) reset(number int64) {
 	g.number, g.live, g.epoch, g.arrived = number, len(g.waves), 0, 0
+	c := g.checker
+	g.history = &groupHistory{number: number, serial: c.serials, xcd: int(number % int64(c.xcds))}
+	g.tookTicket, g.tookFirstTicket, c.serials = false, false, c.serials+1
 	clear(g.lds)
 	fill(g.ldsTaint, 0xff)
 	for i := range g.chunks {
-		c := &g.chunks[i]
-		*c = chunk{reads: c.reads[:0], writes: c.writes[:0], tainted: allLanes}
+		old := &g.chunks[i]
+		*old = chunk{reads: old.reads[:0], writes: old.writes[:0], tainted: allLanes}
 	}
 	for _, w := range g.waves {
 		w.reset()
 	}
-	g.checker.work += int64(len(g.chunks)/8 + len(g.waves)*(8+g.checker.dispatch.Layout.Registers/8+g.checker.dispatch.ScratchBytes/32))
+	c.work += int64(len(g.chunks)/8 + len(g.waves)*(8+c.dispatch.Layout.Registers/8+c.dispatch.ScratchBytes/32))
 }
 
 func fill[T any](s []T, value T) {
@@ -55,43 +64,52 @@ func fill[T any](s []T, value T) {
 	}
 }
 
-// run gives the waves turns until all have ended or none is doing more than wait.
-func (g *group) run(ctx context.Context) error {
-	for progress := true; progress && g.live > 0 && !g.checker.stopped; {
+// run gives the waves turns until all have ended, none is doing more than wait, or one gives way to other workgroups.
+func (g *group) run(ctx context.Context) (progress bool, err error) {
+	for progress, g.yields, g.wroteFlag = true, false, false; progress && g.live > 0 && !g.yields && !g.checker.stopped && !g.checker.mustRestart; {
 		if err := ctx.Err(); err != nil {
-			return err
+			return false, err
 		}
 		progress = false
 		for i, w := range g.waves {
 			if g.checker.reversed {
 				w = g.waves[len(g.waves)-1-i]
 			}
-			if w.ended || w.barrier != nil || w.asleep() || g.checker.stopped {
+			if w.ended || w.barrier != nil || w.blocked() || g.checker.stopped {
 				continue
 			}
 			if err := w.turn(); err != nil {
-				return err
+				return false, err
 			}
 			progress = progress || !w.polled && !w.repeating()
 		}
 		if g.arrived == g.live {
 			g.releaseBarrier()
-			progress = !g.stuck()
+			progress = !g.stuck() && !g.pollsBetweenBarriers()
 		}
 	}
-	return nil
+	return progress, nil
 }
 
 func (g *group) releaseBarrier() {
 	g.epoch, g.arrived = g.epoch+1, 0
+	g.orderAtBarrier()
 	for _, w := range g.waves {
 		w.barrier = nil
 	}
 }
 
+// pollsBetweenBarriers reports whether a wave's last look at a flag saw no change, in a loop that takes the whole workgroup round.
+func (g *group) pollsBetweenBarriers() (polls bool) {
+	for _, w := range g.waves {
+		polls, w.sawNoChange = polls || w.sawNoChange, false
+	}
+	return polls
+}
+
 // stuck reports whether the workgroup is certain to do nothing until another changes device memory.
 func (g *group) stuck() bool {
-	barrierHeld := slices.ContainsFunc(g.waves, (*waveRun).asleep)
+	barrierHeld := slices.ContainsFunc(g.waves, (*waveRun).blocked)
 	return !slices.ContainsFunc(g.waves, func(w *waveRun) bool {
 		return !w.ended && !w.repeating() && (w.barrier == nil || !barrierHeld)
 	})

@@ -22,10 +22,11 @@ func markPolls(steps []*step) {
 		if slices.ContainsFunc(loop, func(st *step) bool { return st.Class == program.Barrier }) {
 			continue
 		}
+		markInvalidatingPolls(loop, start)
 		for i, st := range loop {
 			if readsLDSWord(st) && keepsAddress(loop, st) && decidesExit(loop, start, i) {
 				st.polls = true
-				markFirstLook(steps[max(start-pollReach/2, 0):start], st)
+				markPeeledPoll(steps[max(start-pollReach/2, 0):start], st)
 			}
 		}
 	}
@@ -36,8 +37,8 @@ func readsLDSWord(st *step) bool {
 		(st.Mem.Action == memop.Load || st.Mem.Action == memop.Atomic) && !st.dst.empty() && st.Mem.Bytes <= 8 && !st.Mem.TwoAddresses
 }
 
-// markFirstLook marks the copy of a poll that compilers put before the loop, and the read that seeds a compare-and-swap loop.
-func markFirstLook(before []*step, poll *step) {
+// markPeeledPoll marks the copy of a poll that compilers put before the loop, and the read that seeds a compare-and-swap loop.
+func markPeeledPoll(before []*step, poll *step) {
 	for _, st := range slices.Backward(before) {
 		if st.Class == program.Barrier {
 			return
@@ -76,17 +77,17 @@ func keepsAddress(loop []*step, load *step) bool {
 
 // decidesExit follows the loaded value once round the loop, to a branch that repeats or leaves it.
 func decidesExit(loop []*step, start, load int) bool {
-	carriers := []span{loop[load].dst}
+	holders := []span{loop[load].dst}
 	for i := 1; i < len(loop); i++ {
 		st := loop[(load+i)%len(loop)]
-		if !overlap(st.reads, carriers) {
-			carriers = slices.DeleteFunc(carriers, func(regs span) bool { return slices.Contains(st.writes, regs) })
+		if !overlap(st.reads, holders) {
+			holders = slices.DeleteFunc(holders, func(regs span) bool { return slices.Contains(st.writes, regs) })
 			continue
 		}
 		if st.Target >= 0 && (int(st.Target) <= start || int(st.Target) >= start+len(loop)) {
 			return true
 		}
-		carriers = append(carriers, st.writes...)
+		holders = append(holders, st.writes...)
 	}
 	return false
 }

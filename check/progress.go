@@ -11,22 +11,27 @@ import (
 	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
-// loopWatch proves that a wave is stuck: it returns to the very same state while no memory changes.
+// loopDetector proves that a wave is stuck: it returns to the very same state while no memory changes.
 // Snapshots are taken after 16, 32, 64, ... trips, which finds a cycle of any length at little cost.
-type loopWatch struct {
+type loopDetector struct {
 	version int64
 	trips   int
 	// branch is where the snapshot was taken, in the given epoch.
 	branch   *step
 	epoch    int
 	snapshot wave.State
-	// repeats is set once the state has come round, and passesBarriers if a barrier lay on the way.
+	// repeats is set once the wave is back in the state of the snapshot, and passesBarriers if the loop holds a barrier.
 	repeats, passesBarriers bool
 }
 
-// poll is what a load that bypasses the caches last returned.
+// pollSite is a load that can see other waves' stores, and the address that it reads.
+type pollSite struct {
+	step *step
+	addr uint64
+}
+
+// poll is what such a load last returned.
 type poll struct {
-	addr    uint64
 	value   uint32
 	repeats int
 }
@@ -37,11 +42,12 @@ func (w *waveRun) repeating() bool {
 	return !w.ended && w.loop.repeats && w.loop.version == w.version()
 }
 
-// asleep waves need no turn until memory changes. One whose loop holds a barrier must run on for the others' sake.
-func (w *waveRun) asleep() bool { return w.repeating() && !w.loop.passesBarriers }
+// blocked reports whether the wave needs no turn until memory changes. One whose loop holds a barrier is never blocked,
+// because the other waves need it to arrive there.
+func (w *waveRun) blocked() bool { return w.repeating() && !w.loop.passesBarriers }
 
-// watchLoop runs at each backward branch that is taken.
-func (w *waveRun) watchLoop(branch *step) {
+// detectEndlessLoop runs at each backward branch that is taken.
+func (w *waveRun) detectEndlessLoop(branch *step) {
 	const firstSnapshot = 16
 	l, s := &w.loop, &w.state
 	w.lastLoop, w.tripsSinceLoad = branch, w.tripsSinceLoad+1
@@ -60,21 +66,24 @@ func (w *waveRun) watchLoop(branch *step) {
 }
 
 // noteLoad ends the turn of a wave that seems to wait for another workgroup. It catches loops that count their
-// trips, which watchLoop cannot; it steers the order of execution and never makes a finding.
+// trips, which detectEndlessLoop cannot; it steers the order of execution and never makes a finding.
 func (w *waveRun) noteLoad(st *step, a *memop.Access) {
 	w.lastLoad, w.tripsSinceLoad = st, 0
-	if !st.coherent || a.Global == 0 {
+	if a.Global == 0 || !w.checker.code.readsFlag(st, true) {
 		return
 	}
-	const patience = 4
+	const quietLimit, mostSites = 4, 4096
+	if len(w.polls) >= mostSites {
+		clear(w.polls)
+	}
 	lane := firstLane(a.Global)
-	values := w.checker.prober.value(&w.state, st.dst.first)
-	now, last := poll{addr: a.Addr[lane], value: values[lane%len(values)]}, w.polls[st]
-	if now.addr == last.addr && now.value == last.value {
+	site, values := pollSite{st, a.Addr[lane]}, w.checker.prober.value(&w.state, st.dst.first)
+	now := poll{value: values[lane%len(values)]}
+	if last, seen := w.polls[site]; seen && now.value == last.value {
 		now.repeats = last.repeats + 1
 	}
-	w.polls[st] = now
-	if now.repeats >= patience {
+	w.polls[site] = now
+	if w.sawNoChange = now.repeats >= quietLimit; w.sawNoChange {
 		w.polled, w.yields = true, true
 	}
 }

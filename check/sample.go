@@ -10,16 +10,25 @@ import (
 // workBudget is what a check spends beyond the grid's corners, in units of about one plain instruction.
 const workBudget = 20_000_000
 
+// sharedBudget is what it may spend to bring together workgroups that share data.
+const sharedBudget = 4 * workBudget
+
 // maxSpread is where the sample stops scattering and goes on in order, which keeps the list of what it covered short.
 const maxSpread = 1024
 
 // sample chooses workgroups, those where bounds go wrong first.
 type sample struct {
+	grid [3]int64
+	// wanted is 0 if the budgets decide.
 	total, wanted int64
-	// planned starts with the corners, which are always covered. After it, a stride spreads the rest over the grid.
-	planned        []int64
-	corners, asked int
-	stride, at     int64
+	// inOrder takes workgroups as the GPU starts them, and ranAhead says that one has been taken before its turn.
+	inOrder, ranAhead bool
+	partners          partners
+	// planned starts with the corners, which are always covered, and the first one's neighbours.
+	// After it, a stride spreads the rest over the grid.
+	planned                    []int64
+	corners, neighbours, asked int
+	stride, at                 int64
 
 	// Every workgroup below lowest has been taken, and so have those in taken.
 	lowest, count int64
@@ -31,8 +40,12 @@ func newSample(grid [3]int, wanted int64) *sample {
 	if wanted < 0 || wanted > s.total {
 		s.wanted = s.total
 	}
+	s.grid, s.inOrder = [3]int64{int64(grid[0]), int64(grid[1]), int64(grid[2])}, s.wanted == s.total
 	s.planned = append([]int64{0, s.total - 1}, crossings(grid, func(n int64) []int64 { return []int64{0, n - 1} })...)
 	s.corners = len(s.planned)
+	// A workgroup that writes past its own tile races with the next one along some axis.
+	s.planned = append(s.planned, 1, s.grid[0], s.grid[0]*s.grid[1])
+	s.neighbours = len(s.planned)
 	// Kernels that remap workgroups across eight XCDs give their last tiles to any of the last eight.
 	for back := int64(2); back <= min(8, s.total); back++ {
 		s.planned = append(s.planned, s.total-back)
@@ -40,11 +53,13 @@ func newSample(grid [3]int, wanted int64) *sample {
 	s.planned = append(s.planned, crossings(grid, func(n int64) []int64 { return []int64{n / 2, 0, n - 1, min(1, n-1)} })...)
 	// A stride of the golden section that shares no factor with the total visits everything, evenly at every stage.
 	s.stride = s.total*618/1000 + 1
-	for new(big.Int).GCD(nil, nil, big.NewInt(s.stride), big.NewInt(s.total)).Int64() != 1 {
+	for gcd(s.stride, s.total) != 1 {
 		s.stride++
 	}
 	return s
 }
+
+func gcd(a, b int64) int64 { return new(big.Int).GCD(nil, nil, big.NewInt(a), big.NewInt(b)).Int64() }
 
 // crossings numbers every workgroup whose coordinates are all among the chosen ones.
 func crossings(grid [3]int, choose func(size int64) []int64) (numbers []int64) {
@@ -58,34 +73,48 @@ func crossings(grid [3]int, choose func(size int64) []int64) (numbers []int64) {
 	return numbers
 }
 
-// next returns a workgroup that is not taken yet, until enough are.
-func (s *sample) next(work int64) (int64, bool) {
-	if s.wanted == s.total {
-		return s.lowestLeft()
-	}
-	for s.count < s.total && (s.count < s.wanted || s.wanted == 0 && (s.asked < s.corners || work < workBudget)) {
+// next returns a workgroup that is not taken yet, until enough are. awaitsLast reports whether code may be left that only the last arrival at a counter runs.
+func (s *sample) next(work int64, awaitsLast func() bool) (int64, bool) {
+	gathers := s.asked >= s.corners && work < sharedBudget && awaitsLast()
+	for s.count < s.total && (s.count < s.wanted || s.wanted == 0 && (gathers || s.affords(work))) {
 		var number int64
-		switch {
+		switch guesses := &s.partners.guesses; {
+		case s.inOrder:
+			number, s.asked = s.lowest, len(s.planned)
+		case gathers && len(*guesses) > 0:
+			number, *guesses = (*guesses)[len(*guesses)-1], (*guesses)[:len(*guesses)-1]
 		case s.asked < len(s.planned):
 			number = s.planned[s.asked]
 			s.asked++
-		case s.count >= maxSpread:
+		case s.count >= maxSpread || gathers:
 			number = s.lowest
 		default:
 			s.at = (s.at + s.stride) % s.total
 			number = s.at
 		}
-		if number >= s.lowest && !s.taken[number] {
+		if s.isLeft(number) {
 			return number, true
 		}
 	}
 	return 0, false
 }
 
-func (s *sample) lowestLeft() (int64, bool) { return s.lowest, s.lowest < s.total }
+func (s *sample) affords(work int64) bool {
+	return s.asked < s.corners || work < workBudget || s.asked < s.neighbours && work < 2*workBudget
+}
+
+func (s *sample) isLeft(number int64) bool {
+	return s.lowest <= number && number < s.total && !s.taken[number]
+}
+
+// giveBack undoes the taking of a workgroup that is ahead of its turn.
+func (s *sample) giveBack(number int64) {
+	delete(s.taken, number)
+	s.count--
+}
 
 func (s *sample) take(number int64) {
-	s.count++
+	s.count, s.ranAhead = s.count+1, s.ranAhead || number > s.lowest
 	for s.taken[number] = true; s.taken[s.lowest]; s.lowest++ {
 		delete(s.taken, s.lowest)
 	}

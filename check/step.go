@@ -17,7 +17,10 @@ type code struct {
 	*program.Program
 	steps []*step
 	// indexed caches the forms that M0 gives to instructions that choose their registers at run time.
-	indexed map[indexedStep]*step
+	indexed    map[indexedStep]*step
+	hasScratch bool
+	// anyFlags caches usesFlags.
+	anyFlags *bool
 }
 
 type indexedStep struct {
@@ -28,8 +31,9 @@ type indexedStep struct {
 // step is one instruction.
 type step struct {
 	*program.Inst
+	index   int
 	hazards *hazard.Profile
-	// uses is reads and then writes.
+	// uses lists reads followed by writes.
 	reads, writes, uses []span
 	// address, data and dst are the roles of a memory instruction's registers.
 	address, data []span
@@ -38,14 +42,31 @@ type step struct {
 	crossesLanes, compares, relative bool
 	// carries marks arithmetic in which a bit can change all those above it.
 	carries bool
-	// coherent marks a load that can see what another workgroup stores, and polls one that waits for a flag in LDS.
-	coherent, polls bool
+	// polls marks a load that waits for a flag in LDS.
+	polls bool
+	scope scope
+	fence fence
+	// sources and result are the registers of an ALU instruction, and pointerPair those of a memory instruction's base address.
+	sources             [3]span
+	result, pointerPair span
+	pointer             pointerRule
 	// scoped marks a flat instruction that the source made atomic or volatile, and atomic any that is known to be atomic.
 	scoped, atomic bool
-	// stretch counts the barriers at lower addresses.
-	stretch int
+	// section counts the barriers at lower addresses.
+	section int
 	// cycles is the least time that it takes to issue, and work what it costs to check.
 	cycles, work int64
+
+	// These are worked out when they are first needed.
+	use        *valueUse
+	used       *int
+	wrap       *wrapRule
+	symbol     pointerTag
+	copyNumber int
+	// raisesFlag says that it has been seen to write a flag without reading it.
+	raisesFlag bool
+	// unwrittenAt is the last byte of an undefined buffer that it read too early.
+	unwrittenAt uint64
 }
 
 func loadCode(m *abi.Module, d *abi.Dispatch) (*code, error) {
@@ -53,15 +74,15 @@ func loadCode(m *abi.Module, d *abi.Dispatch) (*code, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &code{Program: p, indexed: map[indexedStep]*step{}}
-	stretch := 0
+	c := &code{Program: p, indexed: map[indexedStep]*step{}, hasScratch: d.ScratchBytes > 0}
+	section := 0
 	for i := range p.Insts {
-		st := &step{Inst: &p.Insts[i], stretch: stretch}
+		st := &step{Inst: &p.Insts[i], index: i, section: section}
 		if st.Class <= program.End {
 			c.describe(st, &st.Inst.Inst)
 		}
 		if st.Class == program.Barrier {
-			stretch++
+			section++
 		}
 		c.steps = append(c.steps, st)
 	}
@@ -78,6 +99,10 @@ func (c *code) describe(st *step, inst *isa.Inst) {
 	st.compares = strings.HasPrefix(name, "v_cmp") || strings.HasPrefix(name, "s_cmp")
 	st.carries = slices.ContainsFunc([]string{"add", "sub", "mul", "mad", "fma"}, func(part string) bool { return strings.Contains(name, part) })
 	st.relative = strings.HasPrefix(name, "s_movrel")
+	st.sources, st.result = [3]span{c.span(inst.Src[0]), c.span(inst.Src[1]), c.span(inst.Src[2])}, c.span(inst.Dst)
+	if inst.Form != isa.FormDPP && inst.Form != isa.FormSDWA && !st.result.empty() {
+		st.pointer = pointerRules[name]
+	}
 	st.cycles, st.work = issueCycles, 1
 	switch {
 	case st.Class == program.VALU:
@@ -117,11 +142,14 @@ func (c *code) describeAccess(st *step) {
 		st.address = append(st.address, m0)
 	}
 	st.reads = slices.Concat(st.address, st.data)
-	st.coherent = st.Mem.Action == memop.Atomic || st.Flags.Has(isa.SC0|isa.SC1|isa.GLC|isa.NT)
-	// Unoptimised code reaches LDS through flat instructions, whose scope bits give atomics away. Both bits mean volatile.
+	if st.pointerPair = c.span(st.Base); st.pointerPair.empty() {
+		st.pointerPair = c.span(st.Addr)
+	}
+	st.describeScope()
+	// Unoptimised code reaches LDS through flat instructions. One scope bit shows that the source was atomic, and both that it was volatile.
 	st.scoped = st.Mem.Space == memop.Flat && (st.Flags.Has(isa.SC0) || st.Flags.Has(isa.SC1))
 	st.atomic = st.Mem.Action == memop.Atomic || st.scoped && st.Flags.Has(isa.SC0) != st.Flags.Has(isa.SC1)
-	// Its loops are too long to be known by their shape, so each of its swaps counts as a poll.
+	// The loops of such code are too long for markPolls, so each of its swaps counts as a poll.
 	st.polls = st.scoped && strings.Contains(st.Op.Name, "swap")
 }
 

@@ -33,6 +33,7 @@ const (
 	inRegister place = iota
 	inLDS
 	inScratch
+	inOutput
 	pastBuffer
 )
 
@@ -76,7 +77,7 @@ func (t *taint) define(regs span, lanes uint64) {
 	}
 }
 
-// summarize brings lanes up to date after bits changed, and credits taint in the given lanes to an origin.
+// summarize recomputes which lanes are tainted after their bits changed, and records the origin of any taint in the written lanes.
 func (t *taint) summarize(regs span, written uint64, from origin) {
 	for r := regs.first; r < regs.end; r++ {
 		t.lanes[r] = 0
@@ -132,6 +133,8 @@ func (w *waveRun) reportTaint(st *step, r register, lanes uint64, use string) {
 		source, fix = c.code.name(from.reg)+", which was never written", "set the register first, in every lane that uses it"
 	case inScratch:
 		source, fix = "scratch bytes that were never given a value", "initialize the local variable or array"
+	case inOutput:
+		source, fix = c.byteName(from.step.unwrittenAt)+", which is marked undefined and had not been written", "store to those bytes first, or give the buffer a value if it is an input too"
 	case pastBuffer:
 		source, fix = "bytes that a scalar load read past the end of its buffer", "load fewer dwords, correct the offset, or pass a larger buffer"
 	case inLDS:

@@ -1,18 +1,50 @@
 package check
 
 import (
+	"encoding/binary"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 )
 
-// taintSink stands in for device memory when an instruction runs on the shadow: all that it holds is defined.
-type taintSink struct{ hit bool }
+// taintSink stands in for device memory when an instruction runs on the shadow.
+// All that it holds is defined, except what the kernel has not yet written of an undefined buffer.
+type taintSink struct {
+	checker *checker
+	hit     bool
+}
 
-func (*taintSink) Read(_ uint64, dst []byte) error {
+func (s *taintSink) Read(addr uint64, dst []byte) error {
 	clear(dst)
+	for _, p := range s.checker.pieces {
+		for unwritten := p.bytes & p.block.unwritten; unwritten != 0; unwritten &= unwritten - 1 {
+			if at := p.addr + uint64(firstLane(unwritten)) - addr; at < uint64(len(dst)) {
+				dst[at] = 0xff
+			}
+		}
+	}
 	return nil
+}
+
+// firstUnwritten returns the address of a byte of an undefined buffer that the running instruction reads before any store has.
+func (c *checker) firstUnwritten(st *step) (addr uint64, found bool) {
+	for i := 0; i < len(c.pieces) && st.Mem.Action != memop.Store; i++ {
+		if p := &c.pieces[i]; p.bytes&p.block.unwritten != 0 {
+			return p.addr + uint64(firstLane(p.bytes&p.block.unwritten)), true
+		}
+	}
+	return 0, false
+}
+
+// checkUnwrittenAtomic reports an atomic that builds on a value that is not there. An exchange does not.
+func (w *waveRun) checkUnwrittenAtomic(st *step, addr uint64) {
+	c := w.checker
+	if (!strings.Contains(st.Op.Name, "_swap") || c.code.usedRegisters(st) > 0) && c.isNew(Uninitialized, st, nil) {
+		w.report(Uninitialized, st, nil, fmt.Sprintf("An atomic updates %s, which is marked undefined and has not been written", c.byteName(addr)),
+			"clear the buffer before the launch and pass it as zeros, or store its first value before any atomic")
+	}
 }
 
 func (s *taintSink) Write(_ uint64, src []byte) error {
@@ -46,7 +78,16 @@ func (w *waveRun) moveTaint(st *step, a *memop.Access, f *footprint) (inLDSBytes
 		f.undefined, inLDSBytes = append(f.undefined, undefined), inLDSBytes || undefined != 0
 	}
 	data, inData := w.firstTainted(st, st.data, exec)
+	addr, unwritten := w.checker.firstUnwritten(st)
+	if unwritten && st.Mem.Action == memop.Atomic {
+		w.checkUnwrittenAtomic(st, addr)
+		unwritten = false
+	} else if unwritten {
+		st.unwrittenAt = addr
+	}
 	switch {
+	case st.Mem.Space == memop.Scalar && unwritten:
+		w.taintUnwrittenScalars(st, a)
 	case st.Mem.Space == memop.Scalar:
 		if inData {
 			w.reportTaint(st, data, exec, "is stored to device memory")
@@ -54,13 +95,15 @@ func (w *waveRun) moveTaint(st *step, a *memop.Access, f *footprint) (inLDSBytes
 		w.taintScalarLoad(st)
 	case st.Mem.Action == memop.Shuffle:
 		w.taintShuffle(st, a, exec)
-	case !inData && !inLDSBytes && a.Scratch == 0:
+	case !inData && !inLDSBytes && !unwritten && a.Scratch == 0:
 		w.taint.define(st.dst, exec)
 	case st.Mem.Action == memop.Atomic:
 		w.taintAtomic(st, a, data, inData)
 	default:
 		from := origin{step: st, place: inScratch}
-		if inLDSBytes {
+		if unwritten {
+			from.place = inOutput
+		} else if inLDSBytes {
 			from.place = inLDS
 		}
 		if w.runOnShadow(st, a) {
@@ -68,7 +111,7 @@ func (w *waveRun) moveTaint(st *step, a *memop.Access, f *footprint) (inLDSBytes
 		}
 		w.taint.summarize(st.dst, exec, from)
 	}
-	if (inData || inLDSBytes) && st.writesLDS() {
+	if (inData || inLDSBytes || unwritten) && st.writesLDS() {
 		for _, index := range f.chunks {
 			w.group.chunks[index].tainted = differingBytes(chunkOf(w.group.ldsTaint, index), zeroChunk[:])
 		}
@@ -78,7 +121,8 @@ func (w *waveRun) moveTaint(st *step, a *memop.Access, f *footprint) (inLDSBytes
 
 // runOnShadow reports whether taint reached device memory.
 func (w *waveRun) runOnShadow(st *step, a *memop.Access) bool {
-	if st.Mem.Space == memop.Buffer && st.Mem.Action == memop.Load && !st.Mem.ToLDS {
+	// A formatted load would convert the taint as if it were data.
+	if strings.Contains(st.Op.Name, "_load_format") {
 		w.taint.define(st.dst, w.state.Exec())
 		return false
 	}
@@ -91,13 +135,22 @@ func (w *waveRun) runOnShadow(st *step, a *memop.Access) bool {
 
 func (w *waveRun) taintScalarLoad(st *step) {
 	w.taint.define(st.dst, allLanes)
-	if w.overhang == 0 {
+	if w.bytesPastEnd == 0 {
 		return
 	}
-	for at := st.Mem.Bytes - w.overhang; at < st.Mem.Bytes; at++ {
+	for at := st.Mem.Bytes - w.bytesPastEnd; at < st.Mem.Bytes; at++ {
 		w.taint.bits(st.dst.first + register(at/4))[0] |= 0xff << (8 * (at % 4))
 	}
 	w.taint.summarize(st.dst, allLanes, origin{step: st, place: pastBuffer})
+}
+
+func (w *waveRun) taintUnwrittenScalars(st *step, a *memop.Access) {
+	var undefined [chunkBytes]byte
+	_ = w.checker.sink.Read(a.Addr[0], undefined[:st.Mem.Bytes]) // It cannot fail.
+	for r := st.dst.first; r < st.dst.end; r++ {
+		w.taint.bits(r)[0] = binary.LittleEndian.Uint32(undefined[4*(r-st.dst.first):])
+	}
+	w.taint.summarize(st.dst, allLanes, origin{step: st, place: inOutput})
 }
 
 // taintShuffle also taints the lanes whose choice of source is undefined.

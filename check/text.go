@@ -21,6 +21,9 @@ func (r *Report) WriteText(w io.Writer) error {
 	if r.Stopped {
 		text.WriteString("The kernel did not end, so the rest of it is unchecked.\n")
 	}
+	if r.OpenCounter {
+		text.WriteString("The workgroups count their arrivals, and too few were covered for the last to arrive. Use --cover all to check what it does.\n")
+	}
 	if len(r.Dropped) > 0 {
 		const listed = 4
 		var lanes int64

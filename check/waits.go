@@ -32,9 +32,10 @@ type operation struct {
 	lanes   uint64
 	// ordered operations finish in the order of issue, so a counted wait can cover them.
 	ordered, open bool
-	// excusedAt is the number of the wait before which its early use would only repeat a finding.
-	excusedAt int
+	// reportedAt is the value of counterQueue.waits when a missing wait was last reported while it was open.
+	reportedAt int
 	ldsRecord
+	deviceRecord
 }
 
 // counterQueue holds the open operations of one counter, oldest first.
@@ -44,19 +45,20 @@ type counterQueue struct {
 	waits int
 }
 
-// issue opens the operations of a memory instruction, and returns the one that touches LDS.
-// A flat instruction is two: its lanes in LDS finish on lgkmcnt and the others on vmcnt.
-func (w *waveRun) issue(st *step, a *memop.Access) *operation {
+// issue opens the operations of a memory instruction, and returns those that stand for its accesses to device memory and to LDS.
+// Only a flat instruction has two: its lanes in LDS finish on lgkmcnt and the others on vmcnt.
+func (w *waveRun) issue(st *step, a *memop.Access) (device, lds *operation) {
 	switch st.Mem.Space {
 	case memop.Scalar:
-		return w.open(st, lgkmcnt, allLanes, false)
+		device = w.open(st, lgkmcnt, allLanes, false)
 	case memop.LDS:
-		return w.open(st, lgkmcnt, w.state.Exec(), true)
+		device = w.open(st, lgkmcnt, w.state.Exec(), true)
 	case memop.Flat:
-		w.open(st, vmcnt, a.Global|a.Scratch, false)
-		return w.open(st, lgkmcnt, a.LDS, false)
+		return w.open(st, vmcnt, a.Global|a.Scratch, false), w.open(st, lgkmcnt, a.LDS, false)
+	default:
+		device = w.open(st, vmcnt, w.state.Exec(), true)
 	}
-	return w.open(st, vmcnt, w.state.Exec(), true)
+	return device, device
 }
 
 func (w *waveRun) open(st *step, c counter, lanes uint64, ordered bool) *operation {
@@ -103,6 +105,7 @@ func (w *waveRun) retire(c counter, allowed int) {
 
 func (w *waveRun) close(op *operation) {
 	op.open, op.closedIn = false, w.group.epoch
+	w.complete(&op.deviceRecord)
 	if op.step.Mem.ToLDS {
 		op.stamp = w.nextStamp()
 	}
@@ -139,7 +142,7 @@ func (w *waveRun) checkWaits(st *step, exec uint64) (early bool) {
 func (w *waveRun) checkRegister(st *step, r register, overwrites bool, lanes uint64) (early bool) {
 	for c := range w.queues {
 		for _, op := range slices.Backward(w.queues[c].open) {
-			if !op.step.dst.has(r) || op.lanes&lanes == 0 || overwrites && st.landsAfter(op) {
+			if !op.step.dst.has(r) || op.lanes&lanes == 0 || overwrites && st.finishesAfter(op) {
 				continue
 			}
 			if early = true; w.isNewEarlyUse(op) {
@@ -150,20 +153,21 @@ func (w *waveRun) checkRegister(st *step, r register, overwrites bool, lanes uin
 	return early
 }
 
-// isNewEarlyUse also excuses the counter's other open operations until the next wait: they lack the same one.
+// isNewEarlyUse says whether to report a use of an open operation. All that are open on one counter lack
+// the same wait, so only the first of them is reported until the wave next waits on that counter.
 func (w *waveRun) isNewEarlyUse(op *operation) bool {
 	q := &w.queues[op.counter]
-	if op.excusedAt == q.waits {
+	if op.reportedAt == q.waits {
 		return false
 	}
 	for _, open := range q.open {
-		open.excusedAt = q.waits
+		open.reportedAt = q.waits
 	}
 	return w.checker.isNew(MissingWait, op.step, nil)
 }
 
-// landsAfter reports whether the instruction is a load that writes its registers after an earlier one does.
-func (st *step) landsAfter(op *operation) bool {
+// finishesAfter reports whether the instruction is a load that writes its registers after an earlier one does.
+func (st *step) finishesAfter(op *operation) bool {
 	if st.Mem == nil || !op.ordered || st.Mem.Space == memop.Scalar || st.Mem.Space == memop.Flat {
 		return false
 	}

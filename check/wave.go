@@ -17,15 +17,17 @@ const turnLength = 512
 
 // waveRun is a running wave.
 type waveRun struct {
-	checker *checker
-	group   *group
-	index   int
-	state   wave.State
-	taint   taint
-	hazards *hazard.Tracker
-	queues  [2]counterQueue
-	loop    loopWatch
-	polls   map[*step]poll
+	checker  *checker
+	group    *group
+	index    int
+	state    wave.State
+	taint    taint
+	hazards  *hazard.Tracker
+	queues   [2]counterQueue
+	loop     loopDetector
+	polls    map[pollSite]poll
+	pointers pointerTags
+	wraps    wrapLosses
 	waveProgress
 }
 
@@ -33,24 +35,36 @@ type waveRun struct {
 type waveProgress struct {
 	next   int32
 	cycles int64
+	// delays counts the rounds for which its next flag has been held back.
+	delays int
+	// advancesSeen is pass.advances at the end of its last turn.
+	advancesSeen int64
 	// barrier is the one that the wave waits at.
 	barrier *step
 	ended   bool
 	// yields ends the turn early, and polled says that the reason was a load that saw no change.
 	yields, polled bool
+	// sawNoChange is like polled, but lasts until the next barrier or a load that sees a change.
+	sawNoChange bool
 
 	// loading counts the open loads into each register.
 	loading [registerCount]uint16
 	stamp   uint64
-	known   *clock
+	known   *ldsClock
+
+	// time and view order the wave's accesses to device memory.
+	time uint32
+	view *view
+	// scalarStores wait in the scalar cache for an s_dcache_wb.
+	scalarStores []*event
 
 	lastLoop, lastLoad *step
 	tripsSinceLoad     int
 
-	// badAddress and overhang describe the running instruction: its address is already a finding,
+	// badAddress and bytesPastEnd describe the running instruction: its address is already a finding,
 	// or it is a scalar load with that many bytes past its buffer.
-	badAddress bool
-	overhang   int
+	badAddress   bool
+	bytesPastEnd int
 }
 
 func newWave(g *group, index int) *waveRun {
@@ -60,21 +74,24 @@ func newWave(g *group, index int) *waveRun {
 	}
 	return &waveRun{
 		checker: c, group: g, index: index, state: memories(g.lds), taint: taint{shadow: memories(g.ldsTaint)},
-		hazards: hazard.New(d.Layout.Arch, c.module.Object.XNACK), polls: map[*step]poll{},
+		hazards: hazard.New(d.Layout.Arch, c.module.Object.XNACK), polls: map[pollSite]poll{}, wraps: wrapLosses{},
 	}
 }
 
 func (w *waveRun) reset() {
 	c := w.checker
-	w.waveProgress = waveProgress{next: c.code.Entry, known: &zeroClock}
+	w.waveProgress = waveProgress{next: c.code.Entry, known: &zeroClock, view: &emptyView}
 	clear(w.state.VGPR)
 	clear(w.state.Scratch)
 	clear(w.polls)
 	c.dispatch.InitWave(&w.state, w.group.number, w.index)
-	w.state.XCD = uint32(w.group.number % int64(c.xcds))
+	w.state.XCD = uint32(w.group.history.xcd)
+	clear(w.wraps)
+	clear(w.pointers.lanes[:])
+	w.tagPointers(scalars(0, c.dispatch.InitialSGPRs), allLanes)
 	w.taint.reset(c.dispatch.InitialSGPRs)
 	w.hazards.Reset()
-	w.loop = loopWatch{snapshot: w.loop.snapshot}
+	w.loop = loopDetector{snapshot: w.loop.snapshot}
 	for i := range w.queues {
 		w.queues[i] = counterQueue{open: w.queues[i].open[:0], waits: 1}
 	}
@@ -84,9 +101,13 @@ func (w *waveRun) reset() {
 func (w *waveRun) turn() error {
 	c := w.checker
 	w.yields, w.polled = false, false
+	cycles := w.cycles
 	var st *step
 	for n := 0; n < turnLength && !w.yields; n++ {
-		st = c.code.steps[w.next]
+		if st = c.code.steps[w.next]; w.givesWayBefore(st) {
+			w.polled = w.sawNoChange
+			break
+		}
 		switch st.Class {
 		case program.Invalid:
 			return fmt.Errorf("kernel %s, at 0x%x: %w", c.kernel.DisplayName(), st.PC, st.Err)
@@ -96,7 +117,11 @@ func (w *waveRun) turn() error {
 			w.execute(c.code.resolve(st, &w.state))
 		}
 	}
-	if !c.stopped {
+	// How long a wave waits for workgroups that are running or can still start depends on the order in which they are checked, so it is not counted.
+	if w.polled && (w.advancesSeen != c.advances || c.mayAdmit()) {
+		w.cycles = cycles
+	}
+	if w.advancesSeen = c.advances; !c.stopped {
 		w.checkCycleLimit(st)
 	}
 	return nil
@@ -117,6 +142,10 @@ func (w *waveRun) execute(st *step) {
 	w.next = st.Next
 	switch st.Class {
 	case program.SALU, program.VALU, program.MFMA:
+		w.followPointers(st, exec)
+		if c.mayWrap {
+			w.followWraps(st, exec)
+		}
 		w.compute(st, exec)
 	case program.SMEM, program.VMEM, program.LDS:
 		w.access(st)
@@ -145,8 +174,9 @@ func (w *waveRun) branch(st *step) {
 	for _, link := range st.writes {
 		w.taint.define(link, allLanes)
 	}
+	w.pointers.clear(st.writes, allLanes)
 	if taken && w.checker.code.steps[next].PC <= st.PC {
-		w.watchLoop(st)
+		w.detectEndlessLoop(st)
 	}
 }
 

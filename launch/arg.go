@@ -116,6 +116,8 @@ func (b *Buffer) parseFill(text string, seed uint64) (err error) {
 	name, given, seeded := strings.Cut(text, ":")
 	switch {
 	case text == "zeros":
+	case text == "undefined":
+		b.Undefined = true
 	case text == "iota":
 		b.Fill = Iota
 	case name == "random":
@@ -128,7 +130,7 @@ func (b *Buffer) parseFill(text string, seed uint64) (err error) {
 	default:
 		bits, err := b.Type.parse(text)
 		if err != nil {
-			return fmt.Errorf("%w: the fill is random, iota, below:M or one value", err)
+			return fmt.Errorf("%w: the fill is random, iota, below:M, undefined or one value", err)
 		}
 		b.Fill = Constant
 		b.Constant, _ = strconv.ParseFloat(b.Type.format(bits), 64)
@@ -186,6 +188,8 @@ func (b *Buffer) spelling() string {
 	switch {
 	case b.Path != "":
 		return "buf:@" + filepath.ToSlash(b.Path)
+	case b.Undefined:
+		return text + ":undefined"
 	case b.Fill == Zeros:
 		return text
 	case b.Fill == Iota:

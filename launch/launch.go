@@ -68,6 +68,8 @@ type Buffer struct {
 	Seed uint64
 	// Below, if it is not 0, keeps the integers of a Random fill in the range from 0 to Below-1.
 	Below uint64
+	// Undefined marks an output: check reports a read of what the kernel has not written. Elsewhere its fill applies.
+	Undefined bool
 	// Constant is the value of a Constant fill.
 	Constant float64
 	// Generate produces the bytes of a Generated fill that start at a byte offset.

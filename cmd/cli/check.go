@@ -38,7 +38,7 @@ func newCheckCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
 		Use:   "check TARGET",
-		Short: "Find missing waits, LDS races, hazards, bad accesses and deadlocks",
+		Short: "Find missing waits, races, stale reads, hazards, bad accesses and deadlocks",
 		Long: "Run a kernel by the program's ordering rules, not by one timing, and report what can go wrong.\n" +
 			"The exit status is 1 if there is a finding.\n\n" + targetHelp,
 		Example: `  cdnasim check gemm --size 1024

@@ -51,7 +51,7 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.block, "block", "", "a file's workgroup in threads: `X[,Y,Z]`")
 	flags.Var(&f.lds, "lds", "`BYTES` of dynamic LDS, such as 4096 or 32K")
 	flags.StringArrayVar(&f.args, "arg", nil,
-		"the next `ARG`: i32:5, f32:0.5, buf:f32:1024[:random|:iota|:1.5],\nbuf:i32:1024:below:500, buf:@x.npy, bytes:0a00ff00, null, or OFFSET=ARG")
+		"the next `ARG`: i32:5, f32:0.5, buf:f32:1024[:random|:iota|:1.5|:undefined],\nbuf:i32:1024:below:500, buf:@x.npy, bytes:0a00ff00, null, or OFFSET=ARG")
 	f.registerOptions(cmd)
 }
 

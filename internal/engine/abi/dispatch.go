@@ -98,6 +98,9 @@ func NewDispatch(mem *hbm.Memory, m *Module, k *hsaco.Kernel, c Config) (*Dispat
 	return d, nil
 }
 
+// GridBarrier returns the address of the state that the runtime gives to a cooperative launch's grid.sync().
+func (d *Dispatch) GridBarrier() uint64 { return d.packet + gridSyncOffset }
+
 // StackAdvice says how to get more scratch, or nothing if the kernel's need is fixed.
 func (d *Dispatch) StackAdvice() string {
 	if !d.kernel.Descriptor.DynamicStack {

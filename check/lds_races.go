@@ -4,33 +4,30 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"strings"
 
-	"github.com/cdnasim/cdnasim/internal/engine/abi"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
-	"github.com/cdnasim/cdnasim/isa"
-	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
-// clock gives, for each wave, the stamp up to which its LDS accesses are known to be done.
-// It carries the order that flags and atomics set up between two barriers. One that is shared never changes.
-type clock [abi.MaxThreads / wave.Lanes]uint64
+// ldsClock is a vector clock for LDS: it gives, for each wave, the stamp up to which its accesses happen before the holder's.
+// It carries the order that flags and atomics set up between two barriers. Operations share it, so a change makes a new one.
+type ldsClock [maxWaves]uint64
 
-var zeroClock clock
+var zeroClock ldsClock
 
 // ldsRecord is what the race check keeps about an operation.
 type ldsRecord struct {
 	issuedIn, closedIn int
 	// stamp orders a wave's accesses. A direct load gets its own when it closes.
 	stamp uint64
-	// known is what the wave knew of the others when it issued the access.
-	known *clock
+	// known is the wave's clock when it issued the access.
+	known *ldsClock
+	// view and time are those of the wave at that moment: a flag in LDS orders device memory too.
+	view *view
+	time uint32
 	// sawTaint marks a read of bytes that held no defined value.
 	sawTaint bool
 	// setsFlag marks a store in which all lanes write one location.
 	setsFlag bool
-	// mixed marks a store whose own lanes give one location different values, so that what it leaves is open.
-	mixed bool
 	// from and to are where the first lane of a direct load reads and writes. from is 0 for other accesses.
 	from uint64
 	to   uint32
@@ -70,7 +67,11 @@ func (w *waveRun) checkRaces(op *operation, a *memop.Access, f *footprint) {
 	}
 	writes := op.writes()
 	op.setsFlag = op.step.Mem.Action == memop.Store && f.single(op.step.Mem.Bytes)
-	op.mixed = op.step.Mem.Action == memop.Store && w.lanesDisagree(op.step, a, f)
+	if st := op.step; st.Mem.Action == memop.Store && !st.atomic && f.bytes() < bits.OnesCount64(a.LDS)*st.Mem.Bytes*len(st.data) {
+		if lanes, found := w.collidingLanes(st, a, a.LDS); found {
+			w.reportCollision(LDSRace, st, lanes, fmt.Sprintf("LDS byte %d", uint32(a.Addr[lanes[0]])))
+		}
+	}
 	for i, index := range f.chunks {
 		c, now := &w.group.chunks[index], touch{op, f.masks[index], f.undefined[i]}
 		if writes {
@@ -83,7 +84,7 @@ func (w *waveRun) checkRaces(op *operation, a *memop.Access, f *footprint) {
 	if op.step.polls || op.step.atomic && !op.step.dst.empty() {
 		w.acquire(f)
 	}
-	op.known = w.known
+	op.known, op.view, op.time = w.known, w.view, w.time
 	for i, index := range f.chunks {
 		c, now := &w.group.chunks[index], touch{op, f.masks[index], f.undefined[i]}
 		if c.writes = w.prune(c.writes, now, writes); !writes {
@@ -109,6 +110,7 @@ func (w *waveRun) compare(now touch, earlier []touch, index uint32, changed uint
 		case t.op.stamp <= w.known[t.op.wave.index]:
 			w.checker.orderMatters = true
 		case mayOverlap(now, t), mayOverlap(t, now):
+		case w.checker.code.discardsAtomically(op.step, t.op.step), w.checker.code.discardsAtomically(t.op.step, op.step):
 		case shared&changed == 0 && op.repeats(t.op):
 		default:
 			w.reportRace(op, t.op, at)
@@ -124,7 +126,13 @@ func mayOverlap(a, b touch) bool {
 	return !initializes && (a.op.step.polls || a.op.step.atomic && (other.atomic || other.scoped))
 }
 
-// acquire lets a wave that reads a flag learn what its writers had done before they wrote it.
+// discardsAtomically recognises what the optimiser leaves of an atomic that changes nothing, such as an XOR of zero:
+// a plain read among the other atomics, whose value nothing uses.
+func (c *code) discardsAtomically(read, other *step) bool {
+	return read.Mem.Action == memop.Load && !read.Mem.ToLDS && other.Mem.Action == memop.Atomic && c.usedRegisters(read) == 0
+}
+
+// acquire orders a wave that reads a flag after all that the flag's writers did before they wrote it.
 func (w *waveRun) acquire(f *footprint) {
 	known := *w.known
 	for _, index := range f.chunks {
@@ -136,6 +144,9 @@ func (w *waveRun) acquire(f *footprint) {
 				known[i] = max(known[i], stamp)
 			}
 			known[t.op.wave.index] = max(known[t.op.wave.index], t.op.stamp)
+			if t.op.wave != w {
+				w.orderAfterLDS(t.op)
+			}
 		}
 	}
 	if known != *w.known {
@@ -144,7 +155,8 @@ func (w *waveRun) acquire(f *footprint) {
 	}
 }
 
-// prune drops settled accesses from a list. With add, now joins it and stands in for its wave's earlier accesses of the same sort.
+// prune drops from a list the accesses that a wait and a barrier have ordered. With add, it appends now,
+// which replaces its own wave's earlier accesses of the same sort to those bytes.
 func (w *waveRun) prune(list []touch, now touch, add bool) []touch {
 	kept := list[:0]
 	for _, t := range list {
@@ -185,7 +197,7 @@ func (op *operation) verb() string {
 }
 
 func (w *waveRun) reportEarlyLDSUse(op, earlier *operation, at int) {
-	w.checker.racedUnwritten = w.checker.racedUnwritten || op.sawTaint
+	w.checker.raceReadUnwritten = w.checker.raceReadUnwritten || op.sawTaint
 	if !w.isNewEarlyUse(earlier) {
 		return
 	}
@@ -198,12 +210,12 @@ func (w *waveRun) reportEarlyLDSUse(op, earlier *operation, at int) {
 
 func (w *waveRun) reportRace(op, earlier *operation, at int) {
 	c := w.checker
-	c.racedUnwritten = c.racedUnwritten || op.sawTaint || earlier.sawTaint
+	c.raceReadUnwritten = c.raceReadUnwritten || op.sawTaint || earlier.sawTaint
 	first, second := op.step, earlier.step
 	if second.PC < first.PC {
 		first, second = second, first
 	}
-	if !c.isNew(LDSRace, first, second) || w.repeatsRace(first, second) {
+	if !c.isNew(LDSRace, first, second) || c.repeatsRace(first, second) {
 		return
 	}
 	other := earlier.wave.index
@@ -222,20 +234,10 @@ func (w *waveRun) reportRace(op, earlier *operation, at int) {
 	w.report(LDSRace, op.step, c.site(earlier.step, other), problem, fix)
 }
 
-// repeatsRace folds the many pairs of instructions that one missing barrier leaves unordered into one finding
-// for each pair of opcodes and of stretches between barriers. Where a compiler gave lines, those do it instead.
-func (w *waveRun) repeatsRace(first, second *step) bool {
-	c := w.checker
-	if source := strings.ToLower(c.site(first, 0).Source); source != "" && !strings.Contains(source, ".s:") && !strings.Contains(source, ".asm:") {
-		return false
-	}
-	key := raceStretch{[2]int{first.stretch, second.stretch}, [2]*isa.Op{first.Op, second.Op}}
-	repeated := c.stretches[key]
-	c.stretches[key] = true
+// repeatsRace folds the many pairs of instructions that one missing barrier leaves unordered into one finding.
+func (c *checker) repeatsRace(first, second *step) bool {
+	key := [2]int{c.copyNumber(first), c.copyNumber(second)}
+	repeated := c.ldsRaces[key]
+	c.ldsRaces[key] = true
 	return repeated
-}
-
-type raceStretch struct {
-	stretches [2]int
-	opcodes   [2]*isa.Op
 }
