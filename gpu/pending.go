@@ -10,10 +10,14 @@ import (
 	"github.com/cdnasim/cdnasim/internal/engine"
 	"github.com/cdnasim/cdnasim/internal/engine/abi"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/internal/sampling"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 	"github.com/cdnasim/cdnasim/launch"
 )
+
+// MaxInFlight is how many launches a GPU runs at once.
+const MaxInFlight = stats.MaxLaunches
 
 // Pending is a launch that has been started on a GPU.
 type Pending struct {
@@ -37,8 +41,8 @@ type attempt struct {
 }
 
 // Start puts a kernel of a module in flight, beside any launches that already are, as another stream would.
-// Simulated time passes only in Wait, so launches that are started with no Wait in between start together.
-// Up to 32 can be in flight. A launch is extrapolated only if it has the GPU to itself.
+// Simulated time passes only in Wait and RunUntil, so launches that are started with neither in between start together.
+// Up to MaxInFlight can be in flight. A launch is extrapolated only if it has the GPU to itself.
 func (g *GPU) Start(m *Module, k *hsaco.Kernel, d Dispatch) (*Pending, error) {
 	if m == nil || m.gpu != g || !slices.Contains(abi.ModuleOf(m).Object.Kernels, k) {
 		return nil, errors.New("the kernel is not from a module of this GPU: Load its code object first")
@@ -65,6 +69,35 @@ func (p *Pending) start(machine *engine.Machine) error {
 		dispatch.Release()
 	}
 	return err
+}
+
+// NowUS returns how far the GPU has been simulated, on the clock of Result.StartUS.
+func (g *GPU) NowUS() float64 { return float64(g.machine.ElapsedPicos()) / 1e6 }
+
+// RunUntil simulates the launches in flight until one of them is Done, NowUS has reached a time, or ctx is done.
+func (g *GPU) RunUntil(ctx context.Context, timeUS float64) {
+	for ctx.Err() == nil && g.machine.InFlight() > 0 && g.NowUS() < timeUS && !slices.ContainsFunc(g.pending, (*Pending).Done) {
+		g.machine.Step(ctx)
+		g.record(func(ctx context.Context) error {
+			if g.machine.InFlight() > 0 {
+				g.machine.Step(ctx)
+			}
+			return ctx.Err()
+		})
+	}
+}
+
+// Done reports whether the launch has ended, so that Wait has nothing left to simulate.
+func (p *Pending) Done() bool { return p.waited || p.launch == nil || p.launch.Done() }
+
+// Stop ends the launch early. Wait must still be called, and returns err.
+func (p *Pending) Stop(err error) {
+	_ = p.module.gpu.do(func(*engine.Machine) error {
+		if p.launch != nil {
+			p.launch.Stop(err)
+		}
+		return nil
+	})
 }
 
 // Wait simulates the GPU until the launch has ended; the other launches in flight go on for as long.

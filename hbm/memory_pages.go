@@ -46,6 +46,22 @@ func (m *Memory) Write(addr uint64, src []byte) error {
 	return nil
 }
 
+// Attach makes a buffer's first pages the caller's own memory, which must last until the buffer is freed.
+func (m *Memory) Attach(start uint64, pages []byte) {
+	for at := 0; at+pageBytes <= len(pages); at += pageBytes {
+		m.slot(start + uint64(at)).Store((*memoryPage)(pages[at:]))
+	}
+}
+
+// slot returns the entry of the page table for an address in a buffer.
+func (m *Memory) slot(addr uint64) *atomic.Pointer[memoryPage] {
+	entry := &m.blocks[(addr-addressBase)/blockBytes]
+	if entry.Load() == nil {
+		entry.CompareAndSwap(nil, new(pageBlock))
+	}
+	return &entry.Load()[addr%blockBytes/pageBytes]
+}
+
 func (m *Memory) page(addr uint64) *memoryPage {
 	index := (addr - addressBase) / blockBytes
 	if index >= uint64(len(m.blocks)) {
@@ -80,13 +96,9 @@ func (b *allocation) firstContents(zeroed []byte, addr uint64) {
 
 // materialize gives a page its bytes before the first write to it.
 func (m *Memory) materialize(b *allocation, addr uint64) *memoryPage {
-	entry := &m.blocks[(addr-addressBase)/blockBytes]
-	if entry.Load() == nil {
-		entry.CompareAndSwap(nil, new(pageBlock))
-	}
 	page := new(memoryPage)
 	b.firstContents(page[:], addr-addr%pageBytes)
-	slot := &entry.Load()[addr%blockBytes/pageBytes]
+	slot := m.slot(addr)
 	slot.CompareAndSwap(nil, page)
 	return slot.Load()
 }

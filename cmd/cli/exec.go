@@ -165,6 +165,8 @@ func execStatus(report *hipsim.Report, state *os.ProcessState) error {
 		return fmt.Errorf("the simulator could not serve %s, so the program's results may be wrong", strings.Join(report.Unsupported, ", "))
 	case !state.Success():
 		return withStatus(shellStatus(state), fmt.Errorf("the program ended with %v", state))
+	case len(report.Refused) > 0:
+		return withStatus(statusKernelFault, errors.New("a launch was refused and never ran, although the program ended with status 0"))
 	}
 	return nil
 }

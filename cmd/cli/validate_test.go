@@ -80,7 +80,7 @@ func TestExecPassesOnTheProgramsStatusAndKeepsJSONClean(t *testing.T) {
 
 func TestExecStatusOfAProgramsMistakes(t *testing.T) {
 	program := hiptest.Program(t, "../../internal/exec/hipsim/testdata/mistakes.hip", "gfx950")
-	for mistake, status := range map[string]int{"none": 0, "race": statusKernelFault, "fault": statusKernelFault, "graph": statusBadInput} {
+	for mistake, status := range map[string]int{"none": 0, "race": statusKernelFault, "fault": statusKernelFault, "shape": statusKernelFault, "texture": statusBadInput} {
 		got := invoke(t, "exec", "--check", "--", program, mistake)
 		assert.Equal(t, status, got.status, got.stderr)
 		assert.Contains(t, got.stdout, "simulated MI355X")

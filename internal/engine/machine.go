@@ -86,6 +86,14 @@ func (m *Machine) Now() int64 { return m.now }
 // Picos returns the time of a cycle near the present.
 func (m *Machine) Picos(cycle int64) int64 { return m.clock.Picos(cycle) }
 
+// ElapsedPicos returns the present on the clock that kernels read, which goes on from one launch to the next.
+func (m *Machine) ElapsedPicos() int64 {
+	if len(m.launches) == 0 {
+		return m.clock.EarlierPicos
+	}
+	return m.clock.EarlierPicos + m.clock.Picos(m.now)
+}
+
 // L2 returns a die's L2.
 func (m *Machine) L2(die int) *l2.Cache { return m.dies[die].L2 }
 

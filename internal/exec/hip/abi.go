@@ -75,6 +75,11 @@ var PropertyFields = map[string]Field{
 	"sharedMemPerMultiprocessor": {640, 8}, "regsPerMultiprocessor": {648, 4}, "managedMemory": {652, 4},
 	"cooperativeLaunch": {688, 4}, "sharedMemPerBlockOptin": {696, 8}, "gcnArchName": {1160, 256},
 	"maxSharedMemoryPerMultiProcessor": {1416, 8}, "clockInstructionRate": {1424, 4},
+	"uuid": {256, 16}, "texturePitchAlignment": {376, 8}, "deviceOverlap": {384, 4}, "surfaceAlignment": {568, 8},
+	"ECCEnabled": {580, 4}, "asyncEngineCount": {600, 4}, "persistingL2CacheMaxSize": {620, 4},
+	"streamPrioritiesSupported": {628, 4}, "globalL1CacheSupported": {632, 4}, "localL1CacheSupported": {636, 4},
+	"hostNativeAtomicSupported": {664, 4}, "concurrentManagedAccess": {676, 4}, "maxBlocksPerMultiProcessor": {712, 4},
+	"hostRegisterSupported": {728, 4}, "memoryPoolsSupported": {744, 4}, "arch": {1428, 4},
 }
 
 func (p *Properties) member(name string) []byte {

@@ -24,44 +24,70 @@ const (
 	InvalidDevice          Status = 101
 	InvalidImage           Status = 200
 	NoBinaryForGPU         Status = 209
+	UnsupportedLimit       Status = 215
 	FileNotFound           Status = 301
 	InvalidHandle          Status = 400
+	IllegalState           Status = 401
 	NotFound               Status = 500
 	NotReady               Status = 600
 	IllegalAddress         Status = 700
+	AlreadyRegistered      Status = 712
+	NotRegistered          Status = 713
 	LaunchFailure          Status = 719
 	CooperativeTooLarge    Status = 720
 	NotSupported           Status = 801
+	CaptureUnsupported     Status = 900
+	CaptureInvalidated     Status = 901
+	CaptureMerge           Status = 902
+	CaptureUnmatched       Status = 903
+	CaptureUnjoined        Status = 904
+	CaptureIsolation       Status = 905
+	CaptureImplicit        Status = 906
+	CapturedEvent          Status = 907
+	GraphUpdateFailure     Status = 910
 	Unknown                Status = 999
 )
 
 // StatusText is a status's name in C, and what it means.
 type StatusText struct{ Name, Meaning string }
 
-// Statuses describes each status above.
+// Statuses describes each status above, as hipGetErrorName and hipGetErrorString do.
 var Statuses = map[Status]StatusText{
 	Success:                {"hipSuccess", "no error"},
 	InvalidValue:           {"hipErrorInvalidValue", "invalid argument"},
 	OutOfMemory:            {"hipErrorOutOfMemory", "out of memory"},
-	InvalidConfiguration:   {"hipErrorInvalidConfiguration", "invalid launch configuration"},
-	InvalidPitch:           {"hipErrorInvalidPitchValue", "invalid pitch"},
+	InvalidConfiguration:   {"hipErrorInvalidConfiguration", "invalid configuration argument"},
+	InvalidPitch:           {"hipErrorInvalidPitchValue", "invalid pitch argument"},
 	InvalidSymbol:          {"hipErrorInvalidSymbol", "invalid device symbol"},
-	InvalidMemcpyDirection: {"hipErrorInvalidMemcpyDirection", "invalid copy direction"},
-	InsufficientDriver:     {"hipErrorInsufficientDriver", "the driver is too old for the runtime"},
-	MissingConfiguration:   {"hipErrorMissingConfiguration", "a launch has no configuration"},
+	InvalidMemcpyDirection: {"hipErrorInvalidMemcpyDirection", "invalid copy direction for memcpy"},
+	InsufficientDriver:     {"hipErrorInsufficientDriver", "driver version is insufficient for runtime version"},
+	MissingConfiguration:   {"hipErrorMissingConfiguration", "__global__ function call is not configured"},
 	InvalidDeviceFunction:  {"hipErrorInvalidDeviceFunction", "invalid device function"},
-	NoDevice:               {"hipErrorNoDevice", "no GPU was found"},
-	InvalidDevice:          {"hipErrorInvalidDevice", "invalid device number"},
-	InvalidImage:           {"hipErrorInvalidImage", "invalid code object"},
-	NoBinaryForGPU:         {"hipErrorNoBinaryForGpu", "no code for this GPU"},
+	NoDevice:               {"hipErrorNoDevice", "no ROCm-capable device is detected"},
+	InvalidDevice:          {"hipErrorInvalidDevice", "invalid device ordinal"},
+	InvalidImage:           {"hipErrorInvalidImage", "device kernel image is invalid"},
+	NoBinaryForGPU:         {"hipErrorNoBinaryForGpu", "no kernel image is available for execution on the device"},
+	UnsupportedLimit:       {"hipErrorUnsupportedLimit", "limit is not supported on this architecture"},
 	FileNotFound:           {"hipErrorFileNotFound", "file not found"},
-	InvalidHandle:          {"hipErrorInvalidHandle", "invalid handle"},
-	NotFound:               {"hipErrorNotFound", "symbol not found"},
-	NotReady:               {"hipErrorNotReady", "not ready"},
-	IllegalAddress:         {"hipErrorIllegalAddress", "a kernel accessed an illegal address"},
-	LaunchFailure:          {"hipErrorLaunchFailure", "a launch failed"},
-	CooperativeTooLarge:    {"hipErrorCooperativeLaunchTooLarge", "too many workgroups for a cooperative launch"},
+	InvalidHandle:          {"hipErrorInvalidHandle", "invalid resource handle"},
+	IllegalState:           {"hipErrorIllegalState", "the operation cannot be performed in the present state"},
+	NotFound:               {"hipErrorNotFound", "named symbol not found"},
+	NotReady:               {"hipErrorNotReady", "device not ready"},
+	IllegalAddress:         {"hipErrorIllegalAddress", "an illegal memory access was encountered"},
+	AlreadyRegistered:      {"hipErrorHostMemoryAlreadyRegistered", "part or all of the requested memory range is already mapped"},
+	NotRegistered:          {"hipErrorHostMemoryNotRegistered", "pointer does not correspond to a registered memory region"},
+	LaunchFailure:          {"hipErrorLaunchFailure", "unspecified launch failure"},
+	CooperativeTooLarge:    {"hipErrorCooperativeLaunchTooLarge", "too many blocks in cooperative launch"},
 	NotSupported:           {"hipErrorNotSupported", "operation not supported"},
+	CaptureUnsupported:     {"hipErrorStreamCaptureUnsupported", "operation not permitted when stream is capturing"},
+	CaptureInvalidated:     {"hipErrorStreamCaptureInvalidated", "operation failed due to a previous error during capture"},
+	CaptureMerge:           {"hipErrorStreamCaptureMerge", "operation would result in a merge of separate capture sequences"},
+	CaptureUnmatched:       {"hipErrorStreamCaptureUnmatched", "capture was not ended in the same stream as it began"},
+	CaptureUnjoined:        {"hipErrorStreamCaptureUnjoined", "capturing stream has unjoined work"},
+	CaptureIsolation:       {"hipErrorStreamCaptureIsolation", "dependency created on uncaptured work in another stream"},
+	CaptureImplicit:        {"hipErrorStreamCaptureImplicit", "operation would make the legacy stream depend on a capturing blocking stream"},
+	CapturedEvent:          {"hipErrorCapturedEvent", "operation not permitted on an event last recorded in a capturing stream"},
+	GraphUpdateFailure:     {"hipErrorGraphExecUpdateFailure", "the graph update was not performed because it included changes which violated constraints specific to instantiated graph update"},
 	Unknown:                {"hipErrorUnknown", "unknown error"},
 }
 

@@ -1,7 +1,6 @@
 package hipsim
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 
@@ -9,179 +8,233 @@ import (
 )
 
 const (
-	pieceBytes = 1 << 20
-	// hostLinkGBps is the peak of 16 lanes of PCIe 5 in one direction.
-	hostLinkGBps = 64
+	// stagedBytes is the largest copy from pageable memory that ROCm queues without waiting for it.
+	stagedBytes = 4 << 20
+	// maxExtent keeps the products of sizes and pitches from overflowing.
+	maxExtent = 1 << 50
 )
 
 const (
 	copyParams   = "void *, const void *, size_t, hipMemcpyKind"
 	copy2DParams = "void *, size_t, const void *, size_t, size_t, size_t, hipMemcpyKind"
+	peerParams   = "void *, int, const void *, int, size_t"
 	toSymbol     = "const void *, const void *, size_t, size_t, hipMemcpyKind"
 	fromSymbol   = "void *, const void *, size_t, size_t, hipMemcpyKind"
-	set2DParams  = "void *, size_t, int, size_t, size_t"
 	andStream    = ", hipStream_t"
 )
 
-var copyCalls = []call{
-	{"hipMemcpy", copyParams, (*session).memcpy},
-	{"hipMemcpyAsync", copyParams + andStream, onStream(4, (*session).memcpy)},
-	{"hipMemcpyWithStream", copyParams + andStream, onStream(4, (*session).memcpy)},
-	{"hipMemcpyHtoD", "hipDeviceptr_t, const void *, size_t", copying(hip.HostToDevice)},
-	{"hipMemcpyDtoH", "void *, hipDeviceptr_t, size_t", copying(hip.DeviceToHost)},
-	{"hipMemcpyDtoD", "hipDeviceptr_t, hipDeviceptr_t, size_t", copying(hip.DeviceToDevice)},
-	{"hipMemcpyHtoDAsync", "hipDeviceptr_t, const void *, size_t" + andStream, onStream(3, copying(hip.HostToDevice))},
-	{"hipMemcpyDtoHAsync", "void *, hipDeviceptr_t, size_t" + andStream, onStream(3, copying(hip.DeviceToHost))},
-	{"hipMemcpyDtoDAsync", "hipDeviceptr_t, hipDeviceptr_t, size_t" + andStream, onStream(3, copying(hip.DeviceToDevice))},
-	{"hipMemcpy2D", copy2DParams, (*session).memcpy2D},
-	{"hipMemcpy2DAsync", copy2DParams + andStream, onStream(7, (*session).memcpy2D)},
-	{"hipMemcpyToSymbol", toSymbol, symbolAt(0)},
-	{"hipMemcpyToSymbolAsync", toSymbol + andStream, onStream(5, symbolAt(0))},
-	{"hipMemcpyFromSymbol", fromSymbol, symbolAt(1)},
-	{"hipMemcpyFromSymbolAsync", fromSymbol + andStream, onStream(5, symbolAt(1))},
-	{"hipMemset", "void *, int, size_t", setting(1)},
-	{"hipMemsetAsync", "void *, int, size_t" + andStream, onStream(3, setting(1))},
-	{"hipMemsetD8", "hipDeviceptr_t, unsigned char, size_t", setting(1)},
-	{"hipMemsetD8Async", "hipDeviceptr_t, unsigned char, size_t" + andStream, onStream(3, setting(1))},
-	{"hipMemsetD16", "hipDeviceptr_t, unsigned short, size_t", setting(2)},
-	{"hipMemsetD16Async", "hipDeviceptr_t, unsigned short, size_t" + andStream, onStream(3, setting(2))},
-	{"hipMemsetD32", "hipDeviceptr_t, int, size_t", setting(4)},
-	{"hipMemsetD32Async", "hipDeviceptr_t, int, size_t" + andStream, onStream(3, setting(4))},
-	{"hipMemset2D", set2DParams, (*session).memset2D},
-	{"hipMemset2DAsync", set2DParams + andStream, onStream(5, (*session).memset2D)},
+// transferReader checks a call's arguments, and returns the transfer that they ask for.
+type transferReader func(*session, args) (*transfer, error)
+
+var copyCalls = transferCalls()
+
+// transferCalls gives each kind of transfer its two calls: one that waits, and one that takes a stream.
+func transferCalls() []call {
+	calls := []call{{"hipMemcpyWithStream", copyParams + andStream, onStream(4, transferring((*session).readCopy, false))}}
+	for _, c := range []struct {
+		name, params string
+		read         transferReader
+	}{
+		{"hipMemcpy", copyParams, (*session).readCopy},
+		{"hipMemcpyHtoD", "hipDeviceptr_t, const void *, size_t", copying(hip.HostToDevice)},
+		{"hipMemcpyDtoH", "void *, hipDeviceptr_t, size_t", copying(hip.DeviceToHost)},
+		{"hipMemcpyDtoD", "hipDeviceptr_t, hipDeviceptr_t, size_t", copying(hip.DeviceToDevice)},
+		{"hipMemcpyPeer", peerParams, (*session).readPeerCopy},
+		{"hipMemcpy2D", copy2DParams, (*session).readCopy2D},
+		{"hipMemcpy3D", "const hipMemcpy3DParms *", (*session).readCopy3D},
+		{"hipMemcpyToSymbol", toSymbol, symbolAt(0)},
+		{"hipMemcpyFromSymbol", fromSymbol, symbolAt(1)},
+		{"hipMemset", "void *, int, size_t", filling(1)},
+		{"hipMemsetD8", "hipDeviceptr_t, unsigned char, size_t", filling(1)},
+		{"hipMemsetD16", "hipDeviceptr_t, unsigned short, size_t", filling(2)},
+		{"hipMemsetD32", "hipDeviceptr_t, int, size_t", filling(4)},
+		{"hipMemset2D", "void *, size_t, int, size_t, size_t", (*session).readFill2D},
+		{"hipMemset3D", "hipPitchedPtr, int, hipExtent", (*session).readFill3D},
+	} {
+		// A request's words past the call's own are zero, which names the default stream.
+		stream := wordsOf(c.params)
+		calls = append(calls, call{c.name, c.params, onStream(stream, transferring(c.read, false))},
+			call{c.name + "Async", c.params + andStream, onStream(stream, transferring(c.read, true))})
+	}
+	return calls
 }
 
-// place is one end of a copy.
-type place struct {
-	address  uint64
-	onDevice bool
-}
-
-// locate finds where a range lies. As in HIP, the address decides; the caller's claim only catches stale pointers.
-func (s *session) locate(address, size uint64, claimsDevice bool) (place, error) {
-	r := s.find(address)
-	switch {
-	case address == 0:
-		return place{}, failure(hip.InvalidValue, "a pointer is null")
-	case r == nil && claimsDevice:
-		return place{}, failure(hip.InvalidValue, "%#x is not in device memory, or has been freed", address)
-	case r != nil && size > r.start+r.bytes-address:
-		return place{}, failure(hip.InvalidValue, "%d bytes at offset %d run past the end of an allocation of %d", size, address-r.start, r.bytes)
-	}
-	return place{address, r != nil && r.file == nil}, nil
-}
-
-func (s *session) load(p place, offset uint64, dst []byte) error {
-	if p.onDevice {
-		return s.gpu.Read(p.address+offset, dst)
-	}
-	s.client.read(p.address+offset, dst)
-	return s.client.err
-}
-
-func (s *session) store(p place, offset uint64, src []byte) error {
-	if p.onDevice {
-		s.expose(src)
-		return s.gpu.Write(p.address+offset, src)
-	}
-	s.client.write(p.address+offset, src)
-	return s.client.err
-}
-
-// advance charges the GPU's clock for bytes that move at a rate in GB/s.
-func (s *session) advance(bytes uint64, gbps float64) { s.nowUS += float64(bytes) / (gbps * 1e3) }
-
-func (s *session) memcpy(a args) error {
-	size, kind := a[2], int32(a[3])
-	if kind == hip.DeviceToDeviceNoCU {
-		kind = hip.DeviceToDevice
-	}
-	if kind < 0 || kind > hip.CopyDefault {
-		return hip.InvalidMemcpyDirection
-	}
-	if size == 0 || s.broken != nil {
-		return s.broken
-	}
-	dst, dstErr := s.locate(a[0], size, kind == hip.HostToDevice || kind == hip.DeviceToDevice)
-	src, srcErr := s.locate(a[1], size, kind == hip.DeviceToHost || kind == hip.DeviceToDevice)
-	err := cmp.Or(dstErr, srcErr)
-	buffer := make([]byte, min(size, pieceBytes))
-	for at := uint64(0); at < size && err == nil; at += pieceBytes {
-		piece := buffer[:min(size-at, pieceBytes)]
-		if err = s.load(src, at, piece); err == nil {
-			err = s.store(dst, at, piece)
+// transferring serves a copy or a fill. Which of them wait follows ROCm: nothing within the device does,
+// and whatever involves pageable memory does, except for a small asynchronous copy to the device.
+func transferring(read transferReader, async bool) streamServer {
+	return func(s *session, st *stream, a args) error {
+		t, err := read(s, a)
+		if err != nil || t.bytes() == 0 {
+			return cmp.Or(err, s.broken)
 		}
-	}
-	switch {
-	case dst.onDevice && src.onDevice:
-		s.advance(2*size, s.dev.HBM.PeakGBps*s.dev.HBM.ReadEfficiency)
-	case dst.onDevice || src.onDevice:
-		s.advance(size, hostLinkGBps)
-	}
-	return err
-}
-
-func copying(kind uint64) func(*session, args) error {
-	return func(s *session, a args) error { return s.memcpy(args{a[0], a[1], a[2], kind}) }
-}
-
-func (s *session) memcpy2D(a args) error {
-	dstPitch, srcPitch, width, height := a[1], a[3], a[4], a[5]
-	if width > dstPitch || width > srcPitch {
-		return hip.InvalidPitch
-	}
-	for row := uint64(0); row < height && width > 0; row++ {
-		if err := s.memcpy(args{a[0] + row*dstPitch, a[2] + row*srcPitch, width, a[6]}); err != nil {
+		pageable := t.dst.region == nil || t.pattern == nil && t.src.region == nil
+		waits := t.engine() != withinDevice || t.dst.hostSees() || t.pattern == nil && t.src.hostSees()
+		switch {
+		case st.capture != nil && !async:
+			return st.capture.invalidate(hip.CaptureUnsupported, "a capturing stream takes only the Async form of this call")
+		case st.capture != nil, async && !pageable:
+			waits = false
+		case async && t.engine() == toDeviceEngine && t.bytes() == t.width && t.width <= stagedBytes:
+			t.staged, waits = make([]byte, t.width), false
+			s.client.read(t.src.address, t.staged)
+		}
+		if err := s.submit(st, task{transfer: t}); err != nil || !waits {
 			return err
 		}
+		return s.await(st.last)
+	}
+}
+
+// locate finds where one end of a transfer lies. As in HIP, the address decides, whatever direction the caller states.
+func (s *session) locate(t *transfer, p *place) error {
+	p.region = s.find(p.address)
+	r := p.region
+	if t.height > 1 && t.width > p.pitch {
+		return hip.InvalidPitch
+	}
+	if float64(max(t.width, p.pitch))*float64(t.height)+float64(p.slicePitch)*float64(t.depth) > maxExtent {
+		return failure(hip.InvalidValue, "the size is larger than any memory")
+	}
+	switch size := (t.depth-1)*p.slicePitch + (t.height-1)*p.pitch + t.width; {
+	case p.address == 0:
+		return failure(hip.InvalidValue, "a pointer is null")
+	case r == nil && s.wasOnDevice(p.address):
+		return failure(hip.InvalidValue, "%#x is in no allocation, or has been freed", p.address)
+	case r != nil && size > r.start+r.bytes-p.address:
+		return failure(hip.InvalidValue, "%d bytes at offset %d run past the end of an allocation of %d", size, p.address-r.start, r.bytes)
+	case r != nil && r.original != nil:
+		p.address, p.region = r.original.start+p.address-r.start, r.original
 	}
 	return nil
+}
+
+func (t *transfer) isEmpty() bool { return t.width == 0 || t.height == 0 || t.depth == 0 }
+
+func (s *session) checkCopy(t *transfer, kind int32) (*transfer, error) {
+	if t.isEmpty() {
+		return t, nil
+	}
+	if (kind < 0 || kind > hip.CopyDefault) && kind != hip.DeviceToDeviceNoCU {
+		return nil, hip.InvalidMemcpyDirection
+	}
+	if err := cmp.Or(s.locate(t, &t.dst), s.locate(t, &t.src)); err != nil {
+		return nil, err
+	}
+	if t.dst.region == nil && t.src.region == nil && kind != hip.HostToHost && kind != hip.CopyDefault {
+		return nil, failure(hip.InvalidValue, "neither %#x nor %#x is in device memory", t.dst.address, t.src.address)
+	}
+	return t, nil
+}
+
+func (s *session) readCopy(a args) (*transfer, error) {
+	return s.checkCopy(&transfer{dst: place{address: a[0]}, src: place{address: a[1]}, width: a[2], height: 1, depth: 1}, int32(a[3]))
+}
+
+func copying(kind uint64) transferReader {
+	return func(s *session, a args) (*transfer, error) { return s.readCopy(args{a[0], a[1], a[2], kind}) }
+}
+
+func (s *session) readPeerCopy(a args) (*transfer, error) {
+	if a[1] != 0 || a[3] != 0 {
+		return nil, hip.InvalidDevice
+	}
+	return s.readCopy(args{a[0], a[2], a[4], hip.DeviceToDevice})
+}
+
+func (s *session) readCopy2D(a args) (*transfer, error) {
+	dst, src := place{address: a[0], pitch: a[1]}, place{address: a[2], pitch: a[3]}
+	return s.checkCopy(&transfer{dst: dst, src: src, width: a[4], height: a[5], depth: 1}, int32(a[6]))
+}
+
+// copy3DEnd is the source or the destination in a hipMemcpy3DParms.
+type copy3DEnd struct{ Array, X, Y, Z, Pointer, Pitch, Width, Height uint64 }
+
+func (e copy3DEnd) place() place {
+	return place{address: e.Pointer + (e.Z*e.Height+e.Y)*e.Pitch + e.X, pitch: e.Pitch, slicePitch: e.Pitch * e.Height}
+}
+
+// copy3DParams is a hipMemcpy3DParms.
+type copy3DParams struct {
+	Src, Dst             copy3DEnd
+	Width, Height, Depth uint64
+	Kind                 int32
+}
+
+func (s *session) readCopy3D(a args) (*transfer, error) {
+	if a[0] == 0 {
+		return nil, errNullParams
+	}
+	p := decode[copy3DParams](s.client, a[0])
+	if p.Src.Array != 0 || p.Dst.Array != 0 {
+		return nil, failure(hip.NotSupported, "texture arrays are not supported")
+	}
+	return s.checkCopy(&transfer{dst: p.Dst.place(), src: p.Src.place(), width: p.Width, height: p.Height, depth: p.Depth}, p.Kind)
 }
 
 // symbolAt serves a copy in which one of the two ends is a variable's name, with an offset.
-func symbolAt(end int) func(*session, args) error {
-	return func(s *session, a args) error {
+func symbolAt(end int) transferReader {
+	return func(s *session, a args) (*transfer, error) {
 		r, err := s.variable(a[end])
 		if err != nil {
-			return err
+			return nil, err
 		}
 		size, offset := a[2], a[3]
 		if offset > r.bytes || size > r.bytes-offset {
-			return failure(hip.InvalidValue, "%d bytes at offset %d run past the end of a variable of %d", size, offset, r.bytes)
+			return nil, failure(hip.InvalidValue, "%d bytes at offset %d run past the end of a variable of %d", size, offset, r.bytes)
 		}
 		a[end], a[3] = r.start+offset, hip.CopyDefault
-		return s.memcpy(a)
+		return s.readCopy(a)
 	}
 }
 
-func setting(elementBytes uint64) func(*session, args) error {
-	return func(s *session, a args) error {
-		if a[2] == 0 || s.broken != nil {
-			return s.broken
-		}
-		size := min(a[2], 1<<60) * elementBytes
-		dst, err := s.locate(a[0], size, true)
-		element := binary.LittleEndian.AppendUint64(nil, a[1])[:elementBytes]
-		pattern := bytes.Repeat(element, int(min(size, pieceBytes)/elementBytes))
-		for at := uint64(0); at < size && err == nil; at += pieceBytes {
-			err = s.store(dst, at, pattern[:min(size-at, pieceBytes)])
-		}
-		if err == nil {
-			s.advance(size, s.dev.HBM.PeakGBps*s.dev.HBM.WriteEfficiency)
-		}
-		return err
+// checkFill describes a fill whose width counts elements.
+func (s *session) checkFill(dst place, value, elementBytes, width, height, depth uint64) (*transfer, error) {
+	t := &transfer{
+		dst: dst, width: min(width, maxExtent) * elementBytes, height: height, depth: depth,
+		pattern: binary.LittleEndian.AppendUint64(nil, value)[:elementBytes],
+	}
+	if t.isEmpty() {
+		return t, nil
+	}
+	if err := s.locate(t, &t.dst); err != nil {
+		return nil, err
+	}
+	if t.dst.region == nil {
+		return nil, failure(hip.InvalidValue, "%#x is not in device memory", dst.address)
+	}
+	return t, nil
+}
+
+func filling(elementBytes uint64) transferReader {
+	return func(s *session, a args) (*transfer, error) {
+		return s.checkFill(place{address: a[0]}, a[1], elementBytes, a[2], 1, 1)
 	}
 }
 
-func (s *session) memset2D(a args) error {
-	pitch, width, height := a[1], a[3], a[4]
-	if width > pitch {
-		return hip.InvalidPitch
+func (s *session) readFill2D(a args) (*transfer, error) {
+	return s.checkFill(place{address: a[0], pitch: a[1]}, a[2], 1, a[3], a[4], 1)
+}
+
+func (s *session) readFill3D(a args) (*transfer, error) {
+	return s.checkFill(place{address: a[0], pitch: a[1], slicePitch: a[1] * a[3]}, a[4], 1, a[5], a[6], a[7])
+}
+
+// fillParams is a hipMemsetParams.
+type fillParams struct {
+	Dst             uint64
+	ElementBytes, _ uint32
+	Height, Pitch   uint64
+	Value, _        uint32
+	Width           uint64
+}
+
+func (s *session) readFillParams(a args) (*transfer, error) {
+	if a[0] == 0 {
+		return nil, errNullParams
 	}
-	for row := uint64(0); row < height && width > 0; row++ {
-		if err := setting(1)(s, args{a[0] + row*pitch, a[2], width}); err != nil {
-			return err
-		}
+	p := decode[fillParams](s.client, a[0])
+	if p.ElementBytes != 1 && p.ElementBytes != 2 && p.ElementBytes != 4 {
+		return nil, failure(hip.InvalidValue, "an element has 1, 2 or 4 bytes, not %d", p.ElementBytes)
 	}
-	return nil
+	return s.checkFill(place{address: p.Dst, pitch: p.Pitch}, uint64(p.Value), uint64(p.ElementBytes), p.Width, p.Height, 1)
 }

@@ -13,7 +13,7 @@ const (
 )
 
 var functionCalls = []call{
-	{"hipFuncSetAttribute", "const void *, hipFuncAttribute, int", accept},
+	{"hipFuncSetAttribute", "const void *, hipFuncAttribute, int", byStub(0, (*session).setFunctionAttribute)},
 	{"hipFuncSetCacheConfig", "const void *, hipFuncCache_t", accept},
 	{"hipFuncSetSharedMemConfig", "const void *, hipSharedMemConfig", accept},
 	{"hipFuncGetAttributes", "struct hipFuncAttributes *, const void *", byStub(1, (*session).functionAttributes)},
@@ -23,6 +23,8 @@ var functionCalls = []call{
 	{"hipModuleOccupancyMaxActiveBlocksPerMultiprocessor", "int *, hipFunction_t" + activeParams, byHandle(1, (*session).activeBlocks)},
 	{"hipOccupancyMaxPotentialBlockSize", "int *, int *, const void *, size_t, int", byStub(2, (*session).bestBlock)},
 	{"hipModuleOccupancyMaxPotentialBlockSize", "int *, int *, hipFunction_t, size_t, int", byHandle(2, (*session).bestBlock)},
+	{"hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags", "int *, hipFunction_t" + activeParams + andFlags, byHandle(1, (*session).activeBlocks)},
+	{"hipModuleOccupancyMaxPotentialBlockSizeWithFlags", "int *, int *, hipFunction_t, size_t, int" + andFlags, byHandle(2, (*session).bestBlock)},
 }
 
 // functionFact is a fact about a kernel: its member of hipFuncAttributes and its hipFunction_attribute.
@@ -70,6 +72,15 @@ func (s *session) functionAttribute(f *function, a args) error {
 		}
 	}
 	return failure(hip.NotSupported, "attribute %d is not supported", int32(a[1]))
+}
+
+// setFunctionAttribute only checks its value: on these GPUs a kernel may have all of the LDS without asking.
+func (s *session) setFunctionAttribute(f *function, a args) error {
+	const maxDynamicLDS = 8
+	if value, most := int(int32(a[2])), s.dev.LDS.Bytes-f.kernel.Descriptor.LDSBytes; a[1] == maxDynamicLDS && (value < 0 || value > most) {
+		return failure(hip.InvalidValue, "%s can have at most %d bytes of dynamic LDS, not %d", f.name, most, value)
+	}
+	return nil
 }
 
 // resident is how many workgroups of a shape a CU holds: none if the shape does not fit.

@@ -2,6 +2,7 @@ package hipsim
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,7 +25,7 @@ func TestSignaturesMatchTheHeaders(t *testing.T) {
 	for name, text := range sources() {
 		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 	}
-	for _, name := range []string{"link.c", "local.c", "calls.c"} {
+	for _, name := range []string{"link.c", "local.c", "clock.c", "calls.c"} {
 		hiptest.CheckC(t, filepath.Join(folder, name), "-DCDNASIM_HIP_HEADERS")
 	}
 	// That proves nothing about a function that the headers do not declare.
@@ -62,11 +63,21 @@ func TestLayoutsMatchTheHeaders(t *testing.T) {
 	for name, f := range pointerFields {
 		member("hipPointerAttribute_t", name, f)
 	}
+	for _, fact := range pointerFacts(&region{}, 0, 0) {
+		if fact.attributeName != "" {
+			same("HIP_POINTER_ATTRIBUTE_"+fact.attributeName, fact.attribute)
+		}
+	}
 	for expression, value := range map[string]any{
 		"sizeof(hipFuncAttributes)": functionAttributesBytes, "sizeof(hipPointerAttribute_t)": pointerBytes, "sizeof(dim3)": 12,
 		"hipMemoryTypeUnregistered": unregistered, "hipMemoryTypeHost": pinnedMemory, "hipMemoryTypeDevice": deviceMemory,
 		"hipMemoryTypeManaged": managedMemory, "(size_t)hipStreamPerThread": streamPerThread, "hipErrorMissingConfiguration": 52,
-		"hipStreamCaptureStatusNone": 0, "hipLimitStackSize": stackLimit, "hipLimitPrintfFifoSize": printfLimit, "hipLimitMallocHeapSize": heapLimit,
+		"hipStreamCaptureStatusActive": capturing, "hipStreamCaptureStatusInvalidated": captureInvalid, "hipStreamNonBlocking": streamNonBlocking,
+		"hipGraphNodeTypeMemset": fillNode, "hipGraphNodeTypeGraph": childNode, "hipGraphNodeTypeEventRecord": recordNode,
+		"offsetof(hipKernelNodeParams, sharedMemBytes) + 4": binary.Size(kernelNodeParams{}), "sizeof(hipMemsetParams)": binary.Size(fillParams{}),
+		"offsetof(hipMemcpy3DParms, kind) + 4": binary.Size(copy3DParams{}), "hipDeviceAttributePciChipId": lastAMDAttribute,
+		"hipDeviceAttributeMemoryPoolSupportedHandleTypes": lastCommonAttribute, "hipFuncAttributeMaxDynamicSharedMemorySize": 8,
+		"hipStreamCaptureStatusNone": notCapturing, "hipLimitStackSize": stackLimit, "hipLimitPrintfFifoSize": printfLimit, "hipLimitMallocHeapSize": heapLimit,
 	} {
 		same(expression, value)
 	}
@@ -94,7 +105,7 @@ func TestStandInHasEveryFunctionOfTheRealLibrary(t *testing.T) {
 	ours := exported(t, filepath.Join(folder, library6))
 	require.True(t, real["hipMalloc"])
 	for name, isFunction := range real {
-		if isFunction && strings.HasPrefix(strings.TrimPrefix(name, "__"), "hip") && !strings.HasPrefix(name, "hiprtc") {
+		if isFunction && strings.HasPrefix(strings.TrimPrefix(name, "__"), "hip") {
 			assert.True(t, ours[name], name)
 		}
 	}
@@ -105,6 +116,6 @@ func TestCallsFitARequest(t *testing.T) {
 		assert.Less(t, len(name), nameBytes, name)
 	}
 	for _, c := range calls() {
-		assert.LessOrEqual(t, 1+strings.Count(c.params, ",")+2*strings.Count(c.params, "dim3"), len(args{}), c.name)
+		assert.LessOrEqual(t, wordsOf(c.params), len(args{}), c.name)
 	}
 }

@@ -24,14 +24,18 @@ var standIn embed.FS
 const (
 	library6 = "libamdhip64.so.6"
 	library7 = "libamdhip64.so.7"
+	// libraryLink is the name that Triton insists on.
+	libraryLink = "libamdhip64.so"
 )
 
 // sources returns the stand-in's files: the embedded ones, and those generated from the table of calls.
 func sources() map[string]string {
 	files := map[string]string{}
-	for _, name := range []string{"standin.h", "link.c", "local.c", "names.txt"} {
-		text, _ := standIn.ReadFile("standin/" + name) // The names are fixed, and every test builds them.
-		files[name] = string(text)
+	// Reading what is embedded cannot fail.
+	entries, _ := standIn.ReadDir("standin")
+	for _, entry := range entries {
+		text, _ := standIn.ReadFile("standin/" + entry.Name())
+		files[entry.Name()] = string(text)
 	}
 	names := strings.Fields(files["names.txt"])
 	files["calls.c"] = forwarders(names) + descriptions()
@@ -54,27 +58,46 @@ func forwarders(known []string) string {
 		params, words := []string{}, []string{}
 		for i, kind := range strings.FieldsFunc(c.params, func(r rune) bool { return r == ',' }) {
 			params = append(params, fmt.Sprintf("%s a%d", kind, i))
-			if strings.TrimSpace(kind) == "dim3" {
-				words = append(words, fmt.Sprintf("a%d.x, a%[1]d.y, a%[1]d.z", i))
-			} else {
-				words = append(words, fmt.Sprintf("WORD(a%d)", i))
+			for _, member := range membersOf(kind) {
+				words = append(words, fmt.Sprintf("WORD(a%d%s)", i, member))
 			}
 		}
 		if len(params) == 0 {
 			params, words = []string{"void"}, []string{"0"}
 		}
-		symbols := []string{c.name}
-		if slices.Contains(known, c.name+"_spt") {
-			symbols = append(symbols, c.name+"_spt")
+		define := func(symbol, served string) {
+			fmt.Fprintf(&text, "hipError_t %s(%s) { return FORWARD(%q, %s); }\n", symbol, strings.Join(params, ","), served, strings.Join(words, ", "))
+		}
+		define(c.name, c.name)
+		if twin := c.name + perThreadSuffix; slices.Contains(known, twin) {
+			define(twin, twin)
 		}
 		if c.name == "hipExtModuleLaunchKernel" {
-			symbols = append(symbols, hip.MangledLaunch)
-		}
-		for _, symbol := range symbols {
-			fmt.Fprintf(&text, "hipError_t %s(%s) { return FORWARD(%q, %s); }\n", symbol, strings.Join(params, ","), c.name, strings.Join(words, ", "))
+			define(hip.MangledLaunch, c.name)
 		}
 	}
 	return text.String()
+}
+
+// membersOf lists the parts of a C parameter that each take a word of a request.
+func membersOf(kind string) []string {
+	switch strings.TrimSpace(kind) {
+	case "dim3":
+		return []string{".x", ".y", ".z"}
+	case "hipExtent":
+		return []string{".width", ".height", ".depth"}
+	case "hipPitchedPtr":
+		return []string{".ptr", ".pitch", ".xsize", ".ysize"}
+	}
+	return []string{""}
+}
+
+// wordsOf counts the words that a list of C parameters takes in a request.
+func wordsOf(params string) (words int) {
+	for kind := range strings.SplitSeq(params, ",") {
+		words += len(membersOf(kind))
+	}
+	return words
 }
 
 func descriptions() string {
@@ -151,7 +174,7 @@ func compile(ctx context.Context, folder string, files map[string]string) error 
 		}
 	}
 	for _, step := range [][]string{
-		{library6, "link.c", "local.c", "calls.c", "unsupported.c", "-pthread"},
+		{library6, "link.c", "local.c", "clock.c", "calls.c", "unsupported.c", "-pthread", "-ldl"},
 		{library7, "empty.c", "-L.", "-Wl,--no-as-needed", "-l:" + library6},
 	} {
 		flags := []string{"-std=gnu11", "-shared", "-fPIC", "-Wl,--version-script=versions.map,-soname," + step[0], "-o"}
@@ -161,7 +184,7 @@ func compile(ctx context.Context, folder string, files map[string]string) error 
 			return fmt.Errorf("%s could not build the stand-in for libamdhip64 (%w); set CC to a working C compiler\n%.2000s", compiler[0], err, output)
 		}
 	}
-	return nil
+	return os.Symlink(library6, filepath.Join(folder, libraryLink))
 }
 
 func findCompiler() ([]string, error) {

@@ -1,11 +1,8 @@
 package hipsim
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/cdnasim/cdnasim/internal/exec/hip"
@@ -14,6 +11,8 @@ import (
 const (
 	pitchAlignment = 256
 	pageBytes      = 4096
+	// defaultPool is the handle of the one memory pool, which keeps nothing back.
+	defaultPool = 0x800
 )
 
 // memoryType is a hipMemoryType.
@@ -26,57 +25,79 @@ const (
 	managedMemory
 )
 
-// region is an allocation, or a variable of a module.
+// region is an allocation, a variable of a module, or host memory that the program has registered.
 type region struct {
 	start, bytes uint64
 	kind         memoryType
+	flags        uint64
 	variable     bool
-	// file backs pinned and managed memory, which the program has mapped at start.
-	file *os.File
-	// exposed says that a kernel may know the address. Only then is the file copied in and out around each launch.
-	exposed bool
-	// uploaded is the file as it was before the running launch.
+	// shared is memory that both the simulator and the program have mapped, the program at start.
+	shared []byte
+	// registered memory lies where the GPU has no addresses. Kernels use its mirror, whose original it is.
+	registered       bool
+	mirror, original *region
+	// uploaded is what a mirror held when it last agreed with its original.
 	uploaded []byte
+}
+
+// memory is what the program has allocated.
+type memory struct {
+	// regions is in the order of addresses.
+	regions []*region
+	// lowest and highest bound the addresses that the GPU has given out.
+	lowest, highest uint64
+	mirrors         []*region
+	buffer          []byte
 }
 
 var memoryCalls = []call{
 	{"hipMalloc", "void **, size_t", allocating(deviceMemory)},
-	{"hipMallocAsync", "void **, size_t, hipStream_t", onStream(2, allocating(deviceMemory))},
 	{"hipExtMallocWithFlags", "void **, size_t, unsigned", allocating(deviceMemory)},
-	{"hipMallocManaged", "void **, size_t, unsigned", allocating(managedMemory)},
-	{"hipHostMalloc", "void **, size_t, unsigned", allocating(pinnedMemory)},
-	{"hipHostAlloc", "void **, size_t, unsigned", allocating(pinnedMemory)},
-	{"hipMallocHost", "void **, size_t", allocating(pinnedMemory)},
+	{"hipMallocAsync", "void **, size_t, hipStream_t", onStream(2, (*session).mallocAsync)},
+	{"hipMallocFromPoolAsync", "void **, size_t, hipMemPool_t, hipStream_t", onStream(3, (*session).mallocAsync)},
 	{"hipMallocPitch", "void **, size_t *, size_t, size_t", (*session).mallocPitch},
+	{"hipMemAllocPitch", "hipDeviceptr_t *, size_t *, size_t, size_t, unsigned", (*session).mallocPitch},
+	{"hipMalloc3D", "hipPitchedPtr *, hipExtent", (*session).malloc3D},
 	{"hipFree", "void *", (*session).free},
-	{"hipFreeAsync", "void *, hipStream_t", onStream(1, (*session).free)},
-	{"hipHostFree", "void *", (*session).free},
-	{"hipFreeHost", "void *", (*session).free},
-	{"hipHostRegister", "void *, size_t, unsigned", accept},
-	{"hipHostUnregister", "void *", accept},
-	{"hipMemPrefetchAsync", "const void *, size_t, int, hipStream_t", accept},
-	{"hipMemAdvise", "const void *, size_t, hipMemoryAdvise, int", accept},
-	{"hipHostGetDevicePointer", "void **, void *, unsigned", (*session).hostGetDevicePointer},
+	{"hipFreeAsync", "void *, hipStream_t", onStream(1, (*session).freeAsync)},
+	{"hipDeviceGetDefaultMemPool", "hipMemPool_t *, int", onDevice(1, givePool)},
+	{"hipDeviceGetMemPool", "hipMemPool_t *, int", onDevice(1, givePool)},
+	{"hipMemPoolCreate", "hipMemPool_t *, const hipMemPoolProps *", givePool},
+	{"hipDeviceSetMemPool", "int, hipMemPool_t", onDevice(0, accept)},
+	{"hipMemPoolDestroy", "hipMemPool_t", accept},
+	{"hipMemPoolSetAttribute", "hipMemPool_t, hipMemPoolAttr, void *", accept},
+	{"hipMemPoolTrimTo", "hipMemPool_t, size_t", accept},
 	{"hipMemGetInfo", "size_t *, size_t *", (*session).memGetInfo},
 	{"hipMemGetAddressRange", "hipDeviceptr_t *, size_t *, hipDeviceptr_t", (*session).getAddressRange},
 	{"hipPointerGetAttributes", "hipPointerAttribute_t *, const void *", (*session).pointerAttributes},
+	{"hipPointerGetAttribute", "void *, hipPointer_attribute, hipDeviceptr_t", (*session).pointerAttribute},
 }
 
+func givePool(s *session, a args) error { return s.putWord(a[0], defaultPool) }
+
+// allocating serves a call that takes the place for a pointer, a size and perhaps flags.
 func allocating(kind memoryType) func(*session, args) error {
-	return func(s *session, a args) error {
-		if a[0] == 0 || a[1] == 0 {
-			return s.putWord(a[0], 0)
-		}
-		r, err := s.allocate(kind, a[1])
-		if err != nil {
-			s.putOptional(a[0], 8, 0)
-			return err
-		}
-		return s.putWord(a[0], r.start)
-	}
+	return func(s *session, a args) error { return s.allocateFor(a, kind, kind != deviceMemory) }
 }
 
-func (s *session) allocate(kind memoryType, size uint64) (*region, error) {
+func (s *session) allocateFor(a args, kind memoryType, shared bool) error {
+	if a[0] == 0 || a[1] == 0 {
+		return s.putWord(a[0], 0)
+	}
+	r, err := s.allocate(kind, a[1], shared)
+	if err != nil {
+		s.putOptional(a[0], 8, 0)
+		return err
+	}
+	r.flags = a[2]
+	return s.putWord(a[0], r.start)
+}
+
+func (s *session) mallocAsync(_ *stream, a args) error {
+	return s.allocateFor(args{a[0], a[1]}, deviceMemory, false)
+}
+
+func (s *session) allocate(kind memoryType, size uint64, shared bool) (*region, error) {
 	if size > uint64(s.dev.HBM.Bytes) {
 		return nil, hip.OutOfMemory
 	}
@@ -84,78 +105,95 @@ func (s *session) allocate(kind memoryType, size uint64) (*region, error) {
 	if err != nil {
 		return nil, failure(hip.OutOfMemory, "%v", err)
 	}
-	r := &region{start: address, bytes: size, kind: kind, exposed: kind == managedMemory}
-	if kind != deviceMemory {
+	r := &region{start: address, bytes: size, kind: kind}
+	if shared {
 		if err := s.share(r); err != nil {
 			return nil, failure(hip.OutOfMemory, "%v", errors.Join(err, s.gpu.Free(address)))
 		}
 	}
+	s.lowest, s.highest = min(cmp.Or(s.lowest, address), address), max(s.highest, address+size)
 	s.addRegion(r)
 	return r, nil
 }
 
-// share gives a region a file, and has the program map it.
-func (s *session) share(r *region) error {
-	file, err := os.CreateTemp(s.server.folder, "memory")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err = file.Truncate(int64(r.bytes)); err == nil && !s.client.mapFile(r.start, r.bytes, file.Name()) {
-		err = errors.New("the program could not map host memory at its device address")
-	}
-	if err != nil {
-		return errors.Join(err, file.Close())
-	}
-	r.file = file
-	return nil
+// wasOnDevice reports whether an address is among those that the GPU has given out, or shortly past them.
+func (m *memory) wasOnDevice(address uint64) bool {
+	const margin = 1 << 32
+	return m.lowest != 0 && address+margin >= m.lowest && address < m.highest+margin
 }
 
-func (s *session) search(address uint64) (int, bool) {
-	return slices.BinarySearchFunc(s.regions, address, func(r *region, address uint64) int { return cmp.Compare(r.start, address) })
+func (m *memory) search(address uint64) (int, bool) {
+	return slices.BinarySearchFunc(m.regions, address, func(r *region, address uint64) int { return cmp.Compare(r.start, address) })
 }
 
-func (s *session) addRegion(r *region) {
-	if i, found := s.search(r.start); !found {
-		s.regions = slices.Insert(s.regions, i, r)
+func (m *memory) addRegion(r *region) {
+	if i, found := m.search(r.start); !found {
+		m.regions = slices.Insert(m.regions, i, r)
+	}
+}
+
+func (m *memory) removeRegion(r *region) {
+	if i, found := m.search(r.start); found {
+		m.regions = slices.Delete(m.regions, i, i+1)
 	}
 }
 
 // find returns the region that holds an address, or nil.
-func (s *session) find(address uint64) *region {
-	i, found := s.search(address)
+func (m *memory) find(address uint64) *region {
+	i, found := m.search(address)
 	if !found {
 		i--
 	}
-	if i < 0 || address-s.regions[i].start >= s.regions[i].bytes {
+	if i < 0 || address-m.regions[i].start >= m.regions[i].bytes {
 		return nil
 	}
-	return s.regions[i]
+	return m.regions[i]
 }
 
+func (m *memory) allocationAt(address uint64) (*region, error) {
+	r := m.find(address)
+	if r == nil || r.start != address || r.variable || r.registered || r.original != nil {
+		return nil, failure(hip.InvalidValue, "%#x is not the start of an allocation, or has been freed", address)
+	}
+	return r, nil
+}
+
+// free waits for the device first, as HIP does.
 func (s *session) free(a args) error {
 	if a[0] == 0 {
 		return nil
 	}
-	i, found := s.search(a[0])
-	if !found || s.regions[i].variable {
-		return failure(hip.InvalidValue, "%#x is not the start of an allocation, or has been freed", a[0])
+	waitErr := s.awaitAll()
+	r, err := s.allocationAt(a[0])
+	if err != nil {
+		return err
 	}
-	r := s.regions[i]
-	s.regions = slices.Delete(s.regions, i, i+1)
-	if r.file != nil {
-		s.client.command(opUnmap, r.start, r.bytes, "")
-		r.file.Close()
-	}
-	return s.gpu.Free(r.start)
+	return cmp.Or(s.release(r), waitErr)
 }
 
-func (s *session) closeFiles() {
-	for _, r := range s.regions {
-		if r.file != nil {
-			r.file.Close()
-		}
+func (s *session) freeAsync(st *stream, a args) error {
+	r, err := s.allocationAt(a[0])
+	switch {
+	case a[0] == 0:
+		return nil
+	case err != nil:
+		return err
+	case st.capture != nil:
+		// Every launch of the graph uses the same address, so the memory stays.
+		return nil
 	}
+	return s.submit(st, task{free: r})
+}
+
+func (s *session) release(r *region) error {
+	s.removeRegion(r)
+	err := s.gpu.Free(r.start)
+	if r.shared != nil {
+		s.client.command(opUnmap, r.start, r.bytes, 0)
+		unmap(r.shared)
+		r.shared = nil
+	}
+	return err
 }
 
 func (s *session) mallocPitch(a args) error {
@@ -167,23 +205,26 @@ func (s *session) mallocPitch(a args) error {
 	if err := s.putWord(a[1], pitch); err != nil {
 		return err
 	}
-	return allocating(deviceMemory)(s, args{a[0], pitch * height})
+	return s.allocateFor(args{a[0], pitch * height}, deviceMemory, false)
 }
 
-func (s *session) hostGetDevicePointer(a args) error {
-	r := s.find(a[1])
-	if r == nil || r.file == nil {
-		return failure(hip.NotSupported, "kernels reach host memory only if it comes from hipHostMalloc or hipMallocManaged")
+func (s *session) malloc3D(a args) error {
+	result, width, height, depth := a[0], a[1], a[2], a[3]
+	if result == 0 {
+		return errNullResult
 	}
-	r.exposed = true
-	return s.putWord(a[0], a[1])
+	s.putOptional(result+16, 8, width)
+	s.putOptional(result+24, 8, height)
+	return s.mallocPitch(args{result, result + 8, width, min(height, 1<<32) * min(depth, 1<<31)})
 }
 
 func (s *session) memGetInfo(a args) error {
 	free := uint64(s.dev.HBM.Bytes)
 	s.putOptional(a[1], 8, free)
 	for _, r := range s.regions {
-		free -= min(r.bytes, free)
+		if r.kind != pinnedMemory {
+			free -= min(r.bytes, free)
+		}
 	}
 	s.putOptional(a[0], 8, free)
 	return nil
@@ -201,78 +242,66 @@ func (s *session) getAddressRange(a args) error {
 
 // pointerFields and pointerBytes describe hipPointerAttribute_t.
 var pointerFields = map[string]hip.Field{
-	"type": {Offset: 0, Size: 4}, "devicePointer": {Offset: 8, Size: 8}, "hostPointer": {Offset: 16, Size: 8}, "isManaged": {Offset: 24, Size: 4},
+	"type": {Offset: 0, Size: 4}, "devicePointer": {Offset: 8, Size: 8}, "hostPointer": {Offset: 16, Size: 8},
+	"isManaged": {Offset: 24, Size: 4}, "allocationFlags": {Offset: 28, Size: 4},
 }
 
 const pointerBytes = 32
 
+// pointerFact is a fact about an address: its member of hipPointerAttribute_t and its hipPointer_attribute, where it has them.
+type pointerFact struct {
+	member, attributeName string
+	attribute, size       int
+	value                 uint64
+}
+
+func pointerFacts(r *region, address, onDevice uint64) []pointerFact {
+	var onHost, managed uint64
+	if r.kind != deviceMemory {
+		onHost = address
+	}
+	if r.kind == managedMemory {
+		managed = 1
+	}
+	return []pointerFact{
+		{"type", "MEMORY_TYPE", 2, 4, uint64(r.kind)},
+		{"devicePointer", "DEVICE_POINTER", 3, 8, onDevice},
+		{"hostPointer", "HOST_POINTER", 4, 8, onHost},
+		{"isManaged", "IS_MANAGED", 8, 4, managed},
+		{"", "DEVICE_ORDINAL", 9, 4, 0},
+		{"", "RANGE_START_ADDR", 11, 8, r.start},
+		{"", "RANGE_SIZE", 12, 8, r.bytes},
+		{"allocationFlags", "", 0, 4, r.flags},
+	}
+}
+
 func (s *session) pointerAttributes(a args) error {
 	data := make([]byte, pointerBytes)
 	if r := s.find(a[1]); r != nil {
-		pointerFields["type"].Put(data, int64(r.kind))
-		pointerFields["devicePointer"].Put(data, int64(a[1]))
-		if r.file != nil {
-			pointerFields["hostPointer"].Put(data, int64(a[1]))
+		onDevice, err := s.deviceAddress(r, a[1])
+		if err != nil {
+			return err
 		}
-		if r.kind == managedMemory {
-			pointerFields["isManaged"].Put(data, 1)
+		for _, fact := range pointerFacts(r, a[1], onDevice) {
+			pointerFields[fact.member].Put(data, int64(fact.value))
 		}
 	}
 	return s.putBytes(a[0], data)
 }
 
-// expose notes the pinned regions that data points into. Staging buffers, which no kernel sees, stay free of cost.
-func (s *session) expose(data []byte) (found bool) {
-	for _, r := range s.regions {
-		if r.file == nil || r.exposed {
-			continue
-		}
-		for at := 0; at+8 <= len(data) && !r.exposed; at += 8 {
-			r.exposed = binary.LittleEndian.Uint64(data[at:])-r.start <= r.bytes
-		}
-		found = found || r.exposed
+func (s *session) pointerAttribute(a args) error {
+	r := s.find(a[2])
+	if r == nil {
+		return hip.InvalidValue
 	}
-	return found
-}
-
-// upload copies the host memory that kernels may reach into the simulator.
-func (s *session) upload() error {
-	for again := true; again; {
-		again = false
-		for _, r := range s.regions {
-			if !r.exposed || r.uploaded != nil {
-				continue
-			}
-			r.uploaded = make([]byte, r.bytes)
-			if _, err := r.file.ReadAt(r.uploaded, 0); err != nil {
-				return err
-			}
-			if err := s.gpu.Write(r.start, r.uploaded); err != nil {
-				return err
-			}
-			again = s.expose(r.uploaded) || again
+	onDevice, err := s.deviceAddress(r, a[2])
+	if err != nil {
+		return err
+	}
+	for _, fact := range pointerFacts(r, a[2], onDevice) {
+		if fact.attributeName != "" && uint64(fact.attribute) == a[1] {
+			return s.put(a[0], fact.size, fact.value)
 		}
 	}
-	return nil
-}
-
-// download hands back the pages that a launch changed.
-func (s *session) download() error {
-	var errs []error
-	buffer := make([]byte, pageBytes)
-	for _, r := range s.regions {
-		for at := 0; at < len(r.uploaded); at += pageBytes {
-			page := buffer[:min(pageBytes, len(r.uploaded)-at)]
-			err := s.gpu.Read(r.start+uint64(at), page)
-			if err == nil && !bytes.HasPrefix(r.uploaded[at:], page) {
-				_, err = r.file.WriteAt(page, int64(at))
-			}
-			if err != nil {
-				errs = append(errs, err)
-				break
-			}
-		}
-		r.uploaded = nil
-	}
-	return errors.Join(errs...)
+	return failure(hip.NotSupported, "attribute %d is not supported", int32(a[1]))
 }

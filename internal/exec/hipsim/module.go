@@ -2,6 +2,7 @@ package hipsim
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 	"maps"
 	"slices"
 
@@ -22,6 +23,9 @@ type module struct {
 type function struct {
 	module *module
 	kernel *hsaco.Kernel
+	// name is for people, and digest tells kernels of one name apart.
+	name   string
+	digest uint32
 }
 
 // symbol is a kernel or a variable that the compiler registered. binary and name are addresses in the program.
@@ -103,7 +107,8 @@ func (s *session) unload(a args) error {
 // function finds a kernel by its symbol alone, as HIP does.
 func (m *module) function(name string) *function {
 	if i := slices.IndexFunc(m.object.Kernels, func(k *hsaco.Kernel) bool { return k.Name == name }); i >= 0 {
-		return &function{m, m.object.Kernels[i]}
+		k := m.object.Kernels[i]
+		return &function{m, k, k.DisplayName(), crc32.ChecksumIEEE(k.Code)}
 	}
 	return nil
 }
@@ -154,7 +159,7 @@ func (s *session) register(a args) error {
 
 func (s *session) registerManaged(a args) error {
 	pointer, initial, name, size := a[1], a[2], a[3], a[4]
-	r, err := s.allocate(managedMemory, max(size, 1))
+	r, err := s.allocate(managedMemory, max(size, 1), true)
 	if err != nil {
 		return err
 	}
@@ -164,9 +169,7 @@ func (s *session) registerManaged(a args) error {
 	}
 	s.symbols[r.start].variable = r
 	s.binaries[a[0]].managed[s.client.readString(name)] = r
-	if err := s.memcpy(args{r.start, initial, size, hip.CopyDefault}); err != nil {
-		return err
-	}
+	s.client.read(initial, r.shared[:size])
 	return s.putWord(pointer, r.start)
 }
 
@@ -217,23 +220,32 @@ func aboutVariable(fact func(*region) uint64) func(*session, args) error {
 	}
 }
 
+// registeredFunction finds a kernel by its function on the host.
+func (s *session) registeredFunction(stub uint64) (*function, error) {
+	sym := s.symbols[stub]
+	if sym == nil {
+		return nil, failure(hip.InvalidDeviceFunction, "%#x is not a __global__ function", stub)
+	}
+	if sym.function == nil {
+		m, name, err := s.resolve(sym)
+		if err != nil {
+			return nil, err
+		}
+		if sym.function = m.function(name); sym.function == nil {
+			return nil, failure(hip.InvalidDeviceFunction, "the program's %s code has no kernel %.200q", s.dev.Arch, name)
+		}
+	}
+	return sym.function, nil
+}
+
 // byStub serves a call that names a kernel by its function on the host.
 func byStub(arg int, serve func(*session, *function, args) error) func(*session, args) error {
 	return func(s *session, a args) error {
-		sym := s.symbols[a[arg]]
-		if sym == nil {
-			return failure(hip.InvalidDeviceFunction, "%#x is not a __global__ function", a[arg])
+		f, err := s.registeredFunction(a[arg])
+		if err != nil {
+			return err
 		}
-		if sym.function == nil {
-			m, name, err := s.resolve(sym)
-			if err != nil {
-				return err
-			}
-			if sym.function = m.function(name); sym.function == nil {
-				return failure(hip.InvalidDeviceFunction, "the program's %s code has no kernel %.200q", s.dev.Arch, name)
-			}
-		}
-		return serve(s, sym.function, a)
+		return serve(s, f, a)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/dev/hiptest"
 	"github.com/cdnasim/cdnasim/internal/dev/testtool"
+	"github.com/cdnasim/cdnasim/internal/exec/hip"
 	"github.com/cdnasim/cdnasim/isa"
 )
 
@@ -26,11 +27,17 @@ type outcome struct {
 // run runs a program that must exit 0, with the checker on.
 func run(t *testing.T, gpu string, command ...string) outcome {
 	t.Helper()
+	return runWith(t, Config{Check: true}, gpu, command...)
+}
+
+func runWith(t *testing.T, config Config, gpu string, command ...string) outcome {
+	t.Helper()
 	hiptest.NeedStandIn(t)
 	dev, err := device.Load(gpu)
 	require.NoError(t, err)
 	var log strings.Builder
-	server, err := Start(t.Context(), Config{Device: dev, Check: true, Log: &log})
+	config.Device, config.Log = dev, &log
+	server, err := Start(t.Context(), config)
 	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	cmd.Env = append(os.Environ(), server.Env()...)
@@ -62,6 +69,7 @@ func TestProgramsPassTheirOwnChecks(t *testing.T) {
 		{"symbols", "mi325x", "gfx942", []string{"--offload-compress"}, "walk", 3},
 		{"dynamic_lds", "mi355x", "gfx950", []string{"--offload-arch=gfx942"}, "reverse_and_sum", 2},
 		{"templates", "mi300x", "gfx942", nil, "matmul<double, 8>", 6},
+		{"graphs", "mi300x", "gfx942", nil, "add", 11},
 		{"services", "mi355x", "gfx950", nil, "mirror", 4},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -77,6 +85,25 @@ func TestProgramsPassTheirOwnChecks(t *testing.T) {
 			assert.Contains(t, text.String(), "  "+c.kernel+"  ")
 		})
 	}
+}
+
+func TestStreamsOverlapAndClocksAgree(t *testing.T) {
+	got := runWith(t, Config{}, "mi300x", hiptest.Program(t, "testdata/overlap.hip", "gfx942"))
+	assert.Equal(t, "passed\n", got.output)
+	assert.Empty(t, got.log)
+}
+
+// The real library names its statuses even where there is no GPU.
+func TestStatusesReadAsInTheRealLibrary(t *testing.T) {
+	source := "#include <stdio.h>\nconst char *hipGetErrorName(int), *hipGetErrorString(int);\nint main(void) {\n"
+	for status := range hip.Statuses {
+		source += fmt.Sprintf("puts(hipGetErrorName(%d)); puts(hipGetErrorString(%[1]d));\n", status)
+	}
+	program, lib := filepath.Join(t.TempDir(), "app"), filepath.Join(hiptest.ROCm(t), "lib")
+	testtool.Run(t, "cc", testtool.File(t, "app.c", []byte(source+"}")), "-L"+lib, "-lamdhip64", "-Wl,-rpath,"+lib, "-o", program)
+	want, err := exec.Command(program).Output()
+	require.NoError(t, err)
+	assert.Equal(t, string(want), run(t, "mi300x", program).output)
 }
 
 func TestKernelsPrintAsTheHostDoes(t *testing.T) {
@@ -110,9 +137,12 @@ func TestMistakesAreNamed(t *testing.T) {
 	require.Len(t, fault.Faults, 1)
 	assert.Contains(t, fault.log, "store")
 
-	graph := run(t, "mi300x", program, "graph")
-	assert.Equal(t, []string{"hipGraphCreate"}, graph.Unsupported)
-	assert.Equal(t, "cdnasim: hipGraphCreate: this call is not supported\n", graph.log)
+	texture := run(t, "mi300x", program, "texture")
+	assert.Equal(t, []string{"hipDestroyTextureObject"}, texture.Unsupported)
+	assert.Equal(t, "cdnasim: hipDestroyTextureObject: this call is not supported\n", texture.log)
+
+	assert.Len(t, run(t, "mi300x", program, "shape").Refused, 1)
+	assert.Equal(t, int64(1), run(t, "mi300x", program, "unwaited").Launches)
 
 	stack := run(t, "mi300x", program, "stack")
 	assert.Contains(t, stack.log, "hipLimitStackSize")

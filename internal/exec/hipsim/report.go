@@ -3,7 +3,6 @@ package hipsim
 import (
 	"cmp"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"slices"
 	"strings"
@@ -28,6 +27,8 @@ type Report struct {
 	Findings []check.Finding `json:"findings,omitzero"`
 	// Faults describes the launches that a kernel's own fault ended.
 	Faults []string `json:"faults"`
+	// Refused describes the launches that HIP refused, such as for their shape, and that never ran.
+	Refused []string `json:"refused,omitempty"`
 	// Unsupported names the calls that failed because the simulator cannot serve them.
 	Unsupported []string `json:"unsupported"`
 
@@ -51,22 +52,36 @@ type groupKey struct {
 	lds         int
 }
 
-// group returns the gathering that a launch belongs to, and whether the launch is its first.
-func (s *Server) group(l *launch.Launch) (k *Kernel, first bool) {
-	key := groupKey{l.Kernel.Name, crc32.ChecksumIEEE(l.Kernel.Code), l.Grid, l.Block, l.LDS}
+func keyOf(k *kernelTask) groupKey { return groupKey{k.kernel.Name, k.digest, k.Grid, k.Block, k.LDS} }
+
+// noteStart reports whether a launch is the first of its kernel and shape.
+func (s *Server) noteStart(k *kernelTask) (first bool) {
+	key := keyOf(k)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if first = s.groups[key] == nil; first {
-		s.groups[key] = &Kernel{launch: l}
+		s.groups[key] = &Kernel{launch: &launch.Launch{Name: k.name, Code: k.module.object, Kernel: k.kernel, Grid: k.Grid, Block: k.Block, LDS: k.LDS}}
 		s.report.Kernels = append(s.report.Kernels, s.groups[key])
 	}
-	return s.groups[key], first
+	return first
 }
 
-func (s *Server) add(k *Kernel, result *gpu.Result) {
+// noteEnd adds a launch to its kernel's line, and returns that line's description.
+func (s *Server) noteEnd(task *kernelTask, result *gpu.Result) *launch.Launch {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	k := s.groups[keyOf(task)]
 	k.Launches, k.TotalUS, k.last = k.Launches+1, k.TotalUS+result.TimeUS, result
+	return k.launch
+}
+
+func (s *Server) noteRefused(message string) {
+	const maxListed = 100
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !slices.Contains(s.report.Refused, message) && len(s.report.Refused) < maxListed {
+		s.report.Refused = append(s.report.Refused, message)
+	}
 }
 
 func (s *Server) noteUnsupported(call string) {

@@ -43,11 +43,12 @@ type Config struct {
 
 // Server serves the programs that are started with its environment.
 type Server struct {
-	config   Config
-	folder   string
-	listener net.Listener
-	cancel   context.CancelFunc
-	sessions sync.WaitGroup
+	config Config
+	// folder is private to this server. built holds the stand-in, and usually outlasts it.
+	folder, built string
+	listener      net.Listener
+	cancel        context.CancelFunc
+	sessions      sync.WaitGroup
 
 	mutex  sync.Mutex
 	report Report
@@ -86,19 +87,16 @@ func temporaryRoot() string {
 	return "/tmp"
 }
 
-func (s *Server) linkLibrary(ctx context.Context) error {
-	built, err := buildLibrary(ctx, s.folder)
-	if err != nil {
+func (s *Server) linkLibrary(ctx context.Context) (err error) {
+	if s.built, err = buildLibrary(ctx, s.folder); err != nil || s.built == s.folder {
 		return err
 	}
-	if built != s.folder {
-		for _, name := range []string{library6, library7} {
-			if err := os.Symlink(filepath.Join(built, name), filepath.Join(s.folder, name)); err != nil {
-				return err
-			}
+	for _, name := range []string{library6, library7, libraryLink} {
+		if err := os.Symlink(filepath.Join(s.built, name), filepath.Join(s.folder, name)); err != nil {
+			return err
 		}
 	}
-	return os.Symlink(library6, filepath.Join(s.folder, "libamdhip64.so"))
+	return nil
 }
 
 // Env returns the variables to add to a program's environment.

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/cdnasim/cdnasim/device"
@@ -12,26 +14,39 @@ import (
 	"github.com/cdnasim/cdnasim/internal/exec/hip"
 )
 
-// session is one process's view of its GPU. Every call finishes its work before it returns.
+// perThreadSuffix ends the name of a call for which the null stream means the thread's own.
+const perThreadSuffix = "_spt"
+
+// session is one process's view of its GPU.
 type session struct {
 	ctx    context.Context
 	server *Server
 	client *client
 	dev    *device.Device
 	gpu    *gpu.GPU
-	// nowUS is the GPU's clock. Launches and copies of all streams advance it one after another.
-	nowUS float64
+	// caller is the call that is being served, and perThread says that its name had perThreadSuffix.
+	caller    request
+	perThread bool
+	timeline
 	// broken is set once a kernel has faulted. As on hardware, the device is of no use after that.
 	broken error
 	// limits is by hipLimit_t.
 	limits [limitCount]uint64
+	// deviceFlags is what hipSetDeviceFlags was given.
+	deviceFlags int
 
-	regions    []*region
-	lastHandle uint64
-	streams    map[uint64]stream
-	events     map[uint64]*event
-	modules    map[uint64]*module
-	functions  map[uint64]*function
+	memory
+	lastHandle     uint64
+	createdStreams int
+	streams        map[uint64]*stream
+	// defaultStreams holds the null stream at 0, and the threads' own by their numbers.
+	defaultStreams map[uint64]*stream
+	events         map[uint64]*event
+	graphs         map[uint64]*graph
+	instances      map[uint64]*graph
+	nodes          map[uint64]*node
+	modules        map[uint64]*module
+	functions      map[uint64]*function
 	// binaries and symbols hold what the compiler registered, by address in the program.
 	binaries map[uint64]*module
 	symbols  map[uint64]*symbol
@@ -40,7 +55,8 @@ type session struct {
 func newSession(ctx context.Context, server *Server, c *client) *session {
 	return &session{
 		ctx: ctx, server: server, client: c, dev: server.config.Device, lastHandle: 0x1000, limits: defaultLimits,
-		streams: map[uint64]stream{}, events: map[uint64]*event{}, modules: map[uint64]*module{},
+		streams: map[uint64]*stream{}, defaultStreams: map[uint64]*stream{}, events: map[uint64]*event{},
+		graphs: map[uint64]*graph{}, instances: map[uint64]*graph{}, nodes: map[uint64]*node{}, modules: map[uint64]*module{},
 		functions: map[uint64]*function{}, binaries: map[uint64]*module{}, symbols: map[uint64]*symbol{},
 	}
 }
@@ -52,11 +68,8 @@ type call struct {
 }
 
 func calls() []call {
-	var all []call
-	for _, group := range [][]call{deviceCalls, memoryCalls, copyCalls, streamCalls, moduleCalls, functionCalls, launchCalls} {
-		all = append(all, group...)
-	}
-	return all
+	return slices.Concat(deviceCalls, memoryCalls, hostMemoryCalls, copyCalls, streamCalls, eventCalls, captureCalls, graphCalls,
+		moduleCalls, functionCalls, launchCalls)
 }
 
 var handlers = sync.OnceValue(func() map[string]func(*session, args) error {
@@ -65,6 +78,8 @@ var handlers = sync.OnceValue(func() map[string]func(*session, args) error {
 		"__hipRegisterVar":         (*session).register,
 		"__hipRegisterManagedVar":  (*session).registerManaged,
 		"__hipUnregisterFatBinary": (*session).unregister,
+		"cdnasimCatchUp":           (*session).catchUp,
+		"cdnasimFinish":            func(s *session, _ args) error { return s.awaitAll() },
 	}
 	for _, c := range calls() {
 		byName[c.name] = c.serve
@@ -73,13 +88,15 @@ var handlers = sync.OnceValue(func() map[string]func(*session, args) error {
 })
 
 func (s *session) serve() {
-	defer s.closeFiles()
+	defer s.unmapAll()
 	for {
-		name, a := s.client.next()
-		if s.client.err != nil {
+		if s.caller = s.client.next(); s.client.err != nil {
 			return
 		}
-		s.client.command(opReturn, uint64(s.status(name, s.handle(name, a))), 0, "")
+		var name string
+		name, s.perThread = strings.CutSuffix(s.caller.name, perThreadSuffix)
+		status := s.status(name, s.handle(name, s.caller.args))
+		s.client.finishCall(status, s.takeWaitedNanos(), s.queueState())
 	}
 }
 
@@ -90,7 +107,9 @@ func (s *session) handle(name string, a args) error {
 		}
 	}
 	serve, ok := handlers()[name]
-	if !ok {
+	if !ok && strings.HasPrefix(name, "hiprtc") {
+		return failure(hip.NotSupported, "compiling at run time needs ROCm's libhiprtc: put its folder in LD_LIBRARY_PATH")
+	} else if !ok {
 		return failure(hip.NotSupported, "this call is not supported")
 	}
 	if s.gpu == nil {
@@ -158,9 +177,17 @@ func (s *session) putOptional(address uint64, size int, value uint64) {
 
 // create files a value under a new handle, and gives the handle to the program.
 func create[T any](s *session, table map[uint64]T, result uint64, value T) error {
+	if result == 0 {
+		return errNullResult
+	}
+	handle := s.newHandle()
+	table[handle] = value
+	return s.putWord(result, handle)
+}
+
+func (s *session) newHandle() uint64 {
 	s.lastHandle += 16
-	table[s.lastHandle] = value
-	return s.putWord(result, s.lastHandle)
+	return s.lastHandle
 }
 
 func lookup[T any](table map[uint64]T, kind string, handle uint64) (T, error) {

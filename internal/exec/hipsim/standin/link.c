@@ -4,21 +4,35 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "standin.h"
 
-enum { RETURN, READ, WRITE, READ_STRING, READ_FOLDER, MAP, UNMAP, PRINT };
+enum { RETURN, READ, WRITE, READ_STRING, READ_FOLDER, MAP, UNMAP, PRINT, GATHER, HOST_FUNCTION, CALLBACK };
+enum { NOT_READY = 600, NOT_SUPPORTED = 801 };
 
+// client.go says what the three words mean to each command.
 typedef struct {
-  uint64_t op, address, bytes, path_bytes;
+  uint64_t op, address, bytes, extra;
 } command;
+
+// What the last answer said of the GPU's queues: they are empty, hold work, or hold work whose end the host can see without a call.
+enum { IDLE, BUSY, WATCHED };
+static _Atomic int queues;
+// calls counts the program's calls, so that the background thread can tell when it has fallen silent.
+static _Atomic uint64_t calls, threads;
+static __thread uint64_t thread;
+static __thread int in_callback;
+static int has_background;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int server = -1;
@@ -68,8 +82,8 @@ static void connect_to_server(void) {
 // map places a shared file at a device address, so that one pointer serves the host and the kernels.
 static void map(const command *c) {
   char path[4096] = {0};
-  if (c->path_bytes >= sizeof path) fail("a path is too long");
-  transfer(path, c->path_bytes, 0);
+  if (c->extra >= sizeof path) fail("a path is too long");
+  transfer(path, c->extra, 0);
   void *wanted = (void *)c->address;
   int file = open(path, O_RDWR | O_CLOEXEC);
   void *got = mmap(wanted, c->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
@@ -89,14 +103,47 @@ static void print(FILE *stream, size_t bytes) {
   fflush(stream);
 }
 
-static hipError_t exchange(const request *r) {
-  transfer((void *)r, sizeof *r, 1);
+// gather sends a kernel's arguments, given a pointer to each. That saves two round trips for every argument.
+static void gather(void **pointers, size_t count, size_t total) {
+  uint32_t *sizes = malloc(count * sizeof *sizes + 1);
+  char *data = calloc(total + 1, 1), *at = data + 1;
+  if (!sizes || !data) fail("out of memory");
+  transfer(sizes, count * sizeof *sizes, 0);
+  for (size_t i = 0; i < count; at += sizes[i++]) {
+    if (pointers[i]) memcpy(at, pointers[i], sizes[i]);
+    else data[0] = 1;
+  }
+  transfer(data, total + 1, 1);
+  free(sizes);
+  free(data);
+}
+
+// call_back runs a function that the program put in a stream. Its time is the program's own.
+static void call_back(const command *c) {
+  uint64_t gpu_nanos;
+  transfer(&gpu_nanos, sizeof gpu_nanos, 0);
+  in_callback = 1;
+  resume_clocks((int64_t)gpu_nanos);
+  if (c->op == HOST_FUNCTION) ((hipHostFn_t)c->address)((void *)c->bytes);
+  else ((hipStreamCallback_t)c->address)((hipStream_t)c->extra, (hipError_t)0, (void *)c->bytes);
+  pause_clocks();
+  in_callback = 0;
+  send_word(0);
+}
+
+static hipError_t exchange(request r, int64_t now, int64_t *gpu_nanos) {
+  if (!thread) thread = ++threads;
+  r.thread = thread, r.nanos = (uint64_t)now;
+  transfer(&r, sizeof r, 1);
   for (;;) {
     command c;
     transfer(&c, sizeof c, 0);
     char *at = (char *)c.address;
     switch (c.op) {
-      case RETURN: return (hipError_t)c.address;
+      case RETURN:
+        *gpu_nanos += (int64_t)c.bytes;
+        queues = (int)c.extra;
+        return (hipError_t)c.address;
       case READ: transfer(at, c.bytes, 1); break;
       case WRITE: transfer(at, c.bytes, 0); break;
       case READ_STRING: send_string(at, c.bytes); break;
@@ -104,22 +151,65 @@ static hipError_t exchange(const request *r) {
       case MAP: map(&c); break;
       case UNMAP: munmap(at, c.bytes); break;
       case PRINT: print(c.address ? stderr : stdout, c.bytes); break;
+      case GATHER: gather((void **)at, c.bytes, c.extra); break;
+      case HOST_FUNCTION:
+      case CALLBACK: call_back(&c); break;
       default: fail("the simulator sent an unknown command");
     }
   }
 }
 
-hipError_t forward(const request *r) {
+static void start_background(void);
+
+static hipError_t converse(const request *r) {
   int saved = errno;
   pthread_mutex_lock(&lock);
+  int64_t now = pause_clocks(), gpu_nanos = 0;
   serving = r->name;
   if (server < 0) connect_to_server();
-  while (announced_sent < announced_count) (void)exchange(&announced[announced_sent++]);
-  hipError_t status = exchange(r);
+  while (announced_sent < announced_count) (void)exchange(announced[announced_sent++], now, &gpu_nanos);
+  hipError_t status = exchange(*r, now, &gpu_nanos);
+  if (queues == WATCHED && !has_background) start_background();
+  resume_clocks(gpu_nanos);
   pthread_mutex_unlock(&lock);
-  if (status != 0) last_error = status;
   errno = saved;
   return status;
+}
+
+// The GPU only runs within calls. A program may wait for a callback or for pinned memory without making one,
+// so this thread makes them for it once it has been silent for a while.
+static void *background(void *unused) {
+  for (;;) {
+    uint64_t seen = calls;
+    nanosleep(&(struct timespec){0, 50000000}, NULL);
+    while (queues == WATCHED && calls == seen) (void)converse(&(request){"cdnasimCatchUp", {0}});
+  }
+  return unused;
+}
+
+static void start_background(void) {
+  sigset_t all, before;
+  pthread_t id;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  has_background = pthread_create(&id, NULL, background, NULL) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+hipError_t forward(const request *r) {
+  if (in_callback) {
+    fprintf(stderr, "cdnasim: %s: a stream's callback must not call HIP\n", r->name);
+    return last_error = (hipError_t)NOT_SUPPORTED;
+  }
+  calls++;
+  hipError_t status = converse(r);
+  if (status != 0 && (int)status != NOT_READY) last_error = status;
+  return status;
+}
+
+// finish runs what is still queued when the program ends, or closes a library that has kernels.
+__attribute__((destructor)) static void finish(void) {
+  if (queues != IDLE && !in_callback) (void)FORWARD("cdnasimFinish", 0);
 }
 
 void announce(const request *r) {
@@ -133,6 +223,8 @@ void announce(const request *r) {
 
 // retract forgets a fat binary whose library is being closed, since another may come to lie at its address.
 void retract(const void *binary) {
+  if (in_callback) return;  // The callback has called exit, and this thread holds the lock.
+  finish();
   pthread_mutex_lock(&lock);
   size_t kept = 0, sent = 0;
   for (size_t i = 0; i < announced_count; i++) {
@@ -153,6 +245,9 @@ static void after_fork(void) {
   if (server >= 0) close(server);
   server = -1;
   announced_sent = 0;
+  queues = IDLE;
+  has_background = 0;
+  restart_clocks_in_child();
 }
 
 __attribute__((constructor)) static void start(void) { pthread_atfork(NULL, NULL, after_fork); }

@@ -1,5 +1,11 @@
-// The functions that keep state for each thread, call back into the program, or return something other than a status.
+// The functions that keep state for each thread, look up other functions, or return something other than a status.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <string.h>
+
 #include "standin.h"
+
+enum { INVALID_VALUE = 1 };
 
 // cdnasimStandIn lets a program tell this library from AMD's.
 int cdnasimStandIn(void) { return 1; }
@@ -26,27 +32,53 @@ hipError_t hipDrvGetErrorString(hipError_t status, const char **text) {
   return (hipError_t)0;
 }
 
-// Work is done by the time that its call returns, so a callback is due at once.
-hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void *data) {
-  hipError_t status = FORWARD("hipStreamQuery", WORD(stream));
-  if (status == 0) function(data);
-  return status;
+// A mode only says which calls a capture forbids, and the simulator forbids those that wait for the capturing stream.
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) {
+  static __thread hipStreamCaptureMode current;
+  if (!mode) return last_error = (hipError_t)INVALID_VALUE;
+  hipStreamCaptureMode previous = current;
+  current = *mode, *mode = previous;
+  return (hipError_t)0;
 }
 
-hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t function, void *data, unsigned flags) {
+hipError_t hipGetProcAddress(const char *name, void **function, int version, uint64_t flags, hipDriverProcAddressQueryResult *result) {
   (void)flags;
-  hipError_t status = FORWARD("hipStreamQuery", WORD(stream));
-  if (status == 0) function(stream, status, data);
-  return status;
+  if (!name || !function) return last_error = (hipError_t)INVALID_VALUE;
+  if (version >= 600 && !strcmp(name, "hipGetDeviceProperties")) name = "hipGetDevicePropertiesR0600";
+  if (version >= 600 && !strcmp(name, "hipChooseDevice")) name = "hipChooseDeviceR0600";
+  *function = dlsym(dlopen("libamdhip64.so.6", RTLD_LAZY | RTLD_NOLOAD), name);
+  if (result) *result = (hipDriverProcAddressQueryResult)(*function == NULL);
+  return *function ? (hipError_t)0 : (last_error = (hipError_t)INVALID_VALUE);
 }
 
-hipError_t hipLaunchHostFunc_spt(hipStream_t stream, hipHostFn_t function, void *data) {
-  return hipLaunchHostFunc(stream, function, data);
+// The run-time compiler needs no GPU, so ROCm's own does the work where it is installed.
+// Its functions take at most eight arguments, all of them integers or pointers.
+static void *compiler_function(const char *name) {
+  static const char *const libraries[] = {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so", "/opt/rocm/lib/libhiprtc.so"};
+  void *function = dlsym(RTLD_NEXT, name);
+  for (size_t i = 0; !function && i < sizeof libraries / sizeof *libraries; i++) {
+    void *library = dlopen(libraries[i], RTLD_LAZY);
+    function = library ? dlsym(library, name) : NULL;
+  }
+  return function;
 }
 
-hipError_t hipStreamAddCallback_spt(hipStream_t stream, hipStreamCallback_t function, void *data, unsigned flags) {
-  return hipStreamAddCallback(stream, function, data, flags);
-}
+#define EIGHT_WORDS uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h
+#define COMPILER(name, otherwise)                                       \
+  uint64_t name(EIGHT_WORDS) {                                          \
+    uint64_t (*function)(EIGHT_WORDS) = compiler_function(#name);       \
+    if (function) return function(a, b, c, d, e, f, g, h);              \
+    (void)FORWARD(#name, 0);                                            \
+    return WORD(otherwise);                                             \
+  }
+enum { COMPILER_INTERNAL_ERROR = 11 };
+#define COMPILER_CALL(name) COMPILER(hiprtc##name, COMPILER_INTERNAL_ERROR)
+
+COMPILER(hiprtcGetErrorString, "libhiprtc is not installed")
+COMPILER_CALL(AddNameExpression) COMPILER_CALL(CompileProgram) COMPILER_CALL(CreateProgram) COMPILER_CALL(DestroyProgram)
+COMPILER_CALL(GetBitcode) COMPILER_CALL(GetBitcodeSize) COMPILER_CALL(GetCode) COMPILER_CALL(GetCodeSize)
+COMPILER_CALL(GetLoweredName) COMPILER_CALL(GetProgramLog) COMPILER_CALL(GetProgramLogSize) COMPILER_CALL(LinkAddData)
+COMPILER_CALL(LinkAddFile) COMPILER_CALL(LinkComplete) COMPILER_CALL(LinkCreate) COMPILER_CALL(LinkDestroy) COMPILER_CALL(Version)
 
 // The configurations of <<<...>>> form a stack, since a kernel's argument may itself launch one.
 enum { MAX_NESTING = 32, MISSING_CONFIGURATION = 52 };

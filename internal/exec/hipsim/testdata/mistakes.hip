@@ -23,10 +23,8 @@ int main(int, char** argv) {
   int* out = upload(std::vector<int>(128));
   if (is("race")) racy<<<1, 128>>>(out);
   if (is("stack")) overflow<<<1, 1>>>(out);
-  if (is("graph")) {
-    hipGraph_t graph;
-    EXPECT(hipGraphCreate(&graph, 0) == hipErrorNotSupported);
-  }
+  if (is("shape")) store<<<1, 2048>>>(out);
+  if (is("texture")) EXPECT(hipDestroyTextureObject(nullptr) == hipErrorNotSupported);
   store<<<1, 1>>>(is("fault") ? out + 100000 : out);
-  puts(hipGetErrorName(hipDeviceSynchronize()));
+  if (!is("unwaited")) puts(hipGetErrorName(hipDeviceSynchronize()));
 }

@@ -28,6 +28,7 @@ static void device() {
   OK(hipDeviceGetAttribute(&cus, hipDeviceAttributeMultiprocessorCount, 0));
   EXPECT(count == 1 && cus == 304 && p.multiProcessorCount == 304 && p.warpSize == 64 && p.sharedMemPerBlock == 65536);
   EXPECT(strstr(p.name, "simulated") && !strncmp(p.gcnArchName, "gfx942:", 7) && p.memoryClockRate == 1300000);
+  EXPECT(p.concurrentKernels && p.asyncEngineCount == 2 && p.arch.hasDoubles && p.arch.has3dGrid && !p.arch.hasDynamicParallelism);
   EXPECT(hipSetDevice(1) == hipErrorInvalidDevice && hipPeekAtLastError() == hipErrorInvalidDevice);
   EXPECT(!strcmp(hipGetErrorName(hipGetLastError()), "hipErrorInvalidDevice") && hipGetLastError() == hipSuccess);
 }
@@ -71,7 +72,5 @@ int main() {
   OK(hipFree(dy));
   EXPECT(hipFree(dy) == hipErrorInvalidValue && hipMemset(dy, 0, 4) == hipErrorInvalidValue);
   EXPECT(hipMalloc(&dy, size_t(1) << 50) == hipErrorOutOfMemory);
-  saxpy<<<1, 2048>>>(n, 2, dx, copy);
-  EXPECT(hipGetLastError() == hipErrorInvalidConfiguration);
   puts("passed");
 }

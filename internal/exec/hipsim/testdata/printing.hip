@@ -19,8 +19,10 @@ int main() {
   lines(n, 12.625, "exactly8");
   puts("==");
   speak<<<1, 1>>>(n, 12.625);
+  OK(hipDeviceSynchronize());
   puts("==");
   count<<<9, 70>>>();
+  OK(hipDeviceSynchronize());
   puts("==");
   fflush(stdout);
   insist<<<1, 64>>>(n);

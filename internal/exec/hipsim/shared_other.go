@@ -1,0 +1,7 @@
+//go:build !linux
+
+package hipsim
+
+func mapShared(int, func(string) bool) ([]byte, error) { return nil, ErrPlatform }
+
+func unmap([]byte) {}
