@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/simd/wave"
 )
@@ -256,12 +257,10 @@ func (w *waveRun) tagPointers(regs span, lanes uint64) {
 		lanes = 1
 	}
 	p.clear([]span{regs}, lanes)
-	// All of device memory lies within 2^40 bytes, which rules out nearly all data at a glance.
-	const reach = 1 << (40 - 32)
-	lowest := uint32(c.dispatch.Kernarg>>32) - reach
 	for r := regs.first; r+1 < regs.end && lanes != 0; r++ {
 		low, high := c.prober.value(&w.state, r), c.prober.value(&w.state, r+1)
-		if high[firstLane(lanes)]-lowest > 2*reach {
+		// The range of device addresses rules out nearly all data at a glance.
+		if !hbm.InRange(uint64(high[firstLane(lanes)]) << 32) {
 			continue
 		}
 		for left := lanes; left != 0; left &= left - 1 {

@@ -42,7 +42,7 @@ func TestFaultsFromPublicReports(t *testing.T) {
 		{"signed_offset", 3, 64, "buf:u8:3221225472:9 buf:u32:192 u32:1073741824", OutOfBounds, "turns negative"},
 		{"wrapped_store", 6, 64, "buf:u8:6442450944 u32:1073741824", OutOfBounds, "has wrapped"},
 		{"next_variable", 1, 64, "buf:u32:48 i32:48", OutOfBounds, "offset 192 of the variable squares"},
-		{"next_buffer", 3, 64, "buf:i32:4194304 buf:i32:16777216:1 i32:2 i64:2097152", OutOfBounds, "of the buffer of argument 1"},
+		{"next_buffer", 3, 64, "buf:i32:4194304 buf:i32:16777216:1 i32:2 i64:2097152", OutOfBounds, "offset 25165568 of the buffer of argument 0"},
 		{"half_wave_partials", 1, 256, "buf:u32:256:iota buf:u32:1", Uninitialized, "LDS"},
 		{"lanes_collide", 1, 128, "buf:u32:128:iota buf:u32:128", LDSRace, "Lanes 0 and 32"},
 		{"barrier_in_branch", 1, 128, "buf:u32:128:iota buf:u32:256 i32:96", LDSRace, "no barrier"},

@@ -37,6 +37,7 @@ type CU struct {
 	scalar        []scalarMiss
 	vmem          vectorPath
 	lds           lds.Unit
+	view          view
 	resources
 	// spareGroups holds the storage of workgroups that have ended.
 	spareGroups []*workgroup
@@ -91,7 +92,7 @@ func (c *CU) Restart() {
 
 // BeginLaunch does what the start of a kernel does to a unit: it invalidates L1 and the scalar cache.
 func (c *CU) BeginLaunch(l *Launch) {
-	c.vmem.l1.Clear()
+	c.vmem.invalidate()
 	if c.index%2 == 0 {
 		c.front.beginLaunch(l.Kernel)
 	}

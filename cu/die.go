@@ -21,12 +21,13 @@ type Die struct {
 	Index  int
 	L2     *l2.Cache
 	Clock  *fabric.Clock
-	// Stores is the die's view of device memory during a quantum.
+	// Stores is the die's view of device memory: it holds the values of L2's dirty lines.
 	Stores *storebuf.Buffer
 	Ideal  Ideal
 	// Watch, if not 0, numbers a period in which waves look out for loops that change nothing.
 	Watch int
 
+	units []*CU
 	// These are the device's issue times, in whole slots.
 	branchTaken, branchNotTaken, barrierRelease int64
 	mfmaFirst                                   bool
@@ -46,5 +47,6 @@ func (d *Die) NewUnits() []*CU {
 		units[i] = &CU{die: d, front: pair, index: i}
 		units[i].Restart()
 	}
+	d.units = units
 	return units
 }

@@ -3,6 +3,7 @@ package cu
 import (
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
 )
@@ -19,20 +20,38 @@ type frontCaches struct {
 	codeSets, dataSets uint64
 	// filled is when the line in each slot of data passed L2.
 	filled []fabric.Time
+	stale  staleLines
 }
 
 func newFrontCaches(d *device.Device) *frontCaches {
 	dataSets, codeSets := d.Scalar.Bytes/scalarLineBytes/scalarWays, d.ICache.Bytes/kernel.CodeLineBytes/codeWays
-	return &frontCaches{
+	f := &frontCaches{
 		data: cache.NewArray(dataSets, scalarWays), dataSets: uint64(dataSets), filled: make([]fabric.Time, dataSets*scalarWays),
 		codeSets: uint64(codeSets),
 	}
+	f.stale = staleLines{
+		holds:     func(offset uint64) bool { return f.data.Find(f.split(offset)) >= 0 },
+		lineBytes: scalarLineBytes, capacity: dataSets * scalarWays,
+	}
+	return f
+}
+
+// split returns the set and tag of an address in the scalar cache.
+func (f *frontCaches) split(addr uint64) (set int, tag uint32) {
+	line := hbm.Offset(addr) / scalarLineBytes
+	return int(line & (f.dataSets - 1)), uint32(line/f.dataSets) | 1<<31
+}
+
+// invalidate empties the scalar cache.
+func (f *frontCaches) invalidate() {
+	f.data.Clear()
+	clear(f.stale.copies)
 }
 
 // beginLaunch leaves the caches as a launch finds them: scalar data is invalidated, but the start of the code is there.
 // Only kernels that do not fit the instruction cache look their code up in it.
 func (f *frontCaches) beginLaunch(k *kernel.Kernel) {
-	if f.data.Clear(); !k.Fetches {
+	if f.invalidate(); !k.Fetches {
 		return
 	}
 	f.code = cache.NewArray(int(f.codeSets), codeWays)

@@ -182,5 +182,5 @@ func (c *CU) execute(w *residentWave, m *kernel.MemoryOp) bool {
 		clock := c.die.Clock
 		w.State.Cycle, w.State.Ticks = uint64(clock.EarlierCycles+w.ready), uint64((clock.EarlierPicos+clock.Picos(w.ready))/picosPerTick)
 	}
-	return w.launch.Execute(&w.Wave, m, c.die.Stores)
+	return w.launch.Execute(&w.Wave, m, c.memoryFor(w, m))
 }

@@ -14,6 +14,8 @@ type Launch struct {
 	Owner    stats.Owner
 	// The Unit locates the launch's memory instructions, and holds its fault.
 	*address.Unit
+	// HostMemory is the buffer, if any, through which the kernel calls the host. L2 holds no stores to it back.
+	HostMemory hbm.Region
 	// Profile has an entry for each instruction, if Observe has asked for it.
 	Profile []stats.Profile
 	// Start is when the first wave started, or Never, and End is when the last one so far ended.
@@ -39,6 +41,9 @@ type unitUse struct {
 
 // NewLaunch returns the die's part of a launch.
 func (d *Die) NewLaunch(k *kernel.Kernel, owner stats.Owner, memory *hbm.Memory) *Launch {
+	if k.Slice.All {
+		d.L2.TrackReaders()
+	}
 	return &Launch{
 		Kernel: k, Unit: address.NewUnit(k, memory, d.Ideal.Ideal), Start: Never, Owner: owner, units: make([]unitUse, d.Device.CUsPerXCD),
 	}

@@ -33,7 +33,7 @@ func (c *CU) issueScalar(w *residentWave, t int64) {
 	}
 	c.issue(w, o)
 	if m.Invalidates {
-		c.front.data.Clear()
+		c.front.invalidate()
 	}
 	miss := scalarMiss{wave: w, op: o, done: t + int64(c.die.Device.Scalar.LatencyCycles) - lead, event: w.log.last}
 	for i := 0; start < end; i++ {
@@ -59,12 +59,14 @@ func (c *CU) scalarLine(l *Launch, o *kernel.Op, addr uint64, t int64) scalarLin
 	case memop.Atomic:
 		return scalarLine{ticket: c.die.L2.Atomic(line, r, r.Bytes/4, t), slot: -1}
 	}
-	tag := uint32(addr/scalarLineBytes/f.dataSets) | 1<<31
-	slot, previous := f.data.Access(int(addr/scalarLineBytes&(f.dataSets-1)), tag)
+	set, tag := f.split(addr)
+	slot, previous := f.data.Access(set, tag)
 	if previous == tag && !o.Mem.Bits.PassesL1() {
 		l.observeLevel(o, stats.L1)
 		return scalarLine{ticket: f.filled[slot], slot: -1}
 	}
+	f.stale.forget(addr)
+	r.Unit = uint8(c.index)
 	// Cycle 0 would stand for no wait at all.
 	ready, missed := c.die.L2.Read(line, r, max(t, 1))
 	if !missed {

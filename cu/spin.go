@@ -19,6 +19,16 @@ type spinWatch struct {
 	state    uint64
 	looks    int
 	spinning bool
+	// polls lists what the wave has read in the period.
+	polls []Poll
+}
+
+// Poll is a read of device memory, within one line, by a wave that is being watched.
+type Poll struct {
+	Addr  uint64
+	Bytes int
+	// Stale says that L1, or the scalar cache if Scalar is set, answered with old values.
+	Stale, Scalar bool
 }
 
 const maxLooks = 4
@@ -55,6 +65,21 @@ func (c *CU) Spinning() bool {
 		}
 	}
 	return true
+}
+
+// Starved returns the deadlock of one of a launch's waves for whose reads why gives a cause, or nil if there is none.
+func (c *CU) Starved(l *Launch, why func(Poll) error) *kernel.Fault {
+	for w := range c.waves {
+		if w.launch != l || w.spin.period != c.die.Watch {
+			continue
+		}
+		for _, p := range w.spin.polls {
+			if err := why(p); err != nil {
+				return w.FaultAt(w.spin.loop, kernel.Deadlock, err)
+			}
+		}
+	}
+	return nil
 }
 
 // Stuck returns one of a launch's resident waves as a fault of some kind, or nil if the unit has none.

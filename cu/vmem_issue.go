@@ -31,7 +31,7 @@ func (c *CU) issueVector(w *residentWave, t int64) {
 	}
 	if m.Invalidates {
 		c.advancePath()
-		v.l1.Clear()
+		v.invalidate()
 	}
 	first := len(v.lines)
 	v.lines = p.AppendLines(v.lines, shift)

@@ -34,6 +34,7 @@ type vectorPath struct {
 	credits  credits
 	awaited  []awaitedLine
 	l1       l1.Cache
+	stale    staleLines
 
 	hitLatency, missLatency, ackLatency int64
 	// The queue holds depth instructions. enqueued counts those that have entered it, and begins those that have left it.
@@ -62,16 +63,26 @@ type awaitedLine struct {
 	missed          bool
 }
 
-func newVectorPath(die *Die) vectorPath {
+func (v *vectorPath) reset(die *Die) {
 	d := die.Device
 	places, requests := d.L1.LinesInFlight, d.L1.RequestsInFlight
 	if die.Ideal.LoadsInFlight {
 		places, requests = 1<<13, 1<<13
 	}
-	return vectorPath{
+	*v = vectorPath{
 		inFlight: make([]fabric.Time, places), credits: credits{free: int32(requests)}, l1: l1.New(d), depth: uint32(d.L1.Queue),
 		hitLatency: int64(d.L1.LatencyCycles) - lead, missLatency: int64(d.L2.LatencyCycles) - lead, ackLatency: int64(d.L2.StoreCycles) - lead,
+		stale: staleLines{
+			holds:     func(offset uint64) bool { return v.l1.Holds(offset >> cache.LineShift) },
+			lineBytes: cache.LineBytes, capacity: d.L1.Bytes / cache.LineBytes,
+		},
 	}
+}
+
+// invalidate empties L1.
+func (v *vectorPath) invalidate() {
+	v.l1.Clear()
+	clear(v.stale.copies)
 }
 
 func (v *vectorPath) busy() bool { return v.retired < len(v.queue) }
@@ -148,7 +159,11 @@ func (c *CU) load(t *transfer, line address.Line) {
 		return
 	}
 	l.Counters[stats.L1Misses]++
-	ready, missed := c.die.L2.Read(line.Number(), t.op.Mem.Request(0, 0, l.Owner), v.send(2))
+	r := t.op.Mem.Request(0, 0, l.Owner)
+	if r.Unit = uint8(c.index); len(v.stale.copies) > 0 && !r.Bits.PassesL1() {
+		v.stale.forget(line.Number() << cache.LineShift)
+	}
+	ready, missed := c.die.L2.Read(line.Number(), r, v.send(2))
 	if !missed {
 		l.observeLevel(t.op, stats.L2)
 	}

@@ -32,7 +32,7 @@ func (c *CU) Start(l *Launch, id, at int64, interval float64) {
 	start := simd.NextSlot(at + int64(k.Device.Dispatch.TurnoverCycles))
 	if c.serial == 0 {
 		// Small launches leave most units unused, and need not pay for setting their paths up.
-		c.vmem = newVectorPath(c.die)
+		c.vmem.reset(c.die)
 	}
 	order := c.reserveGroup(&k.Occupancy.Allocation, at, int(c.serial%device.SIMDs))
 	g := c.newGroup(l)

@@ -81,7 +81,9 @@ func (p *Pending) explain(wave *kernel.Fault) error {
 		f.Kind, f.Detail = CycleLimit, fmt.Sprintf("%s, and will not have left it after %d cycles: check the loop's exit condition or, if it does end, raise --max-cycles", loop, g.machine.MaxCycles)
 	case kernel.Deadlock:
 		f.Kind, f.Detail = Deadlock, loop+", which changes nothing, and every other wave also spins or waits at a barrier"
-		if held := k.GroupsPerDie() * int64(g.device.XCDs); k.Workgroups > held {
+		if held := k.GroupsPerDie() * int64(g.device.XCDs); wave.Err != nil {
+			f.Detail += "; " + wave.Err.Error()
+		} else if k.Workgroups > held {
 			f.Detail += fmt.Sprintf("; the GPU holds %d of the %d workgroups at once, so none may wait for those that start later", held, k.Workgroups)
 		}
 	}

@@ -2,13 +2,19 @@ package hbm
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"sort"
 	"sync/atomic"
+
+	"github.com/cdnasim/cdnasim/cache"
 )
 
 const (
-	// Device addresses lie in [addressBase, addressBase+addressSpan), where a host process maps nothing.
+	// Device addresses lie in windows of addressSpan bytes from addressBase on, where a host process maps nothing.
+	// No two buffers share an offset within their windows, and the caches see only that offset. So buffers are
+	// timed as if they lay side by side, while a wild address is a window short of reaching another buffer.
+	windows     = 32
 	addressBase = 0x2000_0000_0000
 	addressSpan = 1 << 40
 	// Buffers of largeBuffer bytes or more start on a block boundary, as ROCm's do.
@@ -21,11 +27,12 @@ const (
 // Read and Find are safe from many threads while nobody writes, allocates or frees.
 type Memory struct {
 	capacity, used int64
-	// next is where the search for free addresses starts. It only grows, until the addresses run out,
+	// next is where the search for free offsets starts. It only grows, until the offsets run out,
 	// so that a use after free faults.
-	next    uint64
+	next uint64
+	// buffers is in order of offset.
 	buffers []allocation
-	blocks  []atomic.Pointer[pageBlock]
+	blocks  [windows][]atomic.Pointer[pageBlock]
 }
 
 // Region is the extent of one buffer.
@@ -45,7 +52,7 @@ var lastBufferID atomic.Uint64
 
 // NewMemory returns an empty memory that holds up to capacity bytes.
 func NewMemory(capacity int64) *Memory {
-	return &Memory{capacity: min(capacity, addressSpan), next: addressBase + blockBytes}
+	return &Memory{capacity: min(capacity, addressSpan), next: blockBytes}
 }
 
 // Used returns the bytes allocated, in whole pages.
@@ -61,31 +68,54 @@ func (m *Memory) Alloc(bytes int64, fill func(dst []byte, offset int64)) (uint64
 	if mapped > uint64(max(m.capacity-m.used, 0)) {
 		return 0, fmt.Errorf("out of device memory: a buffer of %d bytes does not fit in the %d that are free of %d", bytes, m.capacity-m.used, m.capacity)
 	}
-	start, index, ok := m.findGap(m.next, mapped)
+	offset, index, ok := m.findGap(m.next, mapped)
 	if !ok {
-		if start, index, ok = m.findGap(addressBase+blockBytes, mapped); !ok {
+		if offset, index, ok = m.findGap(blockBytes, mapped); !ok {
 			return 0, fmt.Errorf("out of device addresses: no gap holds %d bytes; free some buffers", bytes)
 		}
 	}
+	window := m.loneliestWindow(index)
+	start := addressBase + uint64(window)*addressSpan + offset
 	m.buffers = slices.Insert(m.buffers, index, allocation{Region{start, start + uint64(bytes), start + mapped}, fill, lastBufferID.Add(1)})
-	m.used, m.next = m.used+int64(mapped), start+mapped+guardBytes
-	if missing := int((start+mapped-addressBase)/blockBytes) + 1 - len(m.blocks); missing > 0 {
-		m.blocks = append(m.blocks, make([]atomic.Pointer[pageBlock], missing)...)
+	m.used, m.next = m.used+int64(mapped), offset+mapped+guardBytes
+	if missing := int((offset+mapped)/blockBytes) + 1 - len(m.blocks[window]); missing > 0 {
+		m.blocks[window] = append(m.blocks[window], make([]atomic.Pointer[pageBlock], missing)...)
 	}
 	return start, nil
 }
 
-// findGap returns the first free range at or after from, and its place among the buffers.
+// loneliestWindow returns the window for a buffer that takes a place among the others: the one whose nearest buffer before
+// that place is the farthest. Up to as many buffers as there are windows each have one to themselves.
+func (m *Memory) loneliestWindow(index int) int {
+	free := uint32(1<<windows - 1)
+	for i := index - 1; i >= 0 && free&(free-1) != 0; i-- {
+		free &^= 1 << windowOf(m.buffers[i].Start)
+	}
+	return bits.TrailingZeros32(free)
+}
+
+func windowOf(addr uint64) uint64 { return (addr - addressBase) / addressSpan }
+
+// InRange reports whether an address lies where device memory can.
+func InRange(addr uint64) bool { return windowOf(addr) < windows }
+
+// Offset returns the part of a device address by which the caches and channels know it.
+func Offset(addr uint64) uint64 { return addr % addressSpan }
+
+// Line returns the number of the cache line that holds a device address.
+func Line(addr uint64) uint64 { return Offset(addr) >> cache.LineShift }
+
+// findGap returns the first free range of offsets at or after from, and its place among the buffers.
 func (m *Memory) findGap(from, size uint64) (start uint64, index int, ok bool) {
 	alignment := uint64(pageBytes)
 	if size >= largeBuffer {
 		alignment = blockBytes
 	}
 	start = roundUpTo(from, alignment)
-	for index = m.after(from - guardBytes); index < len(m.buffers) && m.buffers[index].Start < start+size+guardBytes; index++ {
-		start = roundUpTo(m.buffers[index].Mapped+guardBytes, alignment)
+	for index = m.after(from - guardBytes); index < len(m.buffers) && Offset(m.buffers[index].Start) < start+size+guardBytes; index++ {
+		start = roundUpTo(Offset(m.buffers[index].Mapped)+guardBytes, alignment)
 	}
-	return start, index, start+size <= addressBase+addressSpan
+	return start, index, start+size < addressSpan
 }
 
 // Free releases the buffer that starts at addr.
@@ -109,25 +139,25 @@ func (m *Memory) Find(addr uint64) (Region, bool) {
 	return Region{}, false
 }
 
-// after returns the index of the first buffer that ends after addr.
+// after returns the index of the first buffer that ends after the offset of addr.
 func (m *Memory) after(addr uint64) int {
-	return sort.Search(len(m.buffers), func(i int) bool { return m.buffers[i].Mapped > addr })
+	return sort.Search(len(m.buffers), func(i int) bool { return Offset(m.buffers[i].Mapped) > Offset(addr) })
 }
 
 func (m *Memory) bufferAt(addr uint64) *allocation {
-	if i := m.after(addr); i < len(m.buffers) && m.buffers[i].Start <= addr {
+	if i := m.after(addr); i < len(m.buffers) && m.buffers[i].Start <= addr && addr < m.buffers[i].Mapped {
 		return &m.buffers[i]
 	}
 	return nil
 }
 
 // Nearest returns the buffer that holds addr, or else the closest one that an access could have overrun to get there.
-// That is one no farther away than its own size or the gap between buffers.
+// That is one no farther away than its own size, or than a 32-bit offset reaches.
 func (m *Memory) Nearest(addr uint64) (nearest Region, ok bool) {
 	var least uint64
 	for _, b := range m.buffers {
 		distance := max(b.Start, addr) - min(b.End, addr)
-		if distance <= max(b.End-b.Start, guardBytes+pageBytes) && (!ok || distance < least) {
+		if distance <= max(b.End-b.Start, 1<<32) && (!ok || distance < least) {
 			nearest, ok, least = b.Region, true, distance
 		}
 	}

@@ -55,7 +55,7 @@ func (m *Memory) Attach(start uint64, pages []byte) {
 
 // slot returns the entry of the page table for an address in a buffer.
 func (m *Memory) slot(addr uint64) *atomic.Pointer[memoryPage] {
-	entry := &m.blocks[(addr-addressBase)/blockBytes]
+	entry := &m.blocks[windowOf(addr)][Offset(addr)/blockBytes]
 	if entry.Load() == nil {
 		entry.CompareAndSwap(nil, new(pageBlock))
 	}
@@ -63,11 +63,11 @@ func (m *Memory) slot(addr uint64) *atomic.Pointer[memoryPage] {
 }
 
 func (m *Memory) page(addr uint64) *memoryPage {
-	index := (addr - addressBase) / blockBytes
-	if index >= uint64(len(m.blocks)) {
+	window, index := windowOf(addr), Offset(addr)/blockBytes
+	if window >= windows || index >= uint64(len(m.blocks[window])) {
 		return nil
 	}
-	block := m.blocks[index].Load()
+	block := m.blocks[window][index].Load()
 	if block == nil {
 		return nil
 	}
@@ -105,7 +105,7 @@ func (m *Memory) materialize(b *allocation, addr uint64) *memoryPage {
 
 func (m *Memory) dropPages(r Region) {
 	for addr := r.Start; addr < r.Mapped; {
-		entry := &m.blocks[(addr-addressBase)/blockBytes]
+		entry := &m.blocks[windowOf(addr)][Offset(addr)/blockBytes]
 		end := min(addr-addr%blockBytes+blockBytes, r.Mapped)
 		if block := entry.Load(); block != nil && end-addr < blockBytes {
 			for ; addr < end; addr += pageBytes {

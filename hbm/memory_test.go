@@ -67,7 +67,7 @@ func TestMemoryFaults(t *testing.T) {
 	require.NoError(t, m.Write(a+4092, word))
 	require.ErrorContains(t, m.Write(a+4094, word), "3696 bytes past the end of the 400-byte buffer")
 	require.ErrorContains(t, m.Read(b-4, word), "4 bytes before")
-	for _, far := range []uint64{b + 1<<20, b + 1<<31, a - 1<<20, 1<<64 - 4} {
+	for _, far := range []uint64{b + 1<<33, a - 1<<33, a + addressSpan + 1<<36, 1<<64 - 4} {
 		require.ErrorContains(t, m.Read(far, word), "far outside every buffer")
 	}
 	require.ErrorContains(t, m.Read(16, word), "null pointer")
@@ -75,6 +75,22 @@ func TestMemoryFaults(t *testing.T) {
 	require.Error(t, m.Read(a, word))
 	require.Error(t, m.Free(a))
 	require.Error(t, m.Free(b+4))
+}
+
+func TestBuffersLieFarApartButSideBySideInTheCaches(t *testing.T) {
+	m, word := NewMemory(1<<30), make([]byte, 4)
+	var buffers []uint64
+	for i := range uint64(3 * windows) {
+		addr, err := m.Alloc(pageBytes, nil)
+		require.NoError(t, err)
+		require.NoError(t, m.Write(addr, word))
+		assert.Equal(t, blockBytes+i*(pageBytes+guardBytes), Offset(addr))
+		for _, earlier := range buffers[max(len(buffers)-windows+1, 0):] {
+			require.Error(t, m.Read(earlier+Offset(addr)-Offset(earlier), word))
+			require.Error(t, m.Write(addr-Offset(addr)+Offset(earlier), word))
+		}
+		buffers = append(buffers, addr)
+	}
 }
 
 func TestReadingAFillKeepsLittle(t *testing.T) {

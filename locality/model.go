@@ -123,6 +123,7 @@ func allocate(dev *device.Device, l *launch.Launch) (bases []uint64, err error) 
 		if bases[i], err = memory.Alloc(arg.Buffer.Bytes(), nil); err != nil {
 			return nil, err
 		}
+		bases[i] = hbm.Offset(bases[i])
 	}
 	return bases, nil
 }

@@ -146,6 +146,16 @@ func (d *Die) Spinning() bool {
 	return at == cu.Never && !slices.ContainsFunc(d.busy, func(unit *cu.CU) bool { return !unit.Spinning() })
 }
 
+// Starved is cu.CU.Starved for all of the die's units.
+func (d *Die) Starved(l *cu.Launch, why func(cu.Poll) error) *kernel.Fault {
+	for _, unit := range d.busy {
+		if wave := unit.Starved(l, why); wave != nil {
+			return wave
+		}
+	}
+	return nil
+}
+
 // Stuck returns one of a launch's resident waves as a fault of some kind, or nil if the die has none.
 func (d *Die) Stuck(l *cu.Launch, kind kernel.FaultKind) *kernel.Fault {
 	for _, unit := range d.busy {

@@ -44,6 +44,9 @@ func (c *Cache) Load(line uint64) bool {
 	return previous == tag(line)
 }
 
+// Holds reports whether a line is present.
+func (c *Cache) Holds(line uint64) bool { return c.tags.Find(c.Set(line), tag(line)) >= 0 }
+
 // Invalidate removes a line, as a store to a part of it does.
 func (c *Cache) Invalidate(line uint64) {
 	if slot := c.tags.Find(c.Set(line), tag(line)); slot >= 0 {

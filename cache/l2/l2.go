@@ -38,6 +38,8 @@ type Cache struct {
 	// directory is nil for a cache on its own.
 	directory *Directory
 	dieBit    uint32
+	// readers is nil until TrackReaders, and then has a bit for each unit that has read the line in each slot.
+	readers []uint64
 	link
 	// Counters holds what the cache and its link have done for each launch.
 	Counters stats.ByOwner
@@ -84,6 +86,9 @@ func (c *Cache) Read(line uint64, r Request, at int64) (ready fabric.Time, misse
 	}
 	slot, evicted, e := c.Access(set, tag, r)
 	e.Count(c.Counters.Of(owner), r)
+	if c.readers != nil {
+		c.noteReader(slot, r.Unit, e.Allocated)
+	}
 	entry := &c.lines[slot]
 	switch {
 	case e.Fetch:
@@ -124,7 +129,9 @@ func (c *Cache) Write(line uint64, r Request, at int64) fabric.Time {
 	}
 	entry := &c.lines[slot]
 	if e.Allocated {
-		at = vacate(entry, at)
+		if at = vacate(entry, at); c.readers != nil {
+			c.readers[slot] = 0
+		}
 	}
 	if e.Evicted != 0 {
 		// A line that is written back early waits for the link in its own slot, and holds no store up until that is needed.

@@ -16,6 +16,8 @@ type Request struct {
 	// Halves has a bit for each half of the line that a write or an atomic touches, and Bytes counts the bytes of a write.
 	Halves, Bytes uint8
 	Owner         stats.Owner
+	// Unit is the compute unit, within its die, that a timed read comes from.
+	Unit uint8
 }
 
 // Onward returns what the request is to the memory side, if it gets there.

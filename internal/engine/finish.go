@@ -81,6 +81,7 @@ func (l *Launch) finish(end int64) {
 		m.mailboxes[i], dirtyLines = mailbox, dirtyLines+waiting
 	}
 	m.serve(m.clock.Picos(earliest))
+	m.writeBackValues()
 	m.directory.Probe()
 	timing := m.Device.Launch
 	out.OverheadUS = l.fixedOverheadUS + min(float64(float64(dirtyLines*cache.LineBytes)/1e6*timing.WritebackUSPerMB), timing.WritebackMaxUS)

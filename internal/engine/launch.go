@@ -30,6 +30,8 @@ type Launch struct {
 	fixedOverheadUS   float64
 	// issued counts the instructions so far.
 	issued int64
+	// released has a bit for each die that has finished its workgroups and made their stores visible.
+	released uint32
 	// finite holds the workgroups that the watchdog has seen to end.
 	finite map[int64]bool
 
@@ -60,6 +62,9 @@ func (m *Machine) Start(k *kernel.Kernel, host *hostcall.Host) (*Launch, error) 
 	for i, die := range m.dies {
 		die.L2.Counters[l.owner] = stats.Counters{}
 		part := die.NewLaunch(k, l.owner, m.Memory)
+		if host != nil {
+			part.HostMemory, _ = m.Memory.Find(host.Buffer)
+		}
 		part.Observe(m.Profile, l.newTrace(i))
 		l.Parts, l.Queues[i].Places = append(l.Parts, part), (k.Workgroups-int64(i)+dies-1)/dies
 		var next xcd.Next
@@ -124,6 +129,7 @@ func (l *Launch) Stop(err error) {
 	}
 	if l.err = err; len(m.launches) == 1 {
 		l.done, m.launches = true, nil
+		m.writeBackValues()
 		m.FlushL2()
 		return
 	}

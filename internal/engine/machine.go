@@ -10,7 +10,6 @@ import (
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/power"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
-	"github.com/cdnasim/cdnasim/internal/model/storebuf"
 	"github.com/cdnasim/cdnasim/xcd"
 )
 
@@ -141,8 +140,7 @@ func (m *Machine) restart(overheadUS float64) {
 	clear(m.writesFrom[:])
 	for _, die := range m.dies {
 		die.Restart()
-		die.Stores = storebuf.New(m.Memory)
-		die.Stores.AfterAtomic = m.answerHostCall
+		die.Stores = m.newStores(die.Index)
 	}
 	for _, slice := range m.slices {
 		slice.Restart()

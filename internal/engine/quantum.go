@@ -29,11 +29,14 @@ func (m *Machine) Step(ctx context.Context) {
 	trip := int64(d.L2.LatencyCycles) + int64(d.LLC.LatencyNS*m.mhz/1000)
 	from := m.now
 	until := from + min(trip, maxQuantum)&^7
+	changed := false
+	for _, l := range m.launches {
+		changed = l.releaseFinishedDies() || changed
+	}
 	m.each(len(m.dies), m.work, func(i int) { m.mailboxes[i] = m.dies[i].Run(from, until, &m.writesFrom) })
 	m.serve(m.clock.Picos(from - 2*maxQuantum))
 	m.now, m.work = until, 0
-	changed := m.commit()
-	m.directory.Probe()
+	changed = m.commit() || changed
 	for _, l := range m.launches {
 		m.work += l.noteProgress()
 	}
@@ -81,7 +84,7 @@ func (m *Machine) serve(earliest int64) {
 	})
 }
 
-// commit makes the quantum's stores visible and stops the launches that have failed. It reports whether memory may have changed.
+// commit makes what has left the L2s visible and stops the launches that have failed. It reports whether memory may have changed.
 func (m *Machine) commit() (changed bool) {
 	for _, l := range m.launches {
 		for i := 0; i < len(l.Parts) && !l.Kernel.Slice.All; i++ {
@@ -89,11 +92,7 @@ func (m *Machine) commit() (changed bool) {
 			l.Parts[i].Written = l.Parts[i].Written[:0]
 		}
 	}
-	var failed error
-	for _, die := range m.dies {
-		wrote, err := die.Stores.Commit()
-		changed, failed = changed || wrote, cmp.Or(failed, err)
-	}
+	changed, failed := m.settle()
 	for _, l := range m.launches {
 		if err := cmp.Or(l.failure(), failed); err != nil {
 			l.Stop(err)

@@ -44,6 +44,7 @@ func (m *Machine) watch(ctx context.Context, memoryChanged bool) {
 	deadlocked := m.watching && quiet && !m.disturbed && !slices.ContainsFunc(m.dies, func(die *xcd.Die) bool { return !die.Spinning() })
 	for _, l := range m.launches {
 		if deadlocked {
+			l.stopAtStalePoll()
 			l.stopAtWave(kernel.Deadlock)
 		} else if m.watching && quiet {
 			l.stopIfEndless(ctx)

@@ -1,58 +1,61 @@
-// Package storebuf lets the dies run on separate host threads against one memory.
+// Package storebuf holds the values that a die has written and that have not reached memory, as its L2 does.
 //
-// During a quantum a die sees memory as it was at the start, with its own writes on top.
-// The writes are logged, and replayed die after die when all have stopped, so no result
-// depends on how the threads interleave.
+// A die sees memory as it was at the start of the quantum, with its own writes on top. Clean copies need no values of
+// their own, since data that reaches memory removes them. Memory changes only in Commit, die after die when all have
+// stopped, so no result depends on how the host's threads interleave.
 package storebuf
 
 import (
 	"encoding/binary"
+	"errors"
 
+	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 )
 
-const lineBytes = 128
-
-type line = [lineBytes]byte
+const (
+	lineBytes = cache.LineBytes
+	// Lines are counted in regions of 64 KiB.
+	regionShift, regions = 9, 1 << 12
+)
 
 // Buffer is one die's view of memory. It implements memop.Memory.
 type Buffer struct {
 	// AfterAtomic, if set, is called as soon as an atomic is committed. That lets the host answer a kernel that rings its doorbell.
 	AfterAtomic func(addr uint64) error
+	// BeforeChange, if set, is called before a commit changes the line that holds an address.
+	BeforeChange func(addr uint64)
 
 	memory *hbm.Memory
-	// written indexes lines, the die's copies of what it has written to. filter has a bit set for
-	// each of them, which keeps most reads away from the map.
-	written map[uint64]int32
-	lines   []line
-	filter  [1024]uint64
-	// The log: each entry is the next bytes of data, or the next of updates if it has no length.
+	// mapped is the buffer that was written last.
+	mapped hbm.Region
+	// lines is by line number. counts says how many of them lie in each region, which keeps most reads away from the map.
+	lines  map[uint64]*line
+	counts [regions]int32
+	last   *line
+	spare  []*line
+	// The log holds what reaches memory at the next commit: each entry is the next bytes of data, or the next of updates if it is atomic.
 	log     []entry
 	data    []byte
 	updates []memop.Update
+	wrote   bool
 }
 
 type entry struct {
 	addr   uint64
-	length int
+	length int32
+	atomic bool
 }
 
 // New returns a view with nothing written.
-func New(memory *hbm.Memory) *Buffer { return &Buffer{memory: memory, written: map[uint64]int32{}} }
-
-func (b *Buffer) filterBit(number uint64) (word *uint64, bit uint64) {
-	hash := number * 0x9e3779b97f4a7c15 >> 48
-	return &b.filter[hash/64], 1 << (hash % 64)
-}
+func New(memory *hbm.Memory) *Buffer { return &Buffer{memory: memory, lines: map[uint64]*line{}} }
 
 func (b *Buffer) find(number uint64) *line {
-	if word, bit := b.filterBit(number); *word&bit != 0 {
-		if index, ok := b.written[number]; ok {
-			return &b.lines[index]
-		}
+	if b.counts[number>>regionShift%regions] == 0 {
+		return nil
 	}
-	return nil
+	return b.lines[number]
 }
 
 // Read copies memory to dst.
@@ -61,44 +64,30 @@ func (b *Buffer) Read(addr uint64, dst []byte) error {
 		return err
 	}
 	for len(dst) > 0 {
-		n := min(len(dst), lineBytes-int(addr%lineBytes))
-		if own := b.find(addr / lineBytes); own != nil {
-			copy(dst[:n], own[addr%lineBytes:])
+		offset := int(addr % lineBytes)
+		n := min(len(dst), lineBytes-offset)
+		if l := b.find(hbm.Line(addr)); l != nil {
+			for from, to := range l.own.and(maskOf(offset, n)).runs {
+				copy(dst[from-offset:], l.data[from:to])
+			}
 		}
 		addr, dst = addr+uint64(n), dst[n:]
 	}
 	return nil
 }
 
-// Write stores src. Other dies see it after Commit.
+// Write stores src. Other dies see it once its lines have been written back.
 func (b *Buffer) Write(addr uint64, src []byte) error {
-	if len(src) == 0 {
-		return nil
-	}
-	if err := b.overlay(addr, src); err != nil {
-		return err
-	}
-	b.log, b.data = append(b.log, entry{addr, len(src)}), append(b.data, src...)
-	return nil
+	b.wrote = b.wrote || len(src) > 0
+	return b.overlay(addr, src, false)
 }
 
-func (b *Buffer) overlay(addr uint64, src []byte) error {
-	for len(src) > 0 {
-		number := addr / lineBytes
-		own := b.find(number)
-		if own == nil {
-			b.lines = append(b.lines, line{})
-			own = &b.lines[len(b.lines)-1]
-			if err := b.memory.Read(number*lineBytes, own[:]); err != nil {
-				return err
-			}
-			word, bit := b.filterBit(number)
-			*word |= bit
-			b.written[number] = int32(len(b.lines) - 1)
-		}
-		n := copy(own[addr%lineBytes:], src)
-		addr, src = addr+uint64(n), src[n:]
+// WriteThrough stores src so that other dies see it after the next commit, together with the other dirty bytes of its lines.
+func (b *Buffer) WriteThrough(addr uint64, src []byte) error {
+	if err := b.overlay(addr, src, true); err != nil || len(src) == 0 {
+		return err
 	}
+	b.logWrite(addr, src)
 	return nil
 }
 
@@ -109,50 +98,68 @@ func (b *Buffer) Update(u memop.Update) error {
 		return err
 	}
 	binary.LittleEndian.PutUint64(value[:], u.Apply(binary.LittleEndian.Uint64(value[:]), u.A, u.B))
-	b.log, b.updates = append(b.log, entry{addr: u.Addr}), append(b.updates, u)
-	return b.overlay(u.Addr, value[:u.Bytes])
+	err := b.overlay(u.Addr, value[:u.Bytes], true)
+	b.log, b.updates = append(b.log, entry{u.Addr, int32(u.Bytes), true}), append(b.updates, u)
+	return err
 }
 
-// Commit replays the log on the shared memory, and reports whether that may have changed it.
-func (b *Buffer) Commit() (changed bool, err error) {
-	if len(b.log) == 0 {
-		return false, nil
-	}
-	data, updates := b.data, b.updates
-	for _, e := range b.log {
-		differs := true
-		if e.length > 0 {
-			err, data = b.memory.Write(e.addr, data[:e.length]), data[e.length:]
-		} else {
-			differs, err = b.apply(&updates[0])
-			if updates = updates[1:]; err == nil && b.AfterAtomic != nil {
-				err = b.AfterAtomic(e.addr)
+func (b *Buffer) logWrite(addr uint64, src []byte) {
+	b.log, b.data, b.wrote = append(b.log, entry{addr, int32(len(src)), false}), append(b.data, src...), true
+}
+
+// overlay puts bytes in the die's view. If they are on their way to memory, the dirty bytes of their lines go ahead of them.
+func (b *Buffer) overlay(addr uint64, src []byte, leaving bool) error {
+	for len(src) > 0 {
+		offset, l := int(addr%lineBytes), b.last
+		if l == nil || l.addr != addr-uint64(offset) {
+			if l = b.lineAt(addr - uint64(offset)); l == nil {
+				return errors.New(b.memory.Describe(addr))
 			}
+			b.last = l
 		}
-		if err != nil {
-			return changed, err
+		if leaving && l.dirty != (mask{}) {
+			for from, to := range l.dirty.runs {
+				b.logWrite(l.addr+uint64(from), l.data[from:to])
+			}
+			l.dirty = mask{}
 		}
-		changed = changed || differs
+		n := copy(l.data[offset:], src)
+		written := maskOf(offset, n)
+		if l.own = l.own.or(written); !leaving {
+			l.dirty = l.dirty.or(written)
+		}
+		addr, src = addr+uint64(n), src[n:]
 	}
-	b.log, b.data, b.updates, b.lines = b.log[:0], b.data[:0], b.updates[:0], b.lines[:0]
-	clear(b.written)
-	clear(b.filter[:])
-	return changed, nil
+	return nil
 }
 
-func (b *Buffer) apply(u *memop.Update) (changed bool, err error) {
-	var value [8]byte
-	if err := b.memory.Read(u.Addr, value[:u.Bytes]); err != nil {
-		return false, err
+// lineAt finds or adds the line that starts at an address. It returns nil if that is not mapped.
+func (b *Buffer) lineAt(addr uint64) *line {
+	if addr < b.mapped.Start || addr >= b.mapped.Mapped {
+		var ok bool
+		if b.mapped, ok = b.memory.Find(addr); !ok {
+			return nil
+		}
 	}
-	old := binary.LittleEndian.Uint64(value[:])
-	if u.Low != nil {
-		*u.Low = uint32(old)
+	number := hbm.Line(addr)
+	l := b.find(number)
+	if l != nil {
+		return l
 	}
-	if u.High != nil {
-		*u.High = uint32(old >> 32)
+	if len(b.spare) == 0 {
+		block := make([]line, 64)
+		for i := range block {
+			b.spare = append(b.spare, &block[i])
+		}
 	}
-	updated := u.Apply(old, u.A, u.B)
-	binary.LittleEndian.PutUint64(value[:], updated)
-	return (updated^old)<<(64-8*u.Bytes) != 0, b.memory.Write(u.Addr, value[:u.Bytes])
+	l, b.spare = b.spare[len(b.spare)-1], b.spare[:len(b.spare)-1]
+	l.addr, l.own, l.dirty, b.lines[number] = addr, mask{}, mask{}, l
+	b.counts[number>>regionShift%regions]++
+	return l
+}
+
+// Hides reports whether the die holds dirty bytes in a range within one line.
+func (b *Buffer) Hides(addr uint64, bytes int) bool {
+	l := b.find(hbm.Line(addr))
+	return l != nil && l.dirty.and(maskOf(int(addr%lineBytes), bytes)) != mask{}
 }

@@ -39,7 +39,7 @@ func TestDiesSeeTheirOwnWritesAndCommitInTurn(t *testing.T) {
 				at := r.IntN(600)
 				if r.IntN(2) == 0 {
 					data := bytes.Repeat([]byte{byte(r.Uint32())}, r.IntN(300))
-					require.NoError(t, buffer.Write(base+uint64(at), data))
+					require.NoError(t, buffer.WriteThrough(base+uint64(at), data))
 					copy(own[at:], data)
 					copy(shared[at:], data)
 					continue
@@ -53,7 +53,7 @@ func TestDiesSeeTheirOwnWritesAndCommitInTurn(t *testing.T) {
 			require.Equal(t, own[3:], read[3:])
 		}
 		for _, buffer := range dies {
-			_, err := buffer.Commit()
+			_, err := buffer.Commit(nil)
 			require.NoError(t, err)
 		}
 		require.NoError(t, memory.Read(base, read))
@@ -62,12 +62,58 @@ func TestDiesSeeTheirOwnWritesAndCommitInTurn(t *testing.T) {
 	}
 }
 
+// Each byte of the model is either dirty in a die or comes from memory.
+func TestDirtyBytesStayPrivateUntilTheirLineLeaves(t *testing.T) {
+	const span = 640
+	memory, base := newMemory(t)
+	r := rand.New(rand.NewPCG(2, 0))
+	dies, dirty := []*storebuf.Buffer{storebuf.New(memory), storebuf.New(memory)}, []map[int]byte{{}, {}}
+	shared, read := make([]byte, span), make([]byte, span)
+	leave := func(die, line int) {
+		for at, value := range dirty[die] {
+			if at/128 == line {
+				shared[at] = value
+				delete(dirty[die], at)
+			}
+		}
+	}
+	for range 1000 {
+		die, at := r.IntN(2), r.IntN(span-200)
+		data := bytes.Repeat([]byte{byte(r.Uint32())}, 1+r.IntN(1+r.IntN(200)))
+		for i, value := range data {
+			dirty[die][at+i] = value
+		}
+		if r.IntN(4) > 0 {
+			require.NoError(t, dies[die].Write(base+uint64(at), data))
+		} else {
+			require.NoError(t, dies[die].WriteThrough(base+uint64(at), data))
+			for line := at / 128; line <= (at+len(data)-1)/128; line++ {
+				leave(die, line)
+			}
+		}
+		line := r.IntN(2 * span / 128)
+		leave(die, line)
+		_, err := dies[die].Commit([]uint64{hbm.Line(base) + uint64(line)})
+		require.NoError(t, err)
+		for i, buffer := range dies {
+			want := bytes.Clone(shared)
+			for at, value := range dirty[i] {
+				want[at] = value
+			}
+			require.NoError(t, buffer.Read(base+uint64(at), read[at:]))
+			require.Equal(t, want[at:], read[at:])
+			_, hidden := dirty[i][at]
+			require.Equal(t, hidden, buffer.Hides(base+uint64(at), 1))
+		}
+	}
+}
+
 func TestAnAtomicThatChangesNothingIsNoProgress(t *testing.T) {
 	memory, base := newMemory(t)
 	buffer := storebuf.New(memory)
 	for amount, want := range map[uint64]bool{0: false, 1: true, 1 << 32: false} {
 		require.NoError(t, buffer.Update(memop.Update{Addr: base, Bytes: 4, Apply: add, A: amount}))
-		changed, err := buffer.Commit()
+		changed, err := buffer.Commit(nil)
 		require.NoError(t, err)
 		assert.Equal(t, want, changed, "adding %d", amount)
 	}
