@@ -46,6 +46,9 @@ func (c *checker) bufferAt(addr uint64) *buffer {
 	if b == nil {
 		b = &buffer{Region: region, name: fmt.Sprintf("the buffer at 0x%x", region.Start), runtime: c.belongsToRuntime(region)}
 		c.buffers[region] = b
+		if region.End-region.Start > wrapBytes && !c.mayWrap {
+			c.mayWrap, c.mustRestart = true, true
+		}
 	}
 	c.recentBuffer = b
 	return b

@@ -29,7 +29,7 @@ type checker struct {
 	recentBuffer *buffer
 	variables    []extent
 	pointees     []pointee
-	// mayWrap says that memory is large enough for a 32-bit offset to wrap inside a buffer.
+	// mayWrap says that the kernel has a buffer large enough for a 32-bit offset to wrap inside it.
 	mayWrap bool
 	// usesHeap and mixesPointers say that the kernel has called malloc, and subtracted pointers to different buffers.
 	usesHeap, mixesPointers bool
@@ -74,8 +74,8 @@ func newChecker(dev *device.Device, mem *hbm.Memory, m *abi.Module, k *hsaco.Ker
 	c := &checker{
 		options: options, module: m, kernel: k, dispatch: d, code: program, xcds: dev.XCDs, capacity: dev.CUs() * occupancy.GroupsPerCU,
 		buffers: map[hbm.Region]*buffer{}, recentBuffer: &noBuffer, variables: variablesOf(m), pointees: make([]pointee, manyPointers+1),
-		mayWrap: mem.Used() > wrapBytes, copyNumbers: map[string]int{},
-		pass: pass{memory: newOverlay(mem, d.Host)}, findingLog: newFindingLog(), footprint: newFootprint(d.LDSBytes),
+		copyNumbers: map[string]int{},
+		pass:        pass{memory: newOverlay(mem, d.Host)}, findingLog: newFindingLog(), footprint: newFootprint(d.LDSBytes),
 	}
 	c.sink.checker = c
 	c.bufferAt(d.Kernarg).name, c.bufferAt(m.Base).name = "the kernel's arguments", "the code object's code and variables"

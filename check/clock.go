@@ -93,13 +93,14 @@ func laterTimes(a, b *waveTimes) *waveTimes {
 		return a
 	}
 	var later waveTimes
+	var aLacks, bLacks uint32
 	for i := range later {
 		later[i] = max(a[i], b[i])
+		aLacks, bLacks = aLacks|(later[i]-a[i]), bLacks|(later[i]-b[i])
 	}
-	switch later {
-	case *b:
+	if bLacks == 0 {
 		return b
-	case *a:
+	} else if aLacks == 0 {
 		return a
 	}
 	return new(later)

@@ -121,7 +121,7 @@ func (c *code) follow(st *step, held *carriers, use *valueUse) {
 	case st.Mem == nil || st.Mem.Action == memop.Shuffle:
 	case held.consume(st.address), st.Mem.Space == memop.Scratch, st.Mem.Space == memop.Flat && c.hasScratch:
 		use.steers = true
-	case st.Mem.Space == memop.LDS || st.Mem.Space == memop.Flat:
+	case st.Mem.Space == memop.LDS, st.Mem.Space == memop.Flat && c.hasLDS:
 		use.broadcast = true
 	}
 	held.write(st.writes, carried)

@@ -2,6 +2,7 @@ package check
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 )
@@ -32,18 +33,19 @@ func (w *waveRun) checkGlobalRaces(st *step, op *operation, single bool) {
 	} else {
 		op.event = e
 	}
+	c.cleared = deviceTouch{}
+	for i := range c.pieces {
+		w.comparePiece(e, &c.pieces[i])
+	}
 	var learned *view
 	if c.code.readsFlag(st, single) {
 		learned = w.readFlags(e, c.pieces)
-		op.learns = learned
+		op.learns = w.view.join(learned, &c.work)
 	}
-	c.cleared = deviceTouch{}
 	flags := false
 	for i := range c.pieces {
 		p := &c.pieces[i]
-		now := deviceTouch{event: e, bytes: p.bytes, overScalarLine: p.block.inScalarCache}
-		w.comparePiece(&now, p)
-		p.block.record(now)
+		p.block.record(deviceTouch{event: e, bytes: p.bytes, repeated: p.repeated, overScalarLine: p.block.inScalarCache})
 		flags = flags || p.buffer.holdsFlags
 	}
 	c.work += int64(len(c.pieces) / 2)
@@ -54,13 +56,18 @@ func (w *waveRun) checkGlobalRaces(st *step, op *operation, single bool) {
 		w.updateFlags(e, learned, c.pieces)
 	}
 	if st.Mem.Action != memop.Load || learned != nil {
-		w.noteFlagAccess(e, learned)
+		w.noteFlagAccess(e, op.learns)
 	}
 }
 
-func (w *waveRun) comparePiece(now *deviceTouch, p *piece) {
-	e, b := now.event, p.block
-	action := e.step.Mem.Action
+func (w *waveRun) comparePiece(e *event, p *piece) {
+	b, action := p.block, e.step.Mem.Action
+	if action == memop.Store && e.step.scope != waveScope {
+		e.rewrites = e.rewrites || slices.ContainsFunc(b.reads, func(t deviceTouch) bool {
+			read := t.event
+			return t.bytes&p.bytes != 0 && read.group == e.group && read.wave == e.wave && !w.checker.code.readsFlag(read.step, read.single)
+		})
+	}
 	// Storing the values that are already there cannot disturb a reader, if the stores are meant to be equal.
 	var equal uint64
 	if action == memop.Store && p.overwrites() {
@@ -70,10 +77,10 @@ func (w *waveRun) comparePiece(now *deviceTouch, p *piece) {
 		for _, t := range b.writes {
 			if same := t.bytes & unchanged; same != 0 && (t.event.step == e.step || t.event.single && e.single) {
 				equal |= same
-				now.repeated = now.repeated || t.repeated || w.gapAfter(t, e) != noGap
+				p.repeated = p.repeated || t.repeated || w.gapAfter(t, e) != noGap
 			}
 		}
-		if now.repeated {
+		if p.repeated {
 			w.noteRepeatedStore(e, b.writes)
 		}
 	}
@@ -141,5 +148,11 @@ func (c *checker) needNoOrder(a, b *event) bool {
 		// Releasing a lock overlaps the attempts to take it, but clearing a tile must not overlap the sums into it.
 		return a.single || !b.step.dst.empty()
 	}
-	return bothAtomic || a.single && b.single
+	// A volatile += loses updates, although each of its two accesses could be an atomic.
+	return (bothAtomic || a.single && b.single) && !b.rewrites
+}
+
+// isSnapshot reports whether two unordered accesses are a look at a counter and an atomic update of it.
+func isSnapshot(load, update *event) bool {
+	return load.step.Mem.Action == memop.Load && load.single && load.step.scope == deviceScope && load.step.mayBeAtomic() && update.step.Mem.Action == memop.Atomic
 }

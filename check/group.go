@@ -16,6 +16,8 @@ type group struct {
 	// version counts the changes to LDS.
 	version int64
 	history *groupHistory
+	// barrierView is what all waves were ordered after at the last barrier.
+	barrierView *view
 	// yields ends the workgroup's run early, so that others have a turn.
 	// wroteFlag says that it has written a flag in this run.
 	yields, wroteFlag bool
@@ -43,6 +45,7 @@ func (g *group) reset(number int64) {
 	c := g.checker
 	g.history = &groupHistory{number: number, serial: c.serials, xcd: int(number % int64(c.xcds))}
 	g.tookTicket, g.tookFirstTicket, c.serials = false, false, c.serials+1
+	g.barrierView = &emptyView
 	clear(g.lds)
 	fill(g.ldsTaint, 0xff)
 	for i := range g.chunks {

@@ -60,6 +60,8 @@ type piece struct {
 	buffer *buffer
 	// addr is that of the block.
 	addr, bytes uint64
+	// repeated is as in deviceTouch.
+	repeated bool
 	// before holds the block's old contents during a store over an earlier one.
 	before [chunkBytes]byte
 }

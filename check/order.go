@@ -34,6 +34,8 @@ type event struct {
 	wave             uint8
 	// single says that all its lanes went to one address.
 	single bool
+	// rewrites marks a store of wide scope to bytes that its wave has just read as data.
+	rewrites bool
 }
 
 const notDone = math.MaxUint32
@@ -76,7 +78,9 @@ func (w *waveRun) complete(r *deviceRecord) {
 			store.doneAt = w.time
 		}
 	}
-	if r.learns != nil {
+	if r.learns != nil && w.view == r.event.view {
+		w.view = r.learns
+	} else if r.learns != nil {
 		w.view = w.view.join(r.learns, &w.checker.work)
 	}
 }
@@ -125,16 +129,20 @@ func (c *checker) splitsGroups() bool { return c.kernel.Descriptor.Split }
 
 // orderAtBarrier puts every wave after all that the others did before the barrier.
 func (g *group) orderAtBarrier() {
-	c, joined := g.checker, g.waves[0].view
+	// Every view includes that of the last barrier, so only those that have changed since need joining.
+	c, joined := g.checker, g.barrierView
 	var times waveTimes
 	for i, w := range g.waves {
-		if times[i] = w.time; w.view != joined {
+		if times[i] = w.time; joined == g.barrierView {
+			joined = w.view
+		} else if w.view != g.barrierView {
 			joined = joined.join(w.view, &c.work)
 		}
 	}
 	if times != *joined.known.of(g.history.serial) {
 		joined = &view{joined.known.with(g.history.serial, new(times)), joined.l1, joined.scalarCache}
 	}
+	g.barrierView = joined
 	for _, w := range g.waves {
 		if c.splitsGroups() {
 			w.view = &view{joined.known, w.view.l1, w.view.scalarCache}

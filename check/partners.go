@@ -67,7 +67,7 @@ func (w *waveRun) noteFlagAccess(e *event, learned *view) {
 	if st.Mem.Action != memop.Load {
 		g.wroteFlag, st.raisesFlag, w.delays = true, st.dst.empty(), 0
 	}
-	if len(c.resident) > 1 && learned != nil && w.view.known.join(learned.known, &c.work) != w.view.known {
+	if len(c.resident) > 1 && learned != nil && learned != w.view {
 		w.yields, g.yields = true, true
 	}
 	if st.Mem.Action != memop.Atomic || learned == nil || !e.single {

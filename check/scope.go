@@ -78,3 +78,23 @@ func markInvalidatingPolls(loop []*step, start int) {
 		}
 	}
 }
+
+// markSingleLooks finds the loads of wide scope that cannot be polls: they are in no loop, and are not the copy that a compiler puts just before one.
+func markSingleLooks(steps []*step) {
+	loopsFrom := len(steps) + pollReach
+	// repeated is the nearest later load of wide scope in a loop.
+	var repeated *step
+	for i, st := range slices.Backward(steps) {
+		if st.Target >= 0 && int(st.Target) <= i {
+			loopsFrom = min(loopsFrom, int(st.Target))
+		}
+		switch {
+		case st.Mem == nil || st.scope == waveScope || st.Mem.Action != memop.Load && st.Mem.Action != memop.Atomic:
+		case i >= loopsFrom:
+			repeated = st
+		default:
+			peeled := repeated != nil && repeated.index-i < pollReach && repeated.Offset == st.Offset
+			st.looksOnce = st.Mem.Action == memop.Load && !peeled
+		}
+	}
+}

@@ -17,8 +17,8 @@ type code struct {
 	*program.Program
 	steps []*step
 	// indexed caches the forms that M0 gives to instructions that choose their registers at run time.
-	indexed    map[indexedStep]*step
-	hasScratch bool
+	indexed            map[indexedStep]*step
+	hasScratch, hasLDS bool
 	// anyFlags caches usesFlags.
 	anyFlags *bool
 }
@@ -44,8 +44,10 @@ type step struct {
 	carries bool
 	// polls marks a load that waits for a flag in LDS.
 	polls bool
-	scope scope
-	fence fence
+	// looksOnce marks a load of wide scope that no loop repeats until its value changes.
+	looksOnce bool
+	scope     scope
+	fence     fence
 	// sources and result are the registers of an ALU instruction, and pointerPair those of a memory instruction's base address.
 	sources             [3]span
 	result, pointerPair span
@@ -74,7 +76,7 @@ func loadCode(m *abi.Module, d *abi.Dispatch) (*code, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &code{Program: p, indexed: map[indexedStep]*step{}, hasScratch: d.ScratchBytes > 0}
+	c := &code{Program: p, indexed: map[indexedStep]*step{}, hasScratch: d.ScratchBytes > 0, hasLDS: d.LDSBytes > 0}
 	section := 0
 	for i := range p.Insts {
 		st := &step{Inst: &p.Insts[i], index: i, section: section}
@@ -87,6 +89,7 @@ func loadCode(m *abi.Module, d *abi.Dispatch) (*code, error) {
 		c.steps = append(c.steps, st)
 	}
 	markPolls(c.steps)
+	markSingleLooks(c.steps)
 	return c, nil
 }
 

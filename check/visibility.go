@@ -32,14 +32,25 @@ func (w *waveRun) gapAfter(t deviceTouch, now *event) gap {
 	sameWave := sameGroup && e.wave == now.wave
 	// Waves that go through one cache need only be ordered: it takes their accesses in the order of issue.
 	oneCache := (sameWave || sameGroup && !c.splitsGroups()) && (e.isScalar() == now.isScalar() || e.step.Mem.Action == memop.Load)
-	if sameWave && oneCache || c.needNoOrder(e, now) {
+	if sameWave && oneCache {
 		return noGap
 	}
 	known := w.view.known
+	if c.needNoOrder(e, now) {
+		// A load that looks only once, after another flag has put it behind a store, counts on that store having landed.
+		if !sameGroup && now.step.looksOnce && e.step.Mem.Action == memop.Store &&
+			known.of(e.group.serial)[e.wave] >= e.issuedAt && c.code.usedRegisters(now.step) > 0 {
+			return t.gapBefore(known, false)
+		}
+		return noGap
+	}
 	if sameWave {
 		known = w.now()
 	}
 	if known.of(e.group.serial)[e.wave] < e.issuedAt {
+		if isSnapshot(e, now) || isSnapshot(now, e) {
+			return noGap
+		}
 		return noOrder
 	} else if oneCache {
 		return noGap
