@@ -165,3 +165,10 @@ func BenchmarkRandomFill(b *testing.B) {
 		buffer.ReadAt(page, 1<<20)
 	}
 }
+
+func TestUndefinedBufferKeepsItsMark(t *testing.T) {
+	arg, err := parseOne("buf:f32:8:Undefined")
+	require.NoError(t, err)
+	assert.True(t, arg.Buffer.Undefined)
+	assert.Equal(t, "buf:f32:8:undefined", arg.String())
+}
