@@ -77,7 +77,7 @@ func (d *Die) KeepOld(addr uint64) { d.keepOld(addr, nil) }
 func (d *Die) keepOld(addr uint64, through *staleLines) {
 	addr &^= cache.LineBytes - 1
 	for readers := d.L2.Readers(hbm.Line(addr)); readers != 0; readers &= readers - 1 {
-		for i := bits.TrailingZeros64(readers); i < len(d.units); i += 64 {
+		for i := bits.TrailingZeros32(readers); i < len(d.units); i += 32 {
 			c := d.units[i]
 			// A unit has no L1 until its first workgroup starts.
 			if vector := &c.vmem.stale; vector != through && c.serial > 0 {

@@ -39,7 +39,7 @@ var requestKinds = map[launch.Access]fabric.Kind{launch.Load: fabric.Read, launc
 // touch sends one block's lines to a die's L2.
 func (c *caches) touch(xcd int, kind fabric.Kind, lines []line) {
 	for _, l := range lines {
-		r := l2.Request{Kind: kind, Halves: l.halves, Bytes: l.bytes}
+		r := l2.Request{Kind: kind, Part: l2.Part{Halves: l.halves, Bytes: l.bytes}}
 		_, evicted, effect := c.l2s[xcd].Access(int(l.set), l.tag, r)
 		effect.Count(&c.counters, r)
 		c.countBursts(kind, l)

@@ -32,11 +32,16 @@ func NewContents(d *device.Device, sets int) Contents {
 type Effect struct {
 	// Fetch reads the line from the memory side. Allocated says that the line took a slot.
 	Fetch, Allocated bool
-	// Written has the halves of the line that go to the memory side now, and Evicted those of a line of the set that
-	// has to leave first: one that is replaced, one dirty line too many, or the line of an atomic.
-	Written, Evicted uint8
-	// Kept says that the line whose halves are Evicted stays in the cache.
-	Kept bool
+	// Written has the halves of the line that go to the memory side now.
+	Written uint8
+	Eviction
+}
+
+// Eviction is a line of the set that has to be written back first: one that is replaced, one dirty line too many, or the line of an atomic.
+type Eviction struct {
+	// Evicted has the halves that leave, and Kept says that the line stays in the cache.
+	Evicted uint8
+	Kept    bool
 }
 
 // Access applies a request to the line with a set and tag. It returns the line's slot, or -1 if it takes none,

@@ -55,7 +55,7 @@ func (c *Cache) Written() []uint64 { return c.written }
 // TrackReaders makes Readers work from now on. It changes no timing, and launches that compute no values do without it.
 func (c *Cache) TrackReaders() {
 	if c.readers == nil {
-		c.readers = make([]uint64, len(c.lines))
+		c.readers = make([]uint32, len(c.lines))
 	}
 }
 
@@ -63,11 +63,11 @@ func (c *Cache) noteReader(slot int, unit uint8, first bool) {
 	if first {
 		c.readers[slot] = 0
 	}
-	c.readers[slot] |= 1 << (unit % 64)
+	c.readers[slot] |= 1 << (unit % 32)
 }
 
-// Readers has a bit for each compute unit that has read a line since the line came into the cache. Units that are 64 apart share one.
-func (c *Cache) Readers(line uint64) uint64 {
+// Readers has a bit for each compute unit that has read a line since the line came into the cache. Units that are 32 apart share one.
+func (c *Cache) Readers(line uint64) uint32 {
 	if c.readers == nil || c.directory != nil && c.directory.Readers(line)&c.dieBit == 0 {
 		return 0
 	}

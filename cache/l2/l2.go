@@ -39,7 +39,7 @@ type Cache struct {
 	directory *Directory
 	dieBit    uint32
 	// readers is nil until TrackReaders, and then has a bit for each unit that has read the line in each slot.
-	readers []uint64
+	readers []uint32
 	link
 	// Counters holds what the cache and its link have done for each launch.
 	Counters stats.ByOwner
@@ -72,6 +72,9 @@ func (c *Cache) Set(line uint64) int32 {
 func (c *Cache) Prefetch(sets []int32) {
 	c.tags.Prefetch(sets)
 	hostcpu.PrefetchRows(c.lines, c.ways, sets)
+	if c.readers != nil {
+		hostcpu.PrefetchRows(c.readers, c.ways, sets)
+	}
 }
 
 // Read returns when a line is available, and whether it had to be fetched.

@@ -34,7 +34,7 @@ func newDie(t *testing.T, name string) *die {
 }
 
 func write(halves, bytes uint8) l2.Request {
-	return l2.Request{Kind: fabric.Write, Halves: halves, Bytes: bytes}
+	return l2.Request{Kind: fabric.Write, Part: l2.Part{Halves: halves, Bytes: bytes}}
 }
 
 // settle answers the quantum's requests, and returns the lines that were written.
@@ -150,7 +150,7 @@ func TestTimedAndUntimedAccessesHaveTheSameEffect(t *testing.T) {
 				for timed.Set(line) > 1 {
 					line++
 				}
-				request := l2.Request{Kind: []fabric.Kind{fabric.Read, fabric.Write, fabric.Atomic}[r.IntN(3)], Bits: cache.Bits(r.IntN(8) * r.IntN(2)), Halves: uint8(1 + r.IntN(3)), Bytes: 64}
+				request := l2.Request{Kind: []fabric.Kind{fabric.Read, fabric.Write, fabric.Atomic}[r.IntN(3)], Bits: cache.Bits(r.IntN(8) * r.IntN(2)), Part: l2.Part{Halves: uint8(1 + r.IntN(3)), Bytes: 64}}
 				switch untimed.Touch(line, request, &counters, &passed); request.Kind {
 				case fabric.Read:
 					timed.Read(line, request, 0)

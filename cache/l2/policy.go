@@ -9,15 +9,21 @@ import (
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
-// Request is one access to one line.
+// Request is one access to one line. It has four fields, as the compiler keeps no more than that in registers.
 type Request struct {
 	Kind fabric.Kind
 	Bits cache.Bits
-	// Halves has a bit for each half of the line that a write or an atomic touches, and Bytes counts the bytes of a write.
-	Halves, Bytes uint8
-	Owner         stats.Owner
-	// Unit is the compute unit, within its die, that a timed read comes from.
-	Unit uint8
+	Part
+	Source
+}
+
+// Part is what a write or an atomic touches of its line: Halves has a bit for each half, and Bytes counts the bytes of a write.
+type Part struct{ Halves, Bytes uint8 }
+
+// Source is the launch that a timed request comes from and, for a read, the compute unit within its die.
+type Source struct {
+	Owner stats.Owner
+	Unit  uint8
 }
 
 // Onward returns what the request is to the memory side, if it gets there.

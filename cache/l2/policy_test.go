@@ -14,7 +14,7 @@ import (
 const mebibyte = 1 << 20 / cache.LineBytes
 
 func store(bits cache.Bits) l2.Request {
-	return l2.Request{Kind: fabric.Write, Bits: bits, Halves: 3, Bytes: cache.LineBytes}
+	return l2.Request{Kind: fabric.Write, Bits: bits, Part: l2.Part{Halves: 3, Bytes: cache.LineBytes}}
 }
 
 // touch passes a request over some lines untimed, and returns its counters.
@@ -92,7 +92,7 @@ func TestAStreamingLoadHitsWithoutRenewingItsLine(t *testing.T) {
 func TestAStoreOfWideScopeWritesThroughAndWaitsForTheMemorySide(t *testing.T) {
 	d := newDie(t, "mi355x")
 	d.Write(1, write(1, 4), 0)
-	ticket := d.Write(1, l2.Request{Kind: fabric.Write, Bits: cache.SC1, Halves: 2, Bytes: 4}, 0)
+	ticket := d.Write(1, l2.Request{Kind: fabric.Write, Bits: cache.SC1, Part: l2.Part{Halves: 2, Bytes: 4}}, 0)
 	assert.Equal(t, []uint64{1}, d.settle())
 	done, _ := d.Answer(ticket)
 	assert.InDelta(t, tripCycles, done, 2)
@@ -104,7 +104,7 @@ func TestAnAtomicTakesItsLineOutOfL2(t *testing.T) {
 	d := newDie(t, "mi355x")
 	d.fetches(1)
 	d.Write(1, write(1, 4), 0)
-	d.Atomic(1, l2.Request{Kind: fabric.Atomic, Halves: 1}, 1, 0)
+	d.Atomic(1, l2.Request{Kind: fabric.Atomic, Part: l2.Part{Halves: 1}}, 1, 0)
 	assert.Equal(t, []uint64{1}, d.settle(), "its dirty bytes go first")
 	assert.True(t, d.fetches(1))
 }

@@ -93,7 +93,7 @@ var requestKinds = map[memop.Action]fabric.Kind{memop.Load: fabric.Read, memop.S
 
 // Request returns what the instruction asks of L2 for a line, of which it touches some halves and bytes.
 func (m *MemoryOp) Request(halves uint8, bytes int, owner stats.Owner) l2.Request {
-	return l2.Request{Kind: m.kind, Bits: m.Bits, Halves: halves, Bytes: uint8(bytes), Owner: owner}
+	return l2.Request{Kind: m.kind, Bits: m.Bits, Part: l2.Part{Halves: halves, Bytes: uint8(bytes)}, Source: l2.Source{Owner: owner}}
 }
 
 // bitsOf returns an instruction's scope and streaming bits. A scalar load has only glc, which does what sc1 does to a vector load.

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 )
 
@@ -12,7 +13,7 @@ import (
 // It reports whether what any die sees may have changed in the quantum.
 func (b *Buffer) Commit(writtenBack []uint64) (changed bool, err error) {
 	changed, b.wrote, b.last = b.wrote, false, nil
-	if len(b.lines) == 0 {
+	if b.lines.count == 0 {
 		return changed, nil
 	}
 	data, updates, announced := b.data, b.updates, ^uint64(0)
@@ -34,8 +35,13 @@ func (b *Buffer) Commit(writtenBack []uint64) (changed bool, err error) {
 		err = cmp.Or(err, failed)
 	}
 	b.forgetLog()
-	for _, number := range writtenBack {
-		if l := b.find(number); l != nil {
+	for i, number := range writtenBack {
+		// A line leaves long after it was written, when the host no longer has it at hand.
+		const ahead = 8
+		if later := b.lines.first(writtenBack[min(i+ahead, len(writtenBack)-1)]); later != nil {
+			hostcpu.PrefetchValue(later)
+		}
+		if l := b.lines.find(number); l != nil {
 			b.writeBack(l)
 			changed = true
 		}
@@ -52,9 +58,9 @@ func (b *Buffer) forgetLog() {
 				continue
 			}
 			seen = number
-			if l := b.find(number); l != nil {
+			if l := b.lines.find(number); l != nil {
 				if l.own = l.dirty; l.own == (mask{}) {
-					b.remove(l)
+					b.lines.remove(l)
 				}
 			}
 		}
@@ -62,10 +68,12 @@ func (b *Buffer) forgetLog() {
 	b.log, b.data, b.updates = b.log[:0], b.data[:0], b.updates[:0]
 }
 
-// WriteBackAll follows a Commit, and writes back every line. Their order does not matter, as no two share a byte.
+// WriteBackAll follows a Commit, and writes back every line.
 func (b *Buffer) WriteBackAll() {
-	for _, l := range b.lines {
-		b.writeBack(l)
+	for i := 0; b.lines.count > 0; i++ {
+		for b.lines.buckets[i] != nil {
+			b.writeBack(b.lines.buckets[i])
+		}
 	}
 	b.last = nil
 }
@@ -78,14 +86,7 @@ func (b *Buffer) writeBack(l *line) {
 		// This fails only if the host has freed the buffer since, and then nobody wants the bytes.
 		_ = b.memory.Write(l.addr+uint64(from), l.data[from:to])
 	}
-	b.remove(l)
-}
-
-func (b *Buffer) remove(l *line) {
-	number := hbm.Line(l.addr)
-	delete(b.lines, number)
-	b.counts[number>>regionShift%regions]--
-	b.spare = append(b.spare, l)
+	b.lines.remove(l)
 }
 
 func (b *Buffer) apply(u *memop.Update) (changed bool, err error) {

@@ -43,7 +43,8 @@ func (m mask) runs(yield func(from, to int) bool) {
 
 // line holds what a die has written to one line.
 type line struct {
-	addr uint64
+	number, addr uint64
+	next         *line
 	// own marks the bytes that memory does not have yet. Those that are not dirty are in the log.
 	own, dirty mask
 	data       [cache.LineBytes]byte

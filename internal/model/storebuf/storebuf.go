@@ -14,11 +14,7 @@ import (
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 )
 
-const (
-	lineBytes = cache.LineBytes
-	// Lines are counted in regions of 64 KiB.
-	regionShift, regions = 9, 1 << 12
-)
+const lineBytes = cache.LineBytes
 
 // Buffer is one die's view of memory. It implements memop.Memory.
 type Buffer struct {
@@ -30,11 +26,9 @@ type Buffer struct {
 	memory *hbm.Memory
 	// mapped is the buffer that was written last.
 	mapped hbm.Region
-	// lines is by line number. counts says how many of them lie in each region, which keeps most reads away from the map.
-	lines  map[uint64]*line
-	counts [regions]int32
-	last   *line
-	spare  []*line
+	lines  table
+	// last is the line that was written last in this quantum.
+	last *line
 	// The log holds what reaches memory at the next commit: each entry is the next bytes of data, or the next of updates if it is atomic.
 	log     []entry
 	data    []byte
@@ -49,24 +43,17 @@ type entry struct {
 }
 
 // New returns a view with nothing written.
-func New(memory *hbm.Memory) *Buffer { return &Buffer{memory: memory, lines: map[uint64]*line{}} }
-
-func (b *Buffer) find(number uint64) *line {
-	if b.counts[number>>regionShift%regions] == 0 {
-		return nil
-	}
-	return b.lines[number]
-}
+func New(memory *hbm.Memory) *Buffer { return &Buffer{memory: memory} }
 
 // Read copies memory to dst.
 func (b *Buffer) Read(addr uint64, dst []byte) error {
-	if err := b.memory.Read(addr, dst); err != nil || len(b.lines) == 0 {
+	if err := b.memory.Read(addr, dst); err != nil || b.lines.count == 0 {
 		return err
 	}
 	for len(dst) > 0 {
 		offset := int(addr % lineBytes)
 		n := min(len(dst), lineBytes-offset)
-		if l := b.find(hbm.Line(addr)); l != nil {
+		if l := b.lines.find(hbm.Line(addr)); l != nil {
 			for from, to := range l.own.and(maskOf(offset, n)).runs {
 				copy(dst[from-offset:], l.data[from:to])
 			}
@@ -142,24 +129,14 @@ func (b *Buffer) lineAt(addr uint64) *line {
 		}
 	}
 	number := hbm.Line(addr)
-	l := b.find(number)
-	if l != nil {
+	if l := b.lines.find(number); l != nil {
 		return l
 	}
-	if len(b.spare) == 0 {
-		block := make([]line, 64)
-		for i := range block {
-			b.spare = append(b.spare, &block[i])
-		}
-	}
-	l, b.spare = b.spare[len(b.spare)-1], b.spare[:len(b.spare)-1]
-	l.addr, l.own, l.dirty, b.lines[number] = addr, mask{}, mask{}, l
-	b.counts[number>>regionShift%regions]++
-	return l
+	return b.lines.add(number, addr)
 }
 
 // Hides reports whether the die holds dirty bytes in a range within one line.
 func (b *Buffer) Hides(addr uint64, bytes int) bool {
-	l := b.find(hbm.Line(addr))
+	l := b.lines.find(hbm.Line(addr))
 	return l != nil && l.dirty.and(maskOf(int(addr%lineBytes), bytes)) != mask{}
 }
