@@ -219,10 +219,10 @@ func TestCompiledObjects(t *testing.T) {
 
 func TestPositionSkipsLibraryHeaders(t *testing.T) {
 	include := filepath.Join(t.TempDir(), "include")
-	require.NoError(t, os.MkdirAll(filepath.Join(include, "hip"), 0o700))
+	require.NoError(t, os.MkdirAll(filepath.Join(include, "tiles"), 0o700))
 	header := "\n\n\n\n\n\n\n\n\n\n__attribute__((device)) inline void put(volatile int *p) { *p = 1; }\n"
-	require.NoError(t, os.WriteFile(filepath.Join(include, "hip", "put.h"), []byte(header), 0o600))
-	o, err := Parse(testtool.CompileHIP(t, isa.GFX942, `#include <hip/put.h>
+	require.NoError(t, os.WriteFile(filepath.Join(include, "tiles", "put.h"), []byte(header), 0o600))
+	o, err := Parse(testtool.CompileHIP(t, isa.GFX942, `#include <tiles/put.h>
 __attribute__((device)) inline void mine(int *p) {
   put(p);
 }

@@ -28,10 +28,12 @@ type lineRow struct {
 type inlineSite struct {
 	start, end uint64
 	call       Position
+	// outermost says that the call is in the function itself, and not in code that was inlined into it.
+	outermost bool
 }
 
-// Position returns the source line of the instruction at an address, from DWARF. For code inlined from a
-// system or library header it is the line of the innermost call in the user's own files.
+// Position returns the source line of the instruction at an address, from DWARF. For code inlined from a library it is
+// the line of the innermost call in the user's own files: those in the folder of the compiled file, or of the kernel's.
 func (o *Object) Position(addr uint64) (Position, bool) {
 	if o.lines == nil {
 		return Position{}, false
@@ -97,26 +99,45 @@ func readUnit(data *dwarf.Data, entries *dwarf.Reader, unit *dwarf.Entry) []line
 		}
 		rows = append(rows, row)
 	}
-	if unit.Children {
-		slices.SortStableFunc(rows, func(a, b lineRow) int { return cmp.Compare(a.addr, b.addr) })
-		liftToCallers(rows, readInlineSites(data, entries, lines.Files()))
-	}
 	// In DWARF 5, debug/dwarf leaves a relative include directory as it is.
 	dir, _ := unit.Val(dwarf.AttrCompDir).(string)
-	for i, row := range rows {
-		if path.IsAbs(dir) && row.File != "" && !path.IsAbs(row.File) {
-			rows[i].File = path.Join(dir, row.File)
+	absolute := func(file string) string {
+		if path.IsAbs(dir) && file != "" && !path.IsAbs(file) {
+			return path.Join(dir, file)
 		}
+		return file
+	}
+	for i := range rows {
+		rows[i].File = absolute(rows[i].File)
+	}
+	if unit.Children {
+		sites := readInlineSites(data, entries, lines.Files())
+		for i := range sites {
+			sites[i].call.File = absolute(sites[i].call.File)
+		}
+		compiled, _ := unit.Val(dwarf.AttrName).(string)
+		slices.SortStableFunc(rows, func(a, b lineRow) int { return cmp.Compare(a.addr, b.addr) })
+		liftToCallers(rows, sites, folderOf(absolute(compiled)))
 	}
 	return rows
 }
 
+func folderOf(file string) string { return path.Dir(strings.ReplaceAll(file, `\`, "/")) }
+
 func readInlineSites(data *dwarf.Data, entries *dwarf.Reader, files []*dwarf.LineFile) []inlineSite {
 	var sites []inlineSite
-	for depth := 1; depth > 0; {
+	// inlinedAt is the depth of the outermost site that is still open, or 0.
+	for depth, inlinedAt := 1, 0; depth > 0; {
 		entry, err := entries.Next()
 		if err != nil || entry == nil {
 			break
+		}
+		if depth <= inlinedAt {
+			inlinedAt = 0
+		}
+		outermost := inlinedAt == 0 && entry.Tag == dwarf.TagInlinedSubroutine
+		if outermost {
+			inlinedAt = depth
 		}
 		if entry.Tag == 0 {
 			depth--
@@ -130,41 +151,40 @@ func readInlineSites(data *dwarf.Data, entries *dwarf.Reader, files []*dwarf.Lin
 		}
 		ranges, _ := data.Ranges(entry)
 		for _, r := range ranges {
-			sites = append(sites, inlineSite{r[0], r[1], Position{File: files[file].Name, Line: int(line)}})
+			sites = append(sites, inlineSite{r[0], r[1], Position{File: files[file].Name, Line: int(line)}, outermost})
 		}
 	}
 	return sites
 }
 
-// liftToCallers moves rows in library code to the innermost call that the user wrote.
-func liftToCallers(rows []lineRow, sites []inlineSite) {
-	known := map[string]bool{}
-	library := func(file string) bool {
-		if _, ok := known[file]; !ok {
-			known[file] = isLibraryFile(file)
+// liftToCallers moves rows in library code to the innermost call that the user wrote. No list of folders could name
+// every library, so the user's files are taken to be those beside the compiled file or beside the function's own.
+func liftToCallers(rows []lineRow, sites []inlineSite, compiledFolder string) {
+	folders := map[string]string{}
+	folder := func(file string) string {
+		if folders[file] == "" {
+			folders[file] = folderOf(file)
 		}
-		return known[file]
+		return folders[file]
 	}
-	for _, site := range slices.Backward(sites) {
-		if library(site.call.File) {
-			continue
-		}
+	within := func(site inlineSite, visit func(row int)) {
 		first := sort.Search(len(rows), func(i int) bool { return rows[i].addr >= site.start })
 		for i := first; i < len(rows) && rows[i].addr < site.end; i++ {
-			if rows[i].File != "" && (rows[i].Line == 0 || library(rows[i].File)) {
-				rows[i].Position = site.call
-			}
+			visit(i)
 		}
 	}
-}
-
-// isLibraryFile recognises the headers of compilers, ROCm, Triton and installed packages.
-func isLibraryFile(path string) bool {
-	path = "/" + strings.ReplaceAll(path, `\`, "/")
-	return slices.ContainsFunc([]string{
-		"/usr/include/", "/usr/local/include/", "/usr/lib/", "/opt/rocm", "/lib/clang/", "/include/c++/",
-		"/include/hip/", "/include/ck/", "/include/ck_tile/", "/include/rocwmma/", "/include/rocprim/",
-		"/include/hipcub/", "/include/thrust/", "/include/torch/", "/include/ATen/", "/include/c10/",
-		"/triton/language/", "/device-libs/", "Kittens/include/", "kittens/include/",
-	}, func(part string) bool { return strings.Contains(path, part) })
+	functionFolders := make([]string, len(rows))
+	for _, site := range sites {
+		if site.outermost {
+			within(site, func(row int) { functionFolders[row] = folder(site.call.File) })
+		}
+	}
+	for _, site := range slices.Backward(sites) {
+		within(site, func(row int) {
+			own := func(file string) bool { return folder(file) == compiledFolder || folder(file) == functionFolders[row] }
+			if r := &rows[row]; r.File != "" && (r.Line == 0 || !own(r.File)) && own(site.call.File) {
+				r.Position = site.call
+			}
+		})
+	}
 }
