@@ -38,6 +38,7 @@ func Run(ctx context.Context, dev *device.Device, l *launch.Launch, options Opti
 		return nil, err
 	}
 	mem := hbm.NewMemory(dev.HBM.Bytes)
+	mem.SetNext(l.Layout.Code)
 	module, err := abi.LoadModule(mem, l.Code)
 	if err != nil {
 		return nil, err

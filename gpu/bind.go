@@ -43,6 +43,10 @@ func (g *GPU) Bind(l *launch.Launch) (*Bound, error) {
 	if err := l.Validate(); err != nil {
 		return nil, err
 	}
+	_ = g.do(func(m *engine.Machine) error {
+		m.Memory.SetNext(l.Layout.Code)
+		return nil
+	})
 	module, err := g.Load(l.Code)
 	if err != nil {
 		return nil, err

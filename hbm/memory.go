@@ -30,6 +30,8 @@ type Memory struct {
 	// next is where the search for free offsets starts. It only grows, until the offsets run out,
 	// so that a use after free faults.
 	next uint64
+	// wanted is what SetNext was given, or 0.
+	wanted uint64
 	// buffers is in order of offset.
 	buffers []allocation
 	blocks  [windows][]atomic.Pointer[pageBlock]
@@ -75,6 +77,9 @@ func (m *Memory) Alloc(bytes int64, fill func(dst []byte, offset int64)) (uint64
 		}
 	}
 	window := m.loneliestWindow(index)
+	if Offset(m.wanted) == offset {
+		window, m.wanted = int(windowOf(m.wanted)), 0
+	}
 	start := addressBase + uint64(window)*addressSpan + offset
 	m.buffers = slices.Insert(m.buffers, index, allocation{Region{start, start + uint64(bytes), start + mapped}, fill, lastBufferID.Add(1)})
 	m.used, m.next = m.used+int64(mapped), offset+mapped+guardBytes
@@ -82,6 +87,16 @@ func (m *Memory) Alloc(bytes int64, fill func(dst []byte, offset int64)) (uint64
 		m.blocks[window] = append(m.blocks[window], make([]atomic.Pointer[pageBlock], missing)...)
 	}
 	return start, nil
+}
+
+// Next returns an address at the offset from which the next buffer's place will be sought.
+func (m *Memory) Next() uint64 { return addressBase + m.next }
+
+// SetNext has the next buffer start at an address if it can, as it did in an earlier run. It ignores what is no device address.
+func (m *Memory) SetNext(addr uint64) {
+	if InRange(addr) && Offset(addr) >= blockBytes {
+		m.next, m.wanted = Offset(addr), addr
+	}
 }
 
 // loneliestWindow returns the window for a buffer that takes a place among the others: the one whose nearest buffer before

@@ -34,6 +34,8 @@ type Entry struct {
 	Block [3]int   `json:"block,omitzero"`
 	LDS   int      `json:"lds,omitempty"`
 	Args  []string `json:"args,omitempty"`
+	// Memory is the launch's Layout, as SetLayout reads it.
+	Memory []string `json:"memory,omitempty"`
 	// FLOPs, Bytes and DependentLoads are those of Launch.
 	FLOPs          float64 `json:"flops,omitempty"`
 	Bytes          float64 `json:"bytes,omitempty"`
@@ -132,7 +134,7 @@ func (e *Entry) decode(text []byte) (int, error) {
 func (e *Entry) set(key string, value any) error {
 	fields := map[string]any{
 		"name": &e.Name, "target": &e.Target, "gpu": &e.GPU, "options": &e.Options, "kernel": &e.Kernel,
-		"grid": &e.Grid, "block": &e.Block, "lds": &e.LDS, "args": &e.Args,
+		"grid": &e.Grid, "block": &e.Block, "lds": &e.LDS, "args": &e.Args, "memory": &e.Memory,
 		"flops": &e.FLOPs, "bytes": &e.Bytes, "dependent_loads": &e.DependentLoads,
 	}
 	field, known := fields[key]

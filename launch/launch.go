@@ -15,6 +15,8 @@ type Launch struct {
 	// LDS is the dynamic LDS of a workgroup, in bytes.
 	LDS  int
 	Args []Arg
+	// Layout is empty unless the launch was captured from a program.
+	Layout Layout
 	// FLOPs is the algorithm's operation count, or 0 to count what is executed.
 	FLOPs float64
 	// Bytes is the algorithm's memory traffic, or 0 if it states none.

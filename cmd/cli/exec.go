@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,10 +14,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cdnasim/cdnasim/check"
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
 	"github.com/cdnasim/cdnasim/internal/base/textfile"
+	"github.com/cdnasim/cdnasim/internal/exec/capture"
 	"github.com/cdnasim/cdnasim/internal/exec/hipsim"
+	"github.com/cdnasim/cdnasim/internal/exec/summary"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
@@ -24,20 +29,25 @@ import (
 func init() { addCommand(newExecCommand) }
 
 type execFlags struct {
-	sim             simFlags
-	check, detailed bool
+	sim   simFlags
+	check bool
+	// findings holds only the flags that accept findings.
+	findings             checkFlags
+	detail               summary.Detail
+	html, trace, capture string
 }
 
 func newExecCommand() *cobra.Command {
 	var f execFlags
 	cmd := &cobra.Command{
 		Use:   "exec [flags] -- PROGRAM [ARGS]",
-		Short: "Run a compiled HIP program on the simulator",
-		Long: "Runs an unmodified HIP program with a stand-in for libamdhip64, so that it gets right values and simulated\n" +
-			"event times, and then reports on each kernel. It needs Linux and, the first time, a C compiler.\n" +
-			"With --json, the program's own output goes to stderr.",
+		Short: "Run a HIP program or a Triton script on the simulator",
+		Long: "Runs an unmodified HIP program, or a Triton script under a CPU build of PyTorch, with the simulator as its GPU.\n" +
+			"It gets right values and simulated times, and a report on each kernel follows its output.\n" +
+			"It needs Linux and, the first time, a C compiler. With --json, the program's own output goes to stderr.",
 		Example: `  cdnasim exec -- ./app --size 1024
-  cdnasim exec --gpu mi355x --check -- ./app`,
+  cdnasim exec --gpu mi355x --check --html app.html -- ./app
+  cdnasim exec --capture launches -- python script.py`,
 		Args:                  needArgs(1, 1<<20),
 		DisableFlagsInUseLine: true,
 		RunE:                  f.run,
@@ -45,7 +55,15 @@ func newExecCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.BoolVar(&f.check, "check", false, "look for missing waits, races and hazards in the first launch of each kernel and shape")
-	flags.BoolVar(&f.detailed, "detail", false, "print the whole report of each kernel")
+	flags.StringSliceVar(&f.findings.ignore, "ignore", nil, "check, but leave out a `KIND` of finding")
+	flags.StringVar(&f.findings.baseline, "baseline", "", "check, but leave out the findings listed in `FILE`")
+	flags.StringVar(&f.findings.writeBaseline, "write-baseline", "", "check, and accept the findings: write them to `FILE`")
+	flags.BoolVar(&f.detail.Report, "detail", false, "print the whole report of each kernel")
+	flags.BoolVar(&f.detail.Profile, "profile", false, "list what each kernel's instructions and source lines cost, with advice")
+	flags.StringVar(&f.html, "html", "", "write a page with the timeline and each kernel's report to `FILE`")
+	flags.StringVar(&f.trace, "trace", "", "write a Perfetto trace (JSON) of all launches and copies to `FILE`")
+	flags.StringVar(&f.capture, "capture", "", "write each distinct launch to `DIR`/launches.jsonl, for run, check and sweep")
+	completeWith(cmd, "ignore", check.KindNames()...)
 	f.sim.register(cmd)
 	flags.Lookup("launches").Hidden, flags.Lookup("exact").Hidden = true, true
 	return cmd
@@ -96,8 +114,24 @@ func (f *execFlags) config(cmd *cobra.Command, program string) (config hipsim.Co
 	if f.sim.gpu == "" {
 		f.sim.gpu = programGPU(program)
 	}
-	config.Check = f.check
-	config.Device, err = device.Load(f.sim.gpu)
+	config.Check = f.check || len(f.findings.ignore) > 0 || f.findings.baseline != "" || f.findings.writeBaseline != ""
+	if config.Options.Profile = f.detail.Profile || f.html != ""; f.html != "" {
+		// The page holds those of a dozen kernels, so each gets a shorter trace than under run.
+		config.Options.Trace = &gpu.TraceOptions{MaxEvents: defaultTraceEvents / 5}
+	}
+	if err = checkOutputs(f.html, f.trace, f.findings.writeBaseline); err != nil {
+		return config, err
+	}
+	if config.Device, err = device.Load(f.sim.gpu); err != nil || f.capture == "" {
+		return config, err
+	}
+	name := f.sim.gpu
+	if !slices.Contains(gpuNames(), strings.ToLower(name)) {
+		if name, err = filepath.Abs(name); err != nil {
+			return config, err
+		}
+	}
+	config.Capture, err = capture.Open(f.capture, name)
 	return config, err
 }
 
@@ -108,6 +142,10 @@ func (f *execFlags) run(cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("%s is not on the PATH: write ./%[1]s", args[0])
 		}
 		return fmt.Errorf("cannot run %s: %w", args[0], errors.Unwrap(err))
+	}
+	ignored, listed, err := f.findings.filters()
+	if err != nil {
+		return err
 	}
 	config, err := f.config(cmd, program.Path)
 	if err != nil {
@@ -126,47 +164,20 @@ func (f *execFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	program.Env = append(os.Environ(), server.Env()...)
 	program.Cancel, program.WaitDelay = func() error { return program.Process.Signal(syscall.SIGTERM) }, interruptGrace/2
+	stopProgress := showProgress(program.Stderr, server.Progress)
 	runErr := program.Run()
+	stopProgress()
 	report, err := server.Close()
-	if program.ProcessState == nil || cmd.Context().Err() != nil {
-		return errors.Join(cmd.Context().Err(), runErr)
+	if program.ProcessState == nil {
+		return errors.Join(runErr, err)
 	}
-	return errors.Join(err, f.print(cmd, report, program.ProcessState), execStatus(report, program.ProcessState))
-}
-
-// shellStatus is a process's exit status as a shell gives it.
-func shellStatus(state *os.ProcessState) int {
-	const signalBase = 128
-	if wait, ok := state.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
-		return signalBase + int(wait.Signal())
+	report.Accept(ignored)
+	present := slices.Clone(report.Findings)
+	report.Accept(listed)
+	err = errors.Join(err, f.print(cmd, report, program.ProcessState), f.writeFiles(cmd, report, config.Capture), cmd.Context().Err())
+	if err == nil && f.findings.writeBaseline != "" {
+		report.Findings = nil
+		err = atomicfile.Write(f.findings.writeBaseline, func(w io.Writer) error { return check.WriteBaseline(w, present) })
 	}
-	return state.ExitCode()
-}
-
-func (f *execFlags) print(cmd *cobra.Command, report *hipsim.Report, state *os.ProcessState) error {
-	if !f.sim.json {
-		return report.WriteText(cmd.OutOrStdout(), f.detailed)
-	}
-	return printJSON(cmd, struct {
-		Schema     int `json:"schema"`
-		ExitStatus int `json:"exit_status"`
-		*hipsim.Report
-	}{jsonSchema, shellStatus(state), report})
-}
-
-// execStatus chooses the exit status. A failure that the simulator saw wins over the program's own status, which it often causes.
-func execStatus(report *hipsim.Report, state *os.ProcessState) error {
-	switch {
-	case len(report.Faults) > 0:
-		return withStatus(statusKernelFault, errors.New("a kernel faulted"))
-	case len(report.Findings) > 0:
-		return withStatus(statusKernelFault, errors.New("the check has "+plain.Plural(len(report.Findings), "finding")))
-	case len(report.Unsupported) > 0:
-		return fmt.Errorf("the simulator could not serve %s, so the program's results may be wrong", strings.Join(report.Unsupported, ", "))
-	case !state.Success():
-		return withStatus(shellStatus(state), fmt.Errorf("the program ended with %v", state))
-	case len(report.Refused) > 0:
-		return withStatus(statusKernelFault, errors.New("a launch was refused and never ran, although the program ended with status 0"))
-	}
-	return nil
+	return errors.Join(err, execStatus(report, program.ProcessState))
 }

@@ -40,6 +40,16 @@ func NeedStandIn(t testing.TB) {
 	testtool.Need(t, "cc")
 }
 
+// TorchPython returns a Python that has Triton and PyTorch.
+func TorchPython(t testing.TB) string {
+	t.Helper()
+	python := testtool.TritonPython(t)
+	if found := testtool.Run(t, python, "-c", "import importlib.util as u; print(bool(u.find_spec('torch')))"); found[0] != 'T' {
+		t.Skip("set CDNASIM_TRITON_PYTHON to a Python that has a CPU build of PyTorch too")
+	}
+	return python
+}
+
 // CheckC fails the test unless a C file compiles against the real headers without a warning.
 func CheckC(t testing.TB, path string, flags ...string) {
 	t.Helper()

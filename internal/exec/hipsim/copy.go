@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 
+	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/exec/hip"
 )
 
@@ -98,7 +99,7 @@ func (s *session) locate(t *transfer, p *place) error {
 	switch size := (t.depth-1)*p.slicePitch + (t.height-1)*p.pitch + t.width; {
 	case p.address == 0:
 		return failure(hip.InvalidValue, "a pointer is null")
-	case r == nil && s.wasOnDevice(p.address):
+	case r == nil && hbm.InRange(p.address):
 		return failure(hip.InvalidValue, "%#x is in no allocation, or has been freed", p.address)
 	case r != nil && size > r.start+r.bytes-p.address:
 		return failure(hip.InvalidValue, "%d bytes at offset %d run past the end of an allocation of %d", size, p.address-r.start, r.bytes)

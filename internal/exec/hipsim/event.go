@@ -13,7 +13,7 @@ type event struct {
 	// command is what the event was last tied to: a marker, or the kernel of an Ext launch. Its end is the event's time.
 	command *command
 	// capture is set if the event was last recorded in a capture, where it stands for the nodes of frontier.
-	capture  *capture
+	capture  *graphCapture
 	frontier []*node
 }
 

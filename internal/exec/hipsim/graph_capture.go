@@ -13,8 +13,8 @@ const (
 	captureInvalid
 )
 
-// capture turns the work of some streams into a graph.
-type capture struct {
+// graphCapture turns the work of some streams into a graph.
+type graphCapture struct {
 	id    uint64
 	graph *graph
 	// streams starts with the one that began the capture.
@@ -36,7 +36,7 @@ func (s *session) beginCapture(st *stream, _ args) error {
 	case st.capture != nil:
 		return failure(hip.IllegalState, "the stream is already capturing")
 	}
-	st.capture, st.frontier = &capture{id: s.newHandle(), graph: &graph{}, streams: []*stream{st}}, nil
+	st.capture, st.frontier = &graphCapture{id: s.newHandle(), graph: &graph{}, streams: []*stream{st}}, nil
 	return nil
 }
 
@@ -51,7 +51,7 @@ func (s *session) captureInfo(st *stream, a args) error {
 	return s.putInt(a[1], status)
 }
 
-func (c *capture) invalidate(status hip.Status, reason string) error {
+func (c *graphCapture) invalidate(status hip.Status, reason string) error {
 	c.invalid = true
 	return failure(status, "%s", reason)
 }
@@ -65,7 +65,7 @@ func (s *session) captureTask(st *stream, t task) error {
 }
 
 // join makes a stream's next work follow some nodes, which draws the stream into the capture.
-func (c *capture) join(st *stream, nodes []*node) error {
+func (c *graphCapture) join(st *stream, nodes []*node) error {
 	switch {
 	case st.isNull:
 		return c.invalidate(hip.CaptureImplicit, "the null stream cannot join a capture")

@@ -31,7 +31,7 @@ func TestSignaturesMatchTheHeaders(t *testing.T) {
 	// That proves nothing about a function that the headers do not declare.
 	declared := "#include <hip/hip_runtime_api.h>\n"
 	for _, c := range calls() {
-		if c.name != "hipExtModuleLaunchKernel" {
+		if c.name != "hipExtModuleLaunchKernel" && !strings.HasPrefix(c.name, "cdnasim") {
 			declared += fmt.Sprintf("void *use_%s = (void *)%[1]s;\n", c.name)
 		}
 	}

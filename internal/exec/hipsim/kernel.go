@@ -72,6 +72,11 @@ func (s *session) beforeKernel(k *kernelTask) error {
 		}
 		s.server.noteCheck(checked)
 	}
+	if config.Capture != nil {
+		if err := config.Capture.Add(s.gpu.Memory(), abi.ModuleOf(k.module.loaded), k.kernel, abi.Config(k.Dispatch)); err != nil {
+			return fmt.Errorf("--capture: %w", err)
+		}
+	}
 	if config.BeforeLaunch != nil {
 		config.BeforeLaunch(s.gpu)
 	}
@@ -90,7 +95,7 @@ func (s *session) collectKernel(c *command) {
 
 func (s *session) finishKernel(c *command) error {
 	s.client.print(c.result.Output)
-	l := s.server.noteEnd(c.kernel, c.result)
+	l := s.server.noteKernel(s.process, c)
 	if after := s.server.config.AfterLaunch; after != nil {
 		after(l, c.result)
 	}

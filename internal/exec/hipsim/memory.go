@@ -44,10 +44,8 @@ type region struct {
 type memory struct {
 	// regions is in the order of addresses.
 	regions []*region
-	// lowest and highest bound the addresses that the GPU has given out.
-	lowest, highest uint64
-	mirrors         []*region
-	buffer          []byte
+	mirrors []*region
+	buffer  []byte
 }
 
 var memoryCalls = []call{
@@ -111,15 +109,8 @@ func (s *session) allocate(kind memoryType, size uint64, shared bool) (*region, 
 			return nil, failure(hip.OutOfMemory, "%v", errors.Join(err, s.gpu.Free(address)))
 		}
 	}
-	s.lowest, s.highest = min(cmp.Or(s.lowest, address), address), max(s.highest, address+size)
 	s.addRegion(r)
 	return r, nil
-}
-
-// wasOnDevice reports whether an address is among those that the GPU has given out, or shortly past them.
-func (m *memory) wasOnDevice(address uint64) bool {
-	const margin = 1 << 32
-	return m.lowest != 0 && address+margin >= m.lowest && address < m.highest+margin
 }
 
 func (m *memory) search(address uint64) (int, bool) {

@@ -16,11 +16,12 @@ import (
 	"github.com/cdnasim/cdnasim/internal/dev/hiptest"
 	"github.com/cdnasim/cdnasim/internal/dev/testtool"
 	"github.com/cdnasim/cdnasim/internal/exec/hip"
+	"github.com/cdnasim/cdnasim/internal/exec/summary"
 	"github.com/cdnasim/cdnasim/isa"
 )
 
 type outcome struct {
-	*Report
+	*summary.Report
 	output, log string
 }
 
@@ -81,7 +82,7 @@ func TestProgramsPassTheirOwnChecks(t *testing.T) {
 			assert.Empty(t, got.Findings)
 			assert.Empty(t, got.Unsupported)
 			var text strings.Builder
-			require.NoError(t, got.WriteText(&text, false))
+			require.NoError(t, got.WriteText(&text, summary.Detail{}))
 			assert.Contains(t, text.String(), "  "+c.kernel+"  ")
 		})
 	}

@@ -1,46 +1,33 @@
 package hipsim
 
 import (
-	"cmp"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
-	"text/tabwriter"
+	"sync"
 
 	"github.com/cdnasim/cdnasim/check"
 	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/internal/exec/summary"
 	"github.com/cdnasim/cdnasim/launch"
 	"github.com/cdnasim/cdnasim/report"
 )
 
-// Report is what the programs of a server did.
-type Report struct {
-	GPU string `json:"gpu"`
-	// Launches and TimeUS add up all kernels. Copies are left out.
-	Launches int64   `json:"launches"`
-	TimeUS   float64 `json:"time_us"`
-	// Kernels are in the order of their first launch.
-	Kernels []*Kernel `json:"kernels"`
-	// Findings is nil unless the launches were checked.
-	Findings []check.Finding `json:"findings,omitzero"`
-	// Faults describes the launches that a kernel's own fault ended.
-	Faults []string `json:"faults"`
-	// Refused describes the launches that HIP refused, such as for their shape, and that never ran.
-	Refused []string `json:"refused,omitempty"`
-	// Unsupported names the calls that failed because the simulator cannot serve them.
-	Unsupported []string `json:"unsupported"`
-
-	checks []*check.Report
+// record gathers what the sessions of a server do.
+type record struct {
+	mutex  sync.Mutex
+	report summary.Report
+	groups map[groupKey]*group
+	order  []*group
+	// running is the kernel that started last and has not ended, and done the share of it that has been simulated.
+	running   string
+	done      float64
+	processes int
 }
 
-// Kernel gathers the launches of one kernel with one shape. Run explains the last of them.
-type Kernel struct {
-	*report.Run
-	Launches int64   `json:"launches"`
-	TotalUS  float64 `json:"total_us"`
-
+// group gathers the launches of one kernel with one shape.
+type group struct {
+	summary.Kernel
 	launch *launch.Launch
 	last   *gpu.Result
 }
@@ -54,113 +41,113 @@ type groupKey struct {
 
 func keyOf(k *kernelTask) groupKey { return groupKey{k.kernel.Name, k.digest, k.Grid, k.Block, k.LDS} }
 
+func (r *record) update(change func()) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	change()
+}
+
+func (r *record) noteProcess() (number int) {
+	r.update(func() {
+		r.processes++
+		number = r.processes
+	})
+	return number
+}
+
 // noteStart reports whether a launch is the first of its kernel and shape.
-func (s *Server) noteStart(k *kernelTask) (first bool) {
-	key := keyOf(k)
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if first = s.groups[key] == nil; first {
-		s.groups[key] = &Kernel{launch: &launch.Launch{Name: k.name, Code: k.module.object, Kernel: k.kernel, Grid: k.Grid, Block: k.Block, LDS: k.LDS}}
-		s.report.Kernels = append(s.report.Kernels, s.groups[key])
-	}
+func (r *record) noteStart(k *kernelTask) (first bool) {
+	r.update(func() {
+		key := keyOf(k)
+		if first = r.groups[key] == nil; first {
+			g := &group{launch: &launch.Launch{Name: k.name, Code: k.module.object, Kernel: k.kernel, Grid: k.Grid, Block: k.Block, LDS: k.LDS}}
+			r.groups[key], r.order = g, append(r.order, g)
+		}
+		r.running, r.done = k.name, 0
+	})
 	return first
 }
 
-// noteEnd adds a launch to its kernel's line, and returns that line's description.
-func (s *Server) noteEnd(task *kernelTask, result *gpu.Result) *launch.Launch {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	k := s.groups[keyOf(task)]
-	k.Launches, k.TotalUS, k.last = k.Launches+1, k.TotalUS+result.TimeUS, result
-	return k.launch
+func (r *record) noteProgress(done float64) { r.update(func() { r.done = done }) }
+
+// noteKernel adds a launch that has ended to its group, and returns the group's description.
+func (r *record) noteKernel(process int, c *command) (description *launch.Launch) {
+	r.update(func() {
+		g := r.groups[keyOf(c.kernel)]
+		g.Launches, g.TotalUS, g.last, description = g.Launches+1, g.TotalUS+c.result.TimeUS, c.result, g.launch
+		g.Timed++
+		r.report.Launches, r.report.TimeUS, r.running = r.report.Launches+1, r.report.TimeUS+c.result.TimeUS, ""
+		r.addSpan(process, c, summary.Span{Name: c.kernel.name, Kernel: &g.Kernel})
+	})
+	return description
 }
 
-func (s *Server) noteRefused(message string) {
+func (r *record) noteTransfer(process int, c *command) {
+	r.update(func() {
+		r.report.Copies, r.report.CopyUS = r.report.Copies+1, r.report.CopyUS+c.endUS-c.startUS
+		r.addSpan(process, c, summary.Span{Name: c.transfer.name(), Bytes: c.transfer.bytes()})
+	})
+}
+
+func (r *record) addSpan(process int, c *command, s summary.Span) {
+	if len(r.report.Spans) < summary.MaxSpans {
+		s.Process, s.Stream, s.StartUS, s.EndUS = process, c.stream.name, c.startUS, c.endUS
+		r.report.Spans = append(r.report.Spans, s)
+	}
+}
+
+func (r *record) noteHostOperator() { r.update(func() { r.report.HostOperators++ }) }
+
+func (r *record) noteFault(message string) {
+	r.update(func() { r.report.Faults = append(r.report.Faults, message) })
+}
+
+func (r *record) noteRefused(message string)  { r.listOnce(&r.report.Refused, message) }
+func (r *record) noteUnsupported(call string) { r.listOnce(&r.report.Unsupported, call) }
+
+func (r *record) listOnce(list *[]string, text string) {
 	const maxListed = 100
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if !slices.Contains(s.report.Refused, message) && len(s.report.Refused) < maxListed {
-		s.report.Refused = append(s.report.Refused, message)
-	}
-}
-
-func (s *Server) noteUnsupported(call string) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if !slices.Contains(s.report.Unsupported, call) {
-		s.report.Unsupported = append(s.report.Unsupported, call)
-	}
-}
-
-func (s *Server) noteFault(message string) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.report.Faults = append(s.report.Faults, message)
+	r.update(func() {
+		if !slices.Contains(*list, text) && len(*list) < maxListed {
+			*list = append(*list, text)
+		}
+	})
 }
 
 // noteCheck keeps the findings that no earlier launch had.
-func (s *Server) noteCheck(checked *check.Report) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	checked.Findings = slices.DeleteFunc(checked.Findings, func(f check.Finding) bool { return slices.ContainsFunc(s.report.Findings, f.SameAs) })
-	s.report.Findings, s.report.checks = append(s.report.Findings, checked.Findings...), append(s.report.checks, checked)
+func (r *record) noteCheck(checked *check.Report) {
+	r.update(func() {
+		checked.Findings = slices.DeleteFunc(checked.Findings, func(f check.Finding) bool { return slices.ContainsFunc(r.report.Findings, f.SameAs) })
+		r.report.Findings, r.report.Checks = append(r.report.Findings, checked.Findings...), append(r.report.Checks, checked)
+	})
+}
+
+// Progress says in a line how far the simulation is, or nothing before the first launch.
+func (r *record) Progress() (line string) {
+	r.update(func() {
+		if len(r.order) > 0 {
+			line = summary.Launches(r.report.Launches) + " done"
+		}
+		if r.running != "" {
+			line += fmt.Sprintf("; simulating %.48s, %s", plain.Line(r.running), plain.Percent(r.done))
+		}
+	})
+	return line
 }
 
 // finish completes the report once every session has ended.
-func (s *Server) finish() *Report {
-	r := &s.report
-	r.GPU, r.Faults, r.Unsupported = s.config.Device.Name, append([]string{}, r.Faults...), append([]string{}, r.Unsupported...)
-	r.Kernels = slices.DeleteFunc(append([]*Kernel{}, r.Kernels...), func(k *Kernel) bool { return k.last == nil })
-	if s.config.Check && r.Findings == nil {
-		r.Findings = []check.Finding{}
+func (r *record) finish(config *Config) *summary.Report {
+	out := &r.report
+	out.GPU, out.Kernels = config.Device.Name, []*summary.Kernel{}
+	out.Faults, out.Unsupported = append([]string{}, out.Faults...), append([]string{}, out.Unsupported...)
+	if config.Check && out.Findings == nil {
+		out.Findings = []check.Finding{}
 	}
-	for _, k := range r.Kernels {
-		k.Run = report.Explain(s.config.Device, k.launch, k.last, report.Settings{Options: s.config.Options, Launches: int(k.Launches)})
-		r.Launches, r.TimeUS = r.Launches+k.Launches, r.TimeUS+k.TotalUS
-	}
-	return r
-}
-
-// WriteText prints a line for each kernel, the costliest first, with its verdict or, if detailed, its whole report.
-func (r *Report) WriteText(w io.Writer, detailed bool) error {
-	const verdicts, width = 5, 110
-	var text strings.Builder
-	kernels := slices.SortedStableFunc(slices.Values(r.Kernels), func(a, b *Kernel) int { return cmp.Compare(b.TotalUS, a.TotalUS) })
-	errs := []error{r.writeTable(&text, kernels)}
-	for i, k := range kernels {
-		if detailed {
-			text.WriteString("\n")
-			errs = append(errs, k.WriteText(&text))
-		} else if i < verdicts {
-			fmt.Fprintf(&text, "\n%s\n", plain.Wrap(fmt.Sprintf("%.80s: %s", plain.Line(k.Name), k.Verdict), width, "  "))
-		}
-		for _, warning := range k.Warnings {
-			fmt.Fprintf(&text, "warning: %s: %s\n", plain.Line(k.Name), plain.Line(warning))
+	for _, g := range r.order {
+		if g.last != nil {
+			g.Run = report.Explain(config.Device, g.launch, g.last, report.Settings{Options: config.Options, Launches: int(g.Launches)})
+			out.Kernels = append(out.Kernels, &g.Kernel)
 		}
 	}
-	if len(r.checks) > 0 {
-		text.WriteString("\n")
-	}
-	for _, checked := range r.checks {
-		errs = append(errs, checked.WriteText(&text))
-	}
-	_, err := io.WriteString(w, text.String())
-	return cmp.Or(append(errs, err)...)
-}
-
-func (r *Report) writeTable(w io.Writer, kernels []*Kernel) error {
-	if len(kernels) == 0 {
-		_, err := fmt.Fprintf(w, "\nNo kernel ran to its end on the simulated %s.\n", plain.Line(r.GPU))
-		return err
-	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	launches := strings.Replace(plain.Plural(r.Launches, "launch"), "launchs", "launches", 1)
-	fmt.Fprintf(table, "\n%s took %s on a simulated %s\n\n", launches, plain.Time(r.TimeUS), plain.Line(r.GPU))
-	fmt.Fprintln(table, "  kernel\tgrid\tblock\tlaunches\tmean\tshare\twaves/SIMD\tL2 hits\tbottleneck")
-	for _, k := range kernels {
-		fmt.Fprintf(table, "  %.48s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\t%s\n", plain.Line(k.Name), launch.FormatDim(k.Setup.Grid), launch.FormatDim(k.Setup.Block),
-			plain.Count(k.Launches), plain.Time(k.TotalUS/float64(k.Launches)), plain.Percent(k.TotalUS/r.TimeUS),
-			k.Occupancy.WavesPerSIMD, plain.Percent(k.L2.HitRate), k.Bottleneck)
-	}
-	return table.Flush()
+	return out
 }

@@ -16,7 +16,9 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/exec/capture"
 	"github.com/cdnasim/cdnasim/internal/exec/hip"
+	"github.com/cdnasim/cdnasim/internal/exec/summary"
 	"github.com/cdnasim/cdnasim/launch"
 )
 
@@ -32,6 +34,8 @@ type Config struct {
 	Options gpu.Options
 	// Check looks for missing waits, races and hazards in the first launch of each kernel and shape.
 	Check bool
+	// Capture, if set, is given each launch before it starts.
+	Capture *capture.Folder
 	// Log takes the explanation of each failed call.
 	Log io.Writer
 	// BeforeCall, if set, sees each call's name first. A status other than Success is returned in its place.
@@ -50,9 +54,7 @@ type Server struct {
 	cancel        context.CancelFunc
 	sessions      sync.WaitGroup
 
-	mutex  sync.Mutex
-	report Report
-	groups map[groupKey]*Kernel
+	record
 	logged map[string]bool
 }
 
@@ -66,7 +68,8 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, folder: folder, groups: map[groupKey]*Kernel{}, logged: map[string]bool{}}
+	s := &Server{config: config, folder: folder, record: record{groups: map[groupKey]*group{}}, logged: map[string]bool{}}
+	s.config.Options.Progress = s.noteProgress
 	if err = s.linkLibrary(ctx); err == nil {
 		s.listener, err = net.Listen("unix", filepath.Join(folder, "socket"))
 	}
@@ -104,13 +107,13 @@ func (s *Server) linkLibrary(ctx context.Context) (err error) {
 func (s *Server) Env() []string {
 	first := filepath.Join(s.folder, library6)
 	preload := strings.TrimSpace(os.Getenv("LD_PRELOAD") + " " + first + " " + filepath.Join(s.folder, library7))
-	return []string{
-		"CDNASIM_SOCKET=" + s.listener.Addr().String(),
-		"LD_PRELOAD=" + preload,
-		"LD_LIBRARY_PATH=" + strings.TrimSuffix(s.folder+":"+os.Getenv("LD_LIBRARY_PATH"), ":"),
-		hip.LibraryEnv + "=" + first,
+	return append(s.pythonEnv(),
+		"CDNASIM_SOCKET="+s.listener.Addr().String(),
+		"LD_PRELOAD="+preload,
+		"LD_LIBRARY_PATH="+strings.TrimSuffix(s.folder+":"+os.Getenv("LD_LIBRARY_PATH"), ":"),
+		hip.LibraryEnv+"="+first,
 		fmt.Sprint(hip.StretchEnv, "=", timeStretch),
-	}
+	)
 }
 
 func (s *Server) accept(ctx context.Context) {
@@ -128,11 +131,11 @@ func (s *Server) accept(ctx context.Context) {
 }
 
 // Close drops every connection, removes the folder, and returns what the programs did.
-func (s *Server) Close() (*Report, error) {
+func (s *Server) Close() (*summary.Report, error) {
 	s.cancel()
 	err := s.listener.Close()
 	s.sessions.Wait()
-	return s.finish(), errors.Join(err, os.RemoveAll(s.folder))
+	return s.finish(&s.config), errors.Join(err, os.RemoveAll(s.folder))
 }
 
 // logf prints a message once, however often a program repeats its mistake.

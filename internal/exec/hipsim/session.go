@@ -24,6 +24,8 @@ type session struct {
 	client *client
 	dev    *device.Device
 	gpu    *gpu.GPU
+	// process is the number by which the report knows this session.
+	process int
 	// caller is the call that is being served, and perThread says that its name had perThreadSuffix.
 	caller    request
 	perThread bool
@@ -54,7 +56,7 @@ type session struct {
 
 func newSession(ctx context.Context, server *Server, c *client) *session {
 	return &session{
-		ctx: ctx, server: server, client: c, dev: server.config.Device, lastHandle: 0x1000, limits: defaultLimits,
+		ctx: ctx, server: server, process: server.noteProcess(), client: c, dev: server.config.Device, lastHandle: 0x1000, limits: defaultLimits,
 		streams: map[uint64]*stream{}, defaultStreams: map[uint64]*stream{}, events: map[uint64]*event{},
 		graphs: map[uint64]*graph{}, instances: map[uint64]*graph{}, nodes: map[uint64]*node{}, modules: map[uint64]*module{},
 		functions: map[uint64]*function{}, binaries: map[uint64]*module{}, symbols: map[uint64]*symbol{},
@@ -69,7 +71,7 @@ type call struct {
 
 func calls() []call {
 	return slices.Concat(deviceCalls, memoryCalls, hostMemoryCalls, copyCalls, streamCalls, eventCalls, captureCalls, graphCalls,
-		moduleCalls, functionCalls, launchCalls)
+		moduleCalls, functionCalls, launchCalls, pythonCalls)
 }
 
 var handlers = sync.OnceValue(func() map[string]func(*session, args) error {

@@ -26,7 +26,7 @@ type stream struct {
 	queue           *queue
 	last            *command
 	// capture is set while the stream's work goes into a graph. Its next node will follow those of frontier.
-	capture  *capture
+	capture  *graphCapture
 	frontier []*node
 }
 

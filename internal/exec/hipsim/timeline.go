@@ -275,6 +275,7 @@ func (s *session) complete(c *command) {
 		err = s.finishKernel(c)
 	case c.transfer != nil:
 		err = s.move(c.transfer)
+		s.server.noteTransfer(s.process, c)
 	case c.callback != nil:
 		s.client.callBack(c.callback.op, c.callback.function, c.callback.data, c.callback.stream, s.takeWaitedNanos())
 	case c.free != nil:

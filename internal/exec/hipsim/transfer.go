@@ -58,6 +58,13 @@ func (t *transfer) engine() engine {
 	return withinHost
 }
 
+func (t *transfer) name() string {
+	if t.pattern != nil {
+		return "fill"
+	}
+	return [engines]string{"copy to device", "copy to host", "copy within device", "copy within host"}[t.engine()]
+}
+
 // durationUS gives a transfer the fixed time of a launch, and then the rate of the link or of HBM.
 func (t *transfer) durationUS(d *device.Device) float64 {
 	gbps := float64(hostLinkGBps)

@@ -132,6 +132,9 @@ func (r *resolver) buildFromFile(spec Spec) (*launch.Launch, error) {
 	if l.Args, err = launch.ParseArgs(spec.Args, r.dir, r.dev.Arch); err != nil {
 		return nil, err
 	}
+	if err := l.SetLayout(spec.Memory, r.dir); err != nil {
+		return nil, err
+	}
 	err = complete(l, triton)
 	if wrong, ok := errors.AsType[*launch.ArgError](err); ok {
 		wrong.Target = file.path

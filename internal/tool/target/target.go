@@ -168,6 +168,8 @@ func launchFlag(spec Spec) string {
 		return "--lds"
 	case len(spec.Args) > 0:
 		return "--arg"
+	case len(spec.Memory) > 0:
+		return "memory"
 	}
 	return ""
 }

@@ -72,6 +72,9 @@ func (m *measurer) run(job Job, result *Result) error {
 
 // bind loads a launch's code and allocates its buffers, which are left undefined unless fill is set.
 func (m *measurer) bind(l *launch.Launch, fill bool) (*bound, error) {
+	if l.NeedsLayout() {
+		return nil, errors.New("the launch holds addresses of the simulated GPU, so it cannot run on a real one")
+	}
 	function, err := m.runtime.Load(l.Code.ELF, l.Kernel.Name)
 	if err != nil {
 		return nil, err

@@ -43,6 +43,7 @@ __thread hipError_t last_error;
 
 static void fail(const char *what) {
   fprintf(stderr, "cdnasim: %s: %s\n", serving, what);
+  fflush(stdout);
   _exit(2);
 }
 

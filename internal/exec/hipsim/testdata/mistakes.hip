@@ -11,6 +11,9 @@ __global__ void racy(int* out) {
 }
 
 __global__ void store(int* out) { *out = 1; }
+__global__ void count(int* out, int n) {
+  for (int i = 0; i < n; i++) atomicAdd(out, i);
+}
 __device__ __noinline__ int endless(volatile int n) { return endless(n + 1) + n; }
 __global__ void overflow(int* out) { *out = endless(0); }
 
@@ -27,4 +30,6 @@ int main(int, char** argv) {
   if (is("texture")) EXPECT(hipDestroyTextureObject(nullptr) == hipErrorNotSupported);
   store<<<1, 1>>>(is("fault") ? out + 100000 : out);
   if (!is("unwaited")) puts(hipGetErrorName(hipDeviceSynchronize()));
+  fflush(stdout);
+  if (is("long")) count<<<1024, 1024>>>(out, 1000000);
 }
