@@ -66,7 +66,7 @@ func (c *CU) scalarLine(l *Launch, o *kernel.Op, addr uint64, t int64) scalarLin
 		return scalarLine{ticket: f.filled[slot], slot: -1}
 	}
 	f.stale.forget(addr)
-	r.Unit = uint8(c.index)
+	r.Reader = scalarReader
 	// Cycle 0 would stand for no wait at all.
 	ready, missed := c.die.L2.Read(line, r, max(t, 1))
 	if !missed {

@@ -10,6 +10,9 @@ import (
 	"github.com/cdnasim/cdnasim/internal/model/storebuf"
 )
 
+// L2 tells 32 readers apart. All scalar caches are scalarReader, and the L1s share the numbers below it.
+const scalarReader = 31
+
 // staleLines holds the values of the lines of an L1 or a scalar cache that somebody else has written since they were
 // loaded. Every other line has the values that the die sees, so kernels that share no written data never make a copy.
 type staleLines struct {
@@ -76,17 +79,19 @@ func (d *Die) KeepOld(addr uint64) { d.keepOld(addr, nil) }
 // keepOld is KeepOld for a store that passes through one of the caches, which stays current.
 func (d *Die) keepOld(addr uint64, through *staleLines) {
 	addr &^= cache.LineBytes - 1
-	for readers := d.L2.Readers(hbm.Line(addr)); readers != 0; readers &= readers - 1 {
-		for i := bits.TrailingZeros32(readers); i < len(d.units); i += 32 {
-			c := d.units[i]
+	readers := d.L2.Readers(hbm.Line(addr))
+	for vectors := readers &^ (1 << scalarReader); vectors != 0; vectors &= vectors - 1 {
+		for i := bits.TrailingZeros32(vectors); i < len(d.units); i += scalarReader {
 			// A unit has no L1 until its first workgroup starts.
-			if vector := &c.vmem.stale; vector != through && c.serial > 0 {
-				vector.keep(addr, d.Stores)
+			if c := d.units[i]; &c.vmem.stale != through && c.serial > 0 {
+				c.vmem.stale.keep(addr, d.Stores)
 			}
-			if scalar := &c.front.stale; scalar != through {
-				scalar.keep(addr, d.Stores)
-				scalar.keep(addr+scalarLineBytes, d.Stores)
-			}
+		}
+	}
+	for i := 0; readers>>scalarReader != 0 && i < len(d.units); i += 2 {
+		if scalar := &d.units[i].front.stale; scalar != through {
+			scalar.keep(addr, d.Stores)
+			scalar.keep(addr+scalarLineBytes, d.Stores)
 		}
 	}
 }

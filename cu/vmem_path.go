@@ -160,7 +160,7 @@ func (c *CU) load(t *transfer, line address.Line) {
 	}
 	l.Counters[stats.L1Misses]++
 	r := t.op.Mem.Request(0, 0, l.Owner)
-	if r.Unit = uint8(c.index); len(v.stale.copies) > 0 && !r.Bits.PassesL1() {
+	if r.Reader = uint8(c.index % scalarReader); len(v.stale.copies) > 0 && !r.Bits.PassesL1() {
 		v.stale.forget(line.Number() << cache.LineShift)
 	}
 	ready, missed := c.die.L2.Read(line.Number(), r, v.send(2))

@@ -12,7 +12,7 @@ const (
 )
 
 // Directory keeps the L2s of a device coherent: data that reaches memory removes the other dies' copies of its line.
-// It remembers which dies have ever fetched from each region, only to spare the host most of the lookups.
+// It remembers which dies have ever fetched from each region, and each cache which lines, only to spare the host most of the lookups.
 type Directory struct {
 	caches  []*Cache
 	readers [regions]atomic.Uint32
@@ -27,20 +27,37 @@ func NewDirectory(caches []*Cache) *Directory {
 	return d
 }
 
-// Readers has a bit for each die whose caches may hold a line. While the dies run, only a die's own bit is settled.
-func (d *Directory) Readers(line uint64) uint32 { return d.readers[line>>regionShift%regions].Load() }
+// lineSet has a bit for each line, and lines that are 128 MiB apart share one.
+type lineSet [1 << 14]uint64
+
+func (s *lineSet) word(line uint64) *uint64 { return &s[line/64%uint64(len(s))] }
+
+func (s *lineSet) has(line uint64) bool { return *s.word(line)>>(line%64)&1 != 0 }
+
+func (d *Directory) region(line uint64) *atomic.Uint32 { return &d.readers[line>>regionShift%regions] }
+
+// Sharers has a bit for each die, apart from one, whose caches may hold a line. The dies must stand still.
+func (d *Directory) Sharers(line uint64, die int) (sharers uint32) {
+	for others := d.region(line).Load() &^ (1 << die); others != 0; others &= others - 1 {
+		if d.caches[bits.TrailingZeros32(others)].fetched.has(line) {
+			sharers |= others & -others
+		}
+	}
+	return sharers
+}
 
 func (c *Cache) noteFetch(line uint64) {
-	if d := c.directory; d != nil && d.Readers(line)&c.dieBit == 0 {
-		d.readers[line>>regionShift%regions].Or(c.dieBit)
+	*c.fetched.word(line) |= 1 << (line % 64)
+	if d := c.directory; d != nil && d.region(line).Load()&c.dieBit == 0 {
+		d.region(line).Or(c.dieBit)
 	}
 }
 
 // Probe removes the copies of the lines that other dies have sent to memory since the last call. The dies must stand still.
 func (d *Directory) Probe() {
-	for _, writer := range d.caches {
+	for die, writer := range d.caches {
 		for _, line := range writer.written {
-			for others := d.Readers(line) &^ writer.dieBit; others != 0; others &= others - 1 {
+			for others := d.Sharers(line, die); others != 0; others &= others - 1 {
 				c := d.caches[bits.TrailingZeros32(others)]
 				c.probe(c.hash.Split(line))
 			}
@@ -59,16 +76,16 @@ func (c *Cache) TrackReaders() {
 	}
 }
 
-func (c *Cache) noteReader(slot int, unit uint8, first bool) {
+func (c *Cache) noteReader(slot int, reader uint8, first bool) {
 	if first {
 		c.readers[slot] = 0
 	}
-	c.readers[slot] |= 1 << (unit % 32)
+	c.readers[slot] |= 1 << (reader % 32)
 }
 
-// Readers has a bit for each compute unit that has read a line since the line came into the cache. Units that are 32 apart share one.
+// Readers has the bit of each Source.Reader that has read a line since the line came into the cache.
 func (c *Cache) Readers(line uint64) uint32 {
-	if c.readers == nil || c.directory != nil && c.directory.Readers(line)&c.dieBit == 0 {
+	if c.readers == nil || !c.fetched.has(line) || c.directory != nil && c.directory.region(line).Load()&c.dieBit == 0 {
 		return 0
 	}
 	if slot := c.tags.Find(c.hash.Split(line)); slot >= 0 {

@@ -38,11 +38,12 @@ type Cache struct {
 	// directory is nil for a cache on its own.
 	directory *Directory
 	dieBit    uint32
-	// readers is nil until TrackReaders, and then has a bit for each unit that has read the line in each slot.
+	// readers is nil until TrackReaders, and then has a bit for each Source.Reader that has read the line in each slot.
 	readers []uint32
 	link
 	// Counters holds what the cache and its link have done for each launch.
 	Counters stats.ByOwner
+	fetched  lineSet
 }
 
 // New returns an empty cache. With alwaysHit, nothing ever misses.
@@ -90,7 +91,7 @@ func (c *Cache) Read(line uint64, r Request, at int64) (ready fabric.Time, misse
 	slot, evicted, e := c.Access(set, tag, r)
 	e.Count(c.Counters.Of(owner), r)
 	if c.readers != nil {
-		c.noteReader(slot, r.Unit, e.Allocated)
+		c.noteReader(slot, r.Reader, e.Allocated)
 	}
 	entry := &c.lines[slot]
 	switch {

@@ -20,10 +20,10 @@ type Request struct {
 // Part is what a write or an atomic touches of its line: Halves has a bit for each half, and Bytes counts the bytes of a write.
 type Part struct{ Halves, Bytes uint8 }
 
-// Source is the launch that a timed request comes from and, for a read, the compute unit within its die.
+// Source is the launch that a timed request comes from and, for a read, a number below 32 for the cache that asks.
 type Source struct {
-	Owner stats.Owner
-	Unit  uint8
+	Owner  stats.Owner
+	Reader uint8
 }
 
 // Onward returns what the request is to the memory side, if it gets there.

@@ -15,7 +15,7 @@ func (m *Machine) newStores(die int) *storebuf.Buffer {
 	stores := storebuf.New(m.Memory)
 	stores.AfterAtomic = m.answerHostCall
 	stores.BeforeChange = func(addr uint64) {
-		for others := m.directory.Readers(hbm.Line(addr)) &^ (1 << die); others != 0; others &= others - 1 {
+		for others := m.directory.Sharers(hbm.Line(addr), die); others != 0; others &= others - 1 {
 			m.dies[bits.TrailingZeros32(others)].KeepOld(addr)
 		}
 	}

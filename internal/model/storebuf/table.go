@@ -1,5 +1,7 @@
 package storebuf
 
+import "github.com/cdnasim/cdnasim/internal/base/hostcpu"
+
 // table finds lines by their numbers. Unlike a map, it keeps neighbouring lines together in the host's cache,
 // and lets the caller prefetch a line before it is touched.
 type table struct {
@@ -12,10 +14,10 @@ type table struct {
 	spare *line
 }
 
-// Lines are counted in regions of 64 KiB, and runs of 8 lie in neighbouring buckets.
+// Lines are counted in regions of 64 KiB, and runs of 32 lie in neighbouring buckets.
 const (
 	regionShift, regions = 9, 1 << 12
-	runShift             = 3
+	runShift             = 5
 )
 
 func (t *table) bucket(number uint64) **line {
@@ -52,7 +54,9 @@ func (t *table) add(number, addr uint64) *line {
 	l, bucket := t.spare, t.bucket(number)
 	t.spare, l.next, *bucket = l.next, *bucket, l
 	l.number, l.addr, l.own, l.dirty = number, addr, mask{}, mask{}
-	t.count++
+	if t.count++; t.spare != nil {
+		hostcpu.PrefetchValue(t.spare)
+	}
 	t.counts[number>>regionShift%regions]++
 	return l
 }
