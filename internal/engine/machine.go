@@ -67,7 +67,7 @@ func NewMachine(d *device.Device, s Settings) *Machine {
 	l2s := make([]*l2.Cache, d.XCDs)
 	for i := range l2s {
 		l2s[i] = l2.New(d, &m.clock, s.PerfectL2)
-		m.dies = append(m.dies, xcd.New(&cu.Die{Device: d, Index: i, L2: l2s[i], Clock: &m.clock, Ideal: s.Ideal}))
+		m.dies = append(m.dies, xcd.New(&cu.Die{Device: d, Index: i, L2: l2s[i], Stores: m.newStores(i), Clock: &m.clock, Ideal: s.Ideal}))
 	}
 	m.directory = l2.NewDirectory(l2s)
 	for range d.HBM.Stacks {
@@ -140,7 +140,6 @@ func (m *Machine) restart(overheadUS float64) {
 	clear(m.writesFrom[:])
 	for _, die := range m.dies {
 		die.Restart()
-		die.Stores = m.newStores(die.Index)
 	}
 	for _, slice := range m.slices {
 		slice.Restart()

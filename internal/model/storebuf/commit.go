@@ -75,7 +75,8 @@ func (b *Buffer) WriteBackAll() {
 			b.writeBack(b.lines.buckets[i])
 		}
 	}
-	b.last = nil
+	// The host may free buffers before the next write.
+	b.last, b.mapped = nil, hbm.Region{}
 }
 
 func (b *Buffer) writeBack(l *line) {
