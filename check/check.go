@@ -37,6 +37,9 @@ func Run(ctx context.Context, dev *device.Device, l *launch.Launch, options Opti
 	if err := l.Validate(); err != nil {
 		return nil, err
 	}
+	if l.IsSequence() {
+		return runSequence(ctx, dev, l, options)
+	}
 	mem := hbm.NewMemory(dev.HBM.Bytes)
 	mem.SetNext(l.Layout.Code)
 	module, err := abi.LoadModule(mem, l.Code)

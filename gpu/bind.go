@@ -33,6 +33,9 @@ type Bound struct {
 	module  *Module
 	args    []byte
 	buffers []uint64
+	// sequence is set for a kernel that takes several launches, and values for a launch that computes indices for later ones.
+	sequence *sequence
+	values   bool
 }
 
 // Bind loads a launch's code and allocates its buffers. The launch must not change afterwards.
@@ -42,6 +45,9 @@ func (g *GPU) Bind(l *launch.Launch) (*Bound, error) {
 	}
 	if err := l.Validate(); err != nil {
 		return nil, err
+	}
+	if l.IsSequence() {
+		return g.bindSequence(l)
 	}
 	_ = g.do(func(m *engine.Machine) error {
 		m.Memory.SetNext(l.Layout.Code)
@@ -64,6 +70,9 @@ func (g *GPU) Bind(l *launch.Launch) (*Bound, error) {
 
 // Run launches the kernel. Another call finds memory and the caches as this one leaves them.
 func (b *Bound) Run(ctx context.Context) (*Result, error) {
+	if b.sequence != nil {
+		return b.runSequence(ctx)
+	}
 	p, err := b.Start()
 	if err != nil {
 		return nil, err
@@ -73,8 +82,11 @@ func (b *Bound) Run(ctx context.Context) (*Result, error) {
 
 // Start puts the launch in flight, as GPU.Start does.
 func (b *Bound) Start() (*Pending, error) {
+	if b.sequence != nil {
+		return nil, errSequenceInFlight
+	}
 	l := b.launch
-	p, err := b.module.gpu.Start(b.module, l.Kernel, Dispatch{Grid: l.Grid, Block: l.Block, LDS: l.LDS, Args: b.args})
+	p, err := b.module.gpu.start(b.module, l.Kernel, Dispatch{Grid: l.Grid, Block: l.Block, LDS: l.LDS, Args: b.args}, b.values)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (g *GPU) Dispatch(ctx context.Context, m *Module, k *hsaco.Kernel, d Dispat
 	return p.Wait(ctx)
 }
 
-func (g *GPU) compile(m *Module, k *hsaco.Kernel, prepared *abi.Dispatch) (*kernel.Kernel, error) {
+func (g *GPU) compile(m *Module, k *hsaco.Kernel, prepared *abi.Dispatch, values bool) (*kernel.Kernel, error) {
 	block := prepared.Config.Block
 	threads := block[0] * block[1] * block[2]
 	occupancy, err := g.device.Occupancy(device.ResourcesOf(k, threads, prepared.Config.LDS))
@@ -50,7 +50,7 @@ func (g *GPU) compile(m *Module, k *hsaco.Kernel, prepared *abi.Dispatch) (*kern
 		return nil, fmt.Errorf("kernel %s: %w", k.DisplayName(), err)
 	}
 	slice := code.Everything()
-	if !g.options.Values {
+	if !g.options.Values && !values {
 		slice = code.TimingSlice(threads%wave.Lanes == 0)
 	}
 	waves := min(prepared.Workgroups*int64(prepared.WavesPerGroup), int64(occupancy.SlotsPerSIMD*device.SIMDs*g.device.CUs()))

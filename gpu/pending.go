@@ -24,6 +24,7 @@ type Pending struct {
 	module *Module
 	kernel *hsaco.Kernel
 	config abi.Config
+	values bool
 	// description, if set, is the launch that was bound, and buffers holds the addresses of its arguments.
 	description *launch.Launch
 	buffers     []uint64
@@ -44,10 +45,15 @@ type attempt struct {
 // Simulated time passes only in Wait and RunUntil, so launches that are started with neither in between start together.
 // Up to MaxInFlight can be in flight. A launch is extrapolated only if it has the GPU to itself.
 func (g *GPU) Start(m *Module, k *hsaco.Kernel, d Dispatch) (*Pending, error) {
+	return g.start(m, k, d, false)
+}
+
+// start is Start for a launch that may have to compute all of its values.
+func (g *GPU) start(m *Module, k *hsaco.Kernel, d Dispatch, values bool) (*Pending, error) {
 	if m == nil || m.gpu != g || !slices.Contains(abi.ModuleOf(m).Object.Kernels, k) {
 		return nil, errors.New("the kernel is not from a module of this GPU: Load its code object first")
 	}
-	p := &Pending{module: m, kernel: k, config: abi.Config{Grid: d.Grid, Block: d.Block, LDS: d.LDS, Args: bytes.Clone(d.Args), Stack: d.Stack}}
+	p := &Pending{module: m, kernel: k, values: values, config: abi.Config{Grid: d.Grid, Block: d.Block, LDS: d.LDS, Args: bytes.Clone(d.Args), Stack: d.Stack}}
 	if err := g.do(p.start); err != nil {
 		return nil, err
 	}
@@ -61,7 +67,7 @@ func (p *Pending) start(machine *engine.Machine) error {
 	if err != nil {
 		return err
 	}
-	k, err := p.module.gpu.compile(p.module, p.kernel, dispatch)
+	k, err := p.module.gpu.compile(p.module, p.kernel, dispatch, p.values)
 	if err == nil {
 		p.launch, err = machine.Start(k, dispatch.Host)
 	}
@@ -145,7 +151,7 @@ func (p *Pending) finish(ctx context.Context) (*Result, error) {
 		estimate *sampling.Estimate
 		err      error
 	)
-	if alone := g.machine.InFlight() == 1 && g.machine.Now() == 0 && !p.launch.Done(); alone && !g.options.Exact && !g.options.Values {
+	if alone := g.machine.InFlight() == 1 && g.machine.Now() == 0 && !p.launch.Done(); alone && !g.options.Exact && !g.options.Values && !p.values {
 		outcome, estimate, err = sampling.Run(ctx, g.machine, p.launch, p.config.Args)
 	} else {
 		outcome, err = p.launch.Wait(ctx)

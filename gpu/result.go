@@ -54,6 +54,8 @@ type Result struct {
 
 	// Warnings name likely mistakes that did not stop the launch.
 	Warnings []string `json:"warnings,omitempty"`
+	// Sequence holds the result of each launch, if the kernel takes several. The other fields are then their totals.
+	Sequence []*Result `json:"-"`
 	// Output is what the kernel printed.
 	Output []Message `json:"-"`
 	// Profile lists the executed instructions in address order.

@@ -74,6 +74,9 @@ done:
 
 func libraryLaunch(t *testing.T, name string, options map[string]string) *launch.Launch {
 	t.Helper()
+	if name == "gemm" {
+		options["split-k"] = "1"
+	}
 	l, err := kernels.Build(name, miniature(t), options)
 	require.NoError(t, err)
 	return l

@@ -14,9 +14,9 @@ func init() {
 			{Name: "bytes", Usage: "size of the buffer", Default: "1MiB"},
 			{Name: "loads", Usage: "length of the chain; auto warms every cache that can hold the buffer", Default: "auto"},
 		},
-		build: func(dev *device.Device, v *values) (*launch.Launch, error) {
+		Build: func(dev *device.Device, v *Values) (*launch.Launch, error) {
 			return chase.New(dev, chase.Config{
-				Bytes: v.bytes("bytes"), Loads: v.number("loads"),
+				Bytes: v.Bytes("bytes"), Loads: v.Number("loads"),
 			})
 		},
 	})

@@ -41,6 +41,8 @@ func randomOptions(gpuName string, seed uint64) []string {
 	return append(lines,
 		fmt.Sprintf("gemm m=%d n=%d k=%d dtype=%s schedule=%s tile=%s stores=%s swizzle=%s order=%s", 1+r.IntN(600), 1+r.IntN(600), 1+r.IntN(1000),
 			pick(types), schedule, pick("auto 128x128"), pick("narrow wide"), pick("auto none"), pick("auto col window:3 hilbert")),
+		fmt.Sprintf("gemm m=%d n=%d k=%d dtype=%s schedule=%s split-k=%d reduce=%s epilogue=%s", 1+r.IntN(200), 2+2*r.IntN(200), 1+r.IntN(3000),
+			pick(types+" int8"), schedule, 2+r.IntN(5), pick("last-wave launch"), pick("none swiglu")),
 		fmt.Sprintf("layernorm batch=1 seq=%d hidden=%d access=strided", 1+r.IntN(8), 2048<<r.IntN(2)),
 		fmt.Sprintf("mfma dtype=%s ilp=%d mfmas=%d workgroups=1", pick(types+" int8 fp32 fp64"), 1+r.IntN(4), 8+r.IntN(300)),
 		fmt.Sprintf("chase bytes=%d loads=%d", 1+r.IntN(100_000), 1+r.IntN(200)))
@@ -62,7 +64,9 @@ func TestEveryKernelIsCleanUnderCheckWithXNACK(t *testing.T) {
 				t.Parallel()
 				dev, l, err := fromLine(t, gpuName, line)
 				require.NoError(t, err)
-				l.Code.XNACK = true
+				for _, step := range l.Steps() {
+					step.Code.XNACK = true
+				}
 				report, err := check.Run(t.Context(), dev, l, check.Options{Workgroups: 2})
 				require.NoError(t, err)
 				assert.Empty(t, report.Findings)

@@ -17,9 +17,9 @@ func init() {
 			{Name: "dropout", Usage: "probability of dropping a value", Default: "0.01"},
 			accessOption,
 		},
-		build: func(dev *device.Device, v *values) (*launch.Launch, error) {
+		Build: func(dev *device.Device, v *Values) (*launch.Launch, error) {
 			return layernorm.New(dev, layernorm.Config{
-				Batch: v.number("batch"), Seq: v.number("seq"), Hidden: v.number("hidden"), Dropout: v.fraction("dropout"), Strided: v.strided(),
+				Batch: v.Number("batch"), Seq: v.Number("seq"), Hidden: v.Number("hidden"), Dropout: v.Fraction("dropout"), Strided: v.strided(),
 			})
 		},
 	})

@@ -48,6 +48,15 @@ func variants(gpuName string) []string {
 		"layernorm batch=1 seq=5", "layernorm batch=2 seq=1 hidden=8 dropout=0", "layernorm batch=1 seq=3 hidden=5000 dropout=0.4",
 		"layernorm batch=1 seq=1 hidden=12288", "layernorm batch=1 seq=5 hidden=4096 dropout=0.3 access=strided", "rotary batch=1 heads=2 seq=45 access=strided",
 		"decode batch=2 heads=8 kv-heads=2 seq=700", "decode batch=1 heads=20 kv-heads=1 seq=1 head-dim=64", "decode batch=3 heads=2 seq=256 page=48",
+		"decode batch=1 heads=4 kv-heads=1 seq=3000 kv-dtype=fp8", "decode heads=3 head-dim=64 lengths=1/700/130 kv-dtype=fp8 split-kv=3",
+		"decode batch=3 heads=2 kv-heads=1 seq=600 min-seq=5 split-kv=1", "decode batch=1 heads=1 head-dim=64 seq=17000 split-kv=133",
+		"mla batch=1 heads=5 seq=300", "mla heads=20 lengths=3/200 page=32 split-kv=2", "mla batch=1 heads=70 seq=65 split-kv=1",
+		"rmsnorm batch=1 seq=3 hidden=8", "rmsnorm batch=2 seq=1 hidden=7176 quantize=fp8 residual=true", "rmsnorm batch=1 seq=1 hidden=32768",
+		"rmsnorm batch=1 seq=2 hidden=1000 quantize=fp8 waves=1",
+		"moe tokens=37 experts=5 top-k=3 hidden=200 intermediate=72", "moe tokens=1 experts=70 top-k=16 hidden=32 intermediate=16 dtype=fp8",
+		"moe tokens=600 experts=3 top-k=2 hidden=144 intermediate=48 dtype=fp8 imbalance=50", "moe tokens=130 experts=1 hidden=264 intermediate=8 tile=128x256",
+		"gemm m=7 n=200 k=4104 split-k=4", "gemm m=70 n=130 k=1100 split-k=3 reduce=launch epilogue=swiglu dtype=int8",
+		"attention batch=2 heads=1 seq=70 head-dim=64 backward=true only-main=true",
 		"attention batch=1 heads=2 kv-heads=1 seq=40 head-dim=64 order=hilbert swizzle=none",
 		"attention batch=1 heads=2 kv-heads=2 seq=40 head-dim=64 order=morton swizzle=none backward=true",
 	}
@@ -78,10 +87,17 @@ func randomVariants(seed uint64) []string {
 	attention := func(schedules ...string) string {
 		return fmt.Sprintf("attention %s seq=%d causal=%t schedule=%s", heads(3), upTo(upTo(700)), upTo(2) == 1, schedules[r.IntN(len(schedules))])
 	}
+	cached := func() string {
+		seq := upTo(900)
+		return fmt.Sprintf("seq=%d min-seq=%d page=%d split-kv=%d", seq, min(upTo(2*seq), seq), 16*upTo(5), upTo(6))
+	}
 	return []string{
 		attention("simple", "pingpong", "interleave", "specialized"),
 		attention("simple", "pingpong", "interleave") + " backward=true",
-		fmt.Sprintf("decode %s seq=%d page=%d", heads(20), upTo(900), 16*upTo(5)),
+		fmt.Sprintf("decode %s %s kv-dtype=%s", heads(20), cached(), []string{"bf16", "fp8"}[r.IntN(2)]),
+		fmt.Sprintf("mla batch=%d heads=%d %s", upTo(2), upTo(upTo(80)), cached()),
+		fmt.Sprintf("rmsnorm batch=%d seq=%d hidden=%d residual=%t quantize=%s", upTo(2), upTo(3), 8*upTo(upTo(4096)), upTo(2) == 1, []string{"none", "fp8"}[r.IntN(2)]),
+		fmt.Sprintf("moe tokens=%d experts=%d top-k=%d hidden=%d intermediate=%d dtype=%s", upTo(upTo(200)), 3+upTo(upTo(70)), upTo(4), 16*upTo(20), 16*upTo(9), []string{"bf16", "fp8"}[r.IntN(2)]),
 		fmt.Sprintf("layernorm batch=%d seq=%d hidden=%d dropout=%.2f", upTo(3), upTo(4), 8*upTo(upTo(1536)), r.Float64()*0.9),
 		fmt.Sprintf("rotary batch=%d heads=%d seq=%d head-dim=%d", upTo(2), upTo(3), upTo(100), 32*upTo(8)),
 		fmt.Sprintf("stream op=%s bytes=%d", []string{"read", "write", "copy", "triad"}[r.IntN(4)], 16*upTo(9000)),
@@ -115,11 +131,16 @@ func TestLibraryKernels(t *testing.T) {
 				require.NoError(t, err)
 				result, read := compute(t, dev, l)
 				assert.NoError(t, l.Verify(read))
+				if len(result.Sequence) > 0 {
+					result = result.Sequence[len(l.Before)]
+				}
 				assert.Equal(t, strings.Contains(line, "swizzle=none"), result.LDS.ConflictCycles > 0, "%d conflict cycles", result.LDS.ConflictCycles)
 				report, err := check.Run(t.Context(), dev, l, check.Options{})
 				require.NoError(t, err)
 				assert.Empty(t, report.Findings)
-				t.Run("llvm", func(t *testing.T) { sameThroughLLVM(t, l) })
+				for _, step := range l.Steps() {
+					t.Run("llvm", func(t *testing.T) { sameThroughLLVM(t, step) })
+				}
 			})
 		}
 	}
@@ -141,6 +162,10 @@ func TestReferencesAreTight(t *testing.T) {
 		"attention batch=1 heads=1 seq=1024 head-dim=64":              2,
 		"attention batch=1 heads=1 seq=512 head-dim=64 backward=true": 3,
 		"decode batch=1 heads=8 kv-heads=1 seq=2048":                  2,
+		"decode batch=1 heads=8 kv-heads=1 seq=2048 kv-dtype=fp8":     2,
+		"mla batch=1 heads=4 seq=256":                                 1,
+		"moe tokens=9 experts=2 hidden=256 intermediate=64":           1,
+		"rmsnorm batch=1 seq=1 quantize=fp8":                          0,
 		"layernorm batch=1 seq=1":                                     0,
 		"rotary batch=1 heads=1 seq=8":                                0,
 		"stream op=read bytes=64KiB":                                  0,
@@ -149,14 +174,14 @@ func TestReferencesAreTight(t *testing.T) {
 	} {
 		dev, l, err := fromLine(t, "mi355x", line)
 		require.NoError(t, err)
-		input := l.Args[arg].Buffer
+		input := l.AllArgs()[arg].Buffer
 		data := make([]byte, input.Bytes())
 		input.ReadAt(data, 0)
 		clear(data[len(data)/2:][:16])
-		damaged := *l
-		damaged.Args = slices.Clone(l.Args)
-		damaged.Args[arg].Buffer = launch.FromBytes(input.Type, data)
-		_, read := compute(t, dev, &damaged)
+		_, damaged, err := fromLine(t, "mi355x", line)
+		require.NoError(t, err)
+		*damaged.AllArgs()[arg].Buffer = *launch.FromBytes(input.Type, data)
+		_, read := compute(t, dev, damaged)
 		assert.ErrorContains(t, l.Verify(read), "the reference gives", line)
 	}
 }
@@ -205,6 +230,17 @@ func TestImpossibleOptionsNameTheNearest(t *testing.T) {
 		"attention batch=65536 seq=65536":                    "divide --batch",
 		"attention batch=60000 heads=1000 seq=1 head-dim=64": "works is --batch 4194",
 		"decode page=20":                                     "works is 16",
+		"decode lengths=5,6 batch=3":                         "leave out --batch",
+		"decode seq=10 min-seq=11":                           "works is 10",
+		"decode kv-dtype=int8":                               "bf16 or fp8",
+		"mla split-kv=999":                                   "works is 256",
+		"moe experts=4 top-k=5":                              "works is 4",
+		"moe hidden=1000 dtype=fp8":                          "works is 1008",
+		"rmsnorm hidden=32768 waves=1":                       "works is 6",
+		"attention only-main=true":                           "add --backward",
+		"gemm n=7 epilogue=swiglu":                           "works is --n 8",
+		"gemm dtype=int8 k=200000":                           "works is --k 131071",
+		"gemm split-k=2 stores=narrow":                       "--stores wide",
 		"layernorm hidden=2050":                              "works is 2048",
 		"layernorm hidden=99999":                             "works is 12288",
 		"layernorm dropout=1":                                "below 1",

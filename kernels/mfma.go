@@ -19,10 +19,10 @@ func init() {
 			{Name: "unroll", Usage: "instructions of each accumulator in a trip of the loop; auto is about 128 in all", Default: "auto"},
 			{Name: "workgroups", Usage: "workgroups of four waves; auto fills the GPU once", Default: "auto"},
 		},
-		build: func(dev *device.Device, v *values) (*launch.Launch, error) {
+		Build: func(dev *device.Device, v *Values) (*launch.Launch, error) {
 			return mfma.New(dev, mfma.Config{
-				Type: v.dtype(), Shape: v.choice("shape"), ILP: v.number("ilp"),
-				WavesPerSIMD: v.number("waves-per-simd"), MFMAs: v.number("mfmas"), Unroll: v.number("unroll"), Workgroups: v.number("workgroups"),
+				Type: v.dtype(), Shape: v.Choice("shape"), ILP: v.Number("ilp"),
+				WavesPerSIMD: v.Number("waves-per-simd"), MFMAs: v.Number("mfmas"), Unroll: v.Number("unroll"), Workgroups: v.Number("workgroups"),
 			})
 		},
 	})

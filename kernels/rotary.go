@@ -17,9 +17,9 @@ func init() {
 			{Name: "head-dim", Usage: "size of a head: a multiple of 32 up to 256", Default: "128"},
 			accessOption,
 		},
-		build: func(dev *device.Device, v *values) (*launch.Launch, error) {
+		Build: func(dev *device.Device, v *Values) (*launch.Launch, error) {
 			return rotary.New(dev, rotary.Config{
-				Batch: v.number("batch"), Heads: v.number("heads"), Seq: v.number("seq"), HeadDim: v.number("head-dim"), Strided: v.strided(),
+				Batch: v.Number("batch"), Heads: v.Number("heads"), Seq: v.Number("seq"), HeadDim: v.Number("head-dim"), Strided: v.strided(),
 			})
 		},
 	})

@@ -15,9 +15,9 @@ func init() {
 			{Name: "bytes", Usage: "size of each array", Default: "1GiB"},
 			{Name: "passes", Usage: "sweeps over the arrays in one launch", Default: "1"},
 		},
-		build: func(dev *device.Device, v *values) (*launch.Launch, error) {
+		Build: func(dev *device.Device, v *Values) (*launch.Launch, error) {
 			return stream.New(dev, stream.Config{
-				Op: stream.Op(v.text("op")), Bytes: v.bytes("bytes"), Passes: v.number("passes"),
+				Op: stream.Op(v.text("op")), Bytes: v.Bytes("bytes"), Passes: v.Number("passes"),
 			})
 		},
 	})

@@ -125,12 +125,14 @@ func (b *Buffer) parseFill(text string, seed uint64) (err error) {
 		if seeded {
 			b.Seed, err = U64.parse(given)
 		}
+	case name == "list":
+		return b.parseList(given)
 	case name == "below":
 		return b.parseBelow(given, seed)
 	default:
 		bits, err := b.Type.parse(text)
 		if err != nil {
-			return fmt.Errorf("%w: the fill is random, iota, below:M, undefined or one value", err)
+			return fmt.Errorf("%w: the fill is random, iota, below:M, list:A,B,..., undefined or one value", err)
 		}
 		b.Fill = Constant
 		b.Constant, _ = strconv.ParseFloat(b.Type.format(bits), 64)

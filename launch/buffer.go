@@ -23,6 +23,26 @@ func FromBytes(t Type, data []byte) *Buffer {
 	}
 }
 
+// FromFunc returns a buffer of count elements, which are rounded as Scalar rounds. element must be pure.
+func FromFunc(t Type, count int64, element func(i int64) float64) *Buffer {
+	size := int64(t.Size())
+	return &Buffer{Type: t, Count: count, Fill: Generated, Generate: func(dst []byte, offset int64) {
+		var word [8]byte
+		for len(dst) > 0 {
+			binary.LittleEndian.PutUint64(word[:], t.bits(element(offset/size)))
+			n := copy(dst, word[offset%size:size])
+			dst, offset = dst[n:], offset+int64(n)
+		}
+	}}
+}
+
+// Values returns count elements of the buffer's first contents, from element first on.
+func (b *Buffer) Values(first int64, count int) []float64 {
+	data := make([]byte, count*b.Type.Size())
+	b.ReadAt(data, first*int64(b.Type.Size()))
+	return b.Type.Values(data)
+}
+
 // Bytes returns the buffer's size.
 func (b *Buffer) Bytes() int64 { return b.Count * int64(b.Type.Size()) }
 

@@ -14,6 +14,8 @@ func assign(field, value any) (err error) {
 	switch field := field.(type) {
 	case *[]string:
 		*field, err = textList(value)
+	case *[]Entry:
+		*field, err = entryList(value)
 	case *map[string]string:
 		*field, err = textMap(value)
 	case *[3]int:
@@ -69,6 +71,25 @@ func textList(value any) ([]string, error) {
 		}
 	}
 	return texts, nil
+}
+
+func entryList(value any) ([]Entry, error) {
+	malformed := errors.New(`expected a list of single launches, such as [{"target": "sum.hsaco", "grid": 4}]`)
+	items, ok := value.([]any)
+	if !ok || len(items) >= maxSteps {
+		return nil, malformed
+	}
+	entries := make([]Entry, len(items))
+	for i, item := range items {
+		object, _ := item.(map[string]any)
+		if err := entries[i].setAll(object); err != nil {
+			return nil, err
+		}
+		if e := entries[i]; e.Target == "" || len(e.Setup)+len(e.Before)+len(e.After) > 0 {
+			return nil, malformed
+		}
+	}
+	return entries, nil
 }
 
 func textMap(value any) (map[string]string, error) {

@@ -40,6 +40,11 @@ type Entry struct {
 	FLOPs          float64 `json:"flops,omitempty"`
 	Bytes          float64 `json:"bytes,omitempty"`
 	DependentLoads int     `json:"dependent_loads,omitempty"`
+	// Names names the arguments, in order. Setup, Before and After are those of Launch, whose buffers are shared by name.
+	Names  []string `json:"names,omitempty"`
+	Setup  []Entry  `json:"setup,omitempty"`
+	Before []Entry  `json:"before,omitempty"`
+	After  []Entry  `json:"after,omitempty"`
 	// Line is where the entry starts in its file, from 1.
 	Line int `json:"-"`
 }
@@ -105,30 +110,34 @@ func (e *Entry) decode(text []byte) (int, error) {
 		err = textfile.ExplainJSON(placed, json.NewDecoder(bytes.NewReader(placed)).Decode(&object))
 		return 0, fmt.Errorf(`each line must be a JSON object such as {"target": "gemm"}: %w`, err)
 	}
+	return int(decoder.InputOffset()), e.setAll(object)
+}
+
+func (e *Entry) setAll(object map[string]any) error {
 	fields := map[string]any{}
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		name := strings.ToLower(strings.TrimSpace(key))
 		if _, repeated := fields[name]; repeated {
-			return 0, fmt.Errorf("the key %q is given twice", name)
+			return fmt.Errorf("the key %q is given twice", name)
 		}
 		fields[name] = object[key]
 	}
 	// A later version may have keys that this one does not know, so the version is judged first.
 	for _, key := range []string{"schema", "version"} {
 		if version, err := U32.parse(fmt.Sprint(fields[key])); fields[key] != nil && (err != nil || version != fileSchema) {
-			return 0, fmt.Errorf("the launch has %s %.20v, but this release of cdnasim reads only %d", key, fields[key], fileSchema)
+			return fmt.Errorf("the launch has %s %.20v, but this release of cdnasim reads only %d", key, fields[key], fileSchema)
 		}
 		delete(fields, key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		if err := e.set(key, fields[key]); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	if e.Target == "" && len(fields) > 0 {
-		return 0, errors.New(`the launch has no "target": name a library kernel or a file`)
+		return errors.New(`the launch has no "target": name a library kernel or a file`)
 	}
-	return int(decoder.InputOffset()), nil
+	return nil
 }
 
 func (e *Entry) set(key string, value any) error {
@@ -136,6 +145,7 @@ func (e *Entry) set(key string, value any) error {
 		"name": &e.Name, "target": &e.Target, "gpu": &e.GPU, "options": &e.Options, "kernel": &e.Kernel,
 		"grid": &e.Grid, "block": &e.Block, "lds": &e.LDS, "args": &e.Args, "memory": &e.Memory,
 		"flops": &e.FLOPs, "bytes": &e.Bytes, "dependent_loads": &e.DependentLoads,
+		"names": &e.Names, "setup": &e.Setup, "before": &e.Before, "after": &e.After,
 	}
 	field, known := fields[key]
 	if !known {

@@ -33,8 +33,10 @@ func (l *Launch) Validate() error {
 			return fmt.Errorf("argument %d: %w", i, err)
 		}
 	}
-	_, err := l.offsets()
-	return err
+	if _, err := l.offsets(); err != nil || !l.IsSequence() {
+		return err
+	}
+	return l.validateSequence()
 }
 
 func (l *Launch) validateShape() error {

@@ -27,12 +27,23 @@ type Launch struct {
 	// When it is nil, positions come from the object's DWARF.
 	Sources map[uint64]hsaco.Position
 	// Verify compares the buffers after one launch with a reference. It may be nil.
-	// read returns the contents of the buffer of Args[arg].
+	// read returns the contents of the buffer of AllArgs()[arg].
 	Verify func(read func(arg int) ([]byte, error)) error
 	// Footprint describes the memory accesses of a tiled library kernel. It may be nil.
 	Footprint *Footprint
+	// Tiles is the rows and columns of tiles that the workgroups walk in some order, or zero if that is not known.
+	Tiles [2]int
 	// Warnings name likely mistakes that do not stop the launch.
 	Warnings []string
+	// Choices gives, by name, the values that a kernel settled on for the options that can be tuned.
+	Choices map[string]string
+
+	// Before and After make this the main launch of a sequence. They run in order around it, each on the caches that the
+	// last one left. Buffer arguments of one name are the same memory, with the contents that the first launch gives it.
+	// Name, FLOPs, Bytes and Verify then stand for the whole sequence.
+	Before, After []*Launch
+	// Setup launches make inputs for the sequence. They are not timed, and leave the caches cold.
+	Setup []*Launch
 }
 
 // Threads returns the size of a workgroup.
@@ -77,6 +88,9 @@ type Buffer struct {
 	// Generate produces the bytes of a Generated fill that start at a byte offset.
 	// It must be a pure function that is safe for concurrent use.
 	Generate func(dst []byte, offset int64)
+	// Table marks Generated contents on which timing may depend, so they are kept when the launch is written out.
+	// Those of 32-bit and 64-bit integers always are.
+	Table bool
 	// Path is the file that the contents came from, and Shape its NumPy dimensions. Both may be empty.
 	Path  string
 	Shape []int64

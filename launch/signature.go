@@ -112,6 +112,8 @@ func exampleArg(slot hsaco.Arg, elements int64) Arg {
 }
 
 // Command returns the shell command that runs the launch, given the file that holds its code and any further flags.
+// It spells out tables of up to 2,048 indices, and names longer ones by the files that SaveTables writes.
+// A command runs one launch, so for a sequence it is that of the main one.
 func (l *Launch) Command(target string, flags ...string) string {
 	words := append([]string{"cdnasim", "run", target}, flags...)
 	if len(l.Code.Kernels) > 1 {
@@ -121,8 +123,8 @@ func (l *Launch) Command(target string, flags ...string) string {
 	if l.LDS > 0 {
 		words = append(words, "--lds", fmt.Sprint(l.LDS))
 	}
-	for _, arg := range l.Args {
-		words = append(words, "--arg", arg.String())
+	for i := range l.Args {
+		words = append(words, "--arg", l.commandArg(i, target))
 	}
 	return plain.Shell(words...)
 }

@@ -171,6 +171,38 @@ func (t Type) format(bits uint64) string {
 	return fmt.Sprint(bits << unused >> unused)
 }
 
+// Values decodes elements of the type, such as those that a launch's Verify reads.
+func (t Type) Values(data []byte) []float64 {
+	size := max(t.Size(), 1)
+	values := make([]float64, len(data)/size)
+	for i := range values {
+		var word [8]byte
+		copy(word[:], data[i*size:][:size])
+		values[i] = t.value(binary.LittleEndian.Uint64(word[:]))
+	}
+	return values
+}
+
+func (t Type) value(bits uint64) float64 {
+	switch t {
+	case BF16:
+		return float64(minifloat.FromBF16(uint16(bits)))
+	case F16:
+		return float64(minifloat.FromF16(uint16(bits)))
+	case F32:
+		return float64(math.Float32frombits(uint32(bits)))
+	case F64:
+		return math.Float64frombits(bits)
+	case FP8, BF8, FP8FNUZ, BF8FNUZ:
+		return float64(byteFloats[t].Decode(uint32(bits)))
+	case I8, I16, I32, I64:
+		unused := 64 - 8*t.Size()
+		return float64(int64(bits<<unused) >> unused)
+	default:
+		return float64(bits)
+	}
+}
+
 func (t Type) bytes(bits uint64) []byte {
 	return binary.LittleEndian.AppendUint64(nil, bits)[:t.Size()]
 }

@@ -75,6 +75,7 @@ func agreeWithin(t *testing.T, points float64, words, names string) {
 func TestQuickModelAgreesWithTheSimulator(t *testing.T) {
 	agree(t, "mi355x gemm m=1000 n=1500 k=512 tile=128x128", "row contiguous:4")
 	agree(t, "mi300x gemm size=1024 dtype=fp8 tile=128x128 stores=wide", "col")
+	agree(t, "mi355x gemm m=256 n=512 k=4096 tile=128x128 split-k=4 reduce=launch", "row")
 	agree(t, "mi355x gemm size=1024 dtype=mxfp4 tile=128x128", "hilbert")
 	agree(t, "mi300x attention batch=2 heads=8 kv-heads=4 seq=500 causal=true", "row head-first")
 	agree(t, "mi355x attention batch=1 heads=8 kv-heads=4 seq=512 head-dim=64 backward=true causal=true", "row")

@@ -125,7 +125,12 @@ func (s *Study) simulate(ctx context.Context, r *Result, threads int) (err error
 	if err != nil {
 		return err
 	}
-	run, err := report.Simulate(ctx, s.dev, l, settings)
+	// An order is for one launch, so of a sequence only the main one is run.
+	steps, err := gpu.Separate(ctx, s.dev, l)
+	if err != nil {
+		return err
+	}
+	run, err := report.Simulate(ctx, s.dev, steps[len(l.Before)], settings)
 	if err != nil {
 		return fmt.Errorf("order %s: %w", r.Order, err)
 	}

@@ -50,7 +50,9 @@ type Run struct {
 	Advice  []Advice `json:"advice,omitempty"`
 	Listing *Listing `json:"profile,omitempty"`
 	WhatIf  []WhatIf `json:"what_if,omitempty"`
-	Host    Host     `json:"host"`
+	// Steps holds the run of each launch, if the kernel takes several.
+	Steps []*Run `json:"sequence,omitempty"`
+	Host  Host   `json:"host"`
 
 	dev      *device.Device
 	launch   *launch.Launch
@@ -112,7 +114,15 @@ func newRun(dev *device.Device, l *launch.Launch, settings Settings) *Run {
 func (r *Run) simulate(ctx context.Context) error {
 	s, finished := r.settings, 0
 	if progress := s.Options.Progress; progress != nil {
-		s.Options.Progress = func(done float64) { progress((float64(finished) + done) / float64(s.Launches)) }
+		steps, step, last := len(r.launch.Before)+1+len(r.launch.After), 0, 0.0
+		s.Options.Progress = func(done float64) {
+			// Each launch of a sequence counts from 0 again.
+			if done < last {
+				step = (step + 1) % steps
+			}
+			last = done
+			progress((float64(finished) + (float64(step)+done)/float64(steps)) / float64(s.Launches))
+		}
 	}
 	g, err := gpu.New(r.dev, s.Options)
 	if err != nil {
@@ -163,6 +173,10 @@ func (r *Run) explain() {
 	r.Warnings = slices.Concat(l.Warnings, r.Warnings)
 	r.LatencyCycles = ratio(r.Cycles, int64(l.DependentLoads))
 	r.BandwidthGBps = ratio(l.Bytes, r.TimeUS) / 1e3
+	if len(r.Sequence) > 0 {
+		r.explainSequence()
+		return
+	}
 	r.Bottleneck, r.Verdict = r.diagnose()
 	if options.Profile {
 		r.Listing = r.list()

@@ -37,7 +37,7 @@ func (r *Run) facts() []fact {
 		facts = append(facts, r.latencyFact())
 	}
 	facts = append(facts, fact{"occupancy", plain.Plural(r.Occupancy.WavesPerSIMD, "wave") + "/SIMD", r.occupancyReason()})
-	if resident := r.residentWaves(); resident < r.Occupancy.WavesPerSIMD {
+	if resident := r.Main().residentWaves(); resident < r.Occupancy.WavesPerSIMD {
 		facts = append(facts, fact{"resident", plain.Plural(resident, "wave") + "/SIMD", "the grid is too small to reach the occupancy"})
 	}
 	if r.LDS.ActiveCycles > 0 {
@@ -123,6 +123,9 @@ func (r *Run) levels() []level {
 func (r *Run) shape() string {
 	text := fmt.Sprintf("%s of %s, %s", plain.Plural(r.Workgroups, "workgroup"),
 		plain.Plural(r.Waves/max(r.Workgroups, 1), "wave"), plain.Plural(r.Instructions.Total, "wave instruction"))
+	if len(r.Steps) > 1 {
+		text = fmt.Sprintf("%d launches in sequence, %s", len(r.Steps), plain.Plural(r.Instructions.Total, "wave instruction"))
+	}
 	if r.Setup.Launches > 1 {
 		text += fmt.Sprintf(", last of %d launches", r.Setup.Launches)
 	}
@@ -136,6 +139,7 @@ func (r *Run) WriteText(w io.Writer) error {
 	for _, f := range r.facts() {
 		writeLine(&out, "  %-10s %-15s %s", f.Label, f.Value, f.Detail)
 	}
+	r.writeSteps(&out)
 	r.writeBars(&out)
 	const row = "  %-15s %9s %10s %10s %12s"
 	writeLine(&out, "\n"+row, "Memory", "hit rate", "read", "written", "bandwidth")

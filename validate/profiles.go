@@ -75,7 +75,10 @@ func resolveFor(system *rocprof.System, options Options) (set *target.Set, sourc
 	} else {
 		set, err = target.ResolveOn(model, spec)
 	}
-	return set, source, err
+	if err != nil {
+		return nil, "", err
+	}
+	return set, source, set.Separate(context.Background())
 }
 
 func dispatchesOf(profile *rocprof.Profile, l *launch.Launch, profiledAs string) ([]*rocprof.Dispatch, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/cdnasim/cdnasim/check"
 	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
 	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/launch"
 )
 
 func init() { addCommand(newCheckCommand) }
@@ -113,7 +114,15 @@ func (f *checkFlags) run(cmd *cobra.Command, name string) error {
 	}
 	result := checkResult{Schema: jsonSchema, GPU: set.Device.Name, Findings: []check.Finding{}}
 	var present []check.Finding
+	var launches []*launch.Launch
 	for _, l := range set.Launches {
+		steps, err := check.Launches(cmd.Context(), set.Device, l)
+		if err != nil {
+			return err
+		}
+		launches = append(launches, steps...)
+	}
+	for _, l := range launches {
 		bar := newProgressBar(cmd, l.Name)
 		options.Progress = bar.update
 		report, err := check.Run(cmd.Context(), set.Device, l, options)

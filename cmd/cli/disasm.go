@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,7 +69,13 @@ func (f *disasmFlags) run(cmd *cobra.Command, name string) error {
 		return err
 	}
 	if f.source && len(listings) > 1 {
-		return fmt.Errorf("%s holds %d code objects, and an assembly file holds one: choose with --kernel or --gpu", name, len(listings))
+		var names []string
+		for _, l := range listings {
+			if l.kernel != nil {
+				names = append(names, "\n  "+l.kernel.Name)
+			}
+		}
+		return fmt.Errorf("%s holds %d code objects, and an assembly file holds one: choose with --kernel or --gpu%s", name, len(listings), strings.Join(names, ""))
 	}
 	write := func(w io.Writer) error { return f.print(w, listings) }
 	if f.output != "" {
@@ -97,8 +104,10 @@ func (f *disasmFlags) find(cmd *cobra.Command, name string) ([]listing, error) {
 	}
 	var listings []listing
 	for _, l := range set.Launches {
-		if !slices.ContainsFunc(listings, func(earlier listing) bool { return earlier.kernel == l.Kernel }) {
-			listings = append(listings, listing{l.Code, l.Kernel, l.Position})
+		for _, l := range l.Steps() {
+			if !slices.ContainsFunc(listings, func(earlier listing) bool { return earlier.kernel == l.Kernel }) {
+				listings = append(listings, listing{l.Code, l.Kernel, l.Position})
+			}
 		}
 	}
 	return listings, nil

@@ -82,3 +82,9 @@ func addKernelHelp(root *cobra.Command) {
 		}
 	})
 }
+
+// takesOrder reports whether a target is a library kernel with an --order.
+func takesOrder(name string) bool {
+	kernel, _ := kernels.Find(name)
+	return slices.ContainsFunc(kernel.Options, func(o kernels.Option) bool { return o.Name == "order" })
+}

@@ -129,12 +129,23 @@ func (f *localityFlags) newStudy(cmd *cobra.Command, name string, orders []grid.
 		return nil, err
 	}
 	printWarnings(cmd, l.Warnings)
+	// A kernel that walks its tiles in the order of an option is generated again for each order.
+	ordered := l.Footprint != nil || l.Tiles != [2]int{} && spec.Kernel == "" && takesOrder(name)
+	if l.Footprint == nil && rows == 0 && cols == 0 {
+		rows, cols = l.Tiles[0], l.Tiles[1]
+	}
+	if l.IsSequence() && !ordered {
+		return nil, fmt.Errorf("%s takes several launches, and an order is for one: pick it with --kernel, as in --kernel %s", name, l.Kernel.Name)
+	}
+	if len(l.Steps()) > 1 {
+		notef(cmd, "note: %s takes %d launches, and the figures are those of %s", name, len(l.Steps()), l.Kernel.Name)
+	}
 	study, err := locality.New(set.Device, l, rows, cols)
 	if err != nil {
 		return nil, err
 	}
 	study.Settings = report.Settings{Options: options, Launches: f.sim.launches}
-	if !study.Quick() {
+	if !ordered {
 		notef(cmd, "note: workgroup ids are reordered before the kernel sees them, so a remap inside the kernel still applies")
 	} else if spec, err = target.LibrarySpec(spec); err != nil {
 		return nil, err

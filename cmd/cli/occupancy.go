@@ -83,6 +83,9 @@ func (f *occupancyFlags) resources(cmd *cobra.Command, name string) (*device.Dev
 	if err != nil {
 		return nil, "", r, err
 	}
+	if steps := l.Steps(); len(steps) > 1 {
+		notef(cmd, "note: %s takes %d launches, and this is %s; --kernel NAME picks another", name, len(steps), l.Kernel.DisplayName())
+	}
 	threads := threadsOf(l.Block)
 	if threads == 0 {
 		threads = min(cmp.Or(l.Kernel.MaxThreads, defaultOccupancyThreads), defaultOccupancyThreads)

@@ -121,6 +121,9 @@ func (f *runFlags) print(cmd *cobra.Command, runs []*report.Run, launchFile bool
 	if !f.profile {
 		for _, run := range runs {
 			run.Listing = nil
+			for _, step := range run.Steps {
+				step.Listing = nil
+			}
 		}
 	}
 	batch := report.NewBatch(runs)
@@ -133,7 +136,7 @@ func (f *runFlags) print(cmd *cobra.Command, runs []*report.Run, launchFile bool
 	if err := batch.WriteText(cmd.OutOrStdout()); err != nil || !f.profile {
 		return err
 	}
-	return runs[0].WriteProfile(cmd.OutOrStdout())
+	return runs[0].WriteProfiles(cmd.OutOrStdout())
 }
 
 func verifyFailures(name string, runs []*report.Run) error {

@@ -72,11 +72,12 @@ func indexBelow(text string, limit int) (int, bool) {
 
 // bufferSaver checks each --save, and returns the function that carries them out.
 func bufferSaver(l *launch.Launch, saves []string) (func(read func(int) ([]byte, error)) error, error) {
+	all := l.AllArgs()
 	args, paths := make([]int, len(saves)), make([]string, len(saves))
 	for i, save := range saves {
 		index, path, _ := strings.Cut(save, "=")
-		arg, ok := indexBelow(index, len(l.Args))
-		if !ok || path == "" || l.Args[arg].Buffer == nil {
+		arg, ok := indexBelow(index, len(all))
+		if !ok || path == "" || all[arg].Buffer == nil {
 			return nil, fmt.Errorf("--save %s: write N=FILE, where N counts the arguments from 0 and names a buffer (%s)", save, listBuffers(l))
 		}
 		if err := launch.CheckSaveName(path); err != nil {
@@ -88,7 +89,7 @@ func bufferSaver(l *launch.Launch, saves []string) (func(read func(int) ([]byte,
 		for i, arg := range args {
 			data, err := read(arg)
 			if err == nil {
-				err = l.Args[arg].Buffer.Save(paths[i], data)
+				err = all[arg].Buffer.Save(paths[i], data)
 			}
 			if err != nil {
 				return err
@@ -100,7 +101,7 @@ func bufferSaver(l *launch.Launch, saves []string) (func(read func(int) ([]byte,
 
 func listBuffers(l *launch.Launch) string {
 	var buffers []string
-	for i, arg := range l.Args {
+	for i, arg := range l.AllArgs() {
 		if arg.Buffer != nil {
 			buffers = append(buffers, strings.TrimSpace(fmt.Sprint(i, " ", arg.Name)))
 		}
@@ -112,6 +113,15 @@ func listBuffers(l *launch.Launch) string {
 }
 
 func (o *runOutputs) write(cmd *cobra.Command, run *report.Run) error {
+	if len(run.Steps) > 1 && (o.html != "" || o.trace != "") {
+		notef(cmd, "note: a page or a trace shows one launch, here %s; --kernel NAME picks another", run.Main().Name)
+	}
+	if len(run.Steps) > 0 {
+		// What was learned of the whole kernel goes on the main launch's page.
+		main := *run.Main()
+		main.Verified, main.VerifyError = run.Verified, run.VerifyError
+		run = &main
+	}
 	for _, file := range []struct {
 		path, viewer string
 		write        func(io.Writer) error

@@ -46,7 +46,7 @@ func (b *byteCount) Set(text string) error {
 // register adds the flags. Call it last: a flag that the command already has stays the command's own.
 func (f *targetFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.kernel, "kernel", "", "the `NAME` of a kernel in a file, or of a launch in a launch file")
+	flags.StringVar(&f.kernel, "kernel", "", "the `NAME` of a kernel in a file, or of a launch in a launch file or a library kernel")
 	flags.StringVar(&f.grid, "grid", "", "a file's grid in workgroups: `X[,Y,Z]`")
 	flags.StringVar(&f.block, "block", "", "a file's workgroup in threads: `X[,Y,Z]`")
 	flags.Var(&f.lds, "lds", "`BYTES` of dynamic LDS, such as 4096 or 32K")

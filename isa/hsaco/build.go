@@ -29,6 +29,8 @@ type Unit struct {
 	// Kernels give Entry as an offset into Text, a multiple of 256. Only the length of their Code
 	// is read, and it may be 0. Link appends their descriptors to ROData.
 	Kernels []*Kernel
+	// Lines gives source positions by offset into Text. Each holds until the next, and they are written as DWARF.
+	Lines map[uint64]Position
 }
 
 // Relocation asks for a place to be patched with the address of Symbol plus Addend,
@@ -45,7 +47,12 @@ type Relocation struct {
 // their Entry and DescriptorAddress. Descriptor counts, KernargBytes and MaxThreads that are zero
 // are derived from the other fields.
 func Build(arch isa.Arch, kernels ...*Kernel) (*Object, error) {
-	unit := &Unit{Arch: arch}
+	return BuildWithLines(arch, nil, kernels...)
+}
+
+// BuildWithLines is Build with source positions, by offset from the start of the first kernel.
+func BuildWithLines(arch isa.Arch, lines map[uint64]Position, kernels ...*Kernel) (*Object, error) {
+	unit := &Unit{Arch: arch, Lines: lines}
 	for _, k := range kernels {
 		if len(k.Code) == 0 || len(k.Code)%4 != 0 {
 			return nil, fmt.Errorf("kernel %q has %d bytes of code, which is no sequence of instructions", k.Name, len(k.Code))

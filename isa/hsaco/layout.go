@@ -74,7 +74,7 @@ func (l *linker) listSections(note []byte) {
 	if l.hasVariables() {
 		l.sections = append(l.sections, l.placed[Data], l.placed[BSS])
 	}
-	l.sections = append(l.sections,
+	l.sections = append(append(l.sections, l.debugSections()...),
 		&outputSection{name: ".symtab", link: ".strtab", kind: elf.SHT_SYMTAB, align: 8, entrySize: symbolBytes, info: uint32(len(l.locals) + 1), encode: func() []byte { return l.symbolTable(all) }},
 		&outputSection{name: ".shstrtab", kind: elf.SHT_STRTAB, align: 1, encode: func() []byte { table, _ := l.sectionNames(); return table }},
 		&outputSection{name: ".strtab", kind: elf.SHT_STRTAB, align: 1, encode: fixed(strtab)})

@@ -4,6 +4,7 @@ package attention
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 
@@ -34,10 +35,10 @@ type Config struct {
 	// The defaults are batch 4, 16 heads, as many KV heads, 2048 tokens and heads of 128. HeadDim is 64 or 128.
 	Batch, Heads, KVHeads, Seq, HeadDim int
 	Causal                              bool
-	// Backward generates the main kernel of the backward pass. It takes each row's log-sum-exp and its sum of
-	// dO times O as inputs, and adds dQ atomically to a zeroed buffer, in the order of the MFMA's results.
-	// On gfx942, a NaN in those two inputs must have no payload in its low 16 bits: see tile.Spec.
-	Backward bool
+	// Backward generates the backward pass, which reads the O and the log-sum-exp of an untimed forward pass.
+	// Its main kernel adds to dQ atomically, in the order of the MFMA's results. One launch before it sums dO times O
+	// over each row, and one after it puts dQ in order. OnlyMain times the main kernel alone, and leaves dQ as it is.
+	Backward, OnlyMain bool
 	// Schedule defaults to PingPong forward and Interleave backward.
 	Schedule Schedule
 	// Order walks a grid whose rows are the query heads of every batch, and whose columns are blocks of queries;
@@ -63,12 +64,15 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 func (c Config) resolve(dev *device.Device) (Config, error) {
 	c.Batch, c.Heads, c.Seq, c.HeadDim = cmp.Or(c.Batch, 4), cmp.Or(c.Heads, 16), cmp.Or(c.Seq, 2048), cmp.Or(c.HeadDim, 128)
 	c.KVHeads = cmp.Or(c.KVHeads, c.Heads)
-	// Forward there are Q and O, and K and V. Backward there are also dQ, dK and dV.
+	// Forward there are Q and O, and K and V. Backward there are also dO, dQ and its sums, dK and dV.
 	tensors := 2*c.Heads + 2*c.KVHeads
 	if c.Backward {
-		c.Schedule, tensors = cmp.Or(c.Schedule, Interleave), 3*c.Heads+4*c.KVHeads
+		c.Schedule, tensors = cmp.Or(c.Schedule, Interleave), 5*c.Heads+4*c.KVHeads
 	}
 	c.Schedule = cmp.Or(c.Schedule, PingPong)
+	if c.OnlyMain && !c.Backward {
+		return c, errors.New("--only-main is for the backward pass: add --backward")
+	}
 	if c.Backward && c.Schedule == Specialized {
 		return c, fmt.Errorf("the backward pass has no %s schedule, because its waves need more than half of the registers: "+
 			"the nearest that works is --schedule %s", Specialized, Interleave)
@@ -98,6 +102,10 @@ func (c Config) tiles(dev *device.Device) (rows, cols, tokens int) {
 		heads, tokens = c.KVHeads, backwardShape(dev.Arch, c).keys()
 	}
 	return c.Batch * heads, option.CeilDiv(c.Seq, tokens), tokens
+}
+
+func (c Config) choices() map[string]string {
+	return map[string]string{"schedule": string(c.Schedule), "order": c.Order.String()}
 }
 
 func (c Config) title(pass string) string {

@@ -54,11 +54,14 @@ func buildBackward(dev *device.Device, c Config) (*launch.Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := newProblem(c, l)
-	l.Args[4].Buffer, l.Args[5].Buffer = p.statistics(s)
-	l.FLOPs, l.Bytes = 2.5*c.forwardFLOPs(), float64(6*c.elements(c.Heads)+8*c.elements(c.KVHeads))
-	l.Name, l.Footprint = c.title("backward"), c.footprint(dev)
-	l.Verify = func(read reference.Reader) error { return p.verifyBackward(l, read, s) }
+	if err := joinBackward(dev, c, s, l); err != nil {
+		return nil, err
+	}
+	l.FLOPs, l.Bytes = 2.5*c.forwardFLOPs(), float64(8*c.elements(c.Heads)+8*c.elements(c.KVHeads))
+	if l.Name, l.Footprint, l.Choices = c.title("backward"), c.footprint(dev), c.choices(); c.OnlyMain {
+		l.Name, l.Bytes = l.Name+", main kernel", l.Bytes-float64(2*c.elements(c.Heads))
+	}
+	l.Verify = func(read reference.Reader) error { return newProblem(c, l).verifyBackward(l, read, s) }
 	return l, nil
 }
 
@@ -85,8 +88,8 @@ func newBackward(k *tile.Kernel, c Config, s shape, rows, cols int) *backward {
 	keys, values := c.tensor(k.Input, "k", c.KVHeads), c.tensor(k.Input, "v", c.KVHeads)
 	b.gradients = c.tensor(k.Input, "do", c.Heads)
 	allSlices := c.Batch * c.Heads * s.slices
-	b.logSums, b.deltas = k.Input("lse", tile.F32, allSlices, s.slice), k.Input("delta", tile.F32, allSlices, s.slice)
-	b.dQs = k.Output("dq", tile.BF16, allSlices, s.slice*c.HeadDim)
+	b.logSums, b.deltas = k.Input("padded_lse", tile.F32, allSlices, s.slice), k.Input("delta", tile.F32, allSlices, s.slice)
+	b.dQs = k.Output("dq_sums", tile.BF16, allSlices, s.slice*c.HeadDim)
 	dK, dV := c.tensor(k.Output, "dk", c.KVHeads), c.tensor(k.Output, "dv", c.KVHeads)
 
 	row, block := k.Place(*c.Order, rows, cols)

@@ -3,7 +3,6 @@ package attention
 import (
 	"cmp"
 	"math"
-	"sync"
 
 	"github.com/cdnasim/cdnasim/kernels/internal/option"
 	"github.com/cdnasim/cdnasim/kernels/internal/reference"
@@ -14,61 +13,33 @@ import (
 type gradient struct {
 	// weights is a row of P, and scores the same row of dS, scaled for dQ and dK.
 	weights, scores []float64
-	logSum, delta   float64
 }
 
-func (p *problem) gradient(h head, token int, dO []float64) gradient {
+// gradient takes the sum of dO times O that the kernels found, and checks it. It is off by the rounding of O to BF16,
+// which would otherwise have to be allowed for in every result.
+func (p *problem) gradient(h head, token int, dO []float64, deltas reference.Output, at int64) (gradient, error) {
 	var g gradient
-	g.weights, g.logSum = reference.Softmax(h.q[token], h.k[:p.visible(token)])
+	g.weights, _ = reference.Softmax(h.q[token], h.k[:p.visible(token)])
+	o, variance := reference.Mix(g.weights, h.v), 0.0
+	for i, x := range dO {
+		variance += math.Pow(x*o.Tolerance(i), 2)
+	}
 	g.scores = make([]float64, len(g.weights))
 	for j, weight := range g.weights {
-		g.scores[j] = reference.Dot(dO, h.v[j])
-		g.delta += float64(weight * g.scores[j])
+		g.scores[j] = weight * (reference.Dot(dO, h.v[j]) - deltas.At(at)) * p.scale()
 	}
-	for j, weight := range g.weights {
-		g.scores[j] = weight * (g.scores[j] - g.delta) * p.scale()
-	}
-	return g
-}
-
-// statistics returns the two inputs that earlier kernels would supply: each row's log-sum-exp from the forward
-// pass, and its sum of dO times O. A head is computed when it is first read. Where that could not finish,
-// rows get typical values instead, which cannot change the timing.
-func (p *problem) statistics(s shape) (logSums, deltas *launch.Buffer) {
-	var heads sync.Map
-	padded := int64(s.slices * s.slice)
-	row := func(i int64) [2]float32 {
-		index, token := int(i/padded), int(i%padded)
-		if token >= p.Seq {
-			return [2]float32{}
-		}
-		if p.tooLargeForReference() {
-			return [2]float32{float32(math.Log(float64(p.visible(token)))), 0}
-		}
-		compute, _ := heads.LoadOrStore(index, sync.OnceValue(func() [][2]float32 { return p.headStatistics(index) }))
-		return compute.(func() [][2]float32)()[token]
-	}
-	buffer := func(which int) *launch.Buffer {
-		return reference.Words(launch.F32, int64(p.Batch*p.Heads)*padded, func(i int64) uint32 { return math.Float32bits(row(i)[which]) })
-	}
-	return buffer(0), buffer(1)
-}
-
-func (p *problem) headStatistics(index int) [][2]float32 {
-	h := p.head(index)
-	rows := make([][2]float32, p.Seq)
-	for token, dO := range p.rows(p.dO, h.batch, h.index, p.Heads) {
-		g := p.gradient(h, token, dO)
-		rows[token] = [2]float32{float32(g.logSum), float32(g.delta)}
-	}
-	return rows
+	return g, deltas.Check(at, reference.Dot(dO, o.Sum), 2*math.Sqrt(variance))
 }
 
 func (p *problem) verifyBackward(l *launch.Launch, read reference.Reader, s shape) error {
 	if p.tooLargeForReference() {
 		return errTooLarge
 	}
-	out, err := reference.Outputs(l, read, "dq", "dk", "dv")
+	dQ := "dq"
+	if p.OnlyMain {
+		dQ = "dq_sums"
+	}
+	out, err := reference.Outputs(l, read, dQ, "dk", "dv", "delta")
 	if err != nil {
 		return err
 	}
@@ -78,7 +49,7 @@ func (p *problem) verifyBackward(l *launch.Launch, read reference.Reader, s shap
 			dK[j], dV[j] = reference.NewBlend(p.HeadDim), reference.NewBlend(p.HeadDim)
 		}
 		for index := kv * p.group(); index < (kv+1)*p.group(); index++ {
-			if err := p.verifyHead(index, out[0], s, dK, dV); err != nil {
+			if err := p.verifyHead(index, out[0], out[3], s, dK, dV); err != nil {
 				return err
 			}
 		}
@@ -93,10 +64,13 @@ func (p *problem) verifyBackward(l *launch.Launch, read reference.Reader, s shap
 }
 
 // verifyHead checks one query head's dQ, and adds its share to dK and dV.
-func (p *problem) verifyHead(index int, dQ reference.Output, s shape, dK, dV []reference.Blend) error {
+func (p *problem) verifyHead(index int, dQ, deltas reference.Output, s shape, dK, dV []reference.Blend) error {
 	h := p.head(index)
 	for token, dO := range p.rows(p.dO, h.batch, h.index, p.Heads) {
-		g := p.gradient(h, token, dO)
+		g, err := p.gradient(h, token, dO, deltas, int64(index*s.slices*s.slice+token))
+		if err != nil {
+			return err
+		}
 		for j := range g.weights {
 			dK[j].Add(g.scores[j], h.q[token])
 			dV[j].Add(g.weights[j], dO)
@@ -106,7 +80,11 @@ func (p *problem) verifyHead(index int, dQ reference.Output, s shape, dK, dV []r
 		want, first := reference.Mix(g.scores, h.k), int64(index*s.slices+token/s.slice)*int64(s.slice*p.HeadDim)
 		for col, x := range want.Sum {
 			tolerance := want.Tolerance(col) * math.Sqrt(float64(2*additions-1))
-			if err := dQ.Check(first+int64(s.dQIndex(token%s.slice, col)), x, tolerance); err != nil {
+			at := p.offset(h.batch, token, h.index, p.Heads) + int64(col)
+			if p.OnlyMain {
+				at = first + int64(s.dQIndex(token%s.slice, col))
+			}
+			if err := dQ.Check(at, x, tolerance); err != nil {
 				return err
 			}
 		}

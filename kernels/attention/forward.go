@@ -45,7 +45,7 @@ func buildForward(dev *device.Device, c Config) (*launch.Launch, error) {
 		return nil, err
 	}
 	l.FLOPs, l.Bytes = c.forwardFLOPs(), 4*float64(c.elements(c.Heads)+c.elements(c.KVHeads))
-	l.Name, l.Footprint = c.title("forward"), c.footprint(dev)
+	l.Name, l.Footprint, l.Choices = c.title("forward"), c.footprint(dev), c.choices()
 	l.Verify = func(read reference.Reader) error { return newProblem(c, l).verifyForward(l, read) }
 	return l, nil
 }

@@ -17,7 +17,8 @@ type problem struct {
 }
 
 func newProblem(c Config, l *launch.Launch) *problem {
-	return &problem{c, l.Args[0].Buffer, l.Args[1].Buffer, l.Args[2].Buffer, l.Args[3].Buffer}
+	args := l.AllArgs()
+	return &problem{c, args[0].Buffer, args[1].Buffer, args[2].Buffer, args[3].Buffer}
 }
 
 func (c Config) elements(heads int) int64 { return c.offset(c.Batch, 0, 0, heads) }

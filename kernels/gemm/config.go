@@ -23,6 +23,9 @@ const (
 	maxTileEdge = 512
 	maxTileK    = 2048
 	maxWaves    = 16
+	maxSplitK   = 64
+	// maxIntegerK keeps a sum of INT8 products within I32.
+	maxIntegerK = 1<<17 - 1
 )
 
 // Tile is the part of C that a workgroup computes, and how much of K it takes in a step.
@@ -64,6 +67,7 @@ var formats = map[Type]format{
 	FP8:   {tile.FP8, tile.BF16, false},
 	MXFP8: {tile.FP8, tile.BF16, true},
 	MXFP4: {tile.FP4, tile.BF16, true},
+	INT8:  {tile.I8, tile.BF16, false},
 }
 
 // elements returns how many elements fill so many bytes.
@@ -79,7 +83,9 @@ func (c *Config) normalise(dev *device.Device) error {
 		return errors.New("fp4 always comes with scales: the nearest that works is --dtype mxfp4")
 	}
 	if err := cmp.Or(
-		oneOf("dtype", c.Type, BF16, FP16, FP8, MXFP8, MXFP4),
+		oneOf("dtype", c.Type, BF16, FP16, FP8, INT8, MXFP8, MXFP4),
+		oneOf("reduction", c.Reduction, LastWave, SecondLaunch),
+		oneOf("epilogue", c.Epilogue, None, SwiGLU),
 		oneOf("schedule", c.Schedule, Simple, PingPong, Interleave, Specialized),
 		oneOf("kind of store", c.Stores, Narrow, Wide),
 	); err != nil {
@@ -88,7 +94,7 @@ func (c *Config) normalise(dev *device.Device) error {
 	if formats[c.Type].scaled && dev.Arch != isa.GFX950 {
 		return fmt.Errorf("%s has no %s instructions: the nearest that works is --dtype fp8, or --gpu mi355x", dev.Name, c.Type)
 	}
-	return cmp.Or(c.checkSizes(dev), c.resolveSchedule())
+	return cmp.Or(c.checkSizes(dev), c.resolveSchedule(), c.checkEpilogue())
 }
 
 func oneOf[T ~string](kind string, name T, names ...T) error {
@@ -122,7 +128,29 @@ func (c *Config) bytes() float64 {
 	if f.scaled {
 		perElement += 1.0 / scaleBlock
 	}
-	return float64(float64((c.M+c.N)*c.K)*perElement) + float64(2*c.M*c.N)
+	return float64(float64((c.M+c.N)*c.K)*perElement) + float64(2*c.M*c.resultCols())
+}
+
+func (c *Config) resultCols() int {
+	if c.Epilogue == SwiGLU {
+		return c.N / 2
+	}
+	return c.N
+}
+
+// checkEpilogue checks the options that decide how the sums reach C.
+func (c *Config) checkEpilogue() error {
+	switch c.Epilogue = cmp.Or(c.Epilogue, None); {
+	case c.SplitK < 0 || c.SplitK > maxSplitK:
+		return fmt.Errorf("--split-k %d is outside 1 to %d: the nearest that works is %d", c.SplitK, maxSplitK, min(max(c.SplitK, 1), maxSplitK))
+	case c.Epilogue == SwiGLU && c.N%2 != 0:
+		return fmt.Errorf("swiglu takes the rows of B in pairs: the nearest that works is --n %d", c.N+1)
+	case c.Type == INT8 && c.K > maxIntegerK:
+		return fmt.Errorf("a sum of so many int8 products may overflow 32 bits: the nearest that works is --k %d", maxIntegerK)
+	case c.Stores == Narrow && (c.Epilogue == SwiGLU || c.SplitK > 1):
+		return errors.New("swiglu and split sums need neighbours in one lane: the nearest that works is --stores wide")
+	}
+	return nil
 }
 
 // resolveSchedule picks the schedule that an option implies, and checks that the options agree.

@@ -35,7 +35,9 @@ func (p plan) operand(rows, period int) operand {
 		}
 		codes := make([]uint16, levels)
 		for i := range codes {
-			codes[i] = uint16(format.Encode(span * float32(2*i+1-levels) / levels))
+			if codes[i] = uint16(format.Encode(span * float32(2*i+1-levels) / levels)); p.element == tile.I8 {
+				codes[i] = uint16(i % 256)
+			}
 		}
 		return codes
 	})}
@@ -67,8 +69,11 @@ func (p plan) attachData(l *launch.Launch) {
 		generate(argAScales, a.fillScales)
 		generate(argBScales, b.fillScales)
 	}
+	if p.Type == INT8 {
+		l.Args[argAScales].Buffer, l.Args[argBScales].Buffer = a.rowScales(), b.rowScales()
+	}
 	l.Verify = func(read func(arg int) ([]byte, error)) error {
-		c, err := read(argC)
+		c, err := read(l.ArgIndex("c"))
 		if err != nil {
 			return err
 		}
@@ -94,6 +99,13 @@ func (o *operand) code(codes []uint16, row, col int) uint16 {
 
 // scale returns the E8M0 bits of a scale from 1/4 to 2.
 func (o *operand) scale(row, block int) uint8 { return 125 + uint8(o.hash(row, block)>>62) }
+
+// rowScale returns the scale of an INT8 row, which brings its elements to within 1/2 to 1.
+func (o *operand) rowScale(row int) float64 { return float64(8+o.hash(row%o.period, -1)%8) / 2048 }
+
+func (o *operand) rowScales() *launch.Buffer {
+	return launch.FromFunc(launch.F32, int64(roundUp(o.rows, 4)), func(row int64) float64 { return o.rowScale(int(row)) })
+}
 
 func (o *operand) fill(dst []byte, offset int64) {
 	codes, bits := o.codes(), o.element.Bits()

@@ -4,6 +4,7 @@
 // (of 32 elements in the MX types). Products are summed in F32. C is M×N in BF16, or in FP16 for FP16
 // inputs; with wide stores its rows are padded to a multiple of 4 elements. The MX types add the
 // scales of A and of B as arguments, each stored as [K/128][rows][4] bytes.
+// INT8 products are summed in I32, and multiplied by an F32 scale of the row and one of the column.
 package gemm
 
 import (
@@ -26,11 +27,39 @@ type Config struct {
 	Order *grid.Order
 	// NoSwizzle stores the LDS tiles plainly, bank conflicts and all.
 	NoSwizzle bool
-	// Stores is Narrow unless set.
+	// Stores is Narrow unless set, but split sums and SwiGLU need Wide.
 	Stores Stores
 	// FullWaits makes the PingPong schedule wait for all its loads once a step, instead of counting them.
 	FullWaits bool
+	// SplitK is the number of workgroups that share each tile's K. It is chosen for the shape only if Tile
+	// is, and is otherwise 1. Reduction says who adds up their sums.
+	SplitK    int
+	Reduction Reduction
+	// Epilogue is applied to the sums before they are rounded.
+	Epilogue Epilogue
 }
+
+// Reduction is the way in which the parts of a split K are added up. Both add F32 sums in a fixed order.
+type Reduction string
+
+// The reductions.
+const (
+	// LastWave leaves each piece of C to the last of the waves that computed a part of it. It takes one launch.
+	LastWave Reduction = "last-wave"
+	// SecondLaunch spreads the additions over the whole GPU, at the cost of a launch.
+	SecondLaunch Reduction = "launch"
+)
+
+// Epilogue is what happens to the sums on their way to C.
+type Epilogue string
+
+// The epilogues.
+const (
+	// None stores the sums as they are.
+	None Epilogue = "none"
+	// SwiGLU takes rows 2j and 2j+1 of B as a gate and its value, and stores silu(gate) * value. C then has N/2 columns.
+	SwiGLU Epilogue = "swiglu"
+)
 
 // Type is the type of A and B.
 type Type string
@@ -42,6 +71,7 @@ const (
 	FP8   Type = "fp8"
 	MXFP8 Type = "mxfp8"
 	MXFP4 Type = "mxfp4"
+	INT8  Type = "int8"
 )
 
 // Schedule is the way in which a workgroup overlaps loads with arithmetic.
@@ -80,6 +110,9 @@ func New(dev *device.Device, c Config) (*launch.Launch, error) {
 	for _, p := range plans(dev, c) {
 		l, err := p.build()
 		if err == nil {
+			if c.SplitK > p.SplitK {
+				l.Warnings = append(l.Warnings, fmt.Sprintf("K is %d steps of %d, which fill only %d of the %d parts of --split-k", ceilDiv(p.K, p.Tile.K), p.Tile.K, p.SplitK, c.SplitK))
+			}
 			return l, nil
 		}
 		if first == nil {

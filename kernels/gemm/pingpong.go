@@ -112,6 +112,5 @@ func pingPongStaged(k *kernel) {
 		multiply(3)
 	})
 	k.Unstagger()
-	k.Store(k.c.At(row, col), c0)
-	k.Store(k.c.At(row.Add(t.M/2), col), c1)
+	k.finish(piece{row, col, c0}, piece{row.Add(t.M / 2), col, c1})
 }

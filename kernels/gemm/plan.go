@@ -38,34 +38,43 @@ var usualTiles = []Tile{
 // plans lists the ways to complete a Config, most promising first.
 func plans(dev *device.Device, c Config) []plan {
 	base := plan{c, formats[c.Type], dev}
-	tiles := []Tile{c.Tile}
-	if c.Tile == (Tile{}) {
-		tiles = slices.Clone(usualTiles)
-		slices.SortStableFunc(tiles, func(a, b Tile) int { return cmp.Compare(base.estimate(a), base.estimate(b)) })
+	if c.Tile != (Tile{}) {
+		return base.complete(c.Tile)
 	}
-	var all []plan
+	tiles, whole := slices.Clone(usualTiles), base
+	whole.SplitK = 1
+	slices.SortStableFunc(tiles, func(a, b Tile) int { return cmp.Compare(base.estimate(a), base.estimate(b)) })
+	var unsplit []plan
 	for _, t := range tiles {
-		for _, schedule := range base.schedules(t) {
-			for _, depth := range base.depths(t) {
-				p := base
-				p.Tile, p.Schedule = Tile{t.M, t.N, depth}, schedule
-				all = append(all, p.withDefaults())
-			}
+		unsplit = append(unsplit, whole.complete(t)...)
+	}
+	switch {
+	case c.SplitK == 1 || c.Stores == Narrow:
+		return unsplit
+	case c.SplitK == 0:
+		return append(base.splitPlans(unsplit[0]), unsplit...)
+	}
+	return base.splitPlans(unsplit[0])
+}
+
+// complete lists the plans with a tile, most promising first.
+func (p plan) complete(t Tile) (all []plan) {
+	for _, schedule := range p.schedules(t) {
+		for _, depth := range p.depths(t) {
+			p := p
+			p.Tile, p.Schedule = Tile{t.M, t.N, depth}, schedule
+			all = append(all, p.withDefaults())
 		}
 	}
 	return all
 }
 
-// estimate ranks tiles by the work that the busiest CU does for a cache line's worth of K.
+// estimate ranks the tiles of a whole K by the work that the busiest CU does for a cache line's worth of K.
 // Large tiles load least for their arithmetic; small ones keep more CUs busy.
 func (p plan) estimate(t Tile) int {
 	const bytesPerCycle, overhead = 32, 384
-	resultsPerCycle := 16
-	if p.dev.Arch == isa.GFX950 {
-		resultsPerCycle = 32
-	}
 	rounds := ceilDiv(p.tiles(t), p.dev.CUs())
-	arithmetic, loads := t.M*t.N/resultsPerCycle, (t.M+t.N)*lineBytes/bytesPerCycle
+	arithmetic, loads := t.M*t.N/p.resultsPerCycle(), (t.M+t.N)*lineBytes/bytesPerCycle
 	return rounds * (arithmetic + loads + overhead)
 }
 
@@ -90,13 +99,16 @@ func (p plan) depths(t Tile) []int {
 	if t.K != 0 {
 		return []int{t.K}
 	}
-	stageBytes := 32 << 10
-	if p.tiles(t) <= p.dev.CUs() {
+	stageBytes, parts := 32<<10, max(p.SplitK, 1)
+	if parts*p.tiles(t) <= p.dev.CUs() {
 		stageBytes *= 2 // No second workgroup needs the LDS.
 	}
 	var depths []int
 	for _, bytes := range []int{4 * lineBytes, 2 * lineBytes} {
-		if (t.M+t.N)*bytes <= stageBytes && 4*p.elements(bytes) <= p.K {
+		// The parts of a split K are whole steps, and should come out nearly equal.
+		depth := p.elements(bytes)
+		even := parts == 1 || 8*parts*ceilDiv(ceilDiv(p.K, depth), parts)*depth <= 9*p.K && ceilDiv(ceilDiv(p.K, depth), ceilDiv(ceilDiv(p.K, depth), parts)) == parts
+		if (t.M+t.N)*bytes <= stageBytes && 4*depth*parts <= p.K && even {
 			depths = append(depths, p.elements(bytes))
 		}
 	}
@@ -107,6 +119,20 @@ func (p plan) withDefaults() plan {
 	if p.Schedule == Specialized {
 		p.Producers = cmp.Or(p.Producers, defaultProducers)
 		p.Consumers = cmp.Or(p.Consumers, p.defaultConsumers())
+	}
+	// Parts that would have nothing to do are left out.
+	if p.SplitK = max(p.SplitK, 1); p.Tile.K > 0 {
+		p.SplitK = ceilDiv(ceilDiv(p.K, p.Tile.K), p.stepCount())
+	}
+	if p.SplitK == 1 {
+		p.Reduction = ""
+	} else if p.Reduction == "" {
+		if p.Reduction = LastWave; p.reductionMicroseconds(SecondLaunch) < p.reductionMicroseconds(LastWave) {
+			p.Reduction = SecondLaunch
+		}
+	}
+	if p.SplitK > 1 && p.Stores == "" || p.Epilogue == SwiGLU {
+		p.Stores = Wide
 	}
 	p.Stores = cmp.Or(p.Stores, Narrow)
 	if p.Order == nil {
@@ -128,7 +154,10 @@ func (p plan) defaultConsumers() int {
 // defaultOrder gives each XCD a nearly square patch of the tiles that run together.
 func (p plan) defaultOrder() grid.Order {
 	const window, patch = 4, 32
-	if p.tiles(p.Tile) < 2*patch*p.dev.XCDs {
+	if rows := ceilDiv(p.M, max(p.Tile.M, 1)); p.SplitK > 1 && rows <= 4*window {
+		return grid.Contiguous(rows) // Tiles share data only within a part of K.
+	}
+	if p.SplitK*p.tiles(p.Tile) < 2*patch*p.dev.XCDs {
 		return grid.Contiguous(window)
 	}
 	return grid.Chiplet(2*window, patch)
@@ -136,7 +165,7 @@ func (p plan) defaultOrder() grid.Order {
 
 // sliceDepth is the least K that the waves can read from the LDS and multiply.
 func (p plan) sliceDepth() int {
-	if p.dev.Arch == isa.GFX950 && p.element.Bits() <= 8 {
+	if p.dev.Arch == isa.GFX950 && p.element.Bits() <= 8 && p.Type != INT8 {
 		return scaleDepth
 	}
 	return p.elements(lineBytes / 2)

@@ -32,7 +32,7 @@ func simple(k *kernel) {
 		k.commit(s, 1, a, b)
 		k.Barrier()
 	})
-	k.Store(k.c.At(row, col), c)
+	k.finish(piece{row, col, c})
 }
 
 // stages returns how many steps to keep in the LDS: one if copies wait in registers, and otherwise

@@ -35,6 +35,7 @@ func specialized(k *kernel) {
 		k.Barrier()
 	})
 	k.Roles(k.Producers, idle, func(consumer tile.Value) {
-		k.Store(k.c.At(k.waveOrigin(consumer, rows, cols)), c)
+		row, col := k.waveOrigin(consumer, rows, cols)
+		k.finish(piece{row, col, c})
 	})
 }

@@ -24,7 +24,7 @@ func (k *Kernel) AtomicAdd(dst Global, src Reg) {
 	for _, run := range k.runs(src) {
 		data := k.converted(run.registers, src.typ, dst.typ)
 		for i := range int(data.Count) {
-			at := dst.At(run.row, run.col.Add(i*count))
+			at := dst.At(run.row, run.col.Add(i*count)).gathered()
 			// gfx942 has no buffer form of the BF16 atomic, so the bounds are checked by masking lanes.
 			k.If(at.row.Less(at.rows), func() {
 				k.If(at.col.Less(at.cols), func() { k.atomic(mnemonic, at, part(data, i, 1)) })

@@ -68,6 +68,11 @@ func (k *Kernel) lower(n *node) isa.Operand {
 	switch n.op {
 	case opScalar, opVector:
 		k.move(dst, args[0])
+	case opLoad:
+		if isLiteral(args[2]) {
+			args[2] = k.scalarConstant(args[2])
+		}
+		k.EmitInst("buffer_load_dword", isa.Inst{Dst: dst, Addr: args[0], Base: args[1], SOffset: args[2], Flags: isa.OffEn})
 	case opFirstLane:
 		k.Emit("v_readfirstlane_b32", dst, args[0])
 	case opIfLess, opIfEqual:

@@ -7,7 +7,7 @@ import (
 )
 
 // Convert copies src to dst, which has the same shape and layout. It converts F32 to BF16, F16 or
-// FP8, rounding to nearest even, and BF16 or F16 to F32.
+// FP8, rounding to nearest even, BF16, F16 or I32 to F32, and FP8 to BF16 or F32.
 //
 // Overflow is as in HIP's types. BF16 and F16 overflow to infinity. FP8 saturates: a finite value
 // beyond its range becomes its largest, and an infinity, which it cannot hold, becomes a NaN.
@@ -33,6 +33,10 @@ func (k *Kernel) converted(src isa.Operand, from, to Type) isa.Operand {
 }
 
 func (k *Kernel) convert(dst isa.Operand, to Type, src isa.Operand, from Type) {
+	if from == FP8 && (to == BF16 || to == F32) {
+		k.widenFP8(dst, to, src)
+		return
+	}
 	for i := range int(dst.Count) {
 		d := part(dst, i, 1)
 		switch {
@@ -47,19 +51,48 @@ func (k *Kernel) convert(dst isa.Operand, to Type, src isa.Operand, from Type) {
 			k.EmitInst("v_cvt_pk_fp8_f32", isa.Inst{Dst: d, Src: [3]isa.Operand{clamped(2), clamped(3)}, OpSel: highHalf})
 		case to == F32 && (from == BF16 || from == F16):
 			k.unpack(d, from, part(src, i/2, 1), i%2 == 1)
+		case to == F32 && from == I32:
+			k.Emit("v_cvt_f32_i32", d, part(src, i, 1))
 		default:
 			fail("there is no conversion from %s to %s", from, to)
 		}
 	}
 }
 
+// widenFP8 converts two elements at a time. Every FP8 value is a BF16 one, so nothing is rounded.
+func (k *Kernel) widenFP8(dst isa.Operand, to Type, src isa.Operand) {
+	const firstWord, wholeDword, highHalves = 4, 6, 0x07060302
+	for pair := range 2 * int(src.Count) {
+		packed, half := k.inVGPRs(part(src, pair/2, 1)), uint8(pair%2)
+		if to == BF16 && k.Arch() == isa.GFX950 {
+			k.EmitInst("v_cvt_scalef32_pk_bf16_fp8", isa.Inst{Dst: part(dst, pair, 1), Src: [3]isa.Operand{packed, k.Operand(1.0)}, OpSel: half})
+			continue
+		}
+		wide := part(dst, 2*pair, 2)
+		if to == BF16 {
+			wide = k.Temp(isa.VGPR, 2)
+		}
+		inst := isa.Inst{Dst: wide, Src: [3]isa.Operand{packed}}
+		if half == 1 {
+			inst.Form, inst.SDWA = isa.FormSDWA, isa.SDWA{DstSel: wholeDword, SrcSel: [2]uint8{firstWord + 1}}
+		}
+		if k.EmitInst("v_cvt_pk_f32_fp8", inst); to == BF16 {
+			k.Emit("v_perm_b32", part(dst, pair, 1), part(wide, 1, 1), part(wide, 0, 1), highHalves)
+		}
+	}
+}
+
+// FP8Limit returns the largest FP8 value of an architecture.
+func FP8Limit(arch isa.Arch) float64 {
+	if arch == isa.GFX942 {
+		return 240
+	}
+	return 448
+}
+
 // clampToFP8 returns an F32 register limited to the range of FP8, with infinities and NaNs as they were.
 func (k *Kernel) clampToFP8(x isa.Operand) isa.Operand {
-	largest := float32(448)
-	if k.Arch() == isa.GFX942 {
-		largest = 240
-	}
-	upper := k.scalarConstant(k.Operand(largest))
+	upper := k.scalarConstant(k.Operand(FP8Limit(k.Arch())))
 	lower := upper
 	lower.Neg = true
 	x, clamped := k.inVGPRs(x), k.Temp(isa.VGPR, 1)

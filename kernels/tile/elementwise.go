@@ -1,6 +1,10 @@
 package tile
 
-import "github.com/cdnasim/cdnasim/isa"
+import (
+	"math"
+
+	"github.com/cdnasim/cdnasim/isa"
+)
 
 // Elements is a [Reg] or a [Vec] of F32, BF16 or F16 values.
 type Elements interface{ elements() laneElements }
@@ -164,4 +168,26 @@ func (k *Kernel) FMS(dst Elements, a, b, c Source) {
 		in[2].Neg = !in[2].Neg
 		k.Emit("v_fma_f32", out, in[0], in[1], in[2])
 	}, a, b, c)
+}
+
+// SwiGLU returns a new F32 tile with half the columns of a row-major one: silu(x) * y for each pair x, y of neighbours.
+func (k *Kernel) SwiGLU(r Reg) Reg {
+	require(r.typ == F32 && r.layout.Major == RowMajor && r.layout.Run >= 2, "SwiGLU needs a row-major f32 tile with runs of two or more, not %s (%s)", r, r.layout)
+	out := k.Reg("SwiGLU", F32, r.rows, r.cols/2, Layout{RowMajor, r.layout.Lanes, r.layout.Run / 2})
+	from, to := r.elements(), out.elements()
+	for strip := range to.strips {
+		// Each step is taken for a whole strip, which hides the wait states after the transcendental ones.
+		each := func(step func(out, gate, up isa.Operand)) {
+			for i := range to.items {
+				step(to.register(strip, i), from.register(strip, 2*i), from.register(strip, 2*i+1))
+			}
+		}
+		each(func(out, gate, _ isa.Operand) { k.Emit("v_mul_f32", out, -math.Log2E, gate) })
+		each(func(out, _, _ isa.Operand) { k.Emit("v_exp_f32", out, out) })
+		each(func(out, _, _ isa.Operand) { k.Emit("v_add_f32", out, 1.0, out) })
+		each(func(out, _, _ isa.Operand) { k.Emit("v_rcp_f32", out, out) })
+		each(func(out, gate, _ isa.Operand) { k.Emit("v_mul_f32", out, gate, out) })
+		each(func(out, _, up isa.Operand) { k.Emit("v_mul_f32", out, up, out) })
+	}
+	return out
 }

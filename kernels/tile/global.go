@@ -23,6 +23,11 @@ type Global struct {
 	address    *node
 	rows, cols Value
 	row, col   Value
+	// arg is the matrix's place among the arguments. indices, if set, lists the rows that the view gathers.
+	arg     int
+	indices *Global
+	// flags holds the cache bits of the view's loads and stores.
+	flags isa.Flags
 }
 
 // Input adds a matrix as the kernel's next argument. The launch fills it with seeded random values.
@@ -41,12 +46,15 @@ func (k *Kernel) matrix(name string, t Type, rows, cols int, fill launch.Fill) G
 		"%s is %dx%d: a matrix has under 2^31 rows, of under 2 GiB each", name, rows, cols)
 	require(cols*t.Bits()%8 == 0, "the rows of %s must be whole bytes", name)
 	bytes, element := rows*t.bytes(cols), types[t].buffer
+	if t == FP8 {
+		element = launch.FP8.On(k.Arch())
+	}
 	buffer := &launch.Buffer{Type: element, Count: int64(bytes / element.Size()), Fill: fill}
 	if fill == launch.Random {
 		buffer.Seed = uint64(len(k.args) + 1)
 	}
 	address := k.argument(launch.Arg{Name: name, Buffer: buffer}, "global_buffer", 2)
-	return Global{k, name, t, cols, bytes, address.terms[0].node, k.Int(rows), k.Int(cols), k.Int(0), k.Int(0)}
+	return Global{k, name, t, cols, bytes, address.terms[0].node, k.Int(rows), k.Int(cols), k.Int(0), k.Int(0), len(k.args) - 1, nil, 0}
 }
 
 // argument adds a kernel argument, which is loaded when the wave starts.
@@ -81,6 +89,7 @@ func (g Global) At(row, col Int) Global {
 // Window returns the view of at most rows by cols elements that starts at (row, col) of this one.
 // It costs a 64-bit address and a buffer descriptor, and works in matrices of any size.
 func (g Global) Window(row, col, rows, cols Int) Global {
+	require(g.indices == nil, "a gathering view has no windows: take the Window before the Gather")
 	g = g.At(row, col)
 	k := g.k
 	g.rows, g.cols = g.rows.Sub(g.row).Min(rows).Max(0), g.cols.Sub(g.col).Min(cols)
@@ -91,6 +100,7 @@ func (g Global) Window(row, col, rows, cols Int) Global {
 
 // origin returns the address of the view's first element.
 func (g Global) origin() *node {
+	require(g.indices == nil, "a gathering view has no single address")
 	k := g.k
 	rowStart := k.operation(opAdvance, g.address, g.row.node(), k.constant(g.typ.bytes(g.pitch)))
 	return k.operation(opAdvance, rowStart, g.typ.offset(g.col).node(), k.constant(1))
@@ -108,9 +118,17 @@ func (k *Kernel) LoadScalar(g Global) Value {
 // access returns the address operands of a buffer instruction that moves count elements a lane at
 // the start of the view. Without useImmediate it leaves the instruction's offset at zero.
 func (g Global) access(count int, useImmediate bool) isa.Inst {
+	k := g.k
+	vector, scalar, immediate, descriptor := g.place(count, useImmediate)
+	return isa.Inst{Addr: k.inVGPR(vector), Base: k.compute(descriptor), SOffset: k.inSGPR(scalar), Offset: int32(immediate), Flags: isa.OffEn | g.flags}
+}
+
+// place returns the parts of access before any of them is computed.
+func (g Global) place(count int, useImmediate bool) (vector, scalar Value, immediate int, descriptor *node) {
+	g = g.gathered()
 	k, pitch := g.k, g.typ.bytes(g.pitch)
 	require(g.pitch%count == 0, "%s is accessed %d elements at a time, so its %d columns must be padded to a multiple of that", g.name, count, g.pitch)
-	rowOffset, colOffset, immediate := g.row.Mul(pitch), g.typ.offset(g.col), 0
+	rowOffset, colOffset := g.row.Mul(pitch), g.typ.offset(g.col)
 	if _, most := rowOffset.Add(colOffset).bounds(); g.bytes >= windowBytes && most >= windowBytes {
 		fail("this access may lie 2 GiB or more into its view of %s: take a Window closer to it", g.name)
 	}
@@ -119,7 +137,7 @@ func (g Global) access(count int, useImmediate bool) isa.Inst {
 		colOffset, immediate = colOffset.Sub(c), c
 	}
 	// The descriptor's size catches rows past the end, if the row is part of the lanes' offset.
-	vector, scalar := rowOffset.Add(colOffset).splitLanes()
+	vector, scalar = rowOffset.Add(colOffset).splitLanes()
 	if inside, known := g.row.Less(g.rows).known(); !known || !inside {
 		vector, scalar = colOffset.splitLanes()
 		vector = vector.Add(rowOffset)
@@ -131,10 +149,7 @@ func (g Global) access(count int, useImmediate bool) isa.Inst {
 	laneCol, waveCol := g.col.splitLanes()
 	vector = k.Select(laneCol.Less(g.cols.Sub(waveCol)), vector, uint32(windowBytes))
 	size := g.rows.Min(windowBytes / pitch).Mul(pitch)
-	return isa.Inst{
-		Addr: k.inVGPR(vector), Base: k.compute(k.operation(opDescriptor, g.address, size.node())),
-		SOffset: k.inSGPR(scalar), Offset: int32(immediate), Flags: isa.OffEn,
-	}
+	return vector, scalar, immediate, k.operation(opDescriptor, g.address, size.node())
 }
 
 func (k *Kernel) loadGlobal(dst Reg, src Global) {
@@ -143,7 +158,9 @@ func (k *Kernel) loadGlobal(dst Reg, src Global) {
 	for _, run := range k.runs(dst) {
 		at := src.At(run.row, run.col)
 		if dst.layout.Major == RowMajor {
-			k.loadDwords(run.registers, at)
+			for i, dwords := 0, int(run.registers.Count); i < dwords; i += 4 {
+				k.loadDwords(part(run.registers, i, min(dwords, 4)), at.At(0, 32*i/dst.typ.Bits()))
+			}
 			continue
 		}
 		for i := range dst.layout.Run {
@@ -166,7 +183,15 @@ func (k *Kernel) storeGlobal(dst Global, src Reg) {
 		k.EmitInst("buffer_store_"+suffix, inst)
 	}
 	for _, run := range k.runs(src) {
-		at, data := dst.At(run.row, run.col), k.converted(run.registers, src.typ, dst.typ)
+		at := dst.At(run.row, run.col)
+		if src.typ == F32 && dst.typ == FP8 && src.layout.Run == 2 {
+			pair := k.Temp(isa.VGPR, 1)
+			k.move(pair, isa.Bits(0))
+			k.Emit("v_cvt_pk_fp8_f32", pair, k.clampToFP8(part(run.registers, 0, 1)), k.clampToFP8(part(run.registers, 1, 1)))
+			store("short", at, 2, pair)
+			continue
+		}
+		data := k.converted(run.registers, src.typ, dst.typ)
 		if src.layout.Major == RowMajor {
 			store(dwordSuffix(int(data.Count)), at, src.layout.Run, data)
 			continue

@@ -52,6 +52,8 @@ type Kernel struct {
 	program  *ir.Program
 	args     []launch.Arg
 	warnings []string
+	// tiles is the grid that Place walks.
+	tiles [2]int
 	// entry holds the loads of the arguments, which run first.
 	entry  []*ir.Inst
 	scopes []*scope
@@ -126,7 +128,7 @@ func (k *Kernel) finish() (*launch.Launch, error) {
 		return nil, err
 	}
 	return &launch.Launch{
-		Name: k.spec.Name, Code: object, Kernel: object.Kernels[0], Args: k.args, Sources: sources, Warnings: k.warnings,
+		Name: k.spec.Name, Code: object, Kernel: object.Kernels[0], Args: k.args, Sources: sources, Warnings: k.warnings, Tiles: k.tiles,
 		Grid: [3]int{k.spec.Grid, 1, 1}, Block: [3]int{k.program.Threads, 1, 1},
 	}, nil
 }

@@ -21,6 +21,8 @@ const (
 	FP4
 	// E8M0 is the scale of 32 elements. In registers each takes a dword.
 	E8M0
+	// I8 is a signed byte. Its products are summed in I32.
+	I8
 )
 
 var types = [...]struct {
@@ -29,7 +31,7 @@ var types = [...]struct {
 	buffer launch.Type
 }{
 	F32: {"f32", 32, launch.F32}, I32: {"i32", 32, launch.I32}, BF16: {"bf16", 16, launch.BF16}, F16: {"f16", 16, launch.F16},
-	FP8: {"fp8", 8, launch.U8}, FP4: {"fp4", 4, launch.U8}, E8M0: {"e8m0", 8, launch.U8},
+	FP8: {"fp8", 8, launch.U8}, FP4: {"fp4", 4, launch.U8}, E8M0: {"e8m0", 8, launch.U8}, I8: {"i8", 8, launch.I8},
 }
 
 func (t Type) valid() bool { return t != 0 && int(t) < len(types) }
@@ -122,6 +124,6 @@ func orient[T any](l Layout, a, b T) (T, T) {
 func (l Layout) check(t Type) {
 	require(t.valid(), "a tile needs an element type such as tile.BF16")
 	require(l.Major <= ColMajor && l.Lanes >= 1 && waveLanes%l.Lanes == 0, "a layout has 1, 2, 4, 8, 16, 32 or 64 lanes, not %d", l.Lanes)
-	require(l.Run >= 1 && l.Run&(l.Run-1) == 0 && t.dwords(l.Run) >= 1 && (t.dwords(l.Run) <= 4 || l.Run == 8 && t == F32),
-		"a run of %s must be a power of two that fills 1 to 4 registers (or 8, for f32 widened from 16 bits), not %d", t, l.Run)
+	require(l.Run >= 1 && l.Run&(l.Run-1) == 0 && t.dwords(l.Run) >= 1 && (t.dwords(l.Run) <= 4 || t.dwords(l.Run) == 8 && t.Bits() >= 16),
+		"a run of %s must be a power of two that fills 1 to 4 registers (or 8, for a tile that was widened), not %d", t, l.Run)
 }

@@ -10,7 +10,7 @@ import (
 const scaleBlock = 32
 
 // MMA adds the product of a and b to d. a is row-major and b column-major, with the same lanes and
-// run; pass b.T() for a tile that holds rows of the transpose. d is an F32 tile in an [Accumulator]
+// run; pass b.T() for a tile that holds rows of the transpose. d is an F32 tile, or I32 for I8 operands, in an [Accumulator]
 // layout. An accumulator that has been converted serves as an operand as it is, if the other operand
 // is loaded with runs of 4.
 func (k *Kernel) MMA(d, a, b Reg) { k.multiply(product{d: d, a: a, b: b, accumulate: true}) }
@@ -31,6 +31,14 @@ func (k *Kernel) ScaledMMA(d, a, b, aScales, bScales Reg) {
 	k.multiply(product{d, a, b, aScales, bScales, true})
 }
 
+// Sums returns the type in which an MMA adds up products of this type.
+func (t Type) Sums() Type {
+	if t == I8 {
+		return I32
+	}
+	return F32
+}
+
 type product struct {
 	d, a, b, aScales, bScales Reg
 	accumulate                bool
@@ -42,7 +50,7 @@ func (p product) check() {
 	d, a, b := p.d, p.a, p.b
 	a.check()
 	require(a.rows == d.rows && a.cols == b.rows && b.cols == d.cols, "cannot multiply %s by %s into %s", a, b, d)
-	require(a.typ == b.typ && d.typ == F32, "MMA multiplies two tiles of one type into f32, not %s and %s into %s", a.typ, b.typ, d.typ)
+	require(a.typ == b.typ && d.typ == a.typ.Sums(), "MMA multiplies two tiles of one type into f32, or of i8 into i32, not %s and %s into %s", a.typ, b.typ, d.typ)
 	require(a.layout.Major == RowMajor && b.layout == a.layout.T(),
 		"MMA needs a row-major a and a column-major b with equal lanes and runs; a is %s and b is %s", a.layout, b.layout)
 	require(a.layout.Lanes == 16 || a.layout.Lanes == 32, "an MFMA needs a layout of 16 or 32 lanes, not %d", a.layout.Lanes)
@@ -92,6 +100,7 @@ var mfmas = map[Type][]struct {
 	F16:  {{"f16", 32}, {"f16", 16}},
 	FP8:  {{"f8f6f4", 128}, {"fp8_fp8", 32}},
 	FP4:  {{"f8f6f4", 128}},
+	I8:   {{"i8", 64}, {"i8", 32}},
 }
 
 // chooseMFMA returns the deepest instruction that the architecture has and that divides the operands.
@@ -102,7 +111,7 @@ func (k *Kernel) chooseMFMA(p product) (*isa.Op, int) {
 	}
 	for _, m := range mfmas[p.a.typ] {
 		depth := m.depth * 16 / lanes
-		if op, ok := isa.Lookup(k.Arch(), fmt.Sprintf("%s_f32_%dx%dx%d_%s", family, lanes, lanes, depth, m.suffix)); ok {
+		if op, ok := isa.Lookup(k.Arch(), fmt.Sprintf("%s_%s_%dx%dx%d_%s", family, p.d.typ, lanes, lanes, depth, m.suffix)); ok {
 			if p.a.cols%depth == 0 {
 				return op, depth
 			}

@@ -29,6 +29,7 @@ const (
 	opVector     // args[0] in a VGPR
 	opAdvance    // the address args[0] plus args[1]*args[2] bytes, in two SGPRs
 	opDescriptor // a buffer of args[1] bytes at the address args[0], in four SGPRs
+	opLoad       // the dword at offset args[0] + args[2] of the buffer args[1]
 )
 
 // divergence says whether a value is the same in a whole workgroup, the same in a wave, or different in each lane.
@@ -174,6 +175,8 @@ func rangeOf(op opcode, args []*node) (lo, hi int) {
 		return min(args[2].lo, b.lo), max(args[2].hi, b.hi)
 	case opWithin:
 		return max(a.lo, args[1].lo), min(a.hi, b.hi)
+	case opLoad:
+		return math.MinInt32, math.MaxInt32
 	case opFirstLane, opScalar, opVector:
 		return a.lo, a.hi
 	default:

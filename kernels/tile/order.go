@@ -16,6 +16,7 @@ func (k *Kernel) Place(order grid.Order, rows, cols int) (row, col Value) {
 	if warning := order.Warning(rows, cols, k.dev.XCDs); warning != "" {
 		k.warnings = append(k.warnings, warning)
 	}
+	k.tiles = [2]int{rows, cols}
 	if f, ok := order.Formula(rows, cols); ok {
 		row, col = k.walkWindows(k.position(f, rows*cols), f.Window, rows, cols)
 	} else {
@@ -57,7 +58,7 @@ func (k *Kernel) lookUp(order grid.Order, rows, cols int) (row, col Value) {
 	for _, place := range places {
 		data = binary.LittleEndian.AppendUint32(data, place)
 	}
-	table := k.Input("order", I32, rows*cols, 2)
+	table := k.Input(k.spec.Name+"_order", I32, rows*cols, 2)
 	k.args[len(k.args)-1].Buffer = launch.FromBytes(launch.I32, data)
 	return k.LoadScalar(table.At(k.workgroup, 0)), k.LoadScalar(table.At(k.workgroup, 1))
 }

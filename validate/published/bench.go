@@ -84,6 +84,10 @@ func bufferBytes(l *launch.Launch) (bytes int64) {
 }
 
 func (b *bench) runLibrary(ctx context.Context, kernel string, options map[string]string, state caches) (*gpu.Result, error) {
+	// No published GEMM that the library stands for splits K.
+	if kernel == "gemm" {
+		options["split-k"] = "1"
+	}
 	l, err := kernels.Build(kernel, b.device, options)
 	if err != nil {
 		return nil, err

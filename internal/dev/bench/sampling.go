@@ -29,8 +29,8 @@ var samplingCases = []string{
 	"mi355x/die attention batch=8 heads=32 seq=2048 causal=true",
 	"mi355x/thin attention batch=1 heads=1 seq=16384 head-dim=64",
 	"mi300x/die attention batch=1 heads=16 kv-heads=2 seq=8192",
-	"mi355x/thin attention batch=8 heads=32 seq=1024 backward=true",
-	"mi355x/thin decode batch=512 seq=1024",
+	"mi355x/thin attention batch=8 heads=32 seq=1024 backward=true only-main=true",
+	"mi355x/thin decode batch=512 seq=1024 split-kv=1",
 	"mi355x/thin stream op=copy bytes=512MiB",
 	"mi355x/thin stream op=read bytes=16MiB passes=64",
 	"mi300x/thin stream op=triad bytes=640MiB",
@@ -73,6 +73,9 @@ func simulateCase(ctx context.Context, text string, options gpu.Options) (*gpu.R
 		return nil, err
 	}
 	settings := map[string]string{}
+	if words[1] == "gemm" {
+		settings["split-k"] = "1"
+	}
 	for _, word := range words[2:] {
 		name, value, _ := strings.Cut(word, "=")
 		settings[name] = value

@@ -55,21 +55,26 @@ func (v *Variant) writeCode(w io.Writer) error {
 
 // Files lists the files whose contents go into the launch as they are: the target, Triton's files beside it,
 // buffers and orders. Some may not exist.
-func (v *Variant) Files() (paths []string) {
-	if !kernels.Has(v.spec.Target) {
-		path := textfile.Resolve(v.resolver.dir, v.spec.Target)
+func (v *Variant) Files() []string { return v.filesOf(v.spec) }
+
+func (v *Variant) filesOf(spec Spec) (paths []string) {
+	if !kernels.Has(spec.Target) {
+		path := textfile.Resolve(v.resolver.dir, spec.Target)
 		metadata, ir := tritonPaths(path)
 		paths = append(paths, path, metadata, ir)
 	}
-	for _, arg := range v.spec.Args {
+	for _, arg := range spec.Args {
 		if path := launch.ArgFile(arg, v.resolver.dir); path != "" {
 			paths = append(paths, path)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(v.spec.Options)) {
-		if path, ok := orderFile(name, v.spec.Options[name]); ok {
+	for _, name := range slices.Sorted(maps.Keys(spec.Options)) {
+		if path, ok := orderFile(name, spec.Options[name]); ok {
 			paths = append(paths, path)
 		}
+	}
+	for _, other := range slices.Concat(spec.Setup, spec.Before, spec.After) {
+		paths = append(paths, v.filesOf(other)...)
 	}
 	return paths
 }

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/isa/asm"
 	"github.com/cdnasim/cdnasim/launch"
 )
@@ -21,15 +23,19 @@ type Exported struct {
 }
 
 // Export writes a launch's code to path, as a code object or as assembly text by its extension.
-// Tables of indices, on which timing depends, go beside it as NumPy files. launchFile may be empty.
+// Tables of indices, on which timing depends, go beside it as NumPy files. launchFile may be empty,
+// but a sequence always gets one.
 func Export(l *launch.Launch, gpu, path, launchFile string) (*Exported, error) {
 	if launchFile != "" && !IsLaunchFile(launchFile) {
 		return nil, fmt.Errorf("the name of the launch file %s must end in .jsonl", launchFile)
 	}
+	if l.IsSequence() {
+		return exportSequence(l, gpu, path, cmp.Or(launchFile, strings.TrimSuffix(path, filepath.Ext(path))+".jsonl"))
+	}
 	if err := writeCode(l, path); err != nil {
 		return nil, err
 	}
-	l, tables, err := saveTables(l, strings.TrimSuffix(path, filepath.Ext(path)))
+	l, tables, err := l.SaveTables(path)
 	if err != nil {
 		return nil, err
 	}
@@ -40,9 +46,46 @@ func Export(l *launch.Launch, gpu, path, launchFile string) (*Exported, error) {
 		return exported, nil
 	}
 	exported.Files = append(exported.Files, launchFile)
-	return exported, atomicfile.Write(launchFile, func(w io.Writer) error {
-		return launch.WriteEntries(w, describe(l, gpu, path, filepath.Dir(launchFile)))
-	})
+	return exported, writeLaunchFile(launchFile, describe(l, gpu, path, filepath.Dir(launchFile)))
+}
+
+func writeLaunchFile(path string, spec Spec) error {
+	return atomicfile.Write(path, func(w io.Writer) error { return launch.WriteEntries(w, spec) })
+}
+
+// exportSequence writes the main launch's code to path, the other launches' beside it, and the launch file that joins them.
+func exportSequence(l *launch.Launch, gpu, path, launchFile string) (*Exported, error) {
+	exported := &Exported{Command: plain.Shell("cdnasim", "run", launchFile)}
+	steps, main := slices.Concat(l.SetupSteps(), l.Steps()), len(l.Setup)+len(l.Before)
+	paths := make([]string, len(steps))
+	for i, step := range steps {
+		if paths[i] = path; i != main {
+			paths[i] = fmt.Sprintf("%s.launch%d%s", strings.TrimSuffix(path, filepath.Ext(path)), i+1, filepath.Ext(path))
+		}
+		if err := writeCode(step, paths[i]); err != nil {
+			return nil, err
+		}
+		saved, tables, err := step.SaveTables(paths[i])
+		if err != nil {
+			return nil, err
+		}
+		steps[i], exported.Files = saved, slices.Concat(exported.Files, paths[i:i+1], tables)
+	}
+	from := func(dir string) Spec {
+		specs := make([]Spec, len(steps))
+		for i, step := range steps {
+			specs[i] = describe(step, "", paths[i], dir)
+			for _, arg := range step.Args {
+				specs[i].Names = append(specs[i].Names, arg.Name)
+			}
+		}
+		whole := specs[main]
+		whole.Name, whole.GPU, whole.FLOPs, whole.Bytes = l.Name, describe(l, gpu, path, dir).GPU, l.FLOPs, l.Bytes
+		whole.Setup, whole.Before, whole.After = specs[:len(l.Setup)], specs[len(l.Setup):main], specs[main+1:]
+		return whole
+	}
+	exported.Spec, exported.Files = from(""), append(exported.Files, launchFile)
+	return exported, writeLaunchFile(launchFile, from(filepath.Dir(launchFile)))
 }
 
 func writeCode(l *launch.Launch, path string) error {
@@ -53,27 +96,6 @@ func writeCode(l *launch.Launch, path string) error {
 		return atomicfile.Write(path, func(w io.Writer) error { return asm.Print(w, l.Code) })
 	}
 	return fmt.Errorf("cannot tell what to write to %s: end its name in .hsaco, .s or .jsonl", path)
-}
-
-// saveTables writes the generated buffers of indices, on whose values timing depends, and returns a launch that names them.
-func saveTables(l *launch.Launch, stem string) (*launch.Launch, []string, error) {
-	saved := *l
-	saved.Args = slices.Clone(l.Args)
-	var paths []string
-	for i, arg := range l.Args {
-		indices := []launch.Type{launch.I32, launch.U32, launch.I64, launch.U64}
-		if arg.Buffer == nil || arg.Buffer.Fill != launch.Generated || !slices.Contains(indices, arg.Buffer.Type) {
-			continue
-		}
-		buffer, data := *arg.Buffer, make([]byte, arg.Buffer.Bytes())
-		buffer.Path = fmt.Sprintf("%s.arg%d.npy", stem, i)
-		buffer.ReadAt(data, 0)
-		if err := buffer.Save(buffer.Path, data); err != nil {
-			return nil, nil, err
-		}
-		saved.Args[i].Buffer, paths = &buffer, append(paths, buffer.Path)
-	}
-	return &saved, paths, nil
 }
 
 // describe names the launch's files from dir, or as they are if dir is empty.

@@ -75,7 +75,7 @@ func (r *resolver) resolve(spec Spec) (*Set, error) {
 	}
 	set := &Set{Device: r.dev}
 	for _, entry := range entries {
-		l, err := r.build(entry)
+		l, err := r.buildSequence(entry)
 		if err != nil {
 			return nil, locate(entry, err)
 		}
@@ -148,13 +148,14 @@ func (r *resolver) build(spec Spec) (*launch.Launch, error) {
 	if !kernels.Has(spec.Target) {
 		return r.buildFromFile(spec)
 	}
-	if spec.Kernel != "" {
-		return nil, fmt.Errorf("--kernel picks a kernel from a file, but %s is a library kernel", spec.Target)
-	}
 	if flag := launchFlag(spec); flag != "" {
 		return nil, fmt.Errorf("%s is for launching a file; the library kernel %s sets it itself (see cdnasim kernels %[2]s)", flag, spec.Target)
 	}
-	return kernels.Build(spec.Target, r.dev, spec.Options)
+	l, err := kernels.Build(spec.Target, r.dev, spec.Options)
+	if err != nil || spec.Kernel == "" {
+		return l, err
+	}
+	return pickStep(r.dev, l, spec.Kernel)
 }
 
 // launchFlag returns one of the flags for launching a file that spec sets, or "".

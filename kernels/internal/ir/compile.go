@@ -3,6 +3,8 @@ package ir
 import (
 	"fmt"
 	"math"
+	"runtime"
+	"strings"
 
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
@@ -26,13 +28,15 @@ func Compile(p *Program) (*hsaco.Object, map[uint64]hsaco.Position, error) {
 		}
 	}
 	kernel := p.describe()
+	lines := make(map[uint64]hsaco.Position, len(p.Code))
 	for _, in := range p.Code {
+		lines[uint64(len(kernel.Code))] = portable(in.Source)
 		var err error
 		if kernel.Code, err = in.encode(kernel.Code); err != nil {
 			return nil, nil, err
 		}
 	}
-	object, err := hsaco.Build(p.Arch, kernel)
+	object, err := hsaco.BuildWithLines(p.Arch, lines, kernel)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -42,6 +46,18 @@ func Compile(p *Program) (*hsaco.Object, map[uint64]hsaco.Position, error) {
 		address += uint64(in.Size)
 	}
 	return object, sources, nil
+}
+
+// moduleRoot is the folder in which this module was built.
+var moduleRoot = func() string {
+	_, file, _, _ := runtime.Caller(0)
+	return strings.TrimSuffix(file, "kernels/internal/ir/compile.go")
+}()
+
+// portable names this module's files from its root, so that a library kernel has the same bytes wherever cdnasim was built.
+func portable(p hsaco.Position) hsaco.Position {
+	p.File = strings.TrimPrefix(p.File, moduleRoot)
+	return p
 }
 
 func (in *Inst) encode(code []byte) ([]byte, error) {

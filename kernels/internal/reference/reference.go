@@ -20,16 +20,7 @@ const BF16Error = 1.0 / 256
 type Reader = func(arg int) ([]byte, error)
 
 // Input returns count elements of a buffer's first contents, from element first on.
-func Input(b *launch.Buffer, first int64, count int) []float64 {
-	size := b.Type.Size()
-	data := make([]byte, count*size)
-	b.ReadAt(data, first*int64(size))
-	values := make([]float64, count)
-	for i := range values {
-		values[i] = element(b.Type, data, int64(i))
-	}
-	return values
-}
+func Input(b *launch.Buffer, first int64, count int) []float64 { return b.Values(first, count) }
 
 // Rows returns count rows of a buffer's first contents, each width elements long and stride after the last.
 func Rows(b *launch.Buffer, first, stride int64, count, width int) [][]float64 {
@@ -48,12 +39,14 @@ func element(t launch.Type, data []byte, i int64) float64 {
 		return float64(math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:])))
 	case launch.F64:
 		return math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
+	case launch.FP8, launch.FP8FNUZ:
+		return t.Values(data[i : i+1])[0]
 	default:
 		return float64(int32(binary.LittleEndian.Uint32(data[4*i:])))
 	}
 }
 
-// Output is a buffer of BF16, F32, F64 or 32-bit integers after a launch.
+// Output is a buffer of FP8, BF16, F32, F64 or 32-bit integers after a launch.
 type Output struct {
 	name string
 	kind launch.Type
@@ -64,12 +57,12 @@ type Output struct {
 func Outputs(l *launch.Launch, read Reader, names ...string) ([]Output, error) {
 	var outputs []Output
 	for _, name := range names {
-		i := argument(l, name)
+		i := l.ArgIndex(name)
 		data, err := read(i)
 		if err != nil {
 			return nil, err
 		}
-		b := l.Args[i].Buffer
+		b := l.AllArgs()[i].Buffer
 		if int64(len(data)) < b.Bytes() {
 			return nil, fmt.Errorf("%s came back with %d of its %d bytes", name, len(data), b.Bytes())
 		}
@@ -78,13 +71,29 @@ func Outputs(l *launch.Launch, read Reader, names ...string) ([]Output, error) {
 	return outputs, nil
 }
 
-func argument(l *launch.Launch, name string) int {
-	for i, arg := range l.Args {
-		if arg.Name == name {
-			return i
-		}
+// Buffer returns the buffer of the argument of a name.
+func Buffer(l *launch.Launch, name string) *launch.Buffer {
+	return l.AllArgs()[l.ArgIndex(name)].Buffer
+}
+
+// NewOutput wraps the contents of a buffer.
+func NewOutput(name string, t launch.Type, data []byte) Output { return Output{name, t, data} }
+
+// Bytes returns the contents.
+func (o Output) Bytes() []byte { return o.data }
+
+// Values returns count elements from element first on.
+func (o Output) Values(first, count int) []float64 {
+	return o.kind.Values(o.data[first*o.kind.Size():][:count*o.kind.Size()])
+}
+
+// Rounding returns how far a BF16 or FP8 element may lie from a value that was computed in F32.
+func (o Output) Rounding(want float64) float64 {
+	const singleError, fp8Error, fp8Step = 1e-5, 1.0 / 16, 1.0 / 512
+	if o.kind.Size() == 1 {
+		return max((fp8Error+singleError)*math.Abs(want), fp8Step/2+singleError)
 	}
-	panic("the kernel has no argument " + name)
+	return (BF16Error + singleError) * math.Abs(want)
 }
 
 // At returns element i.

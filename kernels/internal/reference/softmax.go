@@ -12,6 +12,13 @@ func Dot(a, b []float64) float64 {
 	return sum
 }
 
+// Scale multiplies values by a factor, in place.
+func Scale(values []float64, factor float64) {
+	for i := range values {
+		values[i] *= factor
+	}
+}
+
 // Softmax returns the attention weights of a query over keys, and the logarithm of the sum that normalised them.
 func Softmax(query []float64, keys [][]float64) (weights []float64, logSum float64) {
 	weights = make([]float64, len(keys))

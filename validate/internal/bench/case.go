@@ -12,6 +12,8 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/tool/target"
+	"github.com/cdnasim/cdnasim/isa/hsaco"
+	"github.com/cdnasim/cdnasim/kernels"
 	"github.com/cdnasim/cdnasim/launch"
 )
 
@@ -48,7 +50,7 @@ func (c Case) Launch(dev *device.Device) (*launch.Launch, error) {
 	case c.Target == nil:
 		return nil, errors.New("it names no kernel")
 	}
-	set, err := target.ResolveOn(dev, *c.Target)
+	set, err := resolve(dev, *c.Target)
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +58,26 @@ func (c Case) Launch(dev *device.Device) (*launch.Launch, error) {
 		return nil, fmt.Errorf("%s has no launch %d", c.Target.Target, c.Index)
 	}
 	return set.Launches[c.Index], nil
+}
+
+// resolve gives the launches of a target. Those of a sequence are measured one by one.
+func resolve(dev *device.Device, spec launch.Entry) (*target.Set, error) {
+	set, err := target.ResolveOn(dev, spec)
+	if err != nil {
+		return nil, err
+	}
+	if err := set.Separate(context.Background()); err != nil || !kernels.Has(spec.Target) {
+		return set, err
+	}
+	// A row is known by its code object, which must not change when a line of the kernel's source merely moves.
+	for _, l := range set.Launches {
+		kernel := *l.Kernel
+		if l.Code, err = hsaco.Build(dev.Arch, &kernel); err != nil {
+			return nil, err
+		}
+		l.Kernel = l.Code.Kernels[0]
+	}
+	return set, nil
 }
 
 // Profiled is the state in which the case's counters are collected.
@@ -72,7 +94,7 @@ func ForTarget(dev *device.Device, spec launch.Entry, quick bool) ([]Case, error
 	if len(spec.Options) == 0 {
 		spec.Options = nil
 	}
-	set, err := target.ResolveOn(dev, spec)
+	set, err := resolve(dev, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +104,9 @@ func ForTarget(dev *device.Device, spec launch.Entry, quick bool) ([]Case, error
 		name := l.Name
 		if len(spec.Options) > 0 {
 			name = describe(spec)
+			if len(set.Launches) > 1 {
+				name += " " + l.Name
+			}
 		}
 		if seen[name]++; seen[name] > 1 {
 			name = fmt.Sprintf("%s #%d", name, seen[name])
