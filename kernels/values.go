@@ -34,7 +34,8 @@ func newValues(k Kernel, options map[string]string) (*Values, error) {
 		if _, ok := v.defaults[name]; !ok {
 			return nil, suggest.Unknown(k.Name+" option", key, slices.Sorted(maps.Keys(v.defaults)))
 		}
-		if text := strings.TrimSpace(options[key]); text != "" {
+		// A kernel that has a default never has to choose, so for it "auto" is that default.
+		if text := strings.TrimSpace(options[key]); text != "" && !strings.EqualFold(text, "auto") {
 			v.chosen[name] = text
 		}
 	}

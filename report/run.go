@@ -85,7 +85,7 @@ type Host struct {
 // Simulate runs a launch on a fresh GPU. Wrong values are no error: see Run.Verified.
 func Simulate(ctx context.Context, dev *device.Device, l *launch.Launch, settings Settings) (*Run, error) {
 	if settings.Verify && l.Verify == nil {
-		return nil, errors.New("--verify needs a library kernel, which has a CPU reference: for a file, write a buffer with --save and compare it yourself")
+		return nil, errors.New("--verify needs a library kernel, whole and with its CPU reference: for a file, write a buffer with --save and compare it yourself")
 	}
 	start := time.Now()
 	settings.Options.Values = settings.Options.Values || settings.Verify || settings.Inspect != nil

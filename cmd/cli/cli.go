@@ -13,6 +13,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
+	"github.com/cdnasim/cdnasim/kernels"
 )
 
 // The exit statuses.
@@ -26,8 +27,12 @@ const (
 // interruptGrace is how long a command may take to notice Ctrl-C.
 const interruptGrace = time.Second
 
-// Main runs the command line of the process, and exits.
-func Main() {
+// Main runs the command line of the process, and exits. Every command takes the given kernels as it does the library's.
+func Main(own ...kernels.Kernel) {
+	if err := registerOwn(own); err != nil {
+		fmt.Fprintln(os.Stderr, "cdnasim:", err)
+		os.Exit(statusBadInput)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
 		time.Sleep(interruptGrace)

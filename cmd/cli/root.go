@@ -26,7 +26,7 @@ func newRootCommand(stdout, stderr io.Writer) (*cobra.Command, func() error) {
 	var profilePath string
 	var profile bytes.Buffer
 	root := &cobra.Command{
-		Use:   "cdnasim",
+		Use:   programName,
 		Short: "Simulate kernels on AMD CDNA GPUs",
 		Long: "cdnasim runs gfx942 and gfx950 machine code on a simulated MI300X, MI325X, MI350X or MI355X,\n" +
 			"and says how long it takes and why. It needs no GPU and no ROCm.",

@@ -150,5 +150,5 @@ func verifyFailures(name string, runs []*report.Run) error {
 		return nil
 	}
 	return withStatus(statusKernelFault, fmt.Errorf(
-		"%w\n\"cdnasim check %s\" with the same options looks for missing waits, races and hazards", errors.Join(failures...), name))
+		"%w\n\"%s check %s\" with the same options looks for missing waits, races and hazards", errors.Join(failures...), programName, name))
 }

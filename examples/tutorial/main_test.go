@@ -36,7 +36,7 @@ func TestTutorialShowsThisCode(t *testing.T) {
 	files, err := filepath.Glob("*.go")
 	require.NoError(t, err)
 	var source string
-	for _, file := range files {
+	for _, file := range append(files, "mygemm/main.go") {
 		source += read(file)
 	}
 	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read("../../docs/tutorial.md"), -1)

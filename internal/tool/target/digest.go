@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
@@ -39,7 +40,10 @@ func (v *Variant) writeCode(w io.Writer) error {
 	for _, p := range dev.Parameters() {
 		fmt.Fprintln(w, p.Key, p.Value)
 	}
-	if kernels.Has(v.spec.Target) {
+	if kernel, err := kernels.Find(v.spec.Target); err == nil {
+		if !kernel.BuiltIn() {
+			fmt.Fprintln(w, programDigest())
+		}
 		return nil
 	}
 	file, err := v.resolver.open(v.spec.Target)
@@ -52,6 +56,13 @@ func (v *Variant) writeCode(w io.Writer) error {
 	}
 	return err
 }
+
+// programDigest stands for the code of a program's own kernels, which changes without a new release.
+// If the program cannot be read, it is one that no other process repeats.
+var programDigest = sync.OnceValue(func() string {
+	path, _ := os.Executable()
+	return cmp.Or(new(FileDigests).Of(path), rand.Text())
+})
 
 // Files lists the files whose contents go into the launch as they are: the target, Triton's files beside it,
 // buffers and orders. Some may not exist.
