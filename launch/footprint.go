@@ -10,8 +10,6 @@ type Footprint struct {
 	Group int
 	// Choices holds the options that the kernel settled on, among them "order".
 	Choices map[string]string
-	// Cycles is a rough time of the launch without cache misses, good only for ranking tile sizes. It may be 0.
-	Cycles float64
 	// Streams lists the accesses of one tile's workgroup, which ends with the last of them.
 	Streams func(row, col int) []Stream
 }

@@ -26,7 +26,7 @@ func TestShardsShareOutEveryPointEvenly(t *testing.T) {
 		for point := range 10 * count {
 			owners := 0
 			for index := range count {
-				if (Shard{index + 1, count}).has(point) {
+				if (Shard{index + 1, count}).Has(point) {
 					owners++
 					sizes[index]++
 				}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/base/suggest"
 	"github.com/cdnasim/cdnasim/internal/base/textfile"
 	"github.com/cdnasim/cdnasim/report"
@@ -30,30 +31,34 @@ type Row struct {
 
 // Result holds the main figures of a run, under the names that report.Run gives them.
 type Result struct {
-	Name              string   `json:"name"`
-	GPU               string   `json:"gpu"`
-	TimeUS            float64  `json:"time_us"`
-	Cycles            int64    `json:"cycles"`
-	ClockMHz          float64  `json:"clock_mhz"`
-	TFLOPS            float64  `json:"tflops"`
-	FLOPs             float64  `json:"flops"`
-	BandwidthGBps     float64  `json:"bandwidth_gbps"`
-	LatencyCycles     float64  `json:"latency_cycles"`
-	MFMAUtilization   float64  `json:"mfma_utilization"`
-	WavesPerSIMD      int      `json:"waves_per_simd"`
-	LDSConflictCycles int64    `json:"lds_conflict_cycles"`
-	L2HitRate         float64  `json:"l2_hit_rate"`
-	LLCHitRate        float64  `json:"llc_hit_rate"`
-	HBMBytes          int64    `json:"hbm_bytes"`
-	PeakTFLOPS        float64  `json:"peak_tflops"`
-	PeakHBMGBps       float64  `json:"peak_hbm_gbps"`
-	Bottleneck        string   `json:"bottleneck"`
-	Sampled           bool     `json:"sampled"`
-	Warnings          []string `json:"warnings,omitempty"`
+	Name              string  `json:"name"`
+	GPU               string  `json:"gpu"`
+	TimeUS            float64 `json:"time_us"`
+	Cycles            int64   `json:"cycles"`
+	ClockMHz          float64 `json:"clock_mhz"`
+	TFLOPS            float64 `json:"tflops"`
+	FLOPs             float64 `json:"flops"`
+	BandwidthGBps     float64 `json:"bandwidth_gbps"`
+	LatencyCycles     float64 `json:"latency_cycles"`
+	MFMAUtilization   float64 `json:"mfma_utilization"`
+	WavesPerSIMD      int     `json:"waves_per_simd"`
+	LDSConflictCycles int64   `json:"lds_conflict_cycles"`
+	L2HitRate         float64 `json:"l2_hit_rate"`
+	LLCHitRate        float64 `json:"llc_hit_rate"`
+	HBMBytes          int64   `json:"hbm_bytes"`
+	PeakTFLOPS        float64 `json:"peak_tflops"`
+	PeakHBMGBps       float64 `json:"peak_hbm_gbps"`
+	Bottleneck        string  `json:"bottleneck"`
+	Sampled           bool    `json:"sampled"`
+	// CUUtilization and ExpectedError are utilization.cu and sampling.expected_error.
+	CUUtilization float64  `json:"cu_utilization,omitempty"`
+	ExpectedError float64  `json:"expected_error,omitempty"`
+	Warnings      []string `json:"warnings,omitempty"`
 }
 
 func newResult(dev *device.Device, r *report.Run) *Result {
 	return &Result{
+		CUUtilization: r.Utilization.CU, ExpectedError: cmp.Or(r.Sampling, &gpu.Sampling{}).ExpectedError,
 		Name: r.Name, GPU: r.GPU, TimeUS: r.TimeUS, Cycles: r.Cycles, ClockMHz: r.ClockMHz, TFLOPS: r.TFLOPS, FLOPs: r.FLOPs,
 		BandwidthGBps: r.BandwidthGBps, LatencyCycles: r.LatencyCycles, MFMAUtilization: r.MFMAUtilization,
 		WavesPerSIMD: r.Occupancy.WavesPerSIMD, LDSConflictCycles: r.LDS.ConflictCycles, L2HitRate: r.L2.HitRate, LLCHitRate: r.LLC.HitRate,

@@ -10,7 +10,7 @@ import (
 // pending returns the points of a shard for which the journal has no row.
 func (p *Plan) pending(j *Journal, shard Shard) (points []point) {
 	for i, pt := range p.points {
-		if shard.has(i) && j.byKey[pt.key] == nil {
+		if shard.Has(i) && j.byKey[pt.key] == nil {
 			points = append(points, pt)
 		}
 	}
@@ -50,7 +50,7 @@ func (p *Plan) Table(j *Journal, shard Shard) *Table {
 		t.settings = append(t.settings, axis.Name)
 	}
 	for i, pt := range p.points {
-		if row := j.byKey[pt.key]; row != nil && shard.has(i) {
+		if row := j.byKey[pt.key]; row != nil && shard.Has(i) {
 			t.Rows = append(t.Rows, row)
 		}
 	}

@@ -5,9 +5,9 @@ import "math/bits"
 // Shard is part Index, counted from 1, of Count parts of a plan. The zero value is the whole plan.
 type Shard struct{ Index, Count int }
 
-// has reports whether a point belongs to the shard. Each group of Count points gives one to every shard, starting at a
+// Has reports whether a point belongs to the shard. Each group of Count points gives one to every shard, starting at a
 // shard that a hash picks. With point modulo Count, a last axis of Count sizes would give every large problem to one shard.
-func (s Shard) has(point int) bool {
+func (s Shard) Has(point int) bool {
 	if s.Count == 0 {
 		return true
 	}

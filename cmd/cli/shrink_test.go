@@ -36,6 +36,7 @@ var largest = map[string]int{"--size": 1024, "--m": 1024, "--n": 1024, "--k": 10
 var smallDefaults = map[string][]string{
 	"gemm": {"--size=1024"}, "attention": {"--batch=1", "--seq=512"}, "decode": {"--batch=1", "--seq=512"},
 	"layernorm": {"--batch=1", "--seq=512"}, "rotary": {"--batch=1", "--seq=512"}, "stream": {"--bytes=1MiB"},
+	"mla": {"--batch=1", "--seq=512"}, "rmsnorm": {"--batch=1", "--seq=512"},
 }
 
 var wholeNumber = regexp.MustCompile(`\d+`)

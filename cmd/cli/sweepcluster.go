@@ -87,15 +87,20 @@ func (f *clusterFlags) submit(cmd *cobra.Command, plan *sweep.Plan, path string,
 	if f.merge = f.merge || len(shards) == 0; f.merge {
 		return true, nil
 	}
-	program, err := os.Executable()
-	if err != nil {
-		return false, err
-	}
 	for _, name := range targets {
 		if strings.HasPrefix(name, "-") {
 			name = "." + string(filepath.Separator) + name
 		}
 		words = append(words, name)
+	}
+	return f.submitShards(cmd, shards, path, words)
+}
+
+// submitShards runs a command of this program as a job array, and reports whether it has ended.
+func (f *clusterFlags) submitShards(cmd *cobra.Command, shards []int, path string, words []string) (ended bool, err error) {
+	program, err := os.Executable()
+	if err != nil {
+		return false, err
 	}
 	array := cluster.JobArray{
 		Command: slices.Concat([]string{program}, words), Shards: shards, Count: f.tasks, Journal: path, Options: f.sbatch, Wait: f.wait,

@@ -2,6 +2,7 @@ package gemm
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -113,4 +114,58 @@ func (p plan) microseconds() float64 {
 	const launchUS, unhidden = 2.5, 0.2
 	cu, memory := p.cuCycles()/p.dev.BoostMHz, p.memoryMicroseconds()
 	return launchUS + max(cu, memory) + float64(unhidden*min(cu, memory)) + p.reductionMicroseconds(p.Reduction)
+}
+
+// Outlook is what is known of a GEMM before it is built.
+type Outlook struct {
+	// TimeUS is a rough time, and BoundUS one that the busiest CU cannot beat at the boost clock.
+	TimeUS, BoundUS float64
+	// Choices is what the launch's would be.
+	Choices map[string]string
+}
+
+// Estimate judges a configuration without building it. It rules out most of those that cannot be built.
+func Estimate(dev *device.Device, c Config) (Outlook, error) {
+	if err := c.normalise(dev); err != nil {
+		return Outlook{}, err
+	}
+	var first error
+	for _, p := range plans(dev, c) {
+		err := p.checkResources()
+		if err == nil {
+			return Outlook{p.microseconds(), p.bound(), p.choices()}, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	return Outlook{}, first
+}
+
+// checkResources counts the LDS and registers that every schedule needs at least.
+func (p plan) checkResources() error {
+	const simdRegisters, registerBytes = 512, 4 * 64
+	if err := p.checkTile(); err != nil {
+		return err
+	}
+	rows, cols, err := p.waveGrid()
+	if err != nil {
+		return err
+	}
+	t, waves := p.Tile, rows*cols
+	stage, stages := (t.M+t.N)*t.K*p.element.Bits()/8, 2
+	registers := 4 * t.M * t.N / waves / registerBytes
+	if p.dev.Arch == isa.GFX942 && p.Schedule != Specialized {
+		// The next step waits in registers.
+		registers, stages = registers+stage/waves/registerBytes, 1
+	}
+	if stages*stage > p.dev.LDS.Bytes || registers >= simdRegisters/ceilDiv(waves+p.Producers, device.SIMDs) {
+		return fmt.Errorf("%s with tile %s does not fit the LDS or the registers", p.Schedule, t)
+	}
+	return nil
+}
+
+// bound is the time of the busiest CU's MFMAs.
+func (p plan) bound() float64 {
+	t := p.Tile
+	lines := float64(ceilDiv(p.SplitK*p.tiles(t), p.dev.CUs())*p.stepCount()*t.K*p.element.Bits()/8) / lineBytes
+	return lines * float64(t.M*t.N) / float64(p.resultsPerCycle()) / p.dev.BoostMHz
 }

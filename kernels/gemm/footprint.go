@@ -12,14 +12,14 @@ func (p plan) footprint() *launch.Footprint {
 	return &launch.Footprint{
 		Rows: p.SplitK * ceilDiv(p.M, t.M), Cols: ceilDiv(p.N, t.N), RowName: "tile row (M)", ColName: "tile column (N)", Group: 1,
 		Choices: p.choices(),
-		Cycles:  float64(p.estimate(t)) * float64(ceilDiv(p.K, p.elements(lineBytes))),
 		Streams: p.streams,
 	}
 }
 
 func (p plan) choices() map[string]string {
 	return map[string]string{
-		"tile": p.Tile.String(), "schedule": string(p.Schedule), "split-k": strconv.Itoa(p.SplitK), "stores": string(p.Stores), "order": p.Order.String(),
+		"tile": p.Tile.String(), "schedule": string(p.Schedule), "split-k": strconv.Itoa(p.SplitK), "reduce": string(p.Reduction),
+		"stores": string(p.Stores), "order": p.Order.String(),
 	}
 }
 

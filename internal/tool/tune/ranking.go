@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/cdnasim/cdnasim/internal/base/plain"
-	"github.com/cdnasim/cdnasim/report"
+	"github.com/cdnasim/cdnasim/sweep"
 )
 
 // Ranking is the outcome of tuning. Its JSON form is that of "cdnasim tune --json".
@@ -18,14 +17,23 @@ type Ranking struct {
 	Schema int    `json:"schema"`
 	GPU    string `json:"gpu"`
 	Name   string `json:"name"`
-	// Replayed counts the configurations that the quick model judged.
-	Replayed int `json:"replayed"`
+	// Candidates counts the configurations that were considered, and Replayed the orders that the quick model judged.
+	Candidates int `json:"candidates"`
+	Replayed   int `json:"replayed"`
 	// Finalists holds the simulated configurations, fastest first.
 	Finalists []Finalist `json:"finalists"`
 	Reason    string     `json:"reason"`
+	// OutOfTime says that the budget ended the search, and Hopeful that some candidates might still have won.
+	OutOfTime bool `json:"out_of_time"`
+	Hopeful   bool `json:"hopeful"`
+	// Faults lists the configurations that built, but faulted when they ran.
+	Faults []string `json:"faults,omitempty"`
 	// Options builds the winner. Command is left to the caller.
 	Options map[string]string `json:"options"`
 	Command string            `json:"command"`
+
+	// names lists the options that were searched.
+	names []string
 }
 
 // Finalist is a simulated configuration. Default marks the one that the library picks by itself.
@@ -43,42 +51,55 @@ type Finalist struct {
 }
 
 func (t *tuner) ranking() *Ranking {
-	base, ranked := t.simulated[0], slices.SortedStableFunc(slices.Values(t.simulated), byTime)
+	base, ranked := t.candidates[0], t.ranked()
 	winner := ranked[0]
 	r := &Ranking{
-		Schema: 1, GPU: t.Device.Name, Name: winner.launch.Name, Replayed: t.replayed, Options: t.options(winner.choices()),
-		Reason: "Nothing else builds with the options given.",
+		Schema: 1, GPU: winner.row.GPU, Name: winner.row.Name, Candidates: len(t.candidates), Replayed: t.replayed, Options: t.options(winner.choices),
+		Reason: "Nothing else ran with the options given.", OutOfTime: t.outOfTime, Hopeful: t.mayStillImprove, names: t.names,
 	}
 	for _, c := range ranked {
+		// The choices that the user made are listed too.
+		all, row := choices{}, c.row
+		for name, value := range t.options(c.choices) {
+			if slices.Contains(t.settled, name) {
+				all[name] = value
+			}
+		}
 		r.Finalists = append(r.Finalists, Finalist{
-			Choices: c.choices(), Default: c == base, TimeUS: c.run.TimeUS, TFLOPS: c.run.TFLOPS, ClockMHz: c.run.ClockMHz,
-			MFMAUtilization: c.run.MFMAUtilization, L2HitRate: c.run.L2.HitRate, LLCHitRate: c.run.LLC.HitRate,
-			Bottleneck: c.run.Bottleneck, Sampled: c.run.Sampled,
+			Choices: all, Default: c == base, TimeUS: row.TimeUS, TFLOPS: row.TFLOPS, ClockMHz: row.ClockMHz,
+			MFMAUtilization: row.MFMAUtilization, L2HitRate: row.L2HitRate, LLCHitRate: row.LLCHitRate, Bottleneck: row.Bottleneck, Sampled: row.Sampled,
 		})
 	}
+	for _, c := range t.tried {
+		if c.row.Fault {
+			r.Faults = append(r.Faults, t.label(c.choices)+": "+c.row.Error)
+		}
+	}
 	if winner != base {
-		r.Reason = explain(winner.run, base.run, "the default")
+		r.Reason = explain(winner.row.Result, base.row.Result, "the default")
 	} else if len(ranked) > 1 {
-		r.Reason = "The default is already the best. " + explain(winner.run, ranked[1].run, "the runner-up")
+		r.Reason = "The default is already the best. " + explain(winner.row.Result, ranked[1].row.Result, "the runner-up")
 	}
 	return r
 }
 
-// explain splits a gain into factors. But for launch overhead, time is matrix work over the product of
-// the CUs' occupied share, the matrix units' busy share of that, and the clock.
-func explain(winner, other *report.Run, name string) string {
+// explain names the factors of a gain, largest first.
+func explain(winner, other *sweep.Result, name string) string {
 	const worthSaying = 1.005
 	type factor struct {
 		gain float64
 		text string
 	}
 	against := func(a, b float64) string { return fmt.Sprintf("%.1f%% of the time against %.1f%%", 100*a, 100*b) }
-	work := float64(other.MFMABusyCycles) / float64(winner.MFMABusyCycles)
 	factors := []factor{
-		{winner.MFMAUtilization / other.MFMAUtilization, "its matrix units are busy " + against(winner.MFMAUtilization, other.MFMAUtilization)},
-		{winner.Utilization.CU / other.Utilization.CU, "its CUs hold a workgroup " + against(winner.Utilization.CU, other.Utilization.CU)},
+		{winner.CUUtilization / other.CUUtilization, "its CUs hold a workgroup " + against(winner.CUUtilization, other.CUUtilization)},
 		{winner.ClockMHz / other.ClockMHz, fmt.Sprintf("it needs less energy, so its clock is %.0f MHz against %.0f", winner.ClockMHz, other.ClockMHz)},
-		{work, fmt.Sprintf("its tiles waste less, so it has %.1f%% less matrix work", 100*(1-1/work))},
+		{winner.MFMAUtilization / other.MFMAUtilization, "its matrix units are busy " + against(winner.MFMAUtilization, other.MFMAUtilization)},
+		{(1 - other.L2HitRate) / (1 - winner.L2HitRate), "it hits in L2 " + against(winner.L2HitRate, other.L2HitRate)},
+		{
+			float64(other.HBMBytes) / float64(winner.HBMBytes),
+			fmt.Sprintf("it moves %s to and from HBM instead of %s", plain.Bytes(float64(winner.HBMBytes)), plain.Bytes(float64(other.HBMBytes))),
+		},
 	}
 	slices.SortStableFunc(factors, func(a, b factor) int { return cmp.Compare(b.gain, a.gain) })
 	var reasons []string
@@ -92,50 +113,31 @@ func explain(winner, other *report.Run, name string) string {
 	if len(reasons) > 0 {
 		text += ": " + strings.Join(reasons, "; ")
 	}
-	return text + "." + traffic(winner, other) + doubt(gain, winner, other)
+	if text += "."; gain < max(winner.ExpectedError, other.ExpectedError) {
+		text += " That gain is within the error of extrapolation; --exact settles it."
+	}
+	return text
 }
 
-func traffic(winner, other *report.Run) string {
-	const worthSaying = 0.9
-	var savings []string
-	for _, level := range []struct {
-		name string
-		a, b int64
-	}{{"the Infinity Cache", winner.LLC.ReadBytes, other.LLC.ReadBytes}, {"HBM", winner.HBM.ReadBytes, other.HBM.ReadBytes}} {
-		if a, b := float64(level.a), float64(level.b); a < worthSaying*b {
-			savings = append(savings, fmt.Sprintf("%s from %s instead of %s", plain.Bytes(a), level.name, plain.Bytes(b)))
-		}
-	}
-	if len(savings) == 0 {
-		return ""
-	}
-	return " It reads " + strings.Join(savings, ", and ") + "."
-}
-
-func doubt(gain float64, runs ...*report.Run) string {
-	for _, run := range runs {
-		if run.Sampling != nil && gain < run.Sampling.ExpectedError {
-			return " That gain is within the error of extrapolation; --exact settles it."
-		}
-	}
-	return ""
-}
-
-// WriteText writes the ranking, the reason and the command.
+// WriteText writes the top of the ranking, the reason and the command.
 func (r *Ranking) WriteText(w io.Writer) error {
-	fmt.Fprintf(w, "%s on %s\nThe quick model judged %s; the simulator ran %d.\n\n",
-		plain.Line(r.Name), plain.Line(r.GPU), plain.Plural(r.Replayed, "configuration"), len(r.Finalists))
-	names := slices.Sorted(maps.Keys(r.Finalists[0].Choices))
-	slices.Reverse(names)
+	const shown = 8
+	fmt.Fprintf(w, "%s on %s\nThe simulator ran %d of %s", plain.Line(r.Name), plain.Line(r.GPU), len(r.Finalists), plain.Plural(r.Candidates, "configuration"))
+	if r.Replayed > 0 {
+		fmt.Fprintf(w, ", and the quick model judged %s", plain.Plural(r.Replayed, "order"))
+	}
+	fmt.Fprint(w, ".\n\n")
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "rank\t%s\ttime\tTFLOPS\tmatrix busy\tL2 hits\tLLC hits\tbottleneck\n", strings.Join(names, "\t"))
+	fmt.Fprintf(table, "%s\ttime\tTFLOPS\tmatrix busy\tL2 hits\tbottleneck\n", strings.Join(append([]string{"rank"}, r.names...), "\t"))
 	for i, f := range r.Finalists {
-		fmt.Fprintf(table, "%d\t", i+1)
-		for _, name := range names {
-			fmt.Fprintf(table, "%s\t", plain.Line(f.Choices[name]))
+		if i >= shown && !f.Default {
+			continue
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s", plain.Time(f.TimeUS), plain.Number(f.TFLOPS),
-			plain.Percent(f.MFMAUtilization), plain.Percent(f.L2HitRate), plain.Percent(f.LLCHitRate), f.Bottleneck)
+		fmt.Fprintf(table, "%d\t", i+1)
+		for _, name := range r.names {
+			fmt.Fprintf(table, "%s\t", cmp.Or(plain.Line(f.Choices[name]), "-"))
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s", plain.Time(f.TimeUS), plain.Number(f.TFLOPS), plain.Percent(f.MFMAUtilization), plain.Percent(f.L2HitRate), f.Bottleneck)
 		if f.Default {
 			fmt.Fprint(table, "  (the default)")
 		}
@@ -144,6 +146,12 @@ func (r *Ranking) WriteText(w io.Writer) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(w, "\n%s\n\n%s\n", plain.Wrap(r.Reason, 110, ""), r.Command)
+	text := r.Reason
+	if r.OutOfTime {
+		text += " The budget ended the search; with -o FILE, the same command goes on from here."
+	} else if r.Hopeful {
+		text += " More --trials may find a better one."
+	}
+	_, err := fmt.Fprintf(w, "\n%s\n\n%s\n", plain.Wrap(text, 110, ""), r.Command)
 	return err
 }

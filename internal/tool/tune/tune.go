@@ -1,289 +1,255 @@
-// Package tune searches for the fastest tile, schedule and order of a library kernel.
-// The quick cache model and a rough cost prune the choices, and the simulator ranks what is left.
+// Package tune searches for the fastest choices of a library kernel.
+//
+// Every combination of the choices is a candidate. The kernel's estimate ranks them, a model corrects that ranking
+// with each simulation, and bounds rule out those that cannot win. The quick cache model then proposes grid orders.
+// Simulations are rows of a sweep, and the search is deterministic, so repeating it on the same rows resumes it.
 package tune
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/base/parallel"
 	"github.com/cdnasim/cdnasim/kernels"
-	"github.com/cdnasim/cdnasim/kernels/grid"
-	"github.com/cdnasim/cdnasim/launch"
-	"github.com/cdnasim/cdnasim/locality"
 	"github.com/cdnasim/cdnasim/report"
+	"github.com/cdnasim/cdnasim/sweep"
 )
 
-// Kernels names the kernels that can be tuned.
-var Kernels = []string{"gemm", "attention"}
-
-var (
-	tiles = []string{
-		"256x256", "192x256", "256x192", "128x256", "256x128", "192x192", "192x128", "128x192", "128x128",
-		"64x256", "64x128", "128x64", "64x64", "32x128", "128x32", "32x64", "32x32", "16x128", "16x64", "16x32",
-	}
-	schedules = []string{"pingpong", "interleave", "specialized", "simple"}
-)
+// DefaultTrials is a good Problem.Trials.
+const DefaultTrials = 32
 
 // Problem is what to tune.
 type Problem struct {
-	Kernel string
+	Kernel kernels.Kernel
 	Device *device.Device
 	// Options gives the sizes, and any choice that is not to be searched.
-	Options  map[string]string
+	Options map[string]string
+	// Flags holds the GPU and the settings of each simulation, as axes of one value. Settings says the same for the quick model.
+	Flags    []sweep.Axis
 	Settings report.Settings
-	// Finalists is how many tiles, and how many orders, reach the simulator.
-	Finalists int
-	// Progress, if set, is told what is about to be done.
-	Progress func(stage string)
+	// Trials is the most candidates that the search simulates. Finalists is how many orders are then tried on the best.
+	Trials, Finalists int
+	// Budget, if it is not 0, is the time after which no simulation starts. The default configuration always runs.
+	Budget time.Duration
+	// Journal keeps the rows. Shard limits the search to a share of the candidates.
+	Journal *sweep.Journal
+	Shard   sweep.Shard
+	// Progress, if set, is told of each simulation that the journal did not have, with the best time so far.
+	Progress func(done int, choices string, row *sweep.Row, bestUS float64)
 }
-
-// choices maps tile, schedule, stores and order to their values.
-type choices = map[string]string
-
-// candidate is a configuration that builds.
-type candidate struct {
-	launch *launch.Launch
-	// estimateUS ranks it among the tiles.
-	estimateUS float64
-	run        *report.Run
-}
-
-func (c *candidate) choices() choices { return c.launch.Footprint.Choices }
 
 type tuner struct {
 	Problem
-	replayed int
-	// searched holds the best orders of each grid of tiles, and simulated the candidates that have run, the default first.
-	searched  map[string][]string
-	simulated []*candidate
+	deadline time.Time
+	// settled lists the options that the kernel chooses, and names those that the tuner sets.
+	// axes holds all else that a simulation is given.
+	settled, names []string
+	axes           []sweep.Axis
+	// candidates starts with the default.
+	candidates, tried          []*candidate
+	byKey                      map[string]*candidate
+	replayed                   int
+	outOfTime, mayStillImprove bool
 }
 
-// Run tunes one choice at a time, keeping the best so far of the others: schedule, tile, order, then stores.
+func newTuner(p Problem) (*tuner, error) {
+	t := &tuner{Problem: p, byKey: map[string]*candidate{}, axes: slices.Clone(p.Flags), deadline: time.Now().Add(p.Budget)}
+	l, err := kernels.Build(p.Kernel.Name, p.Device, p.Options)
+	if err != nil {
+		return nil, err
+	}
+	t.settled = slices.Collect(maps.Keys(l.Choices))
+	for _, o := range p.Kernel.Options {
+		if slices.Contains(t.settled, o.Name) && !t.fixed(o.Name) {
+			t.names = append(t.names, o.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Options)) {
+		if !slices.Contains(t.names, name) {
+			t.axes = append(t.axes, sweep.Axis{Kind: sweep.Option, Name: name, Values: []string{p.Options[name]}})
+		}
+	}
+	base := t.searched(l.Choices)
+	e, err := p.Kernel.Judge(p.Device, t.options(base))
+	t.add(base, e)
+	return t, err
+}
+
+// Run searches, and ranks what it has simulated.
 func Run(ctx context.Context, p Problem) (*Ranking, error) {
-	t := &tuner{Problem: p, searched: map[string][]string{}}
-	base, err := t.build(nil)
+	t, err := newTuner(p)
 	if err != nil {
 		return nil, err
 	}
-	if base.launch.Footprint == nil {
-		return nil, fmt.Errorf("%s has no tiles to tune: sweep its options instead", p.Kernel)
-	}
-	shortlist, err := t.shortlistTiles(ctx, base)
-	if err != nil {
-		return nil, err
-	}
-	if err := t.simulate(ctx, "the default", []*candidate{base}); err != nil {
-		return nil, err
-	}
-	for _, stage := range []struct {
-		name   string
-		trials func(best choices) []choices
-	}{
-		{"schedules", func(choices) []choices { return vary(choices{"tile": shortlist[0]}, "schedule", schedules) }},
-		{"tiles", func(best choices) []choices {
-			return slices.Concat(vary(nil, "tile", shortlist), vary(choices{"schedule": best["schedule"]}, "tile", shortlist))
-		}},
-		{"orders", func(best choices) []choices { return vary(best, "order", t.searched[gridOf(t.best())]) }},
-		{"stores", func(best choices) []choices {
-			if best["stores"] == "" {
-				return nil
-			}
-			return vary(best, "stores", []string{"narrow", "wide"})
-		}},
-	} {
-		if err := t.try(ctx, stage.name, stage.trials(t.best().choices())); err != nil {
+	for _, stage := range []func(context.Context) error{t.enumerate, t.search, t.tryOrders} {
+		if err := stage(ctx); err != nil {
 			return nil, err
 		}
 	}
 	return t.ranking(), nil
 }
 
-func vary(from choices, name string, values []string) (trials []choices) {
-	for _, value := range values {
-		trial := choices{}
-		maps.Copy(trial, from)
-		trial[name] = value
-		trials = append(trials, trial)
-	}
-	return trials
-}
-
-func (t *tuner) fixed(name string) bool {
-	return t.Options[name] != "" && !strings.EqualFold(t.Options[name], "auto")
-}
-
-func (t *tuner) announce(format string, args ...any) {
-	if t.Progress != nil {
-		t.Progress(fmt.Sprintf(format, args...))
-	}
-}
-
-// options lays choices under the user's.
-func (t *tuner) options(c choices) map[string]string {
-	options := map[string]string{}
-	maps.Copy(options, t.Options)
-	for name, value := range c {
-		if value != "" && !t.fixed(name) {
-			options[name] = value
-		}
-	}
-	return options
-}
-
-func (t *tuner) build(c choices) (*candidate, error) {
-	l, err := kernels.Build(t.Kernel, t.Device, t.options(c))
-	return &candidate{launch: l}, err
-}
-
-// buildAll leaves out the trials that cannot be built.
-func (t *tuner) buildAll(ctx context.Context, trials []choices) ([]*candidate, error) {
-	built := make([]*candidate, len(trials))
-	err := parallel.Each(ctx, len(trials), t.Settings.Options.Threads, func(_ context.Context, i, _ int) error {
-		built[i], _ = t.build(trials[i])
-		return nil
-	})
-	return slices.DeleteFunc(built, func(c *candidate) bool { return c == nil || c.launch == nil }), err
-}
-
-// shortlistTiles ranks tiles by their rough time without misses, plus the miss time of a usual order.
-func (t *tuner) shortlistTiles(ctx context.Context, base *candidate) (names []string, err error) {
-	if base.choices()["tile"] == "" || t.fixed("tile") {
-		return []string{""}, nil
-	}
-	t.announce("estimating %d tiles", len(tiles))
-	built, err := t.buildAll(ctx, vary(nil, "tile", tiles))
+// Merge ranks the rows that the journal has for the problem, and simulates nothing.
+func Merge(p Problem) (*Ranking, error) {
+	t, err := newTuner(p)
 	if err != nil {
 		return nil, err
 	}
-	built = append(built, base)
-	for _, c := range built {
-		c.estimateUS = c.launch.Footprint.Cycles / t.Device.BoostMHz
+	for _, row := range p.Journal.Rows() {
+		t.add(t.searched(row.Params), kernels.Estimate{})
 	}
-	byEstimate := func(a, b *candidate) int { return cmp.Compare(a.estimateUS, b.estimateUS) }
-	slices.SortStableFunc(built, byEstimate)
-	built = built[:min(len(built), 2*t.Finalists+1)]
-	for _, c := range built {
-		study, err := t.study(c)
-		if err != nil {
-			return nil, err
-		}
-		results, err := study.Compare(ctx, study.Usual(), false)
-		if err != nil {
-			return nil, err
-		}
-		t.replayed += len(results)
-		c.estimateUS += locality.Rank(results)[0].MissUS
-	}
-	slices.SortStableFunc(built, byEstimate)
-	for _, c := range built {
-		// The depth is left to each schedule.
-		tile := c.choices()["tile"]
-		if tile = tile[:strings.LastIndex(tile, "x")]; len(names) < t.Finalists && !slices.Contains(names, tile) {
-			names = append(names, tile)
-		}
-	}
-	return names, nil
-}
-
-func (t *tuner) study(c *candidate) (*locality.Study, error) {
-	study, err := locality.New(t.Device, c.launch, 0, 0)
-	if err == nil {
-		study.Settings = t.Settings
-	}
-	return study, err
-}
-
-func gridOf(c *candidate) string {
-	return fmt.Sprintf("%d x %d tiles", c.launch.Footprint.Rows, c.launch.Footprint.Cols)
-}
-
-// bestOrders searches a candidate's grid on the quick model, once. Its own order wins a tie.
-func (t *tuner) bestOrders(ctx context.Context, c *candidate) ([]string, error) {
-	if t.fixed("order") {
-		return []string{""}, nil
-	}
-	if names, ok := t.searched[gridOf(c)]; ok {
-		return names, nil
-	}
-	t.announce("searching the orders of %s", gridOf(c))
-	study, err := t.study(c)
+	plan, err := t.plan(t.candidates)
 	if err != nil {
 		return nil, err
 	}
-	search, err := study.Search(ctx, nil, nil)
-	if err != nil {
-		return nil, err
+	if t.collect(plan); !t.candidates[0].ran() {
+		return nil, errors.New("there are no rows for this kernel with these options: run its shards first, or leave out --merge")
 	}
-	orders := study.Usual()
-	slices.Reverse(orders)
-	others, err := study.Compare(ctx, append(orders, grid.Col(), grid.Hilbert()), false)
-	if err != nil {
-		return nil, err
-	}
-	results := locality.Rank(append(others, search.Results...))
-	t.replayed += len(results)
-	var names []string
-	for i, r := range results {
-		// Orders with the very same traffic are nearly always one walk under two names.
-		if len(names) < t.Finalists && (i == 0 || r.MissUS != results[i-1].MissUS) {
-			names = append(names, r.Order)
-		}
-	}
-	// The order that HipKittens measured as best is a yardstick, whatever the quick model makes of it.
-	if f, published := c.launch.Footprint, grid.Chiplet(8, 64); t.Kernel == "gemm" && published.Warning(f.Rows, f.Cols, t.Device.XCDs) == "" {
-		names = append(names, published.String())
-	}
-	t.searched[gridOf(c)] = names
-	return names, nil
+	return t.ranking(), nil
 }
 
-// try simulates the trials that build. Those that name no order get the best for their grid.
-func (t *tuner) try(ctx context.Context, stage string, trials []choices) error {
-	built, err := t.buildAll(ctx, trials)
-	if err != nil {
-		return err
+// search simulates the most hopeful candidates, until none can be hoped to win or the trials are spent.
+func (t *tuner) search(ctx context.Context) error {
+	// The number that run together is fixed, so that the host's cores do not change the search.
+	const together = 2
+	spread := 0.5
+	if t.Kernel.Estimate != nil {
+		spread = 0.15
 	}
-	if len(trials) > 0 && trials[0]["order"] == "" {
-		trials = nil
-		for _, c := range built {
-			orders, err := t.bestOrders(ctx, c)
-			if err != nil {
-				return err
-			}
-			trials = append(trials, vary(c.choices(), "order", orders[:1])...)
+	m := newModel(t.names, t.candidates, spread)
+	picks, lessons := []int{0}, []func(float64){m.pick(0)}
+	for len(picks) > 0 {
+		var batch []*candidate
+		for _, i := range picks {
+			batch = append(batch, t.candidates[i])
 		}
-		if built, err = t.buildAll(ctx, trials); err != nil {
+		if err := t.simulate(ctx, batch); err != nil {
 			return err
 		}
-	}
-	return t.simulate(ctx, stage, built)
-}
-
-func (t *tuner) simulate(ctx context.Context, stage string, candidates []*candidate) error {
-	first := len(t.simulated)
-	for _, c := range candidates {
-		if !slices.ContainsFunc(t.simulated, func(old *candidate) bool { return maps.Equal(old.choices(), c.choices()) }) {
-			t.simulated = append(t.simulated, c)
+		for n, c := range batch {
+			if c.ran() {
+				lessons[n](math.Log(c.row.TimeUS))
+			} else {
+				// Its neighbours are likely to be at the limit of the registers or the LDS too.
+				lessons[n](max(m.mean[picks[n]], math.Log(t.best().row.TimeUS)) + spread/2)
+			}
+		}
+		// Candidates that do not build cost little, and are not counted.
+		left := t.Trials - len(t.ranked())
+		if t.mayStillImprove = t.next(m, nil) >= 0; !t.mayStillImprove || left <= 0 || len(t.tried) >= 4*t.Trials || t.late() {
+			return nil
+		}
+		picks, lessons = nil, nil
+		for range min(together, left) {
+			if i := t.next(m, picks); i >= 0 {
+				picks, lessons = append(picks, i), append(lessons, m.pick(i))
+			}
 		}
 	}
-	fresh := t.simulated[first:]
-	if len(fresh) > 0 {
-		t.announce("simulating %s (%d)", stage, len(fresh))
-	}
-	return parallel.Each(ctx, len(fresh), t.Settings.Options.Threads, func(ctx context.Context, i, threads int) (err error) {
-		settings := t.Settings
-		settings.Options.Threads = threads
-		fresh[i].run, err = report.Simulate(ctx, t.Device, fresh[i].launch, settings)
-		return err
-	})
+	return nil
 }
 
-func byTime(a, b *candidate) int { return cmp.Compare(a.run.TimeUS, b.run.TimeUS) }
+// next returns the most hopeful candidate that is no duplicate, or -1.
+func (t *tuner) next(m *model, taken []int) int {
+	for {
+		if i := t.mostHopeful(m, taken); i < 0 || t.settle(t.candidates[i]) {
+			return i
+		}
+	}
+}
 
-func (t *tuner) best() *candidate { return slices.MinFunc(t.simulated, byTime) }
+// mostHopeful returns a candidate that may beat the best so far by a worthwhile share, or -1.
+func (t *tuner) mostHopeful(m *model, taken []int) int {
+	const worthwhile = 0.01
+	best := t.best().row.TimeUS
+	// Bounds hold for the boost clock.
+	boundScale := t.Device.BoostMHz / max(t.Settings.Options.ClockMHz, t.Device.BoostMHz)
+	pick, hope := -1, math.Log(best)-worthwhile
+	for i, c := range t.candidates {
+		if c.row == nil && !c.duplicate && c.boundUS*boundScale < best && m.hope(i) < hope && !slices.Contains(taken, i) {
+			pick, hope = i, m.hope(i)
+		}
+	}
+	return pick
+}
+
+// late reports whether the budget is spent.
+func (t *tuner) late() bool {
+	t.outOfTime = t.outOfTime || t.Budget > 0 && time.Now().After(t.deadline)
+	return t.outOfTime
+}
+
+func (t *tuner) plan(candidates []*candidate) (*sweep.Plan, error) {
+	list := make([]map[string]string, len(candidates))
+	for i, c := range candidates {
+		list[i] = c.choices
+	}
+	return sweep.NewListPlan(t.Kernel.Name, t.axes, t.names, list)
+}
+
+// collect gives the candidates of a plan the rows that the journal has for them.
+func (t *tuner) collect(plan *sweep.Plan) {
+	for _, row := range plan.Table(t.Journal, sweep.Shard{}).Rows {
+		if c := t.byKey[t.key(row.Params)]; c != nil && c.row == nil {
+			c.row, t.tried = row, append(t.tried, c)
+		}
+	}
+}
+
+// simulate runs the candidates that the journal has no row for. Only a failure of the default is an error.
+func (t *tuner) simulate(ctx context.Context, candidates []*candidate) error {
+	plan, err := t.plan(candidates)
+	if err != nil {
+		return err
+	}
+	var fresh []*sweep.Row
+	if err := plan.Run(ctx, t.Journal, sweep.Shard{}, t.Settings.Options.Threads, func(row *sweep.Row) { fresh = append(fresh, row) }); err != nil {
+		return err
+	}
+	done, bestUS := len(t.ranked()), math.Inf(1)
+	if done > 0 {
+		bestUS = t.best().row.TimeUS
+	}
+	t.collect(plan)
+	if base := t.candidates[0].row; base.Result == nil {
+		return &DefaultError{base}
+	}
+	for _, c := range candidates {
+		if c.ran() {
+			done, bestUS = done+1, min(bestUS, c.row.TimeUS)
+		}
+		if t.Progress != nil && slices.Contains(fresh, c.row) {
+			t.Progress(done, t.label(c.choices), c.row, bestUS)
+		}
+	}
+	return nil
+}
+
+// DefaultError says that the kernel does not run with its default choices.
+type DefaultError struct{ Row *sweep.Row }
+
+func (e *DefaultError) Error() string { return "with its default choices: " + e.Row.Error }
+
+func (t *tuner) label(c choices) (text string) {
+	for _, name := range t.names {
+		if c[name] != "" {
+			text += fmt.Sprintf(" --%s %s", name, c[name])
+		}
+	}
+	return cmp.Or(text, " the default")[1:]
+}
+
+// ranked returns the candidates that ran, fastest first.
+func (t *tuner) ranked() []*candidate {
+	ranked := slices.DeleteFunc(slices.Clone(t.tried), func(c *candidate) bool { return !c.ran() })
+	slices.SortStableFunc(ranked, func(a, b *candidate) int { return cmp.Compare(a.row.TimeUS, b.row.TimeUS) })
+	return ranked
+}
+
+func (t *tuner) best() *candidate { return t.ranked()[0] }
