@@ -139,3 +139,8 @@ type Device struct {
 
 // CUs returns the number of compute units.
 func (d *Device) CUs() int { return d.XCDs * d.CUsPerXCD }
+
+// WakeUS returns what a launch of some workgroups takes longer from idle, when its dies wake one after another.
+func (d *Device) WakeUS(workgroups int64) float64 {
+	return float64(float64(max(min(int64(d.XCDs), workgroups), 1)-1) * d.Launch.XCDSkewUS)
+}

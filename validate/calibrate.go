@@ -85,7 +85,7 @@ func (c *calibrator) predictor(ctx context.Context, l *launch.Launch, timings []
 			values = append(values, p.Value)
 		}
 		if _, ok := known[fmt.Sprint(values, state)]; !ok {
-			results, err := bench.Simulate(ctx, dev, l, c.Simulation, states, nil)
+			results, err := bench.Repeat(ctx, dev, l, c.Simulation, states)
 			if err != nil {
 				return 0, err
 			}

@@ -88,6 +88,7 @@ func (c *Calibration) WriteText(w io.Writer) error {
 		fmt.Fprintln(table, "  "+line)
 	}
 	fmt.Fprintln(table, "  launch.start_us: only its sum with launch.tail_us shows, and that takes the whole change")
+	fmt.Fprintln(table, "  launch.xcd_skew_us: it applies from idle, and launches are timed in a busy queue")
 	fmt.Fprintln(table, "  hbm.peak_gbps: only its products with the efficiencies show")
 	fmt.Fprintln(table, plain.Wrap("No row isolates the others, which keep their values: "+families(c.Kept, c.Parameters), textWidth, "  "))
 	if len(c.After) > 0 {

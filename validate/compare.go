@@ -64,7 +64,7 @@ func (c *Comparison) addRow(ctx context.Context, file *recording.File, row *reco
 	if len(row.Counters) > 0 {
 		states = append(states, row.Profiled())
 	}
-	results, err := bench.Simulate(ctx, model, l, options, states, nil)
+	results, err := bench.Repeat(ctx, model, l, options, states)
 	if err != nil {
 		return err
 	}

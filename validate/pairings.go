@@ -27,8 +27,7 @@ func rate(key string, rows ...string) pairing {
 // pairings gives each parameter the rows that it is fitted to. Each depends on those above it, and less on those below.
 var pairings = []pairing{
 	rate("boost_mhz", clockRow),
-	cost("launch.tail_us", bench.LaunchOne),
-	cost("launch.xcd_skew_us", bench.LaunchDies),
+	cost("launch.tail_us", bench.LaunchOne, bench.LaunchDies),
 	cost("dispatch.wave_cycles", bench.LaunchWaves),
 	cost("dispatch.turnover_cycles", bench.LaunchRounds),
 	cost("lds.latency_cycles", bench.LatencyLDS),

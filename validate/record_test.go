@@ -88,7 +88,7 @@ func TestEveryFailureLeavesARecordingThatResumes(t *testing.T) {
 	require.Equal(t, 3, clean.Summary().Verified)
 	whole, err := os.ReadFile(filepath.Join(folder, "whole.json"))
 	require.NoError(t, err)
-	require.Len(t, calls, 22, "every bound function is called")
+	require.Len(t, calls, 23, "every bound function is called")
 
 	for _, failing := range slices.Sorted(maps.Keys(calls)) {
 		t.Run(failing, func(t *testing.T) {

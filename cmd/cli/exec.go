@@ -35,6 +35,7 @@ type execFlags struct {
 	findings             checkFlags
 	detail               summary.Detail
 	html, trace, capture string
+	kernelStamps         bool
 }
 
 func newExecCommand() *cobra.Command {
@@ -63,6 +64,7 @@ func newExecCommand() *cobra.Command {
 	flags.StringVar(&f.html, "html", "", "write a page with the timeline and each kernel's report to `FILE`")
 	flags.StringVar(&f.trace, "trace", "", "write a Perfetto trace (JSON) of all launches and copies to `FILE`")
 	flags.StringVar(&f.capture, "capture", "", "write each distinct launch to `DIR`/launches.jsonl, for run, check and sweep")
+	flags.BoolVar(&f.kernelStamps, "rocm6-events", false, "time the events of an Ext launch from the kernel's own start, as ROCm 6.2 does")
 	completeWith(cmd, "ignore", check.KindNames()...)
 	f.sim.register(cmd)
 	flags.Lookup("launches").Hidden, flags.Lookup("exact").Hidden = true, true
@@ -108,6 +110,7 @@ func (f *execFlags) config(cmd *cobra.Command, program string) (config hipsim.Co
 	if cmd.Flags().Changed("launches") {
 		return config, errors.New("--launches does not apply to exec: the program decides what is launched")
 	}
+	config.KernelStamps = f.kernelStamps
 	if config.Options, err = f.sim.options(); err != nil {
 		return config, err
 	}

@@ -31,8 +31,7 @@ func (m *Machine) fixedOverheadUS(k *kernel.Kernel) float64 {
 	l := m.Device.Launch
 	overhead := l.StartUS + l.TailUS
 	if !m.Load.Sustained {
-		dies := min(int64(m.Device.XCDs), k.Workgroups)
-		overhead += float64(float64(dies-1) * l.XCDSkewUS)
+		overhead += m.Device.WakeUS(k.Workgroups)
 	}
 	return overhead
 }

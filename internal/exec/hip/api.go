@@ -24,6 +24,7 @@ type api struct {
 	ModuleUnload      func(module uint64) Status                                `c:"hipModuleUnload(hipModule_t)"`
 	EventCreate       func(event *uint64, flags uint32) Status                  `c:"hipEventCreateWithFlags(hipEvent_t *, unsigned)"`
 	EventDestroy      func(event uint64) Status                                 `c:"hipEventDestroy(hipEvent_t)"`
+	EventRecord       func(event, stream uint64) Status                         `c:"hipEventRecord(hipEvent_t, hipStream_t)"`
 	EventSynchronize  func(event uint64) Status                                 `c:"hipEventSynchronize(hipEvent_t)"`
 	EventElapsed      func(ms *float32, start, stop uint64) Status              `c:"hipEventElapsedTime(float *, hipEvent_t, hipEvent_t)"`
 

@@ -16,14 +16,14 @@ type Runtime struct {
 	Library   string
 	Simulated bool
 
-	api         api
-	device      int32
-	devices     int32
-	staging     unsafe.Pointer
-	start, stop uint64
-	modules     []uint64
-	buffers     []uint64
-	pinner      runtime.Pinner
+	api     api
+	device  int32
+	devices int32
+	staging unsafe.Pointer
+	events  []uint64
+	modules []uint64
+	buffers []uint64
+	pinner  runtime.Pinner
 }
 
 // Open loads the HIP runtime and selects a device. An empty library searches the usual places.

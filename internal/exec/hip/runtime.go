@@ -89,36 +89,58 @@ type Dispatch struct {
 }
 
 // Enqueue starts a launch and does not wait for it.
-func (r *Runtime) Enqueue(d Dispatch) error { return r.launch(d, 0, 0) }
+func (r *Runtime) Enqueue(d Dispatch) error { return r.launch(d, 0) }
 
-// Time runs a launch behind whatever is enqueued, and returns its duration in microseconds.
-func (r *Runtime) Time(d Dispatch) (float64, error) {
-	if err := r.launch(d, r.start, r.stop); err != nil {
-		return 0, err
+// Time runs launches back to back, behind whatever is enqueued. For each but the first it returns the microseconds
+// from the end of the one before to its own.
+//
+// A launch's own pair of events would not do. ROCm 6.2 answers it with the kernel's stamps, but later releases count from a
+// marker that the start event puts ahead of the kernel. So no marker goes between the launches, and each end is read against
+// one recorded event, which every release answers with the difference of the two end stamps.
+func (r *Runtime) Time(launches ...Dispatch) ([]float64, error) {
+	if err := r.createEvents(1 + len(launches)); err != nil {
+		return nil, err
 	}
-	if err := checked("hipEventSynchronize", r.api.EventSynchronize(r.stop)); err != nil {
-		return 0, err
+	origin, stops := r.events[0], r.events[1:][:len(launches)]
+	if err := checked("hipEventRecord", r.api.EventRecord(origin, 0)); err != nil {
+		return nil, err
 	}
-	var ms float32
-	err := checked("hipEventElapsedTime", r.api.EventElapsed(&ms, r.start, r.stop))
-	return float64(ms) * 1e3, err
+	for i, d := range launches {
+		if err := r.launch(d, stops[i]); err != nil {
+			return nil, err
+		}
+	}
+	if err := checked("hipEventSynchronize", r.api.EventSynchronize(stops[len(stops)-1])); err != nil {
+		return nil, err
+	}
+	var times []float64
+	var before, ms float32
+	for _, stop := range stops {
+		if err := checked("hipEventElapsedTime", r.api.EventElapsed(&ms, origin, stop)); err != nil {
+			return nil, err
+		}
+		times, before = append(times, (float64(ms)-float64(before))*1e3), ms
+	}
+	return times[1:], nil
 }
 
-// CreateEvents must precede Time. The events skip the system-scope fence, which would disturb warm caches.
-func (r *Runtime) CreateEvents() error {
-	for _, event := range []*uint64{&r.start, &r.stop} {
-		status := r.api.EventCreate(event, EventDisableSystemFence)
+// createEvents makes sure of a number of events. They skip the system-scope fence, which would disturb warm caches.
+func (r *Runtime) createEvents(count int) error {
+	for len(r.events) < count {
+		var event uint64
+		status := r.api.EventCreate(&event, EventDisableSystemFence)
 		if status == InvalidValue { // An early runtime does not know the flag.
-			status = r.api.EventCreate(event, 0)
+			status = r.api.EventCreate(&event, 0)
 		}
 		if err := checked("hipEventCreateWithFlags", status); err != nil {
 			return err
 		}
+		r.events = append(r.events, event)
 	}
 	return nil
 }
 
-func (r *Runtime) launch(d Dispatch, start, stop uint64) error {
+func (r *Runtime) launch(d Dispatch, stop uint64) error {
 	var items, block [3]uint32
 	for i := range items {
 		count := int64(d.Grid[i]) * int64(d.Block[i])
@@ -136,7 +158,7 @@ func (r *Runtime) launch(d Dispatch, start, stop uint64) error {
 	pinner.Pin(extra.buffer)
 	pinner.Pin(extra.size)
 	return checked("hipExtModuleLaunchKernel", r.api.Launch(uint64(d.Function), items[0], items[1], items[2],
-		block[0], block[1], block[2], uint64(d.LDS), 0, 0, extra, start, stop, 0))
+		block[0], block[1], block[2], uint64(d.LDS), 0, 0, extra, 0, stop, 0))
 }
 
 // Synchronize waits for all launches.
@@ -151,10 +173,8 @@ func (r *Runtime) Close() error {
 			first = checked(call, status)
 		}
 	}
-	for _, event := range []uint64{r.start, r.stop} {
-		if event != 0 {
-			note("hipEventDestroy", r.api.EventDestroy(event))
-		}
+	for _, event := range r.events {
+		note("hipEventDestroy", r.api.EventDestroy(event))
 	}
 	for _, address := range r.buffers {
 		note("hipFree", r.api.Free(address))

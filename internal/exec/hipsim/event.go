@@ -12,6 +12,8 @@ type event struct {
 	timed bool
 	// command is what the event was last tied to: a marker, or the kernel of an Ext launch. Its end is the event's time.
 	command *command
+	// ofLaunch says that an Ext launch set the event, and not hipEventRecord.
+	ofLaunch bool
 	// capture is set if the event was last recorded in a capture, where it stands for the nodes of frontier.
 	capture  *graphCapture
 	frontier []*node
@@ -52,7 +54,7 @@ func (s *session) record(st *stream, a args) error {
 	return err
 }
 
-func (e *event) tie(c *command) { e.command, e.capture, e.frontier = c, nil, nil }
+func (e *event) tie(c *command) { e.command, e.capture, e.frontier, e.ofLaunch = c, nil, nil, false }
 
 func (e *event) isCaptured() bool { return e.capture != nil && !e.capture.ended }
 
@@ -95,5 +97,9 @@ func (s *session) elapsedTime(a args) error {
 	if err := s.poll(start.command, stop.command); err != nil {
 		return err
 	}
-	return s.put(a[0], 4, uint64(math.Float32bits(float32((stop.command.endUS-start.command.endUS)/1e3))))
+	fromUS := start.command.endUS
+	if s.server.config.KernelStamps && start.ofLaunch && stop.ofLaunch && start != stop {
+		fromUS = stop.command.startUS
+	}
+	return s.put(a[0], 4, uint64(math.Float32bits(float32((stop.command.endUS-fromUS)/1e3))))
 }

@@ -45,6 +45,7 @@ func (s *session) startKernel(c *command, alone bool) {
 	var err error
 	if alone {
 		if c.result, err = s.gpu.Dispatch(s.ctx, k.module.loaded, k.kernel, k.Dispatch); err == nil {
+			s.spareWaking(c)
 			c.endUS += c.result.TimeUS
 			s.exclusiveUS = c.endUS
 		}
@@ -90,7 +91,15 @@ func (s *session) collectKernel(c *command) {
 		s.kernelFailed(c.kernel, err)
 		return
 	}
+	s.spareWaking(c)
 	c.endUS = max(s.nowUS, s.originUS+c.result.StartUS+c.result.TimeUS)
+}
+
+// spareWaking takes the time in which the dies wake out of a kernel that follows another at once.
+func (s *session) spareWaking(c *command) {
+	if c.awake && !s.server.config.Options.Sustained {
+		c.result = c.result.Queued(s.dev)
+	}
 }
 
 func (s *session) finishKernel(c *command) error {

@@ -73,6 +73,9 @@ func (s *session) launch(f *function, r launchRequest) error {
 	if err = cmp.Or(streamErr, err); err == nil && r.start != 0 {
 		err = s.record(st, args{r.start})
 	}
+	if err == nil && r.start != 0 {
+		s.events[r.start].ofLaunch = true
+	}
 	if err == nil {
 		err = s.submit(st, task{kernel: k})
 	}
@@ -81,6 +84,7 @@ func (s *session) launch(f *function, r launchRequest) error {
 	}
 	if e := s.events[r.stop]; e != nil && st.capture == nil {
 		e.tie(st.last)
+		e.ofLaunch = true
 		return nil
 	}
 	return s.record(st, args{r.stop})

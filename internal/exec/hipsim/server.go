@@ -36,6 +36,10 @@ type Config struct {
 	Check bool
 	// Capture, if set, is given each launch before it starts.
 	Capture *capture.Folder
+	// KernelStamps times the two events of an Ext launch as ROCm 6.2 does: from the kernel's own start to its end.
+	// Later releases count from the end of the start event's marker, which is MarkerGapUS before the kernel starts.
+	KernelStamps bool
+	MarkerGapUS  float64
 	// Log takes the explanation of each failed call.
 	Log io.Writer
 	// BeforeCall, if set, sees each call's name first. A status other than Success is returned in its place.

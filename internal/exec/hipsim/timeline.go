@@ -32,6 +32,8 @@ type command struct {
 	// watched says that the host can see the command's end without making a call.
 	watched       bool
 	started, done bool
+	// awake says that the command was queued behind a kernel, and afterMarker directly behind a marker.
+	awake, afterMarker bool
 	// endUS is infinite while a kernel is in flight beside others, and pending is then set.
 	startUS, endUS float64
 	pending        *gpu.Pending
@@ -89,6 +91,11 @@ func (s *session) enqueue(q *queue, from *stream, t task, after ...*command) *co
 	}
 	s.numbered++
 	c := &command{task: t, number: s.numbered, queue: q, stream: from, watched: s.hostSees(t)}
+	if n := len(q.commands); n > 0 {
+		ahead := q.commands[n-1]
+		c.afterMarker = ahead.task == task{}
+		c.awake = ahead.kernel != nil || c.afterMarker && ahead.awake
+	}
 	for _, other := range after {
 		if other != nil && !other.done && other.queue != q {
 			c.after = append(c.after, other)
@@ -204,6 +211,10 @@ func (s *session) start(c *command, goals []*command, limitUS float64) {
 	c.started, c.startUS, c.endUS = true, s.nowUS, s.nowUS
 	switch {
 	case c.kernel != nil:
+		if c.afterMarker {
+			c.startUS += s.server.config.MarkerGapUS
+			c.endUS = c.startUS
+		}
 		// A host that only polls may yet queue a kernel for the idle CUs, which this one may even be waiting for.
 		leavesRoom := !math.IsInf(limitUS, 1) && c.kernel.workgroups() < float64(s.dev.CUs())
 		s.startKernel(c, len(s.inFlight) == 0 && (s.fillsGPU(c.kernel) || !leavesRoom && s.isAlone(c, goals)))

@@ -149,7 +149,7 @@ func Identify(l *launch.Launch) Identity {
 // Hash is SHA-256 in hexadecimal.
 func Hash(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-// Simulate runs a launch in each of the states. afterFirst, if set, sees the buffers after one launch.
+// Simulate runs a launch in each of the states, as from idle. afterFirst, if set, sees the buffers after one launch.
 func Simulate(ctx context.Context, dev *device.Device, l *launch.Launch, options gpu.Options, states []Caches,
 	afterFirst func(*gpu.Bound) error,
 ) (map[Caches]*gpu.Result, error) {
@@ -173,4 +173,16 @@ func Simulate(ctx context.Context, dev *device.Device, l *launch.Launch, options
 		results[ColdL2], err = bound.Run(ctx)
 	}
 	return results, err
+}
+
+// Repeat simulates a launch as a recording measures it: in a busy queue.
+func Repeat(ctx context.Context, dev *device.Device, l *launch.Launch, options gpu.Options, states []Caches) (map[Caches]*gpu.Result, error) {
+	results, err := Simulate(ctx, dev, l, options, states, nil)
+	if err != nil || options.Sustained {
+		return results, err
+	}
+	for state, result := range results {
+		results[state] = result.Queued(dev)
+	}
+	return results, nil
 }

@@ -19,7 +19,7 @@ const (
 	// A long kernel gets fewer samples, but at least minSamples.
 	samplingUS, minSamples = 3e6, 3
 	// One s_sleep of the clock kernel lasts about 4 us. Together they must last until the host has enqueued the next launch.
-	quickSleeps, fullSleeps = 3, 12
+	quickSleeps, fullSleeps = 10, 50
 	maxHashedBytes          = 64 << 20
 )
 
@@ -55,9 +55,6 @@ func (m *measurer) run(job Job, result *Result) error {
 		return err
 	}
 	if err := m.checkValues(b, &result.Measurement); err != nil {
-		return err
-	}
-	if err := m.runtime.CreateEvents(); err != nil {
 		return err
 	}
 	for _, state := range job.Case.Caches {
@@ -177,17 +174,17 @@ func (m *measurer) profile(b *bound, state bench.Caches) error {
 
 func (m *measurer) warmUp(b *bound) error {
 	for i, elapsed := 0, 0.0; !m.quick && i < maxWarmUps && elapsed < warmUpUS; i++ {
-		us, err := m.runtime.Time(b.dispatch)
+		us, err := m.runtime.Time(b.dispatch, b.dispatch)
 		if err != nil {
 			return err
 		}
-		elapsed += us
+		elapsed += 2 * us[0]
 	}
 	return nil
 }
 
 // time puts the clock kernel ahead of each timed launch. Besides reading the clock, it keeps the queue busy
-// until the launch is in it, so that the time that the host takes does not fall between the two events.
+// until the launch is in it, so that the time that the host takes does not fall between their ends.
 func (m *measurer) time(b *bound, state bench.Caches, samples int) (recording.Timing, error) {
 	timing := recording.Timing{Caches: state}
 	sleeps := fullSleeps
@@ -231,10 +228,11 @@ func (m *measurer) sample(b, clock *bound, evict func() error) (float64, error) 
 	if err := evict(); err != nil {
 		return 0, err
 	}
-	if err := m.runtime.Enqueue(clock.dispatch); err != nil {
+	us, err := m.runtime.Time(clock.dispatch, b.dispatch)
+	if err != nil {
 		return 0, err
 	}
-	return m.runtime.Time(b.dispatch)
+	return us[0], nil
 }
 
 // readClock fetches the readings only at the end, since a copy between launches could disturb the caches.
