@@ -34,6 +34,7 @@ type Launch struct {
 
 // unitUse is a launch's use of one compute unit.
 type unitUse struct {
+	stats.UnitUse
 	groups int
 	// counted is the time up to which OccupiedCycles covers the unit.
 	counted int64
@@ -63,6 +64,16 @@ func (l *Launch) Tally() {
 // occupy counts a unit as holding one of the launch's workgroups up to a time.
 func (l *Launch) occupy(unit int, until int64) {
 	use := &l.units[unit]
-	l.Counters[stats.OccupiedCycles] += max(until-use.counted, 0)
-	use.counted = max(use.counted, until)
+	cycles := max(until-use.counted, 0)
+	l.Counters[stats.OccupiedCycles] += cycles
+	use.OccupiedCycles, use.counted = use.OccupiedCycles+cycles, use.counted+cycles
+}
+
+// UnitUses returns the launch's use of each compute unit.
+func (l *Launch) UnitUses() []stats.UnitUse {
+	uses := make([]stats.UnitUse, len(l.units))
+	for i, use := range l.units {
+		uses[i] = use.UnitUse
+	}
+	return uses
 }

@@ -13,7 +13,7 @@ import (
 type Trace struct {
 	Spans stats.Log[stats.Span]
 	// Issues is for the unit with index CU, which is -1 for none.
-	Issues stats.Log[stats.Issue]
+	Issues stats.IssueLog
 	CU     int
 }
 

@@ -105,6 +105,7 @@ func (c *CU) endWave(s *simdUnit, w *residentWave) {
 func (c *CU) endGroup(g *workgroup) {
 	l := g.launch
 	l.Counters[stats.Workgroups]++
+	l.units[c.index].Workgroups++
 	l.occupy(c.index, g.end)
 	l.observeEnd(g)
 	l.groups--

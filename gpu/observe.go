@@ -1,6 +1,8 @@
 package gpu
 
 import (
+	"slices"
+
 	"github.com/cdnasim/cdnasim/internal/engine"
 	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
@@ -38,8 +40,19 @@ type Trace struct {
 	Workgroups []WorkgroupSpan
 	// Insts holds the instructions that Issues refer to, by address.
 	Insts map[uint64]isa.Inst
-	// Truncated says that TraceOptions.MaxEvents cut a list short.
+	// Truncated says that TraceOptions.MaxEvents cut a list short. Issues then keeps the start of the launch,
+	// and the time around each instruction's first execution.
 	Truncated bool
+	// CUs holds the compute units of each XCD. It comes from counters, so MaxEvents does not affect it.
+	CUs [][]CUUse
+}
+
+// CUUse is what one compute unit did in a launch.
+type CUUse struct {
+	// Workgroups counts those that were simulated in detail.
+	Workgroups int64
+	// Busy is the share of the launch in which the unit held a workgroup.
+	Busy float64
 }
 
 // Issue is one execution of an instruction by one wave.
@@ -101,5 +114,21 @@ func newTrace(options *TraceOptions, code *program.Program, out *engine.Outcome)
 	for _, span := range out.Spans.Entries {
 		t.Workgroups = append(t.Workgroups, WorkgroupSpan(span))
 	}
+	t.CUs = newCUUses(out)
 	return t
+}
+
+// newCUUses shares the occupied time that was extrapolated among the units, in proportion to what each did in detail.
+func newCUUses(out *engine.Outcome) [][]CUUse {
+	var simulated int64
+	for _, unit := range slices.Concat(out.Units...) {
+		simulated += unit.OccupiedCycles
+	}
+	scale, uses := ratio(out.Counters[stats.OccupiedCycles], simulated), make([][]CUUse, len(out.Units))
+	for die, units := range out.Units {
+		for _, unit := range units {
+			uses[die] = append(uses[die], CUUse{unit.Workgroups, min(scale*ratio(unit.OccupiedCycles, out.Cycles), 1)})
+		}
+	}
+	return uses
 }

@@ -18,18 +18,21 @@ var pageFiles embed.FS
 // page is what the template shows. html/template escapes all of it, so names and source lines stay text.
 type page struct {
 	*Run
-	Shape           string
-	Facts           []fact
-	Units, WaveTime []share
-	Levels          []level
-	Roofline        *roofline
-	Lines           []*SourceLine
-	XCDs            [][]cuCell
-	Timeline        *timelineData
+	Shape                 string
+	Facts                 []fact
+	Units, WaveTime       []share
+	Levels                []level
+	UnitsNote, MemoryNote string
+	Roofline              *roofline
+	Lines                 []*SourceLine
+	XCDs                  [][]cuCell
+	Timeline              *timelineData
 	// Hottest is the largest share of one instruction, which sets the scale of the listing's shading.
 	Hottest float64
-	Style   template.CSS
-	Script  template.JS
+	// Untraced counts the listing's rows that the timeline does not have.
+	Untraced int
+	Style    template.CSS
+	Script   template.JS
 }
 
 type cuCell struct {
@@ -38,47 +41,35 @@ type cuCell struct {
 	Traced bool
 }
 
-// timelineData is the trace as page/timeline.js reads it.
-type timelineData struct {
-	Activities   []string              `json:"activities"`
-	Stalls       []string              `json:"stalls"`
-	Instructions []timelineInstruction `json:"instructions"`
-	Tracks       []timelineTrack       `json:"tracks"`
-}
-
-type timelineInstruction struct {
-	PC       string   `json:"pc"`
-	Text     string   `json:"text"`
-	Source   string   `json:"source"`
-	Activity activity `json:"activity"`
-}
-
-type timelineTrack struct {
-	Name string `json:"name"`
-	Pipe bool   `json:"pipe"`
-	// Spans has four numbers a span: the gap since the last, the length, the instruction, and the stall or a pipe's wave.
-	Spans []int64 `json:"spans"`
-}
+// scripts are the files of page/script, each after those that it uses. They share one scope.
+var scripts = []string{"trace.js", "view.js", "painter.js", "timeline.js", "listing.js", "address.js", "main.js"}
 
 // WriteHTML writes a page that needs no other file and no network. The run must have a profile and a trace.
 func (r *Run) WriteHTML(w io.Writer) error {
 	if r.Listing == nil || r.Trace == nil {
 		return errors.New("the page needs a run with Options.Profile and Options.Trace")
 	}
-	style, styleErr := pageFiles.ReadFile("page/style.css")
-	script, scriptErr := pageFiles.ReadFile("page/timeline.js")
-	layout, err := template.New("report.html").Funcs(r.pageFuncs()).ParseFS(pageFiles, "page/report.html")
-	if err := errors.Join(styleErr, scriptErr, err); err != nil {
+	style, err := pageFiles.ReadFile("page/style.css")
+	var script []byte
+	for _, name := range scripts {
+		text, readErr := pageFiles.ReadFile("page/script/" + name)
+		script, err = append(script, text...), errors.Join(err, readErr)
+	}
+	layout, parseErr := template.New("report.html").Funcs(r.pageFuncs()).ParseFS(pageFiles, "page/*.html")
+	if err := errors.Join(err, parseErr); err != nil {
 		return err
 	}
 	p := page{
 		Run: r, Shape: r.shape(), Facts: r.facts(), Units: r.units(), Levels: r.levels(), Roofline: r.roofline(),
+		UnitsNote: r.unitsNote(), MemoryNote: r.memoryNote(),
 		WaveTime: slices.DeleteFunc(r.waveTime(), func(s share) bool { return s.Value < 0.005 }),
 		Lines:    r.hottestLines(), XCDs: r.xcdMap(), Timeline: r.timelineData(), Style: template.CSS(style), Script: template.JS(script),
 	}
 	for _, region := range r.Listing.Regions {
 		for _, in := range region.Instructions {
-			p.Hottest = max(p.Hottest, in.Share)
+			if p.Hottest = max(p.Hottest, in.Share); !r.traced(in) {
+				p.Untraced++
+			}
 		}
 	}
 	return layout.Execute(w, p)
@@ -87,6 +78,7 @@ func (r *Run) WriteHTML(w io.Writer) error {
 func (r *Run) pageFuncs() template.FuncMap {
 	return template.FuncMap{
 		"percent": plain.Percent, "tenths": tenths, "time": plain.Time, "count": plain.Count[int64], "saved": r.saved,
+		"plural": plain.Plural[int], "traced": r.traced, "describeXCD": describeXCD,
 		"hex":      func(pc uint64) string { return fmt.Sprintf("0x%x", pc) },
 		"part":     func(a, b float64) string { return fmt.Sprintf("%.3f", min(ratio(a, b), 1)) },
 		"notes":    func(in *Instruction) string { return strings.Join(r.notes(in), "; ") },
@@ -100,45 +92,33 @@ func (r *Run) pageFuncs() template.FuncMap {
 	}
 }
 
+// traced reports whether the timeline has an execution of an instruction.
+func (r *Run) traced(in *Instruction) bool {
+	_, ok := r.Trace.Insts[in.PC]
+	return ok
+}
+
 func (r *Run) xcdMap() [][]cuCell {
-	occupation, end := r.occupation()
-	cells := make([][]cuCell, len(occupation))
-	for xcd, cus := range occupation {
+	cells := make([][]cuCell, len(r.Trace.CUs))
+	for xcd, cus := range r.Trace.CUs {
 		for i, cu := range cus {
-			busy := ratio(cu.busy, end)
-			cells[xcd] = append(cells[xcd], cuCell{
-				Busy: busy, Traced: xcd == r.Trace.XCD && i == r.Trace.CU,
-				Title: fmt.Sprintf("XCD %d CU %d: %s, occupied %s of the time", xcd, i, plain.Plural(cu.workgroups, "workgroup"), plain.Percent(busy)),
-			})
+			title := fmt.Sprintf("XCD %d CU %d: occupied %s of the time", xcd, i, plain.Percent(cu.Busy))
+			if !r.Sampled {
+				title += ", by " + plain.Plural(cu.Workgroups, "workgroup")
+			}
+			cells[xcd] = append(cells[xcd], cuCell{Busy: cu.Busy, Title: title, Traced: xcd == r.Trace.XCD && i == r.Trace.CU})
 		}
 	}
 	return cells
 }
 
-func (r *Run) timelineData() *timelineData {
-	data := &timelineData{Activities: activityNames}
-	instructions := map[uint64]int{}
-	for _, track := range r.tracks() {
-		spans, last := make([]int64, 0, 4*len(track.spans)), int64(0)
-		for _, s := range track.spans {
-			pc := s.issue.PC
-			if _, seen := instructions[pc]; !seen {
-				position, _ := r.launch.Position(pc)
-				instructions[pc] = len(data.Instructions)
-				data.Instructions = append(data.Instructions,
-					timelineInstruction{fmt.Sprintf("0x%x", pc), r.Trace.Insts[pc].String(), shortPosition(position), r.activity(s.issue)})
-			}
-			detail := s.issue.Slot
-			if label := stallLabel(s.stall); !track.pipe {
-				if detail = slices.Index(data.Stalls, label); detail < 0 {
-					detail, data.Stalls = len(data.Stalls), append(data.Stalls, label)
-				}
-			}
-			spans, last = append(spans, s.start-last, s.end-s.start, int64(instructions[pc]), int64(detail)), s.end
-		}
-		if len(spans) > 0 {
-			data.Tracks = append(data.Tracks, timelineTrack{track.name, track.pipe, spans})
+// describeXCD says what the squares of an XCD show, for those who cannot see them.
+func describeXCD(cus []cuCell) string {
+	used, busy := 0, 0.0
+	for _, cu := range cus {
+		if busy += cu.Busy; cu.Busy > 0 {
+			used++
 		}
 	}
-	return data
+	return fmt.Sprintf("%d of %d CUs have work; together they are occupied %s of the time", used, len(cus), plain.Percent(busy/float64(len(cus))))
 }

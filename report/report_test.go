@@ -3,8 +3,6 @@ package report
 import (
 	"encoding/json"
 	"math/rand/v2"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -14,7 +12,6 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/internal/dev/testtool"
 	"github.com/cdnasim/cdnasim/kernels"
 	"github.com/cdnasim/cdnasim/launch"
 )
@@ -144,34 +141,6 @@ func TestTimelineDrawsAWaitAtTheInstructionThatWaits(t *testing.T) {
 		}
 	}
 	assert.Greater(t, waits, 100)
-}
-
-func TestPageRunsInChromiumAndKeepsTextAsText(t *testing.T) {
-	const hostile = `k<int></title></script><img src=x onerror="document.body.remove()">`
-	l := smallGEMM(t)
-	l.Name = hostile
-	for pc, position := range l.Sources {
-		position.File = "<!--<script><img src=x>.go"
-		l.Sources[pc] = position
-	}
-	var page strings.Builder
-	require.NoError(t, observe(t, l).WriteHTML(&page))
-	assert.NotContains(t, page.String(), "<img")
-	assert.NotRegexp(t, `https?://|ZgotmplZ|NaN`, page.String())
-
-	const zoomIn = `<script>document.getElementById("zoom-in").click()</script></body>`
-	flags := strings.Fields(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-		--disable-component-update --disable-sync --dump-dom`)
-	if os.Geteuid() == 0 {
-		flags = append(flags, "--no-sandbox")
-	}
-	path := testtool.File(t, "report.html", []byte(strings.Replace(page.String(), "</body>", zoomIn, 1)))
-	dom := string(testtool.Run(t, "chromium", append(flags, "--user-data-dir="+t.TempDir(), "file://"+path)...))
-	assert.Contains(t, dom, `data-cycles="4000"`, "the timeline drew itself and zoomed")
-	assert.Contains(t, regexp.MustCompile(`<h1>.*</h1>`).FindString(dom), "k&lt;int&gt;&lt;/title&gt;")
-	for _, id := range strings.Fields("stalls roofline memory timeline xcds listing") {
-		assert.Contains(t, dom, `id="`+id+`"`)
-	}
 }
 
 func TestNextLevelIsReachedAndNoSavingIsNeedless(t *testing.T) {

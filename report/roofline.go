@@ -27,9 +27,9 @@ type mark struct {
 
 // roof is the limit that one memory level sets, and where the run lies under it.
 type roof struct {
-	Class, Label string
-	From, Knee   mark
-	Point        mark
+	Class, Name, Label string
+	From, Knee         mark
+	Point              mark
 }
 
 // logAxis spans whole decades.
@@ -79,7 +79,7 @@ func (r *Run) roofline() *roofline {
 	for _, level := range levels {
 		start := max(math.Pow(10, x.low), math.Pow(10, y.low)/level.tbps)
 		line := roof{
-			Class: level.class, Label: fmt.Sprintf("%s, peak %s TB/s", level.name, plain.Number(level.tbps)),
+			Class: level.class, Name: level.name, Label: fmt.Sprintf("%s, peak %s TB/s", level.name, plain.Number(level.tbps)),
 			From: mark{X: x.at(start), Y: y.at(start * level.tbps)}, Knee: mark{X: x.at(r.PeakTFLOPS / level.tbps), Y: plot.Peak.Y},
 		}
 		if ops := intensity(level.traffic); ops > 0 {

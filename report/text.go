@@ -30,8 +30,8 @@ func (r *Run) facts() []fact {
 			fmt.Sprintf("%s of the peak of %s", plain.Percent(ratio(r.TFLOPS, r.PeakTFLOPS)), plain.Number(r.PeakTFLOPS))})
 	}
 	if r.BandwidthGBps > 0 {
-		facts = append(facts, fact{"bandwidth", plain.Bytes(1e9*r.BandwidthGBps) + "/s",
-			fmt.Sprintf("%s of HBM's peak of %s/s", plain.Percent(r.BandwidthGBps/r.dev.HBM.PeakGBps), plain.Bytes(1e9*r.dev.HBM.PeakGBps))})
+		facts = append(facts, fact{"algorithm", plain.Bytes(1e9*r.BandwidthGBps) + "/s",
+			fmt.Sprintf("the %s that it must move, at %s of HBM's peak", plain.Bytes(r.launch.Bytes), plain.Percent(r.BandwidthGBps/r.dev.HBM.PeakGBps))})
 	}
 	if r.LatencyCycles > 0 {
 		facts = append(facts, r.latencyFact())
@@ -141,11 +141,13 @@ func (r *Run) WriteText(w io.Writer) error {
 	}
 	r.writeSteps(&out)
 	r.writeBars(&out)
+	writeNote(&out, r.unitsNote())
 	const row = "  %-15s %9s %10s %10s %12s"
 	writeLine(&out, "\n"+row, "Memory", "hit rate", "read", "written", "bandwidth")
 	for _, l := range r.levels() {
 		writeLine(&out, row, l.Name, l.HitRate, l.Read, l.Written, l.Bandwidth)
 	}
+	writeNote(&out, r.memoryNote())
 	fmt.Fprintf(&out, "\n%s\n", plain.Wrap(r.Verdict, textWidth, ""))
 	r.writeAdvice(&out)
 	r.writeWhatIf(&out)

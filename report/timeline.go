@@ -45,9 +45,10 @@ type track struct {
 
 // addInstruction draws a stall as part of the instruction that was kept waiting.
 func (t *track) addInstruction(issue *gpu.Issue) {
-	s := span{issue.Start, max(issue.Next, issue.Start+1), issue, t.held}
-	if t.held != "" {
-		s.start = t.spans[len(t.spans)-1].end
+	s := span{start: issue.Start, end: max(issue.Next, issue.Start+1), issue: issue}
+	// After a gap in the trace, the instruction that was kept waiting is not this one.
+	if last := len(t.spans) - 1; t.held != "" && t.spans[last].issue.Next == issue.Start {
+		s.start, s.stall = t.spans[last].end, t.held
 	}
 	t.held = ""
 	if holdsUpNext(issue) {
@@ -134,27 +135,4 @@ func (r *Run) activity(issue *gpu.Issue) activity {
 		return inVector
 	}
 	return inScalar
-}
-
-// cuOccupation is the time for which one CU held at least one traced workgroup.
-type cuOccupation struct {
-	workgroups  int
-	busy, until int64
-}
-
-// occupation returns the CUs by XCD, and the time that the trace covers.
-func (r *Run) occupation() ([][]cuOccupation, int64) {
-	xcds := make([][]cuOccupation, r.dev.XCDs)
-	for i := range xcds {
-		xcds[i] = make([]cuOccupation, r.dev.CUsPerXCD)
-	}
-	var end int64
-	for _, group := range r.Trace.Workgroups {
-		cu := &xcds[group.XCD][group.CU]
-		cu.workgroups++
-		cu.busy += max(group.End-max(group.Start, cu.until), 0)
-		cu.until = max(cu.until, group.End)
-		end = max(end, group.End)
-	}
-	return xcds, end
 }

@@ -23,6 +23,8 @@ type Outcome struct {
 	Issues     stats.Log[stats.Issue]
 	Spans      stats.Log[stats.Span]
 	LDSOverrun *kernel.Fault
+	// Units holds each die's compute units, if there is a trace.
+	Units [][]stats.UnitUse
 }
 
 // fixedOverheadUS is the time of a launch outside its waves, apart from writing back L2.
@@ -105,13 +107,14 @@ func (l *Launch) gatherObservations() {
 			out.Profile[i].Add(&part.Profile[i])
 		}
 	}
-	for _, t := range l.traces {
+	for die, t := range l.traces {
+		out.Units = append(out.Units, l.Parts[die].UnitUses())
 		for _, e := range t.Spans.Entries {
 			e.Start, e.End = e.Start-l.start, e.End-l.start
 			out.Spans.Entries = append(out.Spans.Entries, e)
 		}
 		if out.Spans.Truncated = out.Spans.Truncated || t.Spans.Truncated; t.CU >= 0 {
-			out.Issues = t.Issues
+			out.Issues = t.Issues.Finish()
 		}
 	}
 	for i := range out.Issues.Entries {

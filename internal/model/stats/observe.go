@@ -59,6 +59,9 @@ type Span struct {
 	Start, End int64
 }
 
+// UnitUse is how many of a launch's workgroups one compute unit has run, and for how long it held at least one.
+type UnitUse struct{ Workgroups, OccupiedCycles int64 }
+
 // Log keeps the first Limit entries that it is given.
 type Log[T any] struct {
 	Entries   []T
