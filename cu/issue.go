@@ -136,8 +136,9 @@ func (c *CU) issue(w *residentWave, o *kernel.Op) {
 // advance moves a wave to its next instruction.
 func (c *CU) advance(w *residentWave, next *kernel.Op) {
 	w.op = next
-	if next.Delay != 0 || next.Fetch {
+	if next.Delay|next.Gap != 0 || next.Fetch {
 		c.fetch(w, next.Fetch)
+		c.stall(w, w.ready+int64(next.Gap), next.GapCause)
 	}
 }
 
@@ -170,7 +171,7 @@ func (c *CU) branch(w *residentWave, t int64) {
 			c.watch(w)
 		}
 	}
-	c.stall(w, t+c.die.branchTaken, stats.StallFetch)
+	c.stall(w, t+c.die.branchTaken+int64(k.Ops[next].Refill), stats.StallFetch)
 	w.op = &k.Ops[next]
 	c.fetch(w, k.Fetches)
 }

@@ -15,7 +15,7 @@ func (c *CU) issueLDS(w *residentWave, t int64) {
 	}
 	c.issue(w, o)
 	accepted := c.useLDS(w, p.Cycles, p.Conflicts, t)
-	if until := simd.NextSlot(accepted + simd.Slot); until > w.ready {
+	if until := simd.NextSlot(accepted + o.Mem.LDS.Hold()); until > w.ready {
 		c.stall(w, until, stats.StallLDSIssue)
 	}
 	c.advance(w, o.Next)

@@ -16,7 +16,7 @@ func (c *CU) prefetchPath() {
 		v.enqueuedBefore = v.enqueued
 		v.l1.Prefetch()
 		hostcpu.PrefetchValue(&v.credits)
-		hostcpu.Prefetch(v.inFlight[v.oldest:min(v.oldest+64, len(v.inFlight))])
+		hostcpu.Prefetch(v.inFlight[v.oldest[0]:min(int(v.oldest[0])+64, len(v.inFlight))])
 	}
 	c.prefetchNextLines()
 	for _, w := range c.woken {

@@ -57,7 +57,7 @@ func (c *CU) scalarLine(l *Launch, o *kernel.Op, addr uint64, t int64) scalarLin
 	case memop.Store:
 		return scalarLine{ticket: c.die.L2.Write(line, r, t), slot: -1}
 	case memop.Atomic:
-		return scalarLine{ticket: c.die.L2.Atomic(line, r, r.Bytes/4, t), slot: -1}
+		return scalarLine{ticket: c.die.L2.Atomic(line, r, t), slot: -1}
 	}
 	set, tag := f.split(addr)
 	slot, previous := f.data.Access(set, tag)

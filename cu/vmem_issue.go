@@ -44,8 +44,13 @@ func (c *CU) issueVector(w *residentWave, t int64) {
 	}
 	w.vmUnknown++
 	next := transfer{wave: w, op: o, issued: t, lines: int32(len(v.lines) - first), cycles: p.Cycles, dataCycles: p.DataCycles, event: w.log.last}
-	if m.Action == memop.Atomic && next.lines > 0 {
-		next.dwordsPerLine = uint8((p.Lanes*int32(m.Bytes/4) + next.lines/2) / next.lines)
+	if m.Action == memop.Atomic || p.Unmerged > 0 && !c.die.Ideal.Coalescing {
+		for _, line := range v.lines[first:] {
+			next.bytes += uint16(line.Bytes())
+		}
+		if next.repeats = uint8(p.Unmerged); m.Action == memop.Atomic {
+			next.repeats = uint8(max(int(p.Lanes)-int(next.bytes)/m.Bytes, 0))
+		}
 	}
 	w.ticket = v.enqueue(next)
 	// The path's work is put off until something depends on it, which gives the prefetches time.

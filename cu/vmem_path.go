@@ -28,13 +28,16 @@ type vectorPath struct {
 	stoppedAt int64
 	// linkFree and returnFree are when the link to L2 and the way back to the registers are free.
 	linkFree, returnFree int64
-	// inFlight is a ring with the time at which each of the last requests to L2 gives up its place.
+	// inFlight has a ring for each L1 set, with the time at which each of its last requests to L2 gives up its place.
+	// The rings are interleaved, and oldest holds the next place of each.
 	inFlight []fabric.Time
-	oldest   int
-	credits  credits
-	awaited  []awaitedLine
-	l1       l1.Cache
-	stale    staleLines
+	oldest   []int32
+	// place is the entry of oldest for the line that is being looked up.
+	place   *int32
+	credits credits
+	awaited []awaitedLine
+	l1      l1.Cache
+	stale   staleLines
 
 	hitLatency, missLatency, ackLatency int64
 	// The queue holds depth instructions. enqueued counts those that have entered it, and begins those that have left it.
@@ -52,8 +55,20 @@ type transfer struct {
 	lines, unanswered  int32
 	cycles, dataCycles int32
 	event              int32
-	// dwordsPerLine is the mean for an atomic, whose lanes count even where they share an address.
-	dwordsPerLine uint8
+	// repeats counts the requests beyond one for each half of a line: the lanes of an atomic that repeat an address,
+	// or those of a store that could not be merged. They are shared out over the bytes that have yet to be sent.
+	repeats uint8
+	bytes   uint16
+}
+
+// takeRepeats returns a line's share of the repeats.
+func (t *transfer) takeRepeats(line address.Line) uint8 {
+	if t.repeats == 0 {
+		return 0
+	}
+	share := uint8((int(t.repeats)*line.Bytes() + int(t.bytes)/2) / max(int(t.bytes), 1))
+	t.bytes, t.repeats = t.bytes-uint16(line.Bytes()), t.repeats-share
+	return share
 }
 
 // awaitedLine is a request that holds a ticket.
@@ -69,8 +84,14 @@ func (v *vectorPath) reset(die *Die) {
 	if die.Ideal.LoadsInFlight {
 		places, requests = 1<<13, 1<<13
 	}
+	geometry := l1.NewGeometry(d)
+	oldest := make([]int32, geometry.Sets())
+	for set := range oldest {
+		oldest[set] = int32(set)
+	}
 	*v = vectorPath{
-		inFlight: make([]fabric.Time, places), credits: credits{free: int32(requests)}, l1: l1.New(d), depth: uint32(d.L1.Queue),
+		inFlight: make([]fabric.Time, max(places/len(oldest), 1)*len(oldest)), oldest: oldest,
+		credits: credits{free: int32(requests)}, l1: l1.New(d), depth: uint32(d.L1.Queue),
 		hitLatency: int64(d.L1.LatencyCycles) - lead, missLatency: int64(d.L2.LatencyCycles) - lead, ackLatency: int64(d.L2.StoreCycles) - lead,
 		stale: staleLines{
 			holds:     func(offset uint64) bool { return v.l1.Holds(offset >> cache.LineShift) },
@@ -130,8 +151,10 @@ func (c *CU) lookUp(t *transfer) bool {
 	v, m := &c.vmem, t.op.Mem
 	v.credits.catchUp(v.now)
 	for ; t.lines > 0; t.lines-- {
-		// Without a free place the path stands still, even for a line that would hit.
-		place := v.inFlight[v.oldest]
+		// Without a free place in its set the path stands still, even for a line that would hit.
+		line := v.lines[v.looked]
+		v.place = &v.oldest[v.l1.Set(line.Number())]
+		place := v.inFlight[*v.place]
 		if place < 0 || place >= c.horizon {
 			return false
 		}
@@ -139,7 +162,7 @@ func (c *CU) lookUp(t *transfer) bool {
 		if v.now, ok = v.credits.wait(max(v.now, place), c.horizon); !ok {
 			return false
 		}
-		if line := v.lines[v.looked]; m.Action == memop.Load {
+		if m.Action == memop.Load {
 			c.load(t, line)
 		} else {
 			c.store(t, line)
@@ -184,8 +207,9 @@ func (c *CU) store(t *transfer, line address.Line) {
 		v.l1.Invalidate(line.Number())
 	}
 	r := t.op.Mem.Request(line.Halves(), line.Bytes(), l.Owner)
-	if at := v.send(int32(halves)); atomic {
-		v.await(t, c.die.L2.Atomic(line.Number(), r, t.dwordsPerLine, at), v.missLatency, false)
+	r.Repeats = t.takeRepeats(line)
+	if at := v.send(int32(halves) + int32(r.Repeats)); atomic {
+		v.await(t, c.die.L2.Atomic(line.Number(), r, at), v.missLatency, false)
 	} else {
 		v.await(t, c.die.L2.Write(line.Number(), r, at), v.ackLatency, false)
 	}
@@ -198,19 +222,19 @@ func (v *vectorPath) send(halves int32) int64 {
 	return at
 }
 
-// await gives a request to L2 the oldest place, which it keeps until its answer is back at L1.
+// await gives a request to L2 the oldest place of its set, which it keeps until its answer is back at L1.
 func (v *vectorPath) await(t *transfer, ready fabric.Time, latency int64, missed bool) {
 	v.credits.free--
 	if ready < 0 {
 		t.unanswered++
-		v.awaited = append(v.awaited, awaitedLine{ready, int32(v.started), int32(v.oldest), missed})
-		v.inFlight[v.oldest] = ready
+		v.awaited = append(v.awaited, awaitedLine{ready, int32(v.started), *v.place, missed})
+		v.inFlight[*v.place] = ready
 	} else {
 		t.done = max(t.done, ready+latency)
-		v.inFlight[v.oldest] = max(ready+latency-v.hitLatency, 0)
-		v.credits.giveBack(v.inFlight[v.oldest])
+		v.inFlight[*v.place] = max(ready+latency-v.hitLatency, 0)
+		v.credits.giveBack(v.inFlight[*v.place])
 	}
-	if v.oldest++; v.oldest == len(v.inFlight) {
-		v.oldest = 0
+	if *v.place += int32(len(v.oldest)); int(*v.place) >= len(v.inFlight) {
+		*v.place -= int32(len(v.inFlight))
 	}
 }

@@ -24,16 +24,19 @@ type Device struct {
 		Barriers        int `key:"cu.barriers,1,64" doc:"workgroups of several waves that a CU holds"`
 	}
 	Issue struct {
-		SimpleCycles          int  `key:"issue.simple_cycles,2,4" doc:"time that the simplest operations hold the VALU"`
-		TranscendentalCycles  int  `key:"issue.transcendental_cycles,4,256" doc:"time that a 32-bit transcendental holds the VALU"`
-		MFMAClosedCycles      int  `key:"issue.mfma_closed_cycles,4,64" doc:"time that a narrow-input MFMA closes the VALU"`
-		WideMFMAExtraCycles   int  `key:"issue.wide_mfma_extra_cycles,0,64" doc:"time that the VALU stays closed after an F32 or F64 MFMA"`
-		PackedAfterMFMACycles int  `key:"issue.packed_after_mfma_cycles,0,64" doc:"wait of packed F32 operations after an MFMA ends"`
-		MFMAFirst             bool `key:"issue.mfma_first,0,1" doc:"1 if a waiting MFMA goes before the vector instruction of an older wave"`
-		BranchTakenCycles     int  `key:"issue.branch_taken_cycles,4,1000" doc:"cost of a taken branch"`
-		BranchNotTakenCycles  int  `key:"issue.branch_not_taken_cycles,4,1000" doc:"cost of a branch that falls through"`
-		BarrierCycles         int  `key:"issue.barrier_cycles,0,1000" doc:"from the last arrival at a barrier to its release"`
-		StraddleCycles        int  `key:"issue.straddle_cycles,0,64" doc:"delay of an instruction that crosses a 32-byte boundary"`
+		SimpleCycles            int  `key:"issue.simple_cycles,2,4" doc:"time that the simplest operations hold the VALU"`
+		TranscendentalCycles    int  `key:"issue.transcendental_cycles,4,256" doc:"time that a 32-bit transcendental holds the VALU"`
+		MFMAClosedCycles        int  `key:"issue.mfma_closed_cycles,4,64" doc:"time that a narrow-input MFMA closes the VALU"`
+		WideMFMAExtraCycles     int  `key:"issue.wide_mfma_extra_cycles,0,64" doc:"time that the VALU stays closed after an F32 or F64 MFMA"`
+		PackedAfterMFMACycles   int  `key:"issue.packed_after_mfma_cycles,0,64" doc:"wait of packed F32 operations after an MFMA ends"`
+		MFMAFirst               bool `key:"issue.mfma_first,0,1" doc:"1 if a waiting MFMA goes before the vector instruction of an older wave"`
+		BranchTakenCycles       int  `key:"issue.branch_taken_cycles,4,1000" doc:"cost of a taken branch"`
+		BranchNotTakenCycles    int  `key:"issue.branch_not_taken_cycles,4,1000" doc:"cost of a branch that falls through"`
+		RefillCycles            int  `key:"issue.refill_cycles,0,128" doc:"from the first 32 bytes of code after a taken branch to the next"`
+		ScalarAfterVectorCycles int  `key:"issue.scalar_after_vector_cycles,4,128" doc:"from a vector instruction that writes an SGPR to the wave's next scalar one"`
+		MemoryAfterVectorCycles int  `key:"issue.memory_after_vector_cycles,4,128" doc:"from a vector instruction to the wave's next LDS or vector memory one"`
+		BarrierCycles           int  `key:"issue.barrier_cycles,0,1000" doc:"from the last arrival at a barrier to its release"`
+		StraddleCycles          int  `key:"issue.straddle_cycles,0,64" doc:"delay of an instruction that crosses a 32-byte boundary"`
 	}
 	ICache struct {
 		Bytes      int `key:"icache.bytes,1024,1048576" doc:"instruction cache of two CUs"`
@@ -82,14 +85,17 @@ type Device struct {
 		MissNS     float64 `key:"tlb.miss_ns,0,10000" doc:"cost of a miss"`
 	}
 	Fabric struct {
-		ReadGBps  float64 `key:"fabric.read_gbps,10,100000" doc:"link from the Infinity Cache to one die"`
-		WriteGBps float64 `key:"fabric.write_gbps,10,100000" doc:"link from one die to the Infinity Cache"`
+		ReadGBps      float64 `key:"fabric.read_gbps,10,100000" doc:"a die's share of reads from the Infinity Cache"`
+		WriteGBps     float64 `key:"fabric.write_gbps,10,100000" doc:"a die's share of writes to the Infinity Cache"`
+		LinkFactor    float64 `key:"fabric.link_factor,1,16" doc:"a die's own link, which reads and writes share, against its share of reads"`
+		PairWriteGBps float64 `key:"fabric.pair_write_gbps,10,100000" doc:"writes of two neighbouring dies, if fabric.link_factor is above 1"`
 	}
 	LLC struct {
-		Bytes      int     `key:"llc.bytes,262144,2147483648" doc:"Infinity Cache"`
-		Ways       int     `key:"llc.ways,1,64" doc:"lines in a set"`
-		LatencyNS  float64 `key:"llc.latency_ns,1,10000" doc:"what a hit adds to the L2 latency"`
-		AtomicGBps float64 `key:"llc.atomic_gbps,0.1,10000" doc:"operands of atomics that each channel takes in"`
+		Bytes          int     `key:"llc.bytes,262144,2147483648" doc:"Infinity Cache"`
+		Ways           int     `key:"llc.ways,1,64" doc:"lines in a set"`
+		LatencyNS      float64 `key:"llc.latency_ns,1,10000" doc:"what a hit adds to the L2 latency"`
+		AtomicGBps     float64 `key:"llc.atomic_gbps,0.1,10000" doc:"atomics that each channel takes in, at 64 bytes a request"`
+		AtomicRepeatNS float64 `key:"llc.atomic_repeat_ns,0,1000" doc:"time between two atomics on one line"`
 	}
 	HBM struct {
 		Bytes             int64   `key:"hbm.bytes,1048576,549755813888" doc:"device memory"`
@@ -105,9 +111,10 @@ type Device struct {
 		RefreshNS         float64 `key:"hbm.refresh_ns,0,1000" doc:"time that a refresh blocks the channel"`
 	}
 	Dispatch struct {
-		WaveCycles     float64 `key:"dispatch.wave_cycles,0.01,1000" doc:"time that a die needs to launch a wave"`
-		GroupCycles    float64 `key:"dispatch.group_cycles,0,1000" doc:"further time for each workgroup"`
-		TurnoverCycles int     `key:"dispatch.turnover_cycles,0,100000" doc:"from a slot coming free to its next wave's start"`
+		WaveCycles       float64 `key:"dispatch.wave_cycles,0.01,1000" doc:"time that a die needs to launch a wave"`
+		GroupCycles      float64 `key:"dispatch.group_cycles,0,1000" doc:"further time for each workgroup"`
+		LeastGroupCycles float64 `key:"dispatch.least_group_cycles,0,1000" doc:"least time for a workgroup, waves included"`
+		TurnoverCycles   int     `key:"dispatch.turnover_cycles,0,100000" doc:"from a slot coming free to its next wave's start"`
 	}
 	Launch struct {
 		StartUS          float64 `key:"launch.start_us,0,1000" doc:"time before the first wave"`
@@ -131,10 +138,25 @@ type Device struct {
 		L2PJPerByte     float64 `key:"power.l2_pj_per_byte,0,1000" doc:"energy of L2 traffic"`
 		FabricPJPerByte float64 `key:"power.fabric_pj_per_byte,0,1000" doc:"energy of traffic to and from the Infinity Cache"`
 		HBMPJPerByte    float64 `key:"power.hbm_pj_per_byte,0,1000" doc:"energy of HBM traffic"`
+		HBMBurstShare   float64 `key:"power.hbm_burst_share,0,1" doc:"share of that energy that lowers the clock of a launch from idle"`
 		ZeroDataFactor  float64 `key:"power.zero_data_factor,0,1" doc:"share of those energies that is left when the data is zero"`
 	}
 
 	origins map[string]origin
+}
+
+// DispatchCycles returns the time that a die needs to launch a workgroup of some waves.
+func (d *Device) DispatchCycles(waves int) float64 {
+	return max(d.Dispatch.GroupCycles+float64(float64(waves)*d.Dispatch.WaveCycles), d.Dispatch.LeastGroupCycles)
+}
+
+// LinkGBps returns the rates at which a die's own link reads and writes. One that is no faster than the die's shares stands for them.
+func (d *Device) LinkGBps() (read, write float64) {
+	f := &d.Fabric
+	if f.LinkFactor > 1 {
+		return f.ReadGBps * f.LinkFactor, max(f.ReadGBps*f.LinkFactor, f.WriteGBps)
+	}
+	return f.ReadGBps, f.WriteGBps
 }
 
 // CUs returns the number of compute units.

@@ -12,6 +12,7 @@ const (
 	add       = "v_add_f32 v4, v5, v6"
 	exp       = "v_exp_f32 v4, v5"
 	packedAdd = "v_pk_add_f32 v[4:5], v[6:7], v[8:9]"
+	compare   = "v_cmp_eq_u32 vcc, v5, v5"
 	scalarAdd = "s_add_u32 s8, s8, 1"
 	mfma16    = "v_mfma_f32_16x16x16_f16 a[0:3], v[8:9], v[10:11], a[0:3]"
 	mfma32    = "v_mfma_f32_32x32x8_f16 a[0:15], v[8:9], v[10:11], a[0:15]"
@@ -30,7 +31,7 @@ func aligned(t *testing.T, name string) *bench {
 	return tracing(t, changed(t, name, parameters{"issue.straddle_cycles": 0}))
 }
 
-// Each row gives the cycles from one instruction to the next. A wave issues only every fourth cycle, so 22 shows as 24.
+// Each row gives the cycles from one instruction to the next.
 func TestIssueRulesOfOneWave(t *testing.T) {
 	benches := map[string]*bench{gfx942: aligned(t, gfx942), gfx950: aligned(t, gfx950)}
 	type cycles = []int64
@@ -42,7 +43,11 @@ func TestIssueRulesOfOneWave(t *testing.T) {
 		{"a dependent instruction waits no longer", times(2, "v_add_f32 v4, v4, v4"), cycles{4, 4}, cycles{4, 4}},
 		{"packed F32 and F64 run at the full rate", packedAdd + "; v_fma_f64 v[4:5], v[6:7], v[8:9], v[4:5]; " + add, cycles{4, 4, 4}, cycles{4, 4, 4}},
 		{"a transcendental holds the VALU", exp + "; " + add, cycles{16, 4}, cycles{8, 4}},
-		{"a scalar instruction runs under a transcendental", exp + "; " + scalarAdd + "; " + add, cycles{4, 12, 4}, cycles{4, 4, 4}},
+		{"a transcendental holds its wave", exp + "; " + scalarAdd + "; " + add, cycles{16, 4, 4}, cycles{8, 4, 4}},
+		{"any scalar instruction waits for a compare's result", compare + "; " + scalarAdd, cycles{20, 4}, cycles{20, 4}},
+		{"vector instructions fill that wait", compare + "; " + times(2, add) + scalarAdd, cycles{4, 4, 12, 4}, cycles{4, 4, 12, 4}},
+		{"a branch on SCC does not wait for it", "s_cmp_eq_u32 0, 1; " + compare + "; s_cbranch_scc1 done", cycles{4, 4, 4}, cycles{4, 4, 8}},
+		{"a branch on VCC does", compare + "; s_cbranch_vccz done", cycles{20, 4}, cycles{20, 8}},
 		{"an F64 transcendental", "v_rcp_f64 v[4:5], v[6:7]; " + add, cycles{16, 4}, cycles{16, 4}},
 		{"converting to FP8 is slow, and from it fast", "v_cvt_pk_fp8_f32 v4, v5, v6; v_cvt_f32_fp8 v4, v5; " + add, nil, cycles{8, 4, 4}},
 		{"a lane swap", "v_permlane32_swap_b32 v4, v5; " + add, nil, cycles{8, 4}},
@@ -58,18 +63,33 @@ func TestIssueRulesOfOneWave(t *testing.T) {
 		{"an F32 MFMA closes the VALU throughout", mfmaF32 + "; " + add, cycles{32, 4}, cycles{40, 4}},
 		{"packed F32 never overlaps an MFMA", mfma16 + "; " + times(2, packedAdd), cycles{24, 4, 4}, cycles{28, 4, 4}},
 
-		{"a taken branch", "s_branch 1f; s_nop 0; 1:", cycles{24}, cycles{24}},
-		{"a branch that falls through", "s_cbranch_execz done", cycles{8}, cycles{8}},
-		{"a branch straight after its compare", "s_cmp_eq_u32 0, 1; s_cbranch_scc1 done", cycles{4, 12}, cycles{4, 12}},
+		{"a taken branch", "s_branch 1f; s_nop 0; 1:", cycles{20}, cycles{20}},
+		{"a branch to the end of a block waits for the next block", "s_branch 1f; " + times(6, "s_nop 0") + "1: " + times(2, add), cycles{32, 4, 4}, cycles{32, 4, 4}},
+		{"falling through into a new block is like a jump", times(7, add) + "s_cbranch_execz done", cycles{4, 4, 4, 4, 4, 4, 4, 20}, cycles{4, 4, 4, 4, 4, 4, 4, 20}},
+		{"a branch that falls through", "s_cbranch_execz done", cycles{4}, cycles{8}},
+		{"a branch straight after its compare", "s_cmp_eq_u32 0, 1; s_cbranch_scc1 done", cycles{8, 4}, cycles{8, 8}},
 		{"s_nop n takes n+1 slots", "s_nop 0; s_nop 3; s_nop 15", cycles{4, 16, 64}, cycles{4, 16, 64}},
 		{"s_sleep n takes between 64(n-1) and 64n", "s_sleep 3", cycles{164}, cycles{164}},
 		{"a barrier of one wave a SIMD", "s_barrier", cycles{8}, cycles{8}},
-		{"s_setvskip turns vector instructions into no-ops", "s_setvskip 1, 0; " + times(2, exp), cycles{4, 4, 4}, cycles{4, 4, 4}},
+		{"s_setvskip turns vector instructions into no-ops", "s_setvskip 1, 0; " + times(2, mfma16), cycles{4, 4, 4}, cycles{4, 4, 4}},
 	} {
 		for name, want := range map[string]cycles{gfx942: c.cdna3, gfx950: c.cdna4} {
 			if want != nil {
 				assert.Equal(t, want, benches[name].gaps(snippet{body: c.body}), "%s on %s", c.rule, name)
 			}
+		}
+	}
+}
+
+func TestAMemoryInstructionKeepsItsDistanceFromOthers(t *testing.T) {
+	for _, name := range bothArchitectures {
+		b := aligned(t, name)
+		for body, want := range map[string]int64{
+			add + "; ds_read_b32 v8, v1": 12, add + "; global_load_dword v8, v1, s[4:5]": 12,
+			scalarAdd + "; ds_read_b32 v8, v1": 4, scalarAdd + "; global_load_dword v8, v1, s[4:5]": 8,
+			"ds_write_b32 v1, v8; " + add: 8, "ds_write_b64 v2, v[8:9]; " + add: 12,
+		} {
+			assert.Equal(t, want, b.gaps(snippet{body: body, lds: 4096})[0], "%s on %s", body, name)
 		}
 	}
 }
@@ -94,7 +114,7 @@ func TestIssueRulesOfTwoWavesOnASIMD(t *testing.T) {
 		{"one scalar instruction a slot", gfx942, times(2, scalarAdd), cycles{0, 4, 8}, cycles{8, 12, 16}},
 		{"different classes issue together", gfx942, add + "; " + scalarAdd, cycles{0, 4, 8}, cycles{4, 8, 12}},
 		{"internal instructions use no unit", gfx942, times(2, "s_nop 0"), cycles{0, 4, 8}, cycles{0, 4, 8}},
-		{"a transcendental holds up other waves", gfx942, exp, cycles{0, 4}, cycles{16, 20}},
+		{"a transcendental holds up other waves", gfx942, exp, cycles{0, 16}, cycles{16, 32}},
 		{"the matrix unit is shared", gfx950, mfma32, cycles{0, 4}, cycles{32, 36}},
 		{"simple instructions pair up", gfx950, times(2, add), cycles{0, 4, 8}, cycles{0, 4, 8}},
 		{"a literal leaves them simple", gfx950, "v_add_f32 v4, 1.5, v6", cycles{0, 4}, cycles{0, 4}},

@@ -2,6 +2,7 @@ package gpu_test
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -46,7 +47,7 @@ func TestRateOfWaveLaunches(t *testing.T) {
 	for _, name := range bothArchitectures {
 		d := changed(t, name, parameters{"xcds": 1})
 		groups := spans(tracing(t, d), snippet{groups: 101, threads: 256})
-		assert.InDelta(t, 100*(d.Dispatch.GroupCycles+4*d.Dispatch.WaveCycles), groups[100].Start, 4, name)
+		assert.InDelta(t, 100*map[string]float64{gfx942: 8, gfx950: 2 + 4*1.1}[name], groups[100].Start, 4, "gfx942 has a floor: %s", name)
 	}
 }
 
@@ -96,17 +97,53 @@ func TestMemoryDoesNotSlowWithTheShaderClock(t *testing.T) {
 	assert.InEpsilon(t, beyondL2(2000), beyondL2(1000), 0.02)
 }
 
-func TestAChannelAppliesAtomicsOneDwordAfterAnother(t *testing.T) {
-	const count = 400
+func TestAtomicsCostByTheRequest(t *testing.T) {
+	const count = 100
 	d := changed(t, gfx950, nil)
-	nanos := func(address string) float64 {
-		t.Helper()
-		body := address + "; " + times(count, "global_atomic_add v3, v4, s[4:5]")
-		r := newBench(t, d, gpu.Options{}).run(snippet{body: body, threads: 256})
-		assert.Greater(t, r.Utilization.Atomics, 0.9, "the busiest channel")
-		return 1000 * (r.TimeUS - r.OverheadUS)
+	request, repeat := 64/d.LLC.AtomicGBps, d.LLC.AtomicRepeatNS
+	for _, c := range []struct {
+		rule, setup string
+		nanos       float64
+	}{
+		{"lanes at one address wait for each other", "v_mov_b32 v3, 0", 4 * 64 * repeat},
+		{"so do waves", "v_mov_b32 v3, 0; s_mov_b64 exec, 1", 4 * repeat},
+		{"each wave sends four requests to a channel of its own", "v_lshlrev_b32 v3, 2, v0", 4 * request},
+		{"a request takes as long with one dword", "v_lshlrev_b32 v3, 2, v0; s_mov_b32 exec_lo, 0x10001; s_mov_b32 exec_hi, 0x10001", 4 * request},
+	} {
+		run := func(count int) *gpu.Result {
+			return newBench(t, d, gpu.Options{}).run(snippet{body: c.setup + "; " + times(count, "global_atomic_add v3, v4, s[4:5]"), threads: 256})
+		}
+		short, long := run(count), run(4*count)
+		assert.InEpsilon(t, c.nanos, 1000*(long.TimeUS-short.TimeUS)/(3*count), 0.03, c.rule)
+		assert.Greater(t, long.Utilization.Atomics, 0.9, c.rule)
 	}
-	oneWave := count * 64 * 4 / d.LLC.AtomicGBps
-	assert.InEpsilon(t, 4*oneWave, nanos("v_mov_b32 v3, 0"), 0.02, "every lane at one address")
-	assert.InEpsilon(t, oneWave, nanos("v_lshlrev_b32 v3, 2, v0"), 0.1, "each wave in a channel of its own")
+}
+
+func TestHBMLowersTheClockLessInALaunchFromIdle(t *testing.T) {
+	d := changed(t, gfx942, parameters{"xcds": 1, "cus_per_xcd": 1, "power.idle_w": 0, "power.limit_w": 4, "power.hbm_burst_share": 0, "power.hbm_pj_per_byte": 500})
+	stream := snippet{body: times(200, "global_load_dword v4, v1, s[4:5]; s_add_u32 s4, s4, 1024"), threads: 256}
+	idle, sustained := newBench(t, d, gpu.Options{}).run(stream), newBench(t, d, gpu.Options{Sustained: true}).run(stream)
+	assert.Greater(t, idle.ClockMHz, 2*sustained.ClockMHz)
+}
+
+func TestLinesInFlightAreLimitedInEachL1Set(t *testing.T) {
+	d := changed(t, gfx942, parameters{"l1.requests_in_flight": 256})
+	cycles := func(stride int) float64 {
+		body := fmt.Sprintf("v_mul_u32_u24 v3, %d, v0; ", stride) + times(16, fmt.Sprintf("global_load_dword v4, v3, s[4:5]; s_add_u32 s4, s4, %d", 64*stride))
+		return float64(newBench(t, d, gpu.Options{}).run(snippet{body: body}).Cycles)
+	}
+	assert.InDelta(t, 3.3, cycles(512)/cycles(640), 0.7, "a stride of 512 bytes uses one set of the four")
+}
+
+func TestDwordStoresMergeOnlyWithinSixteenLanes(t *testing.T) {
+	b := newBench(t, changed(t, gfx942, nil), gpu.Options{})
+	// Lanes 32 apart write neighbours, as in a transpose by blocks of 32 by 2 threads.
+	const apart = "v_and_b32 v3, 31, v0; v_lshrrev_b32 v4, 5, v0; v_lshlrev_b32 v3, 7, v3; "
+	for body, requests := range map[string]int64{
+		apart + "v_lshl_add_u32 v3, v4, 2, v3; global_store_dword v3, v4, s[4:5]":                                     64,
+		apart + "v_lshl_add_u32 v3, v4, 4, v3; global_store_dwordx4 v3, v[4:7], s[4:5]":                               32,
+		"v_lshrrev_b32 v3, 1, v0; v_mul_u32_u24 v3, 120, v3; v_add_u32 v3, v3, v1; global_store_dword v3, v4, s[4:5]": 32,
+	} {
+		assert.Equal(t, requests, b.run(snippet{body: body}).L2.Writes, body)
+	}
 }

@@ -174,7 +174,7 @@ func TestStoresPassThroughL1(t *testing.T) {
 func TestRequestsInFlightBoundBandwidth(t *testing.T) {
 	for _, key := range []string{"l1.requests_in_flight", "l1.lines_in_flight"} {
 		const places, kibibytes = 8, 64
-		d := changed(t, gfx950, parameters{key: places})
+		d := changed(t, gfx950, parameters{key: places, "l1.hashed_sets": 0})
 		b := tracing(t, d)
 		b.run(snippet{body: sweep(kibibytes)})
 		starts := b.starts(b.run(snippet{body: sweep(kibibytes)}), 0)
@@ -202,7 +202,7 @@ func TestEachDieHasItsOwnL2(t *testing.T) {
 }
 
 func TestL2MergesWrites(t *testing.T) {
-	result := aligned(t, gfx942).run(snippet{body: times(5, "global_store_dword v3, v4, s[4:5]")})
+	result := aligned(t, gfx942).run(snippet{body: "s_mov_b64 exec, 1; " + times(5, "global_store_dword v3, v4, s[4:5]")})
 	assert.EqualValues(t, 5, result.L2.Writes)
 	assert.EqualValues(t, 64, result.Fabric.WriteBytes)
 	assert.Zero(t, result.HBM.WriteBytes, "the Infinity Cache holds the line")

@@ -110,8 +110,8 @@ func (g *GPU) utilization(out *engine.Outcome) Utilization {
 		L2:       share(count(stats.L2Reads)/d.L2.ReadEfficiency+count(stats.L2Writes)/d.L2.WriteEfficiency, dieCycles*float64(d.L2.Channels)),
 		Fabric:   share(c.FabricPicos(d)/1000, nanos*float64(d.XCDs)),
 		HBM:      share(c.HBMPicos(d)/1000, nanos),
-		Atomics:  share(4*count(stats.AtomicDwords)/d.LLC.AtomicGBps, nanos),
-		Dispatch: share(float64(count(stats.Waves)*d.Dispatch.WaveCycles)+float64(count(stats.Workgroups)*d.Dispatch.GroupCycles), dieCycles),
+		Atomics:  share(count(stats.AtomicPicos)/1000, nanos),
+		Dispatch: share(count(stats.Workgroups)*d.DispatchCycles(int(ratio(c[stats.Waves], c[stats.Workgroups])+0.5)), dieCycles),
 	}
 }
 

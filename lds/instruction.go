@@ -40,11 +40,12 @@ func NewInstruction(d *device.Device, inst *isa.Inst, shape memop.Shape) Instruc
 		outCycles: int32(math.Ceil(float64(wave.Lanes*received) / d.LDS.ReadBytesPerCycle)),
 	}
 	in.Banks, _ = banks.For(d.Arch, name)
-	if sent > 0 {
-		in.inCycles = int32(math.Ceil(float64(wave.Lanes*(addressBytes+sent)) / d.LDS.WriteBytesPerCycle))
-	}
+	in.inCycles = int32(math.Ceil(float64(wave.Lanes*(addressBytes+sent)) / d.LDS.WriteBytesPerCycle))
 	return in
 }
+
+// Hold returns how long the instruction keeps its wave once it is accepted: until the addresses and data have been sent.
+func (in *Instruction) Hold() int64 { return int64(in.inCycles) }
 
 // BankCost is what one execution of an instruction asks of the banks.
 type BankCost struct {

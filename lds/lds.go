@@ -27,17 +27,14 @@ func New(d *device.Device, lead int64) Unit {
 }
 
 // Issue starts an instruction that holds the banks for some cycles.
-// It returns when the port's queue has room for it, and when it completes.
+// It returns when the inbound port is free and its queue has room, and when it completes.
 func (u *Unit) Issue(simd int, t int64, inst *Instruction, bankCycles int64) (accepted, done int64) {
 	p := &u.ports[simd>>1&1]
-	accepted = max(t, p.served[(p.count-u.depth)%maxQueue])
+	accepted = max(t, p.inFree, p.served[(p.count-u.depth)%maxQueue])
+	p.inFree = accepted + int64(inst.inCycles)
 	start := max(accepted, u.banksFree)
 	u.banksFree = start + bankCycles
-	end := u.banksFree
-	if inst.inCycles > 0 {
-		p.inFree = max(p.inFree, accepted) + int64(inst.inCycles)
-		end = max(end, p.inFree)
-	}
+	end := max(u.banksFree, p.inFree)
 	if inst.outCycles > 0 {
 		p.outFree = max(p.outFree, start) + int64(inst.outCycles)
 		end = max(end, p.outFree)

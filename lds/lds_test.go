@@ -25,21 +25,21 @@ func setUp(t *testing.T, text string) (*device.Device, *lds.Instruction) {
 
 func TestWhenTheSecondOfTwoInstructionsCompletes(t *testing.T) {
 	for _, c := range []struct {
-		rule, text string
-		secondSIMD int
-		bankCycles int64
-		done       int64
+		rule, text     string
+		secondSIMD     int
+		bankCycles     int64
+		accepted, done int64
 	}{
-		{"SIMDs of a pair share a port: twice 1,024 bytes at 64 a cycle", "ds_read_b128 v[0:3], v4", 1, 8, 32},
-		{"the other pair has its own port, but waits for the banks", "ds_read_b128 v[0:3], v4", 2, 8, 8 + 16},
-		{"conflicts hold the banks for every SIMD", "ds_read_b32 v0, v4", 2, 64, 128},
-		{"a write sends addresses and data: twice 512 bytes at 32 a cycle", "ds_write_b32 v4, v0", 0, 2, 32},
+		{"SIMDs of a pair share a port: twice 1,024 bytes at 64 a cycle", "ds_read_b128 v[0:3], v4", 1, 8, 8, 32},
+		{"the other pair has its own port, but waits for the banks", "ds_read_b128 v[0:3], v4", 2, 8, 0, 8 + 16},
+		{"conflicts hold the banks for every SIMD", "ds_read_b32 v0, v4", 2, 64, 0, 128},
+		{"a write sends addresses and data: twice 512 bytes at 32 a cycle", "ds_write_b32 v4, v0", 0, 2, 16, 32},
 	} {
 		d, inst := setUp(t, c.text)
 		unit := lds.New(d, 0)
 		unit.Issue(0, 100, inst, c.bankCycles)
 		accepted, done := unit.Issue(c.secondSIMD, 100, inst, c.bankCycles)
-		assert.Equal(t, []int64{100, 100 + c.done + 50}, []int64{accepted, done}, c.rule)
+		assert.Equal(t, []int64{100 + c.accepted, 100 + c.done + 50}, []int64{accepted, done}, c.rule)
 	}
 }
 
@@ -47,11 +47,11 @@ func TestAFullQueueHoldsTheWaveUntilItsOldestInstructionIsServed(t *testing.T) {
 	d, inst := setUp(t, "ds_read_b128 v[0:3], v4")
 	unit := lds.New(d, 0)
 	var times []int64
-	for range 6 {
+	for range 9 {
 		accepted, _ := unit.Issue(0, 0, inst, 8)
 		times = append(times, accepted)
 	}
-	assert.Equal(t, []int64{0, 0, 0, 0, 16, 32}, times)
+	assert.Equal(t, []int64{0, 8, 16, 24, 32, 40, 48, 64, 80}, times, "at first only the addresses take turns")
 }
 
 func TestBankCostFollowsTheStrideOfTheLanes(t *testing.T) {

@@ -56,7 +56,7 @@ func newDispatcher(d *device.Device, units []*cu.CU) dispatcher {
 // add queues a launch whose first wave can start at a cycle.
 func (p *dispatcher) add(l *cu.Launch, next Next, start int64) {
 	timing := l.Kernel.Device.Dispatch
-	cycles := timing.GroupCycles + float64(float64(l.Kernel.WavesPerGroup)*timing.WaveCycles)
+	cycles := l.Kernel.Device.DispatchCycles(l.Kernel.WavesPerGroup)
 	p.queues = append(p.queues, queue{launch: l, next: next, from: start - int64(timing.TurnoverCycles), groupTicks: int64(cycles * (1 << tickShift))})
 	p.idleSteps = 0
 }

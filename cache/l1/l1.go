@@ -29,6 +29,9 @@ func NewGeometry(d *device.Device) Geometry {
 	return Geometry{mask: uint64(sets - 1), hashed: d.L1.HashedSets, transfer: int32(math.Round(16 * cache.LineBytes / 2 / d.L1.BytesPerCycle))}
 }
 
+// Sets returns the number of sets.
+func (g *Geometry) Sets() int { return int(g.mask + 1) }
+
 // TransferCycles returns the time that some transfers of 64 bytes take.
 func (g *Geometry) TransferCycles(count int32) int32 { return (count*g.transfer + 15) / 16 }
 

@@ -40,8 +40,9 @@ type Effect struct {
 // Eviction is a line of the set that has to be written back first: one that is replaced, one dirty line too many, or the line of an atomic.
 type Eviction struct {
 	// Evicted has the halves that leave, and Kept says that the line stays in the cache.
-	Evicted uint8
-	Kept    bool
+	// Short says that one of the halves has only 32 bytes to write.
+	Evicted     uint8
+	Kept, Short bool
 }
 
 // Access applies a request to the line with a set and tag. It returns the line's slot, or -1 if it takes none,
@@ -60,7 +61,7 @@ func (c *Contents) Access(set int, tag uint32, r Request) (slot int, evicted uin
 	before := was
 	if e.Allocated = evicted != tag; e.Allocated {
 		_, e.Evicted = c.policy.clean(was)
-		before = 0
+		before, e.Short = 0, c.policy.short(was)
 	}
 	var next state
 	if next, e.Fetch, e.Written = c.policy.apply(before, r); next == was {
@@ -70,6 +71,7 @@ func (c *Contents) Access(set int, tag uint32, r Request) (slot int, evicted uin
 	if isDirty := next&dirty != 0; isDirty != (was&dirty != 0) {
 		if others := c.mark(set, slot, isDirty); isDirty && bits.OnesCount64(others)+1 >= c.policy.dirtyLimit {
 			oldest := c.tags.Oldest(set, others)
+			e.Short = c.policy.short(state(c.lines[oldest] & stateMask))
 			evicted, e.Evicted, e.Kept = c.tags.TagIn(set, oldest), c.clean(set, oldest), true
 		}
 	}
@@ -148,7 +150,7 @@ func (e Effect) Count(c *stats.Counters, r Request) {
 	if r.Kind == fabric.Read {
 		c[stats.L2Reads]++
 	} else {
-		c[stats.L2Writes] += requests
+		c[stats.L2Writes] += requests + int64(r.Repeats)
 	}
 	// Filling a line that stores allocated counts as a hit, as it does on the hardware.
 	if (policy{}).passes(r) && e.Written != 0 {

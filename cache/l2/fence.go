@@ -17,7 +17,9 @@ func (c *Cache) Fence(writeBack bool, at int64, owner stats.Owner) int64 {
 	}
 	// The link is booked from the fence's arrival, so that a queue of fences does not book it far ahead.
 	leftBefore := max(at, c.lastWrite)
-	c.Clean(c.Counters.Of(owner), func(set int, tag uint32, halves uint8) { c.writeBack(c.hash.Join(set, tag), halves, at, owner) })
+	c.Clean(c.Counters.Of(owner), func(set int, tag uint32, halves uint8) {
+		c.writeBack(c.hash.Join(set, tag), Eviction{Evicted: halves}, at, owner)
+	})
 	c.fenceFree = max(c.fenceFree+max(c.lastWrite-leftBefore, 0), c.lastWrite)
 	if c.lastWrite < at {
 		return c.fenceFree
@@ -36,9 +38,9 @@ func (c *Cache) WriteBack(at int64, owner stats.Owner) (waiting int) {
 			waiting++
 		}
 	}
-	c.Clean(c.Counters.Of(owner), func(set int, tag uint32, _ uint8) {
+	c.Clean(c.Counters.Of(owner), func(set int, tag uint32, halves uint8) {
 		waiting++
-		c.postWrite(c.hash.Join(set, tag), at, fabric.Write, owner)
+		c.postWrite(c.hash.Join(set, tag), halves, at, fabric.Write, owner)
 	})
 	return waiting
 }

@@ -2,8 +2,6 @@
 package l2
 
 import (
-	"math/bits"
-
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
@@ -100,7 +98,7 @@ func (c *Cache) Read(line uint64, r Request, at int64) (ready fabric.Time, misse
 			at = vacate(entry, at)
 		}
 		if e.Evicted != 0 {
-			at = c.writeBack(c.hash.Join(set, evicted), e.Evicted, at, owner)
+			at = c.writeBack(c.hash.Join(set, evicted), e.Eviction, at, owner)
 		}
 		c.noteFetch(line)
 		ready = c.post(line, at, int32(slot), r.Onward(), owner)
@@ -122,14 +120,14 @@ func (c *Cache) Read(line uint64, r Request, at int64) (ready fabric.Time, misse
 // but a store that writes through gets the ticket of the memory side's acknowledgement.
 func (c *Cache) Write(line uint64, r Request, at int64) fabric.Time {
 	set, tag := c.hash.Split(line)
-	at = c.arbitrate(set, at, c.writeCost*int32(bits.OnesCount8(r.Halves)))
+	at = c.arbitrate(set, at, c.writeCost*r.count())
 	if c.alwaysHit {
 		Effect{}.Count(c.Counters.Of(r.Owner), r)
 		return at
 	}
 	slot, evicted, e := c.Access(set, tag, r)
 	if e.Count(c.Counters.Of(r.Owner), r); slot < 0 {
-		return c.postWrite(line, c.reserveWrite(line, bits.OnesCount8(e.Written), at), fabric.Write, r.Owner)
+		return c.postWrite(line, e.Written, c.reserveWrite(line, Eviction{Evicted: e.Written}, at), fabric.Write, r.Owner)
 	}
 	entry := &c.lines[slot]
 	if e.Allocated {
@@ -139,28 +137,28 @@ func (c *Cache) Write(line uint64, r Request, at int64) fabric.Time {
 	}
 	if e.Evicted != 0 {
 		// A line that is written back early waits for the link in its own slot, and holds no store up until that is needed.
-		if left := c.writeBack(c.hash.Join(set, evicted), e.Evicted, at, r.Owner); !e.Kept {
+		if left := c.writeBack(c.hash.Join(set, evicted), e.Eviction, at, r.Owner); !e.Kept {
 			at = left
 		} else if kept := &c.lines[c.tags.Find(set, evicted)]; *kept >= 0 && *kept>>timeShift <= at {
 			*kept = left<<timeShift | leaving | *kept&stateMask
 		}
 	}
 	if e.Written != 0 {
-		*entry = c.writeBack(line, e.Written, at, r.Owner)<<timeShift | leaving | *entry&stateMask
+		*entry = c.writeBack(line, Eviction{Evicted: e.Written}, at, r.Owner)<<timeShift | leaving | *entry&stateMask
 	}
 	return at
 }
 
-// Atomic sends some dwords of updates to the memory side, and returns the ticket of the answer.
-func (c *Cache) Atomic(line uint64, r Request, dwords uint8, at int64) fabric.Time {
+// Atomic sends updates to the memory side, and returns the ticket of the answer.
+func (c *Cache) Atomic(line uint64, r Request, at int64) fabric.Time {
 	set, tag := c.hash.Split(line)
-	at = c.arbitrate(set, at, c.writeCost*int32(bits.OnesCount8(r.Halves)))
+	at = c.arbitrate(set, at, c.writeCost*r.count())
 	_, _, e := c.Access(set, tag, r)
 	if e.Count(c.Counters.Of(r.Owner), r); e.Evicted != 0 {
-		at = c.writeBack(line, e.Evicted, at, r.Owner)
+		at = c.writeBack(line, e.Eviction, at, r.Owner)
 	}
-	ticket := c.postWrite(line, c.reserveWrite(line, bits.OnesCount8(e.Written), at), fabric.Atomic, r.Owner)
-	c.mailbox.Request(ticket).Dwords = dwords
+	ticket := c.postWrite(line, e.Written, c.reserveWrite(line, Eviction{Evicted: e.Written}, at), fabric.Atomic, r.Owner)
+	c.mailbox.Request(ticket).Repeats = r.Repeats
 	return ticket
 }
 
@@ -174,10 +172,10 @@ func vacate(entry *int64, at int64) int64 {
 }
 
 // writeBack sends some halves of a line, and returns when they leave.
-func (c *Cache) writeBack(line uint64, halves uint8, at int64, owner stats.Owner) int64 {
-	at = c.reserveWrite(line, bits.OnesCount8(halves), at)
+func (c *Cache) writeBack(line uint64, e Eviction, at int64, owner stats.Owner) int64 {
+	at = c.reserveWrite(line, e, at)
 	c.lastWrite = max(c.lastWrite, at)
-	c.postWrite(line, at, fabric.Write, owner)
+	c.postWrite(line, e.Evicted, at, fabric.Write, owner)
 	return at
 }
 

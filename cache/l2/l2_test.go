@@ -157,7 +157,7 @@ func TestTimedAndUntimedAccessesHaveTheSameEffect(t *testing.T) {
 				case fabric.Write:
 					timed.Write(line, request, 0)
 				case fabric.Atomic:
-					timed.Atomic(line, request, 1, 0)
+					timed.Atomic(line, request, 0)
 				}
 			}
 			for stack, requests := range timed.Send() {
@@ -168,4 +168,19 @@ func TestTimedAndUntimedAccessesHaveTheSameEffect(t *testing.T) {
 		counters[stats.FabricReadLatency] = timed.Counters[0][stats.FabricReadLatency]
 		assert.Equal(t, timed.Counters[0], counters, name)
 	}
+}
+
+func TestAFewDirtyBytesLeaveInA32ByteRequest(t *testing.T) {
+	picos := func(bytes uint8) float64 {
+		d, clock := newDie(t, "mi300x"), &fabric.Clock{}
+		clock.SetMHz(0, 1000)
+		d.Fabric.WriteGBps, d.L2.Bytes = 50, 1<<16
+		d.Cache = l2.New(d.Device, clock, false)
+		var last int64
+		for line := range uint64(64 * d.L2.Bytes / cache.LineBytes) {
+			last = d.Write(line, write(1, bytes), 0)
+		}
+		return float64(last)
+	}
+	assert.InEpsilon(t, 2, picos(60)/picos(4), 0.05)
 }

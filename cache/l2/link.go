@@ -31,9 +31,10 @@ type link struct {
 }
 
 func newLink(d *device.Device, clock *fabric.Clock) link {
+	readGBps, writeGBps := d.LinkGBps()
 	return link{
 		lastWrite: -1, clock: clock, interleave: hbm.NewInterleave(d), wires: meter.New(1, linkBucketShift),
-		linePicos: int32(cache.LineBytes*1000/d.Fabric.ReadGBps + 0.5), halfPicos: int32(cache.LineBytes*500/d.Fabric.WriteGBps + 0.5),
+		linePicos: int32(cache.LineBytes*1000/readGBps + 0.5), halfPicos: int32(cache.LineBytes*500/writeGBps + 0.5),
 		pages:     make([]uint32, d.TLB.ReachBytes/d.TLB.EntryBytes),
 		pageShift: uint8(bits.TrailingZeros(uint(d.TLB.EntryBytes / cache.LineBytes))), translationMissPicos: int64(d.TLB.MissNS * 1000),
 	}
@@ -56,15 +57,21 @@ func (l *link) post(line uint64, at int64, slot int32, kind fabric.Kind, owner s
 	return l.mailbox.Post(l.interleave.Stack(line), fabric.Request{Line: line, Sent: at, Slot: slot, Kind: kind, Owner: owner})
 }
 
-func (l *link) postWrite(line uint64, at int64, kind fabric.Kind, owner stats.Owner) fabric.Time {
+func (l *link) postWrite(line uint64, halves uint8, at int64, kind fabric.Kind, owner stats.Owner) fabric.Time {
 	l.written = append(l.written, line)
-	return l.post(line, at, -1, kind, owner)
+	ticket := l.post(line, at, -1, kind, owner)
+	l.mailbox.Request(ticket).Halves = uint8(bits.OnesCount8(halves))
+	return ticket
 }
 
 // reserveWrite returns the cycle at which the link and the line's stack take a write.
-func (l *link) reserveWrite(line uint64, halves int, at int64) int64 {
+func (l *link) reserveWrite(line uint64, e Eviction, at int64) int64 {
+	cost := l.halfPicos * int32(bits.OnesCount8(e.Evicted))
+	if e.Short {
+		cost -= l.halfPicos / 2
+	}
 	picos := max(l.clock.Picos(at), l.writesFrom[l.interleave.Stack(line)])
-	return max(at, l.clock.Cycle(l.wires.Reserve(0, picos, l.halfPicos*int32(halves))))
+	return max(at, l.clock.Cycle(l.wires.Reserve(0, picos, cost)))
 }
 
 // translate returns the delay of address translation. Only lines that miss L2 pay it,

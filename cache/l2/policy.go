@@ -2,6 +2,7 @@ package l2
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
@@ -18,13 +19,17 @@ type Request struct {
 }
 
 // Part is what a write or an atomic touches of its line: Halves has a bit for each half, and Bytes counts the bytes of a write.
-type Part struct{ Halves, Bytes uint8 }
+// Repeats counts the further requests for those halves, from lanes that could not be merged.
+type Part struct{ Halves, Bytes, Repeats uint8 }
 
 // Source is the launch that a timed request comes from and, for a read, a number below 32 for the cache that asks.
 type Source struct {
 	Owner  stats.Owner
 	Reader uint8
 }
+
+// count returns the number of requests of a write or an atomic.
+func (r Request) count() int32 { return int32(bits.OnesCount8(r.Halves)) + int32(r.Repeats) }
 
 // Onward returns what the request is to the memory side, if it gets there.
 func (r Request) Onward() fabric.Kind {
@@ -33,6 +38,9 @@ func (r Request) Onward() fabric.Kind {
 	}
 	return r.Kind
 }
+
+// sectorBytes is the smaller size of a write to the memory side.
+const sectorBytes = 32
 
 // state describes a line, which has two halves of 64 bytes. It is 0 for a line that the cache does not hold.
 type state uint16
@@ -101,6 +109,12 @@ func (p policy) apply(s state, r Request) (next state, fetch bool, writeBack uin
 // is replaced, when its set has too many dirty lines, at buffer_wbl2 and at the end of a launch.
 func (policy) clean(s state) (next state, writeBack uint8) {
 	return s & (held | filled), uint8(s & dirty)
+}
+
+// short reports whether a dirty line is known to fit 32 bytes fewer than its dirty halves, and so leaves in a shorter request.
+func (policy) short(s state) bool {
+	left := int(s & unwritten >> unwrittenShift)
+	return left > 0 && cache.LineBytes-left <= cache.LineBytes/2*bits.OnesCount16(uint16(s&dirty))-sectorBytes
 }
 
 // probed returns the state of a line that another die has written to memory. Only this die's own dirty bytes are kept.

@@ -104,7 +104,7 @@ func TestAnAtomicTakesItsLineOutOfL2(t *testing.T) {
 	d := newDie(t, "mi355x")
 	d.fetches(1)
 	d.Write(1, write(1, 4), 0)
-	d.Atomic(1, l2.Request{Kind: fabric.Atomic, Part: l2.Part{Halves: 1}}, 1, 0)
+	d.Atomic(1, l2.Request{Kind: fabric.Atomic, Part: l2.Part{Halves: 1}}, 0)
 	assert.Equal(t, []uint64{1}, d.settle(), "its dirty bytes go first")
 	assert.True(t, d.fetches(1))
 }
@@ -135,7 +135,7 @@ func TestFencesTakeTurnsAndWaitForTheirLines(t *testing.T) {
 	d.touch(0, mebibyte, store(0))
 	d.Fence(false, 10_000, 0)
 	assert.EqualValues(t, mebibyte, d.Dirty(), "an invalidation leaves L2's lines alone")
-	assert.InEpsilon(t, 1700, d.Fence(true, 20_000, 0)-20_000, 0.1, "as measured for 1 MiB")
+	assert.InEpsilon(t, 1700-500, d.Fence(true, 20_000, 0)-20_000, 0.1, "as measured for 1 MiB, less the floor of the method")
 	assert.Zero(t, d.Dirty())
 	assert.Len(t, d.settle(), mebibyte)
 }

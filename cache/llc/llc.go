@@ -2,22 +2,16 @@
 package llc
 
 import (
-	"math"
-
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
-	"github.com/cdnasim/cdnasim/internal/model/meter"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
 // writeSlackPicos is how far a stack lets its writes fall behind their burst before it holds the dies back.
 // It has to outlast a refresh and two quanta, or the channels would run dry.
 const writeSlackPicos = 1_000_000
-
-// The time of the atomic units is booked in buckets of 65 ns.
-const atomicBucketShift = 16
 
 // batch is how many requests are prefetched at a time.
 const batch = 8
@@ -30,10 +24,8 @@ type Slice struct {
 	latency    int64
 	// writeBuffer adds to writeSlackPicos the wait for a burst and the length of one.
 	writeBuffer int64
-	atomics     meter.Bank
-	dwordPicos  int32
-	// operands counts the dwords of atomics, by launch and channel.
-	operands [stats.MaxLaunches][]int64
+	atomics     atomicUnits
+	paths       sharedPaths
 	// fills remembers recent misses, so that another die's request for the line waits for the same data.
 	fills               [2048]fill
 	lastWrite, earliest int64
@@ -51,12 +43,9 @@ func New(d *device.Device, alwaysHit bool) *Slice {
 		Contents:   NewContents(d, d.LLC.Bytes/cache.LineBytes/d.HBM.Stacks/d.LLC.Ways),
 		interleave: hbm.NewInterleave(d), stack: hbm.NewStack(d), latency: int64(d.LLC.LatencyNS * 1000),
 		writeBuffer: writeSlackPicos + int64(2000*d.HBM.WriteIntervalNS),
-		atomics:     meter.New(d.HBM.ChannelsPerStack, atomicBucketShift), dwordPicos: int32(math.Ceil(4000 / d.LLC.AtomicGBps)),
+		atomics:     newAtomicUnits(d), paths: newSharedPaths(d),
 	}
 	s.alwaysHit = alwaysHit
-	for owner := range s.operands {
-		s.operands[owner] = make([]int64, d.HBM.ChannelsPerStack)
-	}
 	return s
 }
 
@@ -66,21 +55,27 @@ func (s *Slice) Counters(owner stats.Owner) *stats.Counters { return s.counters.
 // ResetCounters prepares for a launch.
 func (s *Slice) ResetCounters(owner stats.Owner) {
 	s.counters[owner] = stats.Counters{}
-	clear(s.operands[owner])
+	clear(s.atomics.busy[owner])
 }
 
-// Serve answers requests in place.
-func (s *Slice) Serve(requests []fabric.Request) {
+// Serve answers a die's requests in place.
+func (s *Slice) Serve(die int, requests []fabric.Request) {
 	if len(requests) == 0 {
 		return
 	}
 	s.stack.Forget(s.earliest)
-	s.atomics.Forget(s.earliest)
+	if s.paths.limiting {
+		s.paths.forget(s.earliest)
+	}
+	s.atomics.channels.Forget(s.earliest)
 	for i := range requests {
 		if i%batch == 0 {
 			s.prefetch(requests, i)
 		}
 		r := &requests[i]
+		if s.paths.limiting {
+			s.cross(die, r)
+		}
 		s.access(r)
 		if r.Kind == fabric.Atomic {
 			s.update(r)
@@ -97,15 +92,6 @@ func (s *Slice) Touch(requests []fabric.Request, counters *stats.Counters) {
 		}
 		s.Access(s.interleave.Local(requests[i].Line), requests[i].Kind, counters)
 	}
-}
-
-// update passes an atomic through its channel's unit, which takes the operands one after another.
-func (s *Slice) update(r *fabric.Request) {
-	channel, cost := s.stack.Channel(s.interleave.Local(r.Line)), int32(r.Dwords)*s.dwordPicos
-	operands, busiest := &s.operands[r.Owner][channel], &s.counters.Of(r.Owner)[stats.AtomicDwords]
-	*operands += int64(r.Dwords)
-	*busiest = max(*busiest, *operands)
-	r.Time = s.atomics.Reserve(channel, r.Time, cost) + int64(cost)
 }
 
 // prefetch prepares the host for the batch after the one that starts at a request, and at the start for that one too.
@@ -146,7 +132,8 @@ func (s *Slice) Forget(before int64) { s.earliest = before }
 // Restart sets the time of an idle slice to zero. The contents stay.
 func (s *Slice) Restart() {
 	s.stack.Restart()
-	s.atomics.Reset()
+	s.atomics.restart()
+	s.paths.restart()
 	clear(s.fills[:])
 	s.lastWrite, s.earliest = 0, 0
 }

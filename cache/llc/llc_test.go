@@ -22,7 +22,7 @@ func newSlice(t *testing.T) (d *device.Device, counters *stats.Counters, serve f
 	slice := llc.New(d, false)
 	return d, slice.Counters(0), func(line uint64, at int64, kind fabric.Kind) fabric.Request {
 		requests := []fabric.Request{{Line: line, Time: at, Kind: kind}}
-		slice.Serve(requests)
+		slice.Serve(0, requests)
 		return requests[0]
 	}
 }
@@ -59,7 +59,7 @@ func TestEveryDirtiedLineIsHeldOrHasReachedHBM(t *testing.T) {
 	for line := range uint64(lines) {
 		requests := []fabric.Request{{Line: line, Kind: fabric.Write}, {Line: line, Kind: fabric.Write}, {Line: lines + line}}
 		if line%2 == 0 {
-			slice.Serve(requests)
+			slice.Serve(0, requests)
 		} else {
 			slice.Touch(requests, counters)
 		}

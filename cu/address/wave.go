@@ -31,8 +31,8 @@ type Pattern struct {
 	Cycles, Conflicts int32
 	// DataCycles is the time that returning the data takes.
 	DataCycles int32
-	// Lanes counts those that reach device memory.
-	Lanes int32
+	// Lanes counts those that reach device memory, and Unmerged the requests of a store that go where another of its own does.
+	Lanes, Unmerged int32
 	// reach is how far the lanes extend past the scalar part of the address, which was base when the runs were found.
 	reach int64
 	base  uint64

@@ -78,7 +78,8 @@ func (m *Machine) serve(earliest int64) {
 		slice.Forget(earliest)
 		// The die that goes first changes, so that none is favoured when channels are full.
 		for i := range m.mailboxes {
-			slice.Serve(m.mailboxes[(i+int(m.now/maxQuantum))%len(m.mailboxes)][stack])
+			die := (i + int(m.now/maxQuantum)) % len(m.mailboxes)
+			slice.Serve(die, m.mailboxes[die][stack])
 		}
 		m.writesFrom[stack] = slice.WritesFrom()
 	})

@@ -45,7 +45,7 @@ var refits = []refit{{
 	[]knob{
 		{"power.idle_w", 140, ""}, {"power.window_cycles", 4096, ""}, {"l1.requests_in_flight", 118, ""},
 		{"power.mfma16_pj_per_flop", 0.5, ""}, {"power.mfma8_pj_per_flop", 0.21, "fp8"}, {"power.mfma4_pj_per_flop", 0.105, "f4"},
-		{"power.mfma_32x32_factor", 1, "attn"}, {"llc.atomic_gbps", 45, "attn"},
+		{"power.mfma_32x32_factor", 1, "attn"},
 	},
 	[]trial{
 		{"AITER FP4", "mi355x", "aiter.f4gemm.*.8192x2048x6144 aiter.f4gemm.*.1024x16384x16384 aiter.f4gemm.*.2048x12288x1536 aiter.f4gemm.*.32x4096x8192 aiter.f4gemm.*.512x2048x6144"},

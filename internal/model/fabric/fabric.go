@@ -67,9 +67,9 @@ type Request struct {
 	Slot  int32
 	Kind  Kind
 	Level stats.Level
-	// Dwords counts the operands of an Atomic.
-	Dwords uint8
-	Owner  stats.Owner
+	// Halves counts those of the line that a Write or an Atomic touches, and Repeats the lanes of an Atomic that repeat an address.
+	Halves, Repeats uint8
+	Owner           stats.Owner
 }
 
 // MaxStacks bounds the number of HBM stacks.

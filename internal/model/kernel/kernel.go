@@ -4,10 +4,10 @@ package kernel
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/model/program"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/simd"
 	"github.com/cdnasim/cdnasim/simd/wave"
@@ -65,6 +65,9 @@ type Op struct {
 	// Delay comes before the instruction's issue. Fetch says that it starts a line of the instruction cache.
 	Delay uint8
 	Fetch bool
+	// Gap is a further wait after the instruction before this one, for GapCause. Refill is one after a jump here.
+	Gap, Refill uint8
+	GapCause    stats.Counter
 }
 
 // CodeLineBytes is the size of a line of the instruction cache.
@@ -86,6 +89,7 @@ func New(d *device.Device, p *program.Program, slice *program.Slice, occupancy d
 		}
 		o.Cost = known[cost]
 	}
+	k.space()
 	k.assignPatterns()
 	k.HotVGPRs = k.hotVGPRs()
 	return k
@@ -119,7 +123,7 @@ func (k *Kernel) prepare(o *Op, index int32) {
 		o.Run = inst.Run
 	}
 	// A scaled MFMA is two instructions of 8 bytes, the first of which loads the scales and takes a slot of its own.
-	const fetchBytes, longest = 32, 8
+	const longest = 8
 	for at := 0; at+longest <= inst.Size; at += longest {
 		if (int(inst.PC)+at)%fetchBytes+longest > fetchBytes {
 			o.Delay += uint8(simd.NextSlot(int64(k.Device.Issue.StraddleCycles)))
@@ -144,8 +148,9 @@ func (k *Kernel) prepare(o *Op, index int32) {
 	case program.Nop:
 		o.Pause = pauseOf(inst)
 	case program.Branch:
-		if index > 0 && insts[index-1].Class == program.SALU && strings.HasPrefix(insts[index-1].Op.Name, "s_cmp") {
-			o.Pause = simd.Slot
+		// The next block is not fetched past a branch that ends its own, so falling through costs as much as a jump.
+		if issue := &k.Device.Issue; (inst.PC+uint64(inst.Size))%fetchBytes == 0 {
+			o.Pause = uint16(max(simd.NextSlot(int64(issue.BranchTakenCycles))-simd.NextSlot(int64(issue.BranchNotTakenCycles)), 0))
 		}
 	default:
 	}

@@ -15,6 +15,8 @@ type patternKey struct {
 	addr  isa.Operand
 	space memop.Space
 	bytes int
+	// Only the pattern of a store counts its unmerged requests.
+	store bool
 	// An LDS pattern holds a cost, which also depends on the opcode and on the offset's alignment.
 	banks        *banks.Instruction
 	misalignment int32
@@ -56,6 +58,7 @@ func patternOf(inst *program.Inst, m *MemoryOp) (patternKey, bool) {
 		return patternKey{}, false
 	}
 	key := patternKey{addr: inst.Addr, space: m.Space, bytes: m.Bytes, banks: m.LDS.Banks}
+	key.store = m.Action == memop.Store && m.Space != memop.LDS
 	if m.Space == memop.LDS && !m.TwoAddresses {
 		key.misalignment = inst.Offset % 16
 	}

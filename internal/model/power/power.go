@@ -21,6 +21,7 @@ type Load struct{ ZeroData, Sustained bool }
 type Governor struct {
 	device           *device.Device
 	budgetW, toggles float64
+	hbmPJPerByte     float64
 	// Fading sums of cycles, and of the pJ spent in the dies and outside them.
 	cycles, core, uncore float64
 	lastCore, lastUncore float64
@@ -31,6 +32,10 @@ func NewGovernor(d *device.Device, load Load, idleUS float64) *Governor {
 	g := &Governor{device: d, budgetW: d.Power.LimitW - d.Power.IdleW, toggles: 1, cycles: idleUS * d.BoostMHz}
 	if load.ZeroData {
 		g.toggles = d.Power.ZeroDataFactor
+	}
+	// HBM's power counts towards the board's limit, which acts more slowly than that of the dies.
+	if g.hbmPJPerByte = d.Power.HBMPJPerByte; !load.Sustained {
+		g.hbmPJPerByte *= d.Power.HBMBurstShare
 	}
 	return g
 }
@@ -44,7 +49,7 @@ func (g *Governor) Update(c *stats.Counters, cycles int64) float64 {
 	core := float64(c[stats.CoreEnergy]) + energy(c[stats.LDSBytes], 1, p.LDSPJPerByte) +
 		energy(2*c[stats.L2Reads]+c[stats.L2Writes], cache.LineBytes/2, p.L2PJPerByte)
 	uncore := energy(2*c[stats.FabricReads]+c[stats.FabricWrites], cache.LineBytes/2, p.FabricPJPerByte) +
-		energy(c[stats.HBMReads]+c[stats.HBMWrites], cache.LineBytes, p.HBMPJPerByte)
+		energy(c[stats.HBMReads]+c[stats.HBMWrites], cache.LineBytes, g.hbmPJPerByte)
 
 	keep := float64(p.WindowCycles) / float64(int64(p.WindowCycles)+cycles)
 	g.cycles = float64(g.cycles*keep) + float64(cycles)

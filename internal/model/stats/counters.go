@@ -67,8 +67,8 @@ const (
 	LLCReads
 	LLCWrites
 	LLCMisses
-	// AtomicDwords counts the operands of the channel that has taken the most.
-	AtomicDwords
+	// AtomicPicos is the time that atomics have taken of the busiest channel.
+	AtomicPicos
 	HBMReads
 	HBMWrites
 
@@ -86,13 +86,13 @@ const Mask = 63
 
 var _ = Counters{}[count-1]
 
-// Add adds other to c. AtomicDwords is that of the busiest channel, so it takes the larger.
+// Add adds other to c. AtomicPicos is that of the busiest channel, so it takes the larger.
 func (c *Counters) Add(other *Counters) {
-	busiest := max(c[AtomicDwords], other[AtomicDwords])
+	busiest := max(c[AtomicPicos], other[AtomicPicos])
 	for i, n := range other {
 		c[i] += n
 	}
-	c[AtomicDwords] = busiest
+	c[AtomicPicos] = busiest
 }
 
 // Instructions returns the number of wave instructions.

@@ -11,9 +11,12 @@ func HBMPicos(d *device.Device, read, written int64) float64 {
 	return (float64(read)/h.ReadEfficiency + float64(written)/h.WriteEfficiency) * 1000 / h.PeakGBps
 }
 
-// FabricPicos returns the time that some bytes take on the dies' links, summed over the dies.
+// FabricPicos returns the time that some bytes take on the fabric, summed over the dies.
 func FabricPicos(d *device.Device, read, written int64) float64 {
-	return (float64(read)/d.Fabric.ReadGBps + float64(written)/d.Fabric.WriteGBps) * 1000
+	linkRead, linkWrite := d.LinkGBps()
+	r, w := float64(read), float64(written)
+	shared := (r + w) / max(d.Fabric.ReadGBps, d.Fabric.WriteGBps)
+	return max(shared, w/d.Fabric.WriteGBps, r/linkRead+w/linkWrite) * 1000
 }
 
 // HBMPicos is the function of that name for the counted traffic.
