@@ -16,6 +16,7 @@ type publishedFlags struct {
 	on    bool
 	rows  []string
 	aiter string
+	code  string
 }
 
 func (f *publishedFlags) register(cmd *cobra.Command) {
@@ -23,12 +24,13 @@ func (f *publishedFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.on, "published", false, "compare with the published measurements that the model was calibrated on; needs no GPU")
 	flags.StringSliceVar(&f.rows, "rows", nil, "with --published, only the rows whose id starts with one of these `PATTERNS`, such as chase,hk.t4")
 	flags.StringVar(&f.aiter, "aiter", "", "with --published, a checkout of ROCm/aiter in `FOLDER`, for the rows that need its binaries (default $"+aiter.EnvVar+")")
+	flags.StringVar(&f.code, "code", "", "with --published, a `FOLDER` with the code objects of the whole launches, as docs/accuracy.md describes")
 }
 
 func (f *validateFlags) runPublished(cmd *cobra.Command, options validate.Options) error {
 	bar := newProgressBar(cmd, "published rows")
 	comparison, err := published.Compare(cmd.Context(), published.Options{
-		Rows: f.published.rows, AITER: cmp.Or(f.published.aiter, os.Getenv(aiter.EnvVar)), GPU: options.GPU,
+		Rows: f.published.rows, AITER: cmp.Or(f.published.aiter, os.Getenv(aiter.EnvVar)), Code: f.published.code, GPU: options.GPU,
 		Exact: options.Simulation.Exact, Threads: options.Simulation.Threads, Progress: bar.update,
 	})
 	bar.clear()

@@ -16,7 +16,9 @@ type bench struct {
 	params
 	device  *device.Device
 	options gpu.Options
-	aiter   string
+	// aiter and folder hold the code of others, and code says which of it a row runs.
+	aiter, folder string
+	code          *timedCode
 }
 
 // figures holds what an experiment gave, by the metric's name in the measurements.
@@ -29,6 +31,7 @@ var experiments = map[string]experiment{
 	"mfma_loop": mfmaLoop, "issue_loop": issueLoop, "coissue_loop": coissueLoop, "lds_loop": ldsLoop, "align_loop": alignLoop,
 	"veccopy": vectorCopy, "gemm": gemm, "hipblaslt_gemm": sustainedGEMM, "attention": attention, "mfma": occupancy,
 	"layernorm": layerNorm, "rotary": rotary, "aiter_f4gemm": aiterGEMM, "aiter_bf16gemm": aiterGEMM, "aiter_i8gemm": aiterGEMM,
+	"launches": timedLaunches,
 }
 
 // notRun is the reason why an experiment cannot be repeated.

@@ -22,6 +22,8 @@ type Options struct {
 	Rows []string
 	// AITER is the folder of a checkout of ROCm/aiter. Without it, the rows that need its binaries are skipped.
 	AITER string
+	// Code is a folder with the files that the whole launches name. Rows whose files are not there are skipped.
+	Code string
 	// GPU, if set, replaces the built-in GPU of the same name.
 	GPU *device.Device
 	// Exact and Threads are as in gpu.Options.
@@ -129,7 +131,7 @@ func (t *trial) run(ctx context.Context, o Options) (figures, error) {
 	if !ok {
 		return nil, fmt.Errorf("workload %s has no rebuild", t.row.workload)
 	}
-	return repeat(ctx, &bench{params: t.row.params, device: d, options: gpu.Options{Exact: o.Exact, Threads: 1}, aiter: o.AITER})
+	return repeat(ctx, &bench{params: t.row.params, device: d, options: gpu.Options{Exact: o.Exact, Threads: 1}, aiter: o.AITER, folder: o.Code, code: t.row.code})
 }
 
 func newRow(r row, simulated float64) Row {
@@ -137,8 +139,10 @@ func newRow(r row, simulated float64) Row {
 	switch {
 	case r.unit == "%":
 		p.Unit, p.Measured, p.Simulated = score.Rate, p.Measured/100, p.Simulated/100
-	case p.Group == binaries:
+	case p.Group == binaries || strings.HasPrefix(r.id, "ai-"):
 		p.Note = "same binary"
+	case r.code != nil:
+		p.Note = "same source"
 	}
 	return Row{Point: p.Scored(), GPU: r.gpu, Source: r.source}
 }

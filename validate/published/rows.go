@@ -20,6 +20,8 @@ type row struct {
 	metric            string
 	value             float64
 	unit, source      string
+	// code is set for a row that runs published code from the user's folder.
+	code *timedCode
 }
 
 // params is a row's conditions, as key=value pairs between semicolons.
@@ -62,9 +64,10 @@ func readRows() ([]row, error) {
 		if err != nil {
 			return nil, fmt.Errorf("measurement %s: %w", r[0], err)
 		}
-		rows = append(rows, row{r[0], r[1], r[2], params(r[3]), r[4], value, r[6], r[7]})
+		rows = append(rows, row{r[0], r[1], r[2], params(r[3]), r[4], value, r[6], r[7], nil})
 	}
-	return rows, nil
+	more, err := readLaunchRows()
+	return append(rows, more...), err
 }
 
 // board returns the built-in GPU that stands for the row's. Rows that name none are about one CU, or are AITER's.
@@ -88,6 +91,9 @@ const (
 	hitRates    = "hit rates"
 	library     = "HipKittens kernels"
 	binaries    = "AITER binaries"
+	fittedAI    = "attention, split-K and assembly GEMMs"
+	fittedHIP   = "ordinary HIP kernels"
+	lifetimes   = "wave lifetimes"
 )
 
 // families lists them in order, each with the error that counts as close.
@@ -97,10 +103,17 @@ var families = []struct {
 }{
 	{cycleCounts, 0.05}, {bandwidths, 0.10}, {counters, 0.05}, {hitRates, 0.05},
 	{clocks, 0.08}, {loops, 0.10}, {library, 0.20}, {binaries, 0.15},
+	{fittedAI, 0.15}, {fittedHIP, 0.15}, {lifetimes, 0.10},
 }
 
 func (r *row) family() string {
 	switch prefix, _, _ := strings.Cut(r.id, "."); {
+	case r.metric == "wave_cycles":
+		return lifetimes
+	case prefix == "ai-fit":
+		return fittedAI
+	case prefix == "hip-fit":
+		return fittedHIP
 	case prefix == "veccopy" || prefix == "counters":
 		return counters
 	case prefix == "aiter":
