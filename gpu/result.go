@@ -52,6 +52,8 @@ type Result struct {
 	HBM     Traffic        `json:"hbm"`
 	Latency Latencies      `json:"latency"`
 
+	// Unmeasured names what the time depends on that no published measurement covers.
+	Unmeasured []string `json:"unmeasured,omitempty"`
 	// Warnings name likely mistakes that did not stop the launch.
 	Warnings []string `json:"warnings,omitempty"`
 	// Sequence holds the result of each launch, if the kernel takes several. The other fields are then their totals.

@@ -58,6 +58,7 @@ func (p *Pending) summarize(out *engine.Outcome, estimate *sampling.Estimate) *R
 		r.Stalls[stallNames[cause]] = c[cause]
 	}
 	r.setMemory(c)
+	r.Unmeasured = g.unmeasured(r, k)
 	if s := estimate; s != nil {
 		r.Sampled, r.Sampling = true, &Sampling{Simulated: s.Simulated, ExpectedError: s.ExpectedError}
 	}

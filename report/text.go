@@ -50,6 +50,9 @@ func (r *Run) facts() []fact {
 		facts = append(facts, fact{"sampled", plain.Percent(r.Sampling.Simulated) + " simulated",
 			fmt.Sprintf("expected error %.1f%%; --exact simulates it all", 100*r.Sampling.ExpectedError)})
 	}
+	for _, what := range r.Unmeasured {
+		facts = append(facts, fact{"caution", "not measured", what})
+	}
 	if r.Verified != nil {
 		facts = append(facts, map[bool]fact{
 			true: {"verify", "passed", "the output matches the CPU reference"}, false: {"verify", "FAILED", "the output differs from the CPU reference"},
