@@ -9,6 +9,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/report"
 	"github.com/cdnasim/cdnasim/validate/internal/score"
 )
 
@@ -32,6 +33,8 @@ type Comparison struct {
 	// Estimates are rates that no counter gives.
 	Estimates []Point `json:"estimates"`
 	Counts    []Point `json:"counts"`
+	// Instructions comes from a thread trace. It starts with the one whose error adds most to a wave's life, or takes most off it.
+	Instructions []Instruction `json:"instructions,omitempty"`
 
 	TimeErrors Errors `json:"time_errors"`
 	RateErrors Errors `json:"rate_errors"`
@@ -39,6 +42,9 @@ type Comparison struct {
 	Skipped []string `json:"skipped"`
 	// Unused says what else a profiler's files hold. Unlike Skipped, it is no shortcoming of the comparison.
 	Unused []string `json:"unused,omitempty"`
+
+	// run is the simulation that Instructions comes from.
+	run *report.Run
 }
 
 func newComparison(model *device.Device, source string, simulated bool) *Comparison {
@@ -64,11 +70,13 @@ func measuredLabel(simulated bool) string {
 	return "measured"
 }
 
-// WriteText prints the tables and the errors. The raw counts are printed for one kernel, or if all is set.
+// WriteText prints the tables and the errors. The raw counts are printed for one kernel, or if all is set,
+// and so are the instructions past the worst.
 func (c *Comparison) WriteText(w io.Writer, all bool) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Model %s against %s\n", plain.Line(c.GPU), c.Source)
 	tables := [][]Point{c.Times, slices.Concat(c.Rates, c.Estimates)}
+	everyInstruction := all
 	if all = all || len(c.Counts) == 0 || c.Counts[0].Name == c.Counts[len(c.Counts)-1].Name; all {
 		tables = append(tables, c.Counts)
 	}
@@ -81,11 +89,17 @@ func (c *Comparison) WriteText(w io.Writer, all bool) error {
 			return err
 		}
 	}
-	text.WriteString("\n")
+	if len(c.Instructions) > 0 {
+		if err := c.writeInstructions(&text, everyInstruction); err != nil {
+			return err
+		}
+	} else {
+		text.WriteString("\n")
+	}
 	if c.Recording != nil && len(c.Times) > 0 {
 		text.WriteString("Clocks are as read between launches / as simulated.\n")
 	}
-	if len(c.Times) > 0 {
+	if len(c.Times) > 0 && c.run == nil {
 		fmt.Fprintf(&text, "Error of %s: %s\n", plain.Plural(len(c.Times), "time"), c.TimeErrors)
 	}
 	if len(c.Rates) > 0 {
@@ -110,6 +124,12 @@ func (c *Comparison) WriteText(w io.Writer, all bool) error {
 func (c *Comparison) WritePlot(path string) error {
 	label := measuredLabel(c.Simulated)
 	subject := " against\n" + strings.Replace(c.Source, ": ", "\n", 1)
+	if c.run != nil {
+		return score.WritePlot(path, score.Panel{
+			Title: "Instructions of " + plain.Line(c.run.Name) + ", model " + plain.Line(c.GPU), XLabel: label + ", mean cycles", YLabel: "simulated, mean cycles",
+			Points: c.instructionPoints(),
+		})
+	}
 	return score.WritePlot(path,
 		score.Panel{Title: "Time, model " + plain.Line(c.GPU) + subject, XLabel: label + ", µs", YLabel: "simulated, µs", Points: c.Times},
 		score.Panel{Title: "Rates, model " + plain.Line(c.GPU) + subject, XLabel: label + ", %", YLabel: "simulated, %", Points: slices.Concat(c.Rates, c.Estimates)})

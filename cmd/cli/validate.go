@@ -57,11 +57,11 @@ func newValidateCommand() *cobra.Command {
 	flags.BoolVar(&f.probe, "probe", false, "say in 30 seconds what will work on this machine")
 	flags.BoolVar(&f.quick, "quick", false, "measure little: at most 5 ms of GPU time for the suite")
 	flags.StringVar(&f.record, "record", "", "only measure, saving to `FILE` as it goes; resumes a file that exists")
-	flags.StringArrayVar(&f.from, "from", nil, "compare with a recording, or with a profiler's CSV `FILE` or folder (repeatable); needs no GPU")
+	flags.StringArrayVar(&f.from, "from", nil, "compare with a recording, a profiler's CSV `FILE` or folder, or a thread trace's folder (repeatable); needs no GPU")
 	flags.StringVar(&f.profiledAs, "profiled-as", "", "the kernel's `NAME` in the profiler's files, if it differs")
 	flags.StringVar(&f.tolerance, "tolerance", "", "exit 1 if a time or a hit rate is off by more than `PERCENT`, such as 15%")
 	flags.StringVar(&f.plot, "plot", "", "draw a scatter plot to `FILE` (.png, .svg or .pdf)")
-	flags.BoolVar(&f.counts, "counts", false, "list the raw counters of every kernel")
+	flags.BoolVar(&f.counts, "counts", false, "list the raw counters of every kernel, and every instruction of a thread trace")
 	flags.IntVar(&f.machine.Device, "device", 0, "measure on HIP device `N`")
 	flags.StringVar(&f.machine.Library, "hip-lib", "", "the `PATH` of libamdhip64 or its folder (default: search, ROCM_PATH first)")
 	flags.DurationVar(&f.machine.Timeout, "timeout", validate.DefaultTimeout, "time limit for each kernel's process")
@@ -219,6 +219,8 @@ func (f *validateFlags) compare(cmd *cobra.Command, options validate.Options) (*
 	switch {
 	case len(f.from) == 0:
 		recording, err = validate.Record(cmd.Context(), f.machine, "", options)
+	case validate.HoldsThreadTrace(f.from...):
+		return validate.CompareTrace(cmd.Context(), f.from, f.profiledAs, options)
 	case !isRecording(f.from[0]):
 		return validate.CompareProfiles(cmd.Context(), f.from, f.profiledAs, options)
 	case len(f.from) > 1 || f.profiledAs != "":

@@ -1,0 +1,161 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
+	"github.com/cdnasim/cdnasim/report"
+	"github.com/cdnasim/cdnasim/validate/internal/score"
+)
+
+// Instruction is what one instruction cost a wave in a thread trace, and in the simulator.
+type Instruction struct {
+	// PC is the address in the target's code object.
+	PC     uint64 `json:"pc"`
+	Text   string `json:"text"`
+	Source string `json:"source,omitempty"`
+	// Measured and Simulated are the mean cycles of one execution: from the end of the instruction before to the end of its own issue.
+	Measured  float64 `json:"measured"`
+	Simulated float64 `json:"simulated"`
+	// Executions is how often a traced wave ran it, and Excess the cycles that the simulator thereby adds to a wave's life.
+	Executions float64 `json:"executions"`
+	Excess     float64 `json:"excess"`
+	// Stall is the simulator's main reason for the time beyond the issue.
+	Stall gpu.Stall `json:"stall,omitempty"`
+}
+
+// addInstructions compares the instructions that ran on both sides, and says if the two ran different paths.
+func (c *Comparison) addInstructions(dev *device.Device, run *report.Run, traced *tracedKernel) {
+	rows := map[uint64]*report.Instruction{}
+	for _, region := range run.Listing.Regions {
+		for _, row := range region.Instructions {
+			rows[row.PC] = row
+		}
+	}
+	cycles, waves := tracedCycles(run, rows, dev), float64(traced.waves)
+	var life, executed, unmatched float64
+	for _, pc := range slices.Sorted(maps.Keys(traced.instructions)) {
+		in, row := traced.instructions[pc], rows[pc]
+		executions := float64(in.Hits) / waves
+		if life, executed = life+in.Cycles/waves, executed+executions; row == nil {
+			unmatched++
+			continue
+		}
+		measured, simulated := in.Cycles/float64(in.Hits), cycles[pc]/float64(row.Executions)
+		c.Instructions = append(c.Instructions, Instruction{
+			PC: pc, Text: row.Text, Source: row.Source, Measured: measured, Simulated: simulated,
+			Executions: executions, Excess: (simulated - measured) * executions, Stall: mainStall(row),
+		})
+	}
+	slices.SortStableFunc(c.Instructions, func(a, b Instruction) int { return cmp.Compare(math.Abs(b.Excess), math.Abs(a.Excess)) })
+	c.run = run
+	c.Times = append(c.Times, score.Point{Name: run.Name, Metric: "life of a wave", Group: "wave", Unit: "cycles", Measured: life, Simulated: run.MeanWaveCycles}.Scored())
+	count := score.Point{
+		Name: run.Name, Metric: "instructions of a wave", Unit: score.Count, Measured: executed, Simulated: float64(run.Instructions.Total) / float64(run.Waves),
+	}.Scored()
+	c.Counts = append(c.Counts, count)
+	const advice, alike = "check that the launch has the traced grid and arguments", 0.1
+	if unmatched > 0 {
+		c.Skipped = append(c.Skipped, fmt.Sprintf("%.0f of the traced instructions never ran in the simulation: %s", unmatched, advice))
+	}
+	if math.Abs(count.Error) > alike {
+		c.Skipped = append(c.Skipped, "the simulated waves run another number of instructions than the traced ones: "+advice)
+	}
+}
+
+// tracedCycles returns each instruction's cycles as a thread trace counts them. The profile charges the delay after a
+// taken branch to the branch, and a trace to its target.
+func tracedCycles(run *report.Run, rows map[uint64]*report.Instruction, dev *device.Device) map[uint64]float64 {
+	const issueCycles = 4
+	cycles, targets := map[uint64]float64{}, map[uint64]uint64{}
+	isTarget := map[uint64]bool{}
+	for _, p := range run.Profile {
+		cycles[p.PC] = rows[p.PC].Share * float64(run.WaveCycles)
+		if offset, ok := p.Inst.BranchOffset(); ok {
+			targets[p.PC] = p.PC + uint64(int64(p.Inst.Size)+int64(offset))
+			isTarget[targets[p.PC]] = true
+		}
+	}
+	for _, p := range run.Profile {
+		target, next := rows[targets[p.PC]], rows[p.PC+uint64(p.Inst.Size)]
+		if _, branches := targets[p.PC]; !branches || target == nil {
+			continue
+		}
+		// If other branches lead to the next instruction too, its count says nothing, and the target's is the best bound.
+		taken := min(p.Executions, target.Executions)
+		if next != nil && !isTarget[next.PC] {
+			taken = max(p.Executions-next.Executions, 0)
+		}
+		delay := min(float64(p.Stalls[gpu.StallFetch]), float64(taken*int64(dev.Issue.BranchTakenCycles-issueCycles)))
+		cycles[p.PC], cycles[target.PC] = cycles[p.PC]-delay, cycles[target.PC]+delay
+	}
+	return cycles
+}
+
+// mainStall names the cause that takes most of an instruction's time, if it takes a cycle or more.
+func mainStall(row *report.Instruction) (main gpu.Stall) {
+	most := row.Executions - 1
+	for _, cause := range slices.Sorted(maps.Keys(row.Stalls)) {
+		if row.Stalls[cause] > most {
+			main, most = cause, row.Stalls[cause]
+		}
+	}
+	return main
+}
+
+// misplaced returns the share of a traced wave's life that the simulator spends at other instructions, or adds, or leaves out.
+func misplaced(instructions []Instruction) float64 {
+	var over, under, life float64
+	for _, in := range instructions {
+		over, under, life = over+max(in.Excess, 0), under+max(-in.Excess, 0), life+float64(in.Measured*in.Executions)
+	}
+	return share(max(over, under), life)
+}
+
+func (c *Comparison) writeInstructions(w io.Writer, all bool) error {
+	const listed, textWidth = 25, 64
+	shown := c.Instructions
+	if !all {
+		shown = shown[:min(len(shown), listed)]
+	}
+	fmt.Fprint(w, "\nMean cycles of each instruction, worst first. The excess is what the difference adds to a wave's life.\n\n")
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintf(table, "pc\texecutions\tmeasured\tsimulated\texcess\t  %-*s  simulated stall  source\n", textWidth, "instruction")
+	for _, in := range shown {
+		text := fmt.Sprintf("%-*s  %s", textWidth, in.Text, fmt.Sprintf("%-15s  %s", in.Stall, plain.Line(in.Source)))
+		fmt.Fprintf(table, "%#x\t%.4g\t%.1f\t%.1f\t%+.0f\t  %s\n", in.PC, in.Executions, in.Measured, in.Simulated, in.Excess, strings.TrimSpace(text))
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	fmt.Fprintf(w, "\nThe simulator misplaces %s of a wave's life.", plain.Percent(misplaced(c.Instructions)))
+	if len(shown) < len(c.Instructions) {
+		fmt.Fprintf(w, " --counts lists all %d instructions.", len(c.Instructions))
+	}
+	_, err := fmt.Fprintln(w)
+	return err
+}
+
+// instructionPoints groups the instructions by their unit, for a plot.
+func (c *Comparison) instructionPoints() (points []score.Point) {
+	for _, in := range c.Instructions {
+		group := "vector memory"
+		for _, kind := range [][2]string{{"s_", "scalar"}, {"s_waitcnt", "wait"}, {"s_barrier", "barrier"}, {"v_", "vector"}, {"v_mfma", "MFMA"}, {"v_smfmac", "MFMA"}, {"ds_", "LDS"}} {
+			if strings.HasPrefix(in.Text, kind[0]) {
+				group = kind[1]
+			}
+		}
+		mnemonic, _, _ := strings.Cut(in.Text, " ")
+		points = append(points, score.Point{Name: fmt.Sprintf("%#x %s", in.PC, mnemonic), Group: group, Unit: "cycles", Measured: in.Measured, Simulated: in.Simulated}.Scored())
+	}
+	return points
+}

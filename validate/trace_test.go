@@ -1,0 +1,90 @@
+package validate
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/cdnasim/cdnasim/internal/dev/testtool"
+	"github.com/cdnasim/cdnasim/launch"
+)
+
+const countdown = `
+.text
+.globl countdown
+.p2align 8
+.type countdown,@function
+countdown:
+  s_mov_b32 s4, 100
+.Lagain:
+  s_sub_u32 s4, s4, 1
+  v_mov_b32 v1, 0
+  s_nop 7
+  s_cmp_lg_u32 s4, 0
+  s_cbranch_scc1 .Lagain
+  s_endpgm
+.rodata
+.p2align 6
+.amdhsa_kernel countdown
+  .amdhsa_next_free_vgpr 4
+  .amdhsa_next_free_sgpr 8
+  .amdhsa_accum_offset 4
+.end_amdhsa_kernel
+`
+
+// writeTrace makes up a trace of two waves, in which only the v_mov and the first instruction are slower than the model has them.
+func writeTrace(t *testing.T, folder, vector string) {
+	rows := `["; countdown",0,0,"",3,4096,0,0,0,0]`
+	for i, in := range []struct {
+		text                string
+		hits, latency, idle int
+	}{
+		{"s_mov_b32 s4, 0x64", 2, 4, 500}, {"s_sub_u32 s4, s4, 1", 200, 4, 16}, {vector, 200, 14, 0}, {"s_nop 7", 200, 32, 0},
+		{"s_cmp_lg_u32 s4, 0", 200, 4, 0}, {"s_cbranch_scc1 65531", 200, 4, 0}, {"s_endpgm", 2, 4, 0},
+	} {
+		rows += fmt.Sprintf(`,[%q,0,%d,"",3,%d,%d,%d,0,%d]`, in.text, i+1, 4096+4*i+4*min(i, 1), in.hits, in.hits*in.latency, in.hits*in.idle)
+	}
+	require.NoError(t, os.MkdirAll(folder, 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "code.json"), []byte(`{"code":[`+rows+`]}`), 0o600))
+}
+
+func TestAThreadTraceIsComparedInstructionByInstruction(t *testing.T) {
+	run := t.TempDir()
+	writeTrace(t, filepath.Join(run, "ui_output_agent_1_dispatch_1"), "v_mov_b32_e32 v1, 0")
+	writeTrace(t, filepath.Join(run, "ui_output_agent_1_dispatch_2"), "v_mov_b32_e32 v1, 0")
+	spec := launch.Entry{Target: testtool.File(t, "k.s", []byte(countdown)), Grid: [3]int{1, 1, 1}, Block: [3]int{64, 1, 1}}
+	options := Options{GPU: small(), Target: &spec}
+	c, err := CompareTrace(t.Context(), []string{run}, "", options)
+	require.NoError(t, err)
+	assert.Contains(t, c.Source, "4 waves in 2 thread traces")
+	assert.Empty(t, c.Skipped)
+	require.Len(t, c.Instructions, 7)
+	worst := c.Instructions[0]
+	assert.Contains(t, worst.Text, "v_mov_b32")
+	assert.InDeltaSlice(t, []float64{14, 4, 100, -1000}, []float64{worst.Measured, worst.Simulated, worst.Executions, worst.Excess}, 0.01)
+	assert.Contains(t, c.Instructions[1].Text, "s_mov_b32")
+	for _, in := range c.Instructions[2:] {
+		if in.Executions > 1 {
+			assert.InDelta(t, in.Measured, in.Simulated, 4.5, "a taken branch delays its target: %s", in.Text)
+		}
+	}
+	var text strings.Builder
+	require.NoError(t, c.WriteText(&text, false))
+	assert.Regexp(t, `100 +14\.0 +4\.0 +-1000 +v_mov_b32`, text.String())
+
+	spec.Target = testtool.File(t, "short.s", []byte(strings.Replace(countdown, "s4, 100", "s4, 70", 1)))
+	c, err = CompareTrace(t.Context(), []string{run}, "", options)
+	require.NoError(t, err)
+	assert.Contains(t, strings.Join(c.Skipped, ""), "another number of instructions")
+
+	_, err = CompareTrace(t.Context(), []string{run}, "other", options)
+	assert.ErrorContains(t, err, "The trace holds: countdown")
+	writeTrace(t, filepath.Join(run, "ui_output_agent_1_dispatch_2"), "v_not_b32_e32 v1, 0")
+	_, err = CompareTrace(t.Context(), []string{run}, "", options)
+	assert.ErrorContains(t, err, "v_not_b32_e32 at byte 12 of the kernel, where the target has v_mov_b32")
+}
