@@ -157,6 +157,18 @@ func TestHugeGridFindsTheLastWorkgroup(t *testing.T) {
 	assert.EqualValues(t, 20, report.Covered)
 }
 
+func TestTheDefaultFindsAnOverrunInTheMiddleOfTheGrid(t *testing.T) {
+	report := checked(t, framed(t, isa.GFX942, `s_cmp_eq_u32 s2, 777777
+		s_cbranch_scc0 done
+		global_store_dword v1, v0, s[6:7] offset:800
+		done:`, 1_000_000, 64), Options{})
+	require.Len(t, report.Findings, 1)
+	assert.Equal(t, OutOfBounds, report.Findings[0].Kind)
+	assert.Equal(t, [3]int{777777}, report.Findings[0].Workgroup)
+	assert.Less(t, report.Covered, int64(777777))
+	assert.True(t, report.AllBounded)
+}
+
 func TestBaseline(t *testing.T) {
 	known := Finding{Kind: LDSRace, Kernel: "gemm<128>", Site: Site{Source: "/elsewhere/gemm.hip:40", Offset: 4}}
 	bare := Finding{Kind: WaitStates, Kernel: "k", Site: Site{Offset: 24}}

@@ -16,12 +16,16 @@ import (
 
 // checker holds what the workgroups of one launch share.
 type checker struct {
-	options  Options
-	module   *abi.Module
-	kernel   *hsaco.Kernel
-	dispatch *abi.Dispatch
-	code     *code
-	sources  map[uint64]hsaco.Position
+	options   Options
+	device    *device.Device
+	occupancy device.Occupancy
+	// deviceMemory is as the launch finds it. Each pass lays its own stores over it.
+	deviceMemory *hbm.Memory
+	module       *abi.Module
+	kernel       *hsaco.Kernel
+	dispatch     *abi.Dispatch
+	code         *code
+	sources      map[uint64]hsaco.Position
 	// capacity is how many workgroups the GPU holds at once.
 	capacity, xcds int
 
@@ -72,6 +76,7 @@ func newChecker(dev *device.Device, mem *hbm.Memory, m *abi.Module, k *hsaco.Ker
 	}
 	options.MaxCycles = cmp.Or(options.MaxCycles, DefaultMaxCycles)
 	c := &checker{
+		device: dev, occupancy: occupancy, deviceMemory: mem,
 		options: options, module: m, kernel: k, dispatch: d, code: program, xcds: dev.XCDs, capacity: dev.CUs() * occupancy.GroupsPerCU,
 		buffers: map[hbm.Region]*buffer{}, recentBuffer: &noBuffer, variables: variablesOf(m), pointees: make([]pointee, manyPointers+1),
 		copyNumbers: map[string]int{},
@@ -85,8 +90,14 @@ func newChecker(dev *device.Device, mem *hbm.Memory, m *abi.Module, k *hsaco.Ker
 func (c *checker) run(ctx context.Context) (*Report, error) {
 	defer c.dispatch.Release()
 	grid := c.dispatch.Config.Grid
+	var suspects []int64
+	var bounded bool
+	if c.options.Workgroups == 0 && c.dispatch.Workgroups > 2 {
+		suspects, bounded = c.screen(ctx)
+	}
 	err := c.runPass(ctx, func() *sample {
 		s := newSample(grid, c.options.Workgroups)
+		s.require(suspects)
 		s.inOrder = s.inOrder || c.inOrder
 		return s
 	})
@@ -94,6 +105,7 @@ func (c *checker) run(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	r := c.coverage()
+	r.AllBounded = bounded || r.Covered == r.Workgroups
 	if (c.orderMatters || len(c.orderedGroups) > 0) && !c.stopped {
 		const workgroups = 4
 		first, count := c.reversedGroups(), int64(0)

@@ -82,6 +82,8 @@ type Report struct {
 	Workgroups int64      `json:"workgroups"`
 	Covered    int64      `json:"covered"`
 	Ranges     [][2]int64 `json:"ranges"`
+	// AllBounded says that the addresses of every workgroup were checked against their buffers, also of those not covered.
+	AllBounded bool `json:"all_bounded"`
 	// Stopped says that a deadlock or a fault ended the check, so what lies beyond it is unchecked.
 	Stopped bool `json:"stopped"`
 	// OpenCounter says that the workgroups take tickets from a counter and too few were covered for the last to arrive,

@@ -59,6 +59,12 @@ func newSample(grid [3]int, wanted int64) *sample {
 	return s
 }
 
+// require has some workgroups covered whatever they cost, as the corners are.
+func (s *sample) require(numbers []int64) {
+	s.planned = slices.Insert(s.planned, s.corners, numbers...)
+	s.corners, s.neighbours = s.corners+len(numbers), s.neighbours+len(numbers)
+}
+
 func gcd(a, b int64) int64 { return new(big.Int).GCD(nil, nil, big.NewInt(a), big.NewInt(b)).Int64() }
 
 // crossings numbers every workgroup whose coordinates are all among the chosen ones.

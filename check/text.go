@@ -20,6 +20,8 @@ func (r *Report) WriteText(w io.Writer) error {
 	fmt.Fprintf(&text, "%s: %s in %s, %s.\n", plain.Line(r.Kernel), plain.Plural(len(r.Findings), "finding"), r.coverage(), plain.Plural(r.Instructions, "wave instruction"))
 	if r.Stopped {
 		text.WriteString("The kernel did not end, so the rest of it is unchecked.\n")
+	} else if r.AllBounded && r.Covered < r.Workgroups {
+		text.WriteString("The addresses of all other workgroups were checked against their buffers.\n")
 	}
 	if r.OpenCounter {
 		text.WriteString("The workgroups count their arrivals, and too few were covered for the last to arrive. Use --cover all to check what it does.\n")

@@ -77,10 +77,10 @@ type residentWave struct {
 	address.Wave
 	waitCounters
 	start int64
-	// trips counts the backward branches that the wave has taken.
-	trips int64
-	spin  spinWatch
-	log   issueLog
+	// trips counts the backward branches that the wave has taken, the last of them at tripAt.
+	trips, tripAt int64
+	spin          spinWatch
+	log           issueLog
 }
 
 // Restart empties the unit and sets its time to zero.

@@ -165,7 +165,7 @@ func (c *CU) branch(w *residentWave, t int64) {
 	}
 	if next <= o.Index {
 		w.spin.loop = o.Index
-		w.trips++
+		w.trips, w.tripAt = w.trips+1, t
 		w.launch.Trips++
 		if c.die.Watch != 0 {
 			c.watch(w)

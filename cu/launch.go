@@ -7,6 +7,9 @@ import (
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
+// LastWorkgroups is how many of the last workgroups to end are remembered.
+const LastWorkgroups = 32
+
 // Launch is one die's part of a launch in flight. Each resident workgroup points at its own.
 type Launch struct {
 	Counters stats.Counters
@@ -22,6 +25,8 @@ type Launch struct {
 	Start, End int64
 	// Trips counts the backward branches taken.
 	Trips int64
+	// Last holds the workgroups that ended last, in no order. Entries that have not been used end at 0.
+	Last [LastWorkgroups]stats.Span
 
 	observed bool
 	// executed counts the issued instructions of each kernel.Cost since the last Tally.

@@ -19,7 +19,8 @@ type workgroup struct {
 	live        int
 	waiting     []*residentWave
 	lastArrival int64
-	end         int64
+	// id is the flat id. start and end are the times of the first wave's start and of the last end so far.
+	id, start, end int64
 	// span is the workgroup's entry in the trace, or -1.
 	span int32
 	lds  []byte
@@ -37,6 +38,7 @@ func (c *CU) Start(l *Launch, id, at int64, interval float64) {
 	order := c.reserveGroup(&k.Occupancy.Allocation, at, int(c.serial%device.SIMDs))
 	g := c.newGroup(l)
 	g.live, g.lastArrival, g.end, g.span = k.WavesPerGroup, 0, 0, l.observeStart(c, id, start)
+	g.id, g.start = id, start
 	var waves [16]*residentWave
 	for i := range g.live {
 		waves[i] = c.takeSlot(l, order[i%device.SIMDs])
@@ -108,6 +110,7 @@ func (c *CU) endGroup(g *workgroup) {
 	l.units[c.index].Workgroups++
 	l.occupy(c.index, g.end)
 	l.observeEnd(g)
+	l.Last[l.Counters[stats.Workgroups]%LastWorkgroups] = stats.Span{ID: g.id, XCD: c.die.Index, CU: c.index, Start: g.start, End: g.end}
 	l.groups--
 	if l.units[c.index].groups--; l.units[c.index].groups == 0 {
 		c.launches = slices.DeleteFunc(c.launches, func(other *Launch) bool { return other == l })
@@ -132,9 +135,10 @@ type Wave struct {
 	*address.Wave
 	// Next is the first instruction that the wave has not issued.
 	Next *kernel.Op
-	// Trips counts the backward branches that it has taken, and Live the waves of its workgroup that have not ended.
-	Trips int64
-	Live  int
+	// Trips counts the backward branches that it has taken, the last of them at the cycle TripAt.
+	Trips, TripAt int64
+	// Waits says that it is at a barrier.
+	Waits bool
 }
 
 // AppendWaves adds a launch's resident waves to a list.
@@ -143,11 +147,11 @@ func (c *CU) AppendWaves(list []Wave, l *Launch) []Wave {
 		if w.launch != l {
 			continue
 		}
-		next := w.op
-		if slices.Contains(w.group.waiting, w) || slices.Contains(c.queued, w) {
+		next, waits := w.op, slices.Contains(w.group.waiting, w)
+		if waits || slices.Contains(c.queued, w) {
 			next = next.Next
 		}
-		list = append(list, Wave{Wave: &w.Wave, Next: next, Trips: w.trips, Live: w.group.live})
+		list = append(list, Wave{Wave: &w.Wave, Next: next, Trips: w.trips, TripAt: w.tripAt, Waits: waits})
 	}
 	return list
 }

@@ -58,8 +58,5 @@ func (g *GPU) compile(m *Module, k *hsaco.Kernel, prepared *abi.Dispatch, values
 		return nil, fmt.Errorf("kernel %s: the scratch of its %d resident waves takes %d bytes on the host, past the limit of %d: use a smaller grid or less scratch",
 			k.DisplayName(), waves, held, int64(maxScratchBytes))
 	}
-	return kernel.New(g.device, code, slice, occupancy, kernel.Shape{
-		Workgroups: prepared.Workgroups, WavesPerGroup: prepared.WavesPerGroup, FullWaves: threads%wave.Lanes == 0,
-		LDSBytes: prepared.LDSBytes, ScratchBytes: prepared.ScratchBytes, InitWave: prepared.InitWave,
-	}), nil
+	return kernel.New(g.device, code, slice, occupancy, prepared.Shape()), nil
 }

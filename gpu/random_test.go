@@ -188,6 +188,6 @@ func TestAHugeGridStopsAtTheCycleLimit(t *testing.T) {
 	object := snippet{}.assemble(t, b.arch)
 	module, err := b.Load(object)
 	require.NoError(t, err)
-	_, err = b.Dispatch(t.Context(), module, object.Kernels[0], gpu.Dispatch{Grid: [3]int{1 << 20, 1 << 20, 1}, Block: [3]int{64, 1, 1}})
+	_, err = b.Dispatch(t.Context(), module, object.Kernels[0], gpu.Dispatch{Grid: [3]int{1 << 15, 1 << 15, 1}, Block: [3]int{64, 1, 1}})
 	assert.Equal(t, gpu.CycleLimit, faultOf(t, err).Kind)
 }

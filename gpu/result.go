@@ -31,6 +31,9 @@ type Result struct {
 	Sampled  bool      `json:"sampled"`
 	Sampling *Sampling `json:"sampling,omitempty"`
 
+	// Stragglers is set if a few long workgroups take much of the time.
+	Stragglers *Stragglers `json:"stragglers,omitempty"`
+
 	Instructions Instructions `json:"instructions"`
 	Occupancy    Occupancy    `json:"occupancy"`
 	// MFMAUtilization is the matrix units' busy share of the time in which their CU holds a workgroup.
@@ -71,6 +74,14 @@ type Sampling struct {
 	Simulated float64 `json:"simulated"`
 	// ExpectedError estimates the relative error of the time against an exact run.
 	ExpectedError float64 `json:"expected_error"`
+}
+
+// Stragglers are workgroups that last far longer than the mean one, and run on after all others have ended.
+type Stragglers struct {
+	// Workgroups holds their flat ids, with x running fastest. The last to end is first.
+	Workgroups []int64 `json:"workgroups"`
+	// Share is the part of the launch's cycles in which only they run.
+	Share float64 `json:"share"`
 }
 
 // Instructions counts wave instructions. VALU leaves out MFMA; Total also has waits, barriers and no-ops.

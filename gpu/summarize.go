@@ -62,6 +62,10 @@ func (p *Pending) summarize(out *engine.Outcome, estimate *sampling.Estimate) *R
 	if s := estimate; s != nil {
 		r.Sampled, r.Sampling = true, &Sampling{Simulated: s.Simulated, ExpectedError: s.ExpectedError}
 	}
+	r.Stragglers = findStragglers(out.Last, r)
+	if warning := p.droppedLanes(); warning != "" {
+		r.Warnings = append(r.Warnings, warning)
+	}
 	if out.LDSOverrun != nil {
 		f := p.newFault(out.LDSOverrun)
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the kernel uses LDS that it was not given, %s: %s. Such reads give zero and such writes are lost; pass dynamic LDS with --lds", f.place(), f.Detail))
@@ -77,6 +81,27 @@ func (p *Pending) summarize(out *engine.Outcome, estimate *sampling.Estimate) *R
 		r.Trace = newTrace(t, k.Program, out)
 	}
 	return r
+}
+
+// findStragglers looks for them among the workgroups that ended last.
+func findStragglers(last []stats.Span, r *Result) *Stragglers {
+	const longer, leastShare = 4, 0.2
+	n := 0
+	for n < len(last)-1 && float64(last[n].End-last[n].Start) >= longer*r.MeanWaveCycles {
+		n++
+	}
+	if n == 0 || int64(n) > r.Workgroups/4 || ratio(last[0].End-last[n].End, r.Cycles) < leastShare {
+		return nil
+	}
+	// Those that add little to the tail are left out.
+	for n > 1 && ratio(last[0].End-last[n-1].End, last[0].End-last[n].End) > 0.9 && ratio(last[0].End-last[n-1].End, r.Cycles) >= leastShare {
+		n--
+	}
+	s := &Stragglers{Share: ratio(last[0].End-last[n].End, r.Cycles)}
+	for _, span := range last[:n] {
+		s.Workgroups = append(s.Workgroups, span.ID)
+	}
+	return s
 }
 
 func ratio(a, b int64) float64 {

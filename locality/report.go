@@ -75,7 +75,7 @@ func (r *Report) writeTable(w io.Writer) error {
 		fmt.Fprintf(table, "\n%s\t%.1f%%\t%.1f%%\t%s\t%s\t%s\t%s", plain.Line(o.Order), 100*o.L2HitRate, 100*o.LLCHitRate,
 			plain.Bytes(total(o.L2)), plain.Bytes(total(o.LLC)), plain.Bytes(total(o.HBM)), plain.Time(o.MissUS))
 		if r.timed() {
-			fmt.Fprintf(table, "\t%s\t%s", plain.Time(o.TimeUS), plain.Number(o.TFLOPS))
+			fmt.Fprintf(table, "\t%s\t%s", plain.Time(o.TimeUS), plain.Number(o.TFLOPS)+plain.Extrapolated(o.Sampled))
 		}
 	}
 	fmt.Fprintln(table)

@@ -239,7 +239,7 @@ func (b *Batch) WriteText(w io.Writer) error {
 			note = map[bool]string{true: "verified", false: "VERIFY FAILED"}[*r.Verified]
 		}
 		rows = append(rows, fmt.Sprintf("  %s\t%s\t%s\t%d\t%s\t%s\t%s\t%s", plain.Line(r.Name), plain.Time(r.TimeUS), plain.Number(r.TFLOPS),
-			r.Occupancy.WavesPerSIMD, plain.Percent(r.MFMAUtilization), plain.Percent(r.L2.HitRate), r.Bottleneck, note))
+			r.Occupancy.WavesPerSIMD, plain.Percent(r.MFMAUtilization), plain.Percent(r.L2.HitRate), r.Bottleneck+plain.Extrapolated(r.Sampled), note))
 		if total += r.TimeUS; r.TimeUS < fastest.TimeUS {
 			fastest = r
 		}

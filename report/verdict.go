@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
@@ -103,20 +104,42 @@ func (r *Run) diagnose() (key, sentence string) {
 			plain.Time(r.OverheadUS), plain.Time(r.TimeUS))
 	case shared.Value >= saturated && shared.Value >= local.Value*r.Utilization.CU:
 		return shared.Key, r.saturation(shared) + "."
-	case r.Utilization.CU < 0.5 && r.launch.DependentLoads == 0:
+	case r.Stragglers != nil && r.Stragglers.Share > 0.5, r.Utilization.CU < 0.5 && r.launch.DependentLoads == 0:
 		return "grid", "The grid is the bottleneck: " + r.idleCUs() + "."
 	case local.Value >= saturated:
 		key, sentence = local.Key, r.saturation(local)
 	default:
 		key, sentence = r.waiting(largestFirst([]share{local, shared})[0])
 	}
-	if r.Utilization.CU < uneven && r.launch.DependentLoads == 0 {
+	if r.Stragglers != nil || r.Utilization.CU < uneven && r.launch.DependentLoads == 0 {
 		sentence += "; also, " + r.idleCUs()
 	}
 	return key, sentence + "."
 }
 
+// stragglers names the few workgroups that run on after the others.
+func (r *Run) stragglers() string {
+	const listed = 4
+	ids, alone := r.Stragglers.Workgroups, plain.Percent(r.Stragglers.Share)
+	if len(ids) == 1 {
+		return fmt.Sprintf("workgroup %d runs much longer than the rest, and has the GPU to itself for %s of the launch", ids[0], alone)
+	}
+	var names []string
+	for _, id := range ids[:min(len(ids), listed)] {
+		names = append(names, fmt.Sprint(id))
+	}
+	if len(ids) > listed {
+		names = append(names, fmt.Sprintf("%d more", len(ids)-listed))
+	}
+	last := len(names) - 1
+	return fmt.Sprintf("workgroups %s and %s run much longer than the rest, and have the GPU to themselves for %s of the launch",
+		strings.Join(names[:last], ", "), names[last], alone)
+}
+
 func (r *Run) idleCUs() string {
+	if r.Stragglers != nil {
+		return r.stragglers()
+	}
 	if cus := r.dev.CUs(); r.Workgroups < int64(cus) {
 		return fmt.Sprintf("with %s, %d of the %d CUs have no work", plain.Plural(r.Workgroups, "workgroup"), int64(cus)-r.Workgroups, cus)
 	}

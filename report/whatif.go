@@ -76,6 +76,9 @@ func (r *Run) writeWhatIf(out *strings.Builder) {
 		writeLine(out, row, w.Description, plain.Time(w.TimeUS), fmt.Sprintf("%.2fx", w.Speedup), bar(r.saved(w)))
 	}
 	out.WriteString("  Each line lifts one limit alone, so the gains do not add up.\n")
+	if r.Sampled {
+		out.WriteString("  These times are extrapolated too; --exact simulates them whole.\n")
+	}
 }
 
 func (r *Run) saved(w WhatIf) float64 { return max(1-ratio(w.TimeUS, r.TimeUS), 0) }

@@ -145,8 +145,6 @@ func (r *Row) outcome() string {
 		return "fault: " + r.reason()
 	case r.Result == nil:
 		return "invalid: " + r.reason()
-	case r.Sampled:
-		return plain.Line(r.Bottleneck) + " (extrapolated)"
 	}
-	return plain.Line(r.Bottleneck)
+	return plain.Line(r.Bottleneck) + plain.Extrapolated(r.Sampled)
 }

@@ -46,7 +46,7 @@ func (u *Unit) checkWildLanes(w *Wave, m *kernel.MemoryOp, located bool) bool {
 
 // checkMapped faults unless a range lies in a buffer, whether or not the instruction's value is needed.
 func (u *Unit) checkMapped(w *Wave, m *kernel.MemoryOp, start, end uint64) bool {
-	region := &u.regions[m.Number]
+	region := &u.targets[m.Number].Region
 	if holds(region, start, end) {
 		return true
 	}
@@ -54,6 +54,11 @@ func (u *Unit) checkMapped(w *Wave, m *kernel.MemoryOp, start, end uint64) bool 
 	if !ok || end > found.Mapped {
 		u.Fail(w, m.Index, kernel.MemoryFault, errors.New(u.memory.Describe(max(start, found.Mapped))))
 		return false
+	}
+	if u.Strict {
+		if found.Mapped = found.End; end > found.End && u.Slack == nil {
+			u.Slack = w.FaultAt(m.Index, kernel.MemoryFault, nil)
+		}
 	}
 	*region = found
 	if m.Needed && m.Action != memop.Store && !slices.Contains(u.Read, found.Start) {

@@ -30,7 +30,7 @@ func (r run) end() uint64 { return r.start() + uint64(uint16(r)) }
 func (u *Unit) coalesce(p *Pattern, w *Wave, m *kernel.MemoryOp) {
 	a := &u.Access
 	p.runs, p.Cycles, p.Conflicts, p.Lanes = p.runs[:0], 0, 0, int32(bits.OnesCount64(a.Global))
-	p.Unmerged = 0
+	p.Unmerged, p.countedAt = 0, 0
 	lanes := a.Global | a.Scratch
 	quads := int32(bits.OnesCount64((lanes | lanes>>1 | lanes>>2 | lanes>>3) & 0x1111_1111_1111_1111))
 	if m.Bytes <= 4 {

@@ -38,6 +38,8 @@ func TestAPatternTouchesTheLinesOfItsBytesWhereverItMoves(t *testing.T) {
 		p.gather(&a, width, breaksOf(&a, width))
 		lines := p.AppendLines(nil, shift)
 		require.Len(t, lines, len(want), "seed %d", seed)
+		_, count := p.Extent(shift)
+		require.Equal(t, len(want), count, "seed %d", seed)
 		for _, touched := range lines {
 			require.True(t, want[touched.Number()] == cover{touched.Bytes(), touched.Halves()}, "seed %d, line %d", seed, touched.Number())
 		}

@@ -51,3 +51,32 @@ func (p *Pattern) AppendLines(lines []Line, shift uint64) []Line {
 	}
 	return lines
 }
+
+// Extent returns the lowest address of a pattern that has moved by shift bytes, and how many lines it touches.
+func (p *Pattern) Extent(shift uint64) (first uint64, lines int) {
+	if len(p.runs) == 0 {
+		return 0, 0
+	}
+	// The count changes only with the pattern's place within a line.
+	if within := uint8(shift%cache.LineBytes) + 1; p.countedAt != within {
+		p.lines, p.countedAt = 0, within
+		previous := ^uint64(0)
+		for _, r := range p.runs {
+			from, to := (r.start()+shift)>>cache.LineShift, (r.end()+shift-1)>>cache.LineShift
+			if p.lines += uint16(to - from); from != previous {
+				p.lines++
+			}
+			previous = to
+		}
+	}
+	return p.runs[0].start() + shift, int(p.lines)
+}
+
+// Fingerprint returns a hash of the bytes that a pattern touches when it has moved by shift. The pattern must not be empty.
+func (p *Pattern) Fingerprint(shift uint64) (hash uint64) {
+	for _, r := range p.runs {
+		hash = (hash ^ (uint64(r) + shift<<lengthBits)) * 0x9e3779b97f4a7c15
+		hash ^= hash >> 29
+	}
+	return hash
+}

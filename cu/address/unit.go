@@ -5,8 +5,6 @@
 package address
 
 import (
-	"slices"
-
 	"github.com/cdnasim/cdnasim/cache/l1"
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
@@ -23,6 +21,9 @@ type Unit struct {
 	Fault *kernel.Fault
 	// LDSOverrun is the first access past the workgroup's LDS, which the hardware ignores.
 	LDSOverrun *kernel.Fault
+	// Strict has the unit note in Slack an access past the end of a buffer that stays within its last page, and so does not fault.
+	Strict bool
+	Slack  *kernel.Fault
 	// Read and Written hold the starts of the buffers that needed loads have read, and that stores and atomics have gone to.
 	Read, Written []uint64
 	// Access holds the lanes of the instruction that was located last.
@@ -32,8 +33,8 @@ type Unit struct {
 	memory *hbm.Memory
 	l1     l1.Geometry
 	ideal  Ideal
-	// regions remembers the buffer that each memory instruction last touched.
-	regions []hbm.Region
+	// targets has an entry for each memory instruction.
+	targets []target
 	// pattern serves the instructions whose patterns are not kept.
 	pattern   Pattern
 	offsets   wave.Vec
@@ -41,9 +42,31 @@ type Unit struct {
 	temp      wave.Temp
 }
 
+// target is the buffer that a memory instruction last touched, with the lanes of all its executions.
+type target struct {
+	hbm.Region
+	Lanes
+	// descriptor is the base of the last buffer descriptor whose range check dropped lanes.
+	descriptor uint64
+}
+
+// Lanes counts the active lanes that reached memory, and those that a buffer descriptor's range check dropped whole.
+type Lanes struct{ Reached, Dropped int64 }
+
+// AddLanes adds the lanes of the vector memory instructions so far to counts that are kept by the start of their buffer.
+// Those of a descriptor that points into no buffer are counted at 0.
+func (u *Unit) AddLanes(byBuffer map[uint64]Lanes) {
+	for _, t := range u.targets {
+		if t.Start == 0 {
+			t.Region, _ = u.memory.Find(t.descriptor)
+		}
+		byBuffer[t.Start] = Lanes{byBuffer[t.Start].Reached + t.Reached, byBuffer[t.Start].Dropped + t.Dropped}
+	}
+}
+
 // NewUnit returns a unit for a launch.
 func NewUnit(k *kernel.Kernel, memory *hbm.Memory, ideal Ideal) *Unit {
-	return &Unit{kernel: k, memory: memory, l1: l1.NewGeometry(k.Device), ideal: ideal, regions: make([]hbm.Region, k.MemoryOps)}
+	return &Unit{kernel: k, memory: memory, l1: l1.NewGeometry(k.Device), ideal: ideal, targets: make([]target, k.MemoryOps)}
 }
 
 // Fail notes that a wave has stopped at an instruction, unless another did so first.
@@ -60,9 +83,4 @@ func (u *Unit) Execute(w *Wave, m *kernel.MemoryOp, memory memop.Memory) bool {
 		u.Fail(w, m.Index, kernel.MemoryFault, err)
 	}
 	return err == nil
-}
-
-// Touched reports whether a buffer is the one that some instruction used last.
-func (u *Unit) Touched(buffer uint64) bool {
-	return slices.ContainsFunc(u.regions, func(r hbm.Region) bool { return r.Start == buffer })
 }

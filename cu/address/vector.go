@@ -1,6 +1,8 @@
 package address
 
 import (
+	"math/bits"
+
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/simd/wave"
@@ -11,8 +13,9 @@ import (
 func (u *Unit) Vector(w *Wave, m *kernel.MemoryOp) (p *Pattern, shift uint64, ok bool) {
 	a := &u.Access
 	p, fresh := u.patternFor(w, m)
-	base, room := scalarPart(&w.State, m)
-	if fresh = fresh || p.reach > room; fresh || m.Needed {
+	t := &u.targets[m.Number]
+	base, limit := scalarPart(&w.State, m)
+	if fresh = fresh || p.reach > limit; fresh || m.Needed {
 		m.Locate(&w.State, a)
 	}
 	if fresh {
@@ -22,8 +25,11 @@ func (u *Unit) Vector(w *Wave, m *kernel.MemoryOp) (p *Pattern, shift uint64, ok
 			p.reach = int64(p.runs[len(p.runs)-1].end() - base)
 		}
 		// A pattern that a range check has cut, or whose offsets have wrapped, does not just move with the scalar.
-		if m.Pattern != 0 && (a.Dropped != 0 || room < 0 || len(p.runs) > 0 && m.Space == memop.Buffer && p.runs[0].start() < base) {
+		if m.Pattern != 0 && (a.Dropped != 0 || limit < 0 || len(p.runs) > 0 && m.Space == memop.Buffer && p.runs[0].start() < base) {
 			w.valid &^= 1 << m.Slot
+		}
+		if dropped := a.Dropped &^ a.Global; dropped != 0 && m.Base >= 0 {
+			t.Dropped, t.descriptor = t.Dropped+int64(bits.OnesCount64(dropped)), w.State.Pair(int(m.Base))&addressMask
 		}
 		if a.Scratch != 0 && !u.checkScratch(w, m) {
 			return nil, 0, false
@@ -36,13 +42,13 @@ func (u *Unit) Vector(w *Wave, m *kernel.MemoryOp) (p *Pattern, shift uint64, ok
 	if len(p.runs) == 0 {
 		return p, shift, true
 	}
-	region := &u.regions[m.Number]
-	return p, shift, holds(region, p.runs[0].start()+shift, p.runs[len(p.runs)-1].end()+shift) || u.checkRuns(w, m, p, shift, fresh)
+	t.Reached += int64(p.Lanes)
+	return p, shift, holds(&t.Region, p.runs[0].start()+shift, p.runs[len(p.runs)-1].end()+shift) || u.checkRuns(w, m, p, shift, fresh)
 }
 
 // scalarPart returns the part of an address that all lanes share, and how far past it they may reach
 // before a buffer's range check acts. That is negative if the descriptor is not a plain one.
-func scalarPart(s *wave.State, m *kernel.MemoryOp) (base uint64, room int64) {
+func scalarPart(s *wave.State, m *kernel.MemoryOp) (base uint64, limit int64) {
 	if m.Base < 0 || m.Pattern == 0 {
 		return uint64(m.Offset), 0
 	}

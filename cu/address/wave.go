@@ -33,6 +33,9 @@ type Pattern struct {
 	DataCycles int32
 	// Lanes counts those that reach device memory, and Unmerged the requests of a store that go where another of its own does.
 	Lanes, Unmerged int32
+	// lines is the last count of Extent, whose shift lay countedAt-1 bytes into a line.
+	lines     uint16
+	countedAt uint8
 	// reach is how far the lanes extend past the scalar part of the address, which was base when the runs were found.
 	reach int64
 	base  uint64

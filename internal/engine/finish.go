@@ -20,8 +20,10 @@ type Outcome struct {
 	StartPicos int64
 	Profile    []stats.Profile
 	// The times of Issues and Spans count from the first wave's start.
-	Issues     stats.Log[stats.Issue]
-	Spans      stats.Log[stats.Span]
+	Issues stats.Log[stats.Issue]
+	Spans  stats.Log[stats.Span]
+	// Last lists the workgroups that ended last, the very last first.
+	Last       []stats.Span
 	LDSOverrun *kernel.Fault
 	// Units holds each die's compute units, if there is a trace.
 	Units [][]stats.UnitUse
@@ -72,7 +74,7 @@ func (l *Launch) end() (end int64) {
 func (l *Launch) finish(end int64) {
 	m, out := l.machine, &l.outcome
 	endPicos, idle := m.clock.Picos(end), len(m.launches) == 0
-	earliest := m.now - 2*maxQuantum
+	earliest := m.now - 2*MaxQuantum
 	if idle {
 		earliest, m.now = end, end
 	}
@@ -103,10 +105,17 @@ func (l *Launch) gatherObservations() {
 	}
 	for _, part := range l.Parts {
 		out.LDSOverrun = cmp.Or(out.LDSOverrun, part.LDSOverrun)
+		for _, span := range part.Last {
+			if span.Start, span.End = span.Start-l.start, span.End-l.start; span.End > 0 {
+				out.Last = append(out.Last, span)
+			}
+		}
 		for i := range part.Profile {
 			out.Profile[i].Add(&part.Profile[i])
 		}
 	}
+	slices.SortStableFunc(out.Last, func(a, b stats.Span) int { return cmp.Compare(b.End, a.End) })
+	out.Last = out.Last[:min(len(out.Last), cu.LastWorkgroups)]
 	for die, t := range l.traces {
 		out.Units = append(out.Units, l.Parts[die].UnitUses())
 		for _, e := range t.Spans.Entries {

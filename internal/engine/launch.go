@@ -32,8 +32,8 @@ type Launch struct {
 	issued int64
 	// released has a bit for each die that has finished its workgroups and made their stores visible.
 	released uint32
-	// finite holds the workgroups that the watchdog has seen to end.
-	finite map[int64]bool
+	// cleared holds the waves, by workgroup and index, that the watchdog has not found to be endless.
+	cleared map[[2]int64]bool
 
 	done    bool
 	err     error
@@ -46,7 +46,7 @@ func (m *Machine) Start(k *kernel.Kernel, host *hostcall.Host) (*Launch, error) 
 	if len(m.launches) == stats.MaxLaunches {
 		return nil, fmt.Errorf("%d launches are in flight, which is the limit: wait for one of them first", len(m.launches))
 	}
-	l := &Launch{Kernel: k, machine: m, host: host, start: cu.Never, fixedOverheadUS: m.fixedOverheadUS(k), finite: map[int64]bool{}}
+	l := &Launch{Kernel: k, machine: m, host: host, start: cu.Never, fixedOverheadUS: m.fixedOverheadUS(k), cleared: map[[2]int64]bool{}}
 	for slices.ContainsFunc(m.launches, func(other *Launch) bool { return other.owner == l.owner }) {
 		l.owner++
 	}
@@ -157,8 +157,12 @@ func (l *Launch) RunsOn(die int) bool { return !l.done && l.machine.dies[die].Ho
 // Waves returns the launch's resident waves on a die.
 func (l *Launch) Waves(die int) []cu.Wave { return l.machine.dies[die].Waves(l.Parts[die]) }
 
-// Spend counts cycles that passed outside the simulation towards the launch's cycle limit.
-func (l *Launch) Spend(cycles int64) { l.limit -= cycles }
+// Spend counts cycles that passed outside the simulation towards the launch's cycle limit, and towards the watchdog's next look.
+func (l *Launch) Spend(cycles int64) {
+	if l.limit -= cycles; !l.machine.watching {
+		l.machine.due -= cycles
+	}
+}
 
 // Extend adds time that passed outside the simulation to a launch that has ended, and to the clocks that later kernels read.
 func (l *Launch) Extend(cycles, picos int64) {

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// maxQuantum keeps half a quantum within the turnover of a wave slot.
-	maxQuantum = 360
+	// MaxQuantum is the most cycles of a Step. It keeps half a quantum within the turnover of a wave slot.
+	MaxQuantum = 360
 	// epochCycles is the time between two settings of the clock.
 	epochCycles = 1024
 	// minParallelWork is the instructions or requests below which waking other threads costs more than it saves.
@@ -28,13 +28,13 @@ func (m *Machine) Step(ctx context.Context) {
 	d := m.Device
 	trip := int64(d.L2.LatencyCycles) + int64(d.LLC.LatencyNS*m.mhz/1000)
 	from := m.now
-	until := from + min(trip, maxQuantum)&^7
+	until := from + min(trip, MaxQuantum)&^7
 	changed := false
 	for _, l := range m.launches {
 		changed = l.releaseFinishedDies() || changed
 	}
 	m.each(len(m.dies), m.work, func(i int) { m.mailboxes[i] = m.dies[i].Run(from, until, &m.writesFrom) })
-	m.serve(m.clock.Picos(from - 2*maxQuantum))
+	m.serve(m.clock.Picos(from - 2*MaxQuantum))
 	m.now, m.work = until, 0
 	changed = m.commit() || changed
 	for _, l := range m.launches {
@@ -78,7 +78,7 @@ func (m *Machine) serve(earliest int64) {
 		slice.Forget(earliest)
 		// The die that goes first changes, so that none is favoured when channels are full.
 		for i := range m.mailboxes {
-			die := (i + int(m.now/maxQuantum)) % len(m.mailboxes)
+			die := (i + int(m.now/MaxQuantum)) % len(m.mailboxes)
 			slice.Serve(die, m.mailboxes[die][stack])
 		}
 		m.writesFrom[stack] = slice.WritesFrom()

@@ -4,8 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cdnasim/cdnasim/cu"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/internal/untimed"
 	"github.com/cdnasim/cdnasim/xcd"
 )
 
@@ -70,4 +72,22 @@ func (l *Launch) stopAtWave(kind kernel.FaultKind) {
 	}
 }
 
-func (l *Launch) stopIfEndless(context.Context) {}
+// stopIfEndless looks ahead along the path of one wave that has not been looked at before. Simulating a whole GPU up to the
+// cycle limit could take hours, while one wave without timing takes seconds.
+func (l *Launch) stopIfEndless(ctx context.Context) {
+	m := l.machine
+	written := func(buffer uint64) bool {
+		return m.unknown[buffer] || slices.ContainsFunc(l.Parts, func(part *cu.Launch) bool { return slices.Contains(part.Written, buffer) })
+	}
+	for die := range m.dies {
+		for _, w := range l.Waves(die) {
+			if id := [2]int64{w.Workgroup, int64(w.Index)}; w.Trips > 0 && !l.cleared[id] && !w.Waits {
+				if fault := untimed.Endless(ctx, l.Kernel, m.Memory, die, w.Wave, m.MaxCycles, written); fault != nil {
+					l.Stop(fault)
+				}
+				l.cleared[id] = true
+				return
+			}
+		}
+	}
+}

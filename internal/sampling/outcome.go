@@ -2,20 +2,17 @@ package sampling
 
 import (
 	"cmp"
-	"encoding/binary"
-	"math"
 	"slices"
 
-	"github.com/cdnasim/cdnasim/cache"
-	"github.com/cdnasim/cdnasim/cu"
-	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/engine"
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/simd"
 )
 
-// baseError is the relative error of a gap's time when the windows beside it agree. See docs/sampling.md.
-const baseError = 0.01
+// A gap's time is taken to have these relative errors even if the timings that price it agree with each other:
+// the first always, and the second as far as it loads the memory side. Both are fitted.
+const baseError, memoryError = 0.006, 0.012
 
 // Estimate says how much of a launch was simulated in detail, and the relative error to expect of its time.
 type Estimate struct{ Simulated, ExpectedError float64 }
@@ -33,15 +30,18 @@ func (s *sampler) extrapolate(out *engine.Outcome) *Estimate {
 		endCycles, endPicos = max(endCycles, die.End+int64(s.cycles[i])), max(endPicos, s.endPicos[i]+int64(s.picos[i]))
 	}
 	s.Extend(endCycles-cycles, endPicos-picos)
-	executions := s.skippedExecutions()
-	s.addCounters(&out.Counters, executions)
-	s.addProfile(out, executions)
+	s.addCounters(&out.Counters)
+	s.addProfile(out)
 	s.stretchTrace(out)
-	s.forgetBuffers()
-	base := baseError * float64(out.Picos-picos)
+	for _, e := range s.executors {
+		s.Forget(e.Written...)
+		out.LDSOverrun = cmp.Or(out.LDSOverrun, e.LDSOverrun)
+	}
+	skipped := float64(out.Picos - picos)
+	base, unsure := (baseError+float64(memoryError*s.skipped.memoryLoad(s.Device)))*skipped, s.skipped.unsure/max(s.skipped.picos, 1)*skipped
 	return &Estimate{
 		Simulated:     float64(simulated) / float64(out.Counters.Instructions()),
-		ExpectedError: math.Sqrt(s.uncertainty+float64(base*base)) / float64(out.Picos),
+		ExpectedError: hypot(unsure, base) / float64(out.Picos),
 	}
 }
 
@@ -69,29 +69,22 @@ func (s *sampler) holdToBandwidth() {
 	c[stats.OccupiedCycles] = int64(float64(c[stats.OccupiedCycles]) * stretch)
 }
 
-// skippedExecutions counts each instruction in the gaps. That is exact for trips, and for workgroups that are all alike.
-func (s *sampler) skippedExecutions() []int64 {
-	executions, work := slices.Clone(s.executions), 0.0
-	for _, g := range s.gaps {
-		if !g.trips {
-			work += sum(g.work)
-		}
+// addCounters adds what the gaps have counted. Instructions are never estimated: the survey has counted those of the
+// whole launch or, without one, the executors those of the skipped trips.
+func (s *sampler) addCounters(c *stats.Counters) {
+	skipped, k, executions := s.skipped.counters, s.Kernel, s.executions
+	kernel.ClearCosts(&skipped)
+	if s.survey != nil {
+		kernel.ClearCosts(c)
+		executions = s.survey.executions
 	}
-	for i, n := range s.census.executions {
-		executions[i] += int64(math.Round(float64(n) * work / float64(s.census.instructions)))
+	for i, n := range executions {
+		k.Costs[k.Ops[i].Cost].Charge(&skipped, n)
 	}
-	return executions
-}
-
-func (s *sampler) addCounters(c *stats.Counters, executions []int64) {
-	skipped, d := s.skipped.counters, s.Kernel
-	clear(skipped[stats.VALU : stats.Internal+1])
-	for _, counted := range []stats.Counter{stats.MatrixCycles, stats.VALUCycles, stats.MatrixFLOPs, stats.VectorFLOPs, stats.CoreEnergy} {
-		skipped[counted] = 0
-	}
-	s.untimed.Charge(&skipped, executions)
+	busiest := c[stats.AtomicPicos] + skipped[stats.AtomicPicos]
 	c.Add(&skipped)
-	c[stats.Workgroups], c[stats.Waves], c[stats.WaveCycles] = d.Workgroups, d.Workgroups*int64(d.WavesPerGroup), waveCycles(c)
+	c[stats.Workgroups], c[stats.Waves], c[stats.WaveCycles] = k.Workgroups, k.Workgroups*int64(k.WavesPerGroup), waveCycles(c)
+	c[stats.AtomicPicos] = busiest
 }
 
 // waveCycles adds up the time that waves spent issuing and stalled.
@@ -104,10 +97,12 @@ func waveCycles(c *stats.Counters) int64 {
 }
 
 // addProfile makes the profile add up to the counters, which rounding alone would not.
-func (s *sampler) addProfile(out *engine.Outcome, executions []int64) {
+func (s *sampler) addProfile(out *engine.Outcome) {
 	for i := range out.Profile {
 		skipped := s.skipped.profile[i]
-		skipped.Executions = executions[i]
+		if skipped.Executions = s.executions[i]; s.survey != nil {
+			skipped.Executions = s.survey.executions[i] - out.Profile[i].Executions
+		}
 		out.Profile[i].Add(&skipped)
 	}
 	settle := func(total int64, column func(*stats.Profile) *int64) {
@@ -145,52 +140,13 @@ func (s *sampler) stretchTrace(out *engine.Outcome) {
 		by := delay(e.Start, e.Start)
 		e.Start, e.End, e.Next = e.Start+by, e.End+by, e.Next+by
 	}
-	for i := range out.Spans.Entries {
-		e := &out.Spans.Entries[i]
-		middle := (e.Start + e.End) / 2
-		e.Start, e.End = min(e.Start+delay(e.Start, middle), out.Cycles), min(e.End+delay(e.End, middle), out.Cycles)
+	for _, spans := range [][]stats.Span{out.Spans.Entries, out.Last} {
+		for i := range spans {
+			e := &spans[i]
+			middle := (e.Start + e.End) / 2
+			e.Start, e.End = min(e.Start+delay(e.Start, middle), out.Cycles), min(e.End+delay(e.End, middle), out.Cycles)
+		}
 	}
 	slices.SortStableFunc(out.Spans.Entries, func(a, b stats.Span) int { return cmp.Compare(a.Start, b.Start) })
 	out.Issues.Truncated = true
-}
-
-// buffers returns those that the kernel's arguments point into.
-func (s *sampler) buffers() (found []hbm.Region) {
-	for args := s.args; len(args) >= 8; args = args[8:] {
-		if region, ok := s.Memory.Find(binary.LittleEndian.Uint64(args)); ok && !slices.Contains(found, region) {
-			found = append(found, region)
-		}
-	}
-	return found
-}
-
-// footprint returns their size in cache lines.
-func (s *sampler) footprint() (lines uint64) {
-	for _, region := range s.buffers() {
-		lines += (region.End - region.Start) / cache.LineBytes
-	}
-	return lines
-}
-
-// forgetBuffers marks as unknown what the gaps have written, and what workgroups that nobody ran may have: an argument's
-// buffer that was not seen in use or, if some store was never seen to run, any but those whose values were needed.
-func (s *sampler) forgetBuffers() {
-	for die, executor := range s.executors {
-		s.Forget(executor.Written...)
-		s.Forget(s.Parts[die].Written...)
-	}
-	if !slices.ContainsFunc(s.gaps, func(g gap) bool { return !g.trips }) {
-		return
-	}
-	unseen := false
-	for i, n := range s.census.executions {
-		unseen = unseen || n == 0 && s.untimed.Stores(i)
-	}
-	for _, region := range s.buffers() {
-		if !slices.ContainsFunc(s.Parts, func(die *cu.Launch) bool {
-			return slices.Contains(die.Read, region.Start) || !unseen && die.Touched(region.Start)
-		}) {
-			s.Forget(region.Start)
-		}
-	}
 }

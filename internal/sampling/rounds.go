@@ -5,252 +5,230 @@ import (
 	"math"
 
 	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/internal/untimed"
 )
 
 const (
-	// fewestRounds is the shortest grid in which rounds are skipped.
+	// fewestRounds is the shortest grid in which workgroups are skipped.
 	fewestRounds = 6
-	// windowsPerBudget sets the cost of a window, unless a single round costs more.
-	windowsPerBudget = 10
-	// Rounds are long if fewer than so many of them use the budget up.
-	longShare = 6
 	// governorWindows is how many of its averaging windows the clock takes to forget the start of the launch.
 	governorWindows = 4
-	// Windows whose times disagree by more than steadyRounds, or whose L1 hit rates by more than steadyL1, are no steady state.
-	steadyRounds, steadyL1 = 0.1, 0.02
-	// A jump may be so many rounds shorter to keep in phase.
-	phaseRounds = 7
-	// Workgroups are alike if their instructions are within this ratio.
-	alikeRatio = 1.5
+	// A gap may add these errors to the launch's time and hit rates, if it were the whole launch.
+	timeAllowed, hitsAllowed = 0.01, 0.012
+	// The longest jumps wait until this share of the budget is spent, since the later timings are the better ones.
+	settledShare = 0.6
+	// patience is how many budgets the walk spends on waiting for the dies to stop moving apart.
+	patience = 6
 )
 
-// rounds walks over the grid. A round is as many workgroups as the GPU holds at once.
+// rounds walks over the grid, and jumps over segments whose classes it has timed well enough.
 //
-// The walk stands at a mark: the moment at which half of a round has started. Whether
-// workgroups run in step or not, whole rounds of work lie between two marks.
+// A segment is timed from mark to mark. Its mark is the moment at which half of its first round has started:
+// whether workgroups run in step or not, the same work is then in flight as at the mark of a like segment.
 type rounds struct {
 	*sampler
-	// mark counts the rounds that have been simulated before the one that is starting, and at is that one's place in the grid.
-	mark, at int64
-	// tail is the round from which the rest of the grid is simulated.
-	tail int64
-	// last is the last window, which had so many rounds of so many instructions, and which cost so much for each round.
-	last               *tally
-	size               int64
-	density, roundCost float64
-	// recent also holds the window before the last, if that was like it.
-	recent *tally
-	// filled says that the Infinity Cache had filled before the last window, and steady that it agreed with the one before.
-	filled, steady bool
-	uncertainty    float64
-	// pending awaits the window after it.
-	pending *gap
+	segments []segment
+	evidence evidence
+	drift    drift
+	// at is the segment at whose mark the walk stands, and run counts the jumps so far.
+	at, run int
+	// offset is how many more workgroups the dies have skipped than the skipped segments hold.
+	offset int64
+	jumps  []jump
+	// timed counts the segments of this run that count as evidence, and cost is the effort of the last one.
+	timed       int
+	cost        float64
+	last        *tally
+	lastSegment *segment
 }
 
-// skipRounds simulates windows spread over the grid, up to its tail.
+// jump is a range of segments that is skipped.
+type jump struct {
+	from, to int
+	// places holds what each die really skips, which is whole batches from where it stands.
+	places []placeRange
+	gap
+}
+
+type placeRange struct{ from, to int64 }
+
+// skipRounds takes the launch up to its last segment.
 func (s *sampler) skipRounds(ctx context.Context) error {
-	w := &rounds{sampler: s, tail: (s.Queues[len(s.Queues)-1].Places - s.Kernel.GroupsPerDie()/2 - 1) / s.Kernel.GroupsPerDie()}
-	if size := w.windowAt(w.tail - 1); size > 1 {
-		w.tail -= max(size/4, 1)
-	}
+	k := s.Kernel
+	w := &rounds{sampler: s, segments: s.survey.segments(float64(k.GroupsPerDie()) * float64(k.WavesPerGroup)), evidence: evidence{}}
+	w.drift = newDrift(k)
 	err := w.reach(ctx, 1)
-	// Many short workgroups on a CU start in step, and take some rounds to fall into their lasting pattern.
-	w.steady = w.long(1, w.windowAt(1)) && (s.Kernel.Occupancy.GroupsPerCU <= 2 || len(s.gaps) > 0)
-	for err == nil && !w.Done() && w.at < w.tail {
-		err = w.step(ctx)
+	for settled := true; err == nil && !w.Done() && w.at+1 < len(w.segments); {
+		w.drift.mark(w.Queues, &w.segments[w.at])
+		next := w.plan()
+		if err = w.time(ctx, next, settled); err == nil && next != nil {
+			err = w.warm(ctx, next)
+		}
+		// After a jump the queues and L1s need a while to recover, which is nothing next to a long segment.
+		settled = next == nil || w.cost > w.budget/16
 	}
-	if w.pending != nil {
-		w.book(*w.pending, w.uncertainty, w.recent)
+	for run := range w.jumps {
+		j := &w.jumps[run]
+		priced, bars := price(w.segments[j.from:j.to], func(class int) []timing { return w.evidence.around(class, run) })
+		w.book(j.gap, bars.time, priced)
 	}
 	return err
 }
 
-// reach simulates up to the mark some rounds on.
-func (w *rounds) reach(ctx context.Context, count int64) error {
-	w.mark, w.at = w.mark+count, w.at+count
-	target := w.mark*w.Kernel.GroupsPerDie() + w.Kernel.GroupsPerDie()/2
+// markOf returns how many workgroups have started or been skipped at the mark of a segment.
+func (w *rounds) markOf(index int) int64 {
+	return (int64(index)*w.survey.size+w.Kernel.GroupsPerDie()/2)*int64(len(w.Queues)) + w.offset
+}
+
+// reach simulates up to the mark of a segment.
+func (w *rounds) reach(ctx context.Context, index int) error {
+	target := w.markOf(index)
+	w.at = index
 	return w.advance(ctx, func() bool {
-		var lead int64
+		w.drift.observe(w.Queues, w.Now())
+		var position int64
 		for i := range w.Queues {
-			if l := &w.Queues[i]; l.Next < l.Places {
-				lead += l.Started - target
+			position += w.Queues[i].Started
+		}
+		for i := range w.jumps {
+			for _, skipped := range w.jumps[i].places {
+				position += skipped.to - skipped.from
 			}
 		}
-		return lead >= 0
+		return position >= min(target, w.Kernel.Workgroups)
 	})
 }
 
-// work returns the instructions of a range of rounds.
-func (w *rounds) work(from, to int64) (total float64) {
-	for die := range w.Queues {
-		places := w.Queues[die].Places
-		total += w.census.work(die, min(from*w.Kernel.GroupsPerDie(), places), min(to*w.Kernel.GroupsPerDie(), places))
-	}
-	return total
-}
-
-func (w *rounds) cost(from, to int64) float64 {
-	return w.census.cost(w.work(from, to), (to-from)*w.Kernel.GroupsPerDie()*int64(len(w.Queues)*w.Kernel.WavesPerGroup))
-}
-
-// long reports whether some rounds take so much of the budget that they have to be taken as steady in themselves.
-func (w *rounds) long(from, count int64) bool { return w.cost(from, from+count) > w.budget/longShare }
-
-// windowAt returns the rounds of a window that starts at one.
-func (w *rounds) windowAt(round int64) int64 {
-	size := int64(1)
-	if w.census.uneven || !w.long(round, 1) {
-		size++
-	}
-	for round+size < w.tail && w.cost(round, round+size+2) < w.budget/windowsPerBudget {
-		size += 2 + size/16*2
-	}
-	return size
-}
-
-// step measures a window and, if the launch is steady, jumps at its end.
-func (w *rounds) step(ctx context.Context) error {
-	size := min(w.windowAt(w.at), w.tail-w.at)
-	density := w.work(w.at, w.at+size) / float64(size)
+// time simulates the segment at which the walk stands, and makes the jump that follows it, if any.
+func (w *rounds) time(ctx context.Context, next *jump, counts bool) error {
+	g, to := &w.segments[w.at], w.at+1
 	start, effort, dirty := w.totals(), w.effort(), w.dirtyInL2()
-	traffic := float64(start.counters[stats.LLCReads] + start.counters[stats.LLCWrites])
-	filled := w.filled || traffic >= w.llcLines() || w.pending != nil
-	// The first jump waits for the Infinity Cache to fill and the clock to settle, if the budget allows.
-	settled := (filled || effort*w.llcLines() > traffic*w.budget/2) &&
-		(w.Now() >= governorWindows*int64(w.Device.Power.WindowCycles) || effort > w.budget/3)
-	var jump int64
-	if w.steady && settled {
-		jump = w.jumpFrom(w.at+size, size, density)
+	if next != nil {
+		to, w.jumps = next.to, append(w.jumps, *next)
 	}
-	skipped := w.plan(w.mark+size, jump)
-	if err := w.reach(ctx, size); err != nil {
+	if err := w.reach(ctx, to); err != nil {
 		return err
 	}
 	window := w.since(start)
 	// The lines that a window leaves in L2 count as its own, and those that it found there do not.
 	window.setWrites(float64(max(window.counters[stats.LLCWrites]+w.dirtyInL2()-dirty, 0)))
-	w.record(window, size, density)
-	w.filled, w.roundCost = filled, (w.effort()-effort)/float64(size)
-	if jump == 0 {
+	// The last workgroup may start before the last mark, which cuts the window short.
+	if w.cost, w.last, w.lastSegment = w.effort()-effort, window, g; counts && w.markOf(to) <= w.Kernel.Workgroups {
+		w.evidence[g.class], w.timed = append(w.evidence[g.class], timing{window, g, w.run, len(w.drift.leads)}), w.timed+1
+	}
+	if next != nil {
+		w.jumps[w.run].at = w.Now()
+		w.run, w.timed = w.run+1, 0
+	}
+	return nil
+}
+
+// plan decides whether to jump after the segment that is starting, and tells the dies.
+func (w *rounds) plan() *jump {
+	from := w.at + 1
+	// The last segment winds the launch down. If segments are cheap, some before it are timed to check the last gap.
+	last := len(w.segments) - 1
+	if w.cost <= w.budget/16 {
+		last -= 2 + int(w.budget/8/max(w.cost, 1))
+	} else if w.markOf(last) > w.Kernel.Workgroups || w.cost <= w.budget/6 {
+		last--
+	}
+	if w.timed == 0 {
 		return nil
 	}
-	w.at, w.pending = w.at+jump, &gap{at: w.Now(), work: skipped}
-	if err := w.warm(ctx, jump); err != nil {
-		return err
+	timingsOf := func(class int) []timing { return w.evidence.before(class, w.run) }
+	end := from
+	for spent := w.effort() > w.budget; end < last && len(timingsOf(w.segments[end].class)) >= fewestTimings(&w.segments[end], spent); {
+		end++
 	}
-	return w.reach(ctx, min(w.settling(size), w.tail-w.at))
-}
-
-// settling returns the rounds between a jump and a window of some size.
-func (w *rounds) settling(size int64) int64 {
-	switch {
-	case w.untimed.Costly:
-		return (size + 1) / 2
-	case w.long(w.at, 1):
-		return 0
+	if end-from < w.shortestJump() || !w.settled(float64(end-from)/float64(len(w.segments)), end < last) ||
+		!w.drift.harmless(w.Device, w.lastSegment, w.last, len(w.segments)-w.at, w.effort() < patience*w.budget) {
+		return nil
 	}
-	return max(size/4, 1)
-}
-
-// writeBound reports whether writes take enough of HBM's time to matter to a window.
-func (w *rounds) writeBound(window *tally) bool {
-	const share = 0.15
-	writes := stats.Counters{stats.HBMWrites: window.counters[stats.HBMWrites]}
-	return writes.HBMPicos(w.Device)*window.busyDies() > share*window.picos
-}
-
-func alike(a, b float64) bool { return a <= b*alikeRatio && b <= a*alikeRatio }
-
-// record takes in a window, and prices the gap before it.
-func (w *rounds) record(window *tally, size int64, density float64) {
-	comparable := w.last != nil && alike(density, w.density)
-	if comparable {
-		differs := disagreement(w.last, window)
-		w.uncertainty = differs / 2
-		settling := w.pending == nil && math.Abs(window.l1HitRate()-w.last.l1HitRate()) > steadyL1 && w.effort() < 2*w.budget
-		w.steady = differs <= steadyRounds && !settling || w.pending != nil && !w.filled
-	} else if w.last != nil {
-		w.steady = true
-	}
-	w.recent = window
-	switch {
-	case w.pending == nil:
-		if comparable && w.filled && w.steady {
-			// Uneven work comes in periods that may be longer than a window.
-			window = pool(w.last, window)
-			size, w.recent = size+w.size, window
+	for to := end; to >= from+max(w.shortestJump(), (end-from)/2); to-- {
+		if w.segments[to].history != w.segments[from].history {
+			continue
 		}
-	case !comparable:
-		w.book(*w.pending, w.uncertainty, w.last)
-	case !w.filled && w.writeBound(window):
-		// The earlier window wrote into an empty cache, which does not last.
-		w.book(*w.pending, w.uncertainty, window)
-	default:
-		w.recent = pool(w.last, window)
-		w.book(*w.pending, w.uncertainty, w.recent)
+		j := w.newJump(from, to)
+		if j == nil {
+			// Trying every landing would take long, and one a little earlier is as good.
+			to -= (to - from) / 16
+			continue
+		}
+		_, bars := price(w.segments[from:to], timingsOf)
+		// A small error in many gaps adds up, so a gap gets its share of what is allowed, as independent errors do.
+		allowance := 1 / math.Sqrt(min(2*float64(to-from)/float64(len(w.segments)), 1))
+		if allowance = min(allowance, 2); bars.time > timeAllowed*allowance || bars.hits > hitsAllowed*allowance {
+			return nil
+		}
+		w.offset -= int64(to-from) * w.survey.size * int64(len(w.Queues))
+		for die, skipped := range j.places {
+			w.Queues[die].Skip(skipped.from, skipped.to)
+			w.offset += skipped.to - skipped.from
+		}
+		return j
 	}
-	w.last, w.size, w.density, w.pending = window, size, density, nil
+	return nil
 }
 
-// jumpFrom returns how many rounds to skip from one on, so that the windows that the budget still pays for lie evenly
-// over the rest of the grid. A jump ends where the workgroups stop being like those of the window before it.
-func (w *rounds) jumpFrom(from, size int64, density float64) int64 {
-	each := w.roundCost
-	if each == 0 {
-		each = min(w.effort(), w.cost(0, 1))
+// fewestTimings returns how often a segment's class has to be timed before it can be skipped. Once the budget is
+// spent, one timing has to do for workgroups of one length, which leave little to chance.
+func fewestTimings(g *segment, budgetSpent bool) int {
+	if g.even && budgetSpent {
+		return 1
 	}
-	visit := size + w.settling(size)
-	left := w.budget - w.effort() - float64(each*float64(size+(w.Queues[0].Places-1)/w.Kernel.GroupsPerDie()+1-w.tail))
-	windows := int64(max(left/(float64(each*float64(visit))+w.replayCost(w.lookback())), 0))
-	if w.last == nil || w.pending == nil && !w.filled {
-		windows = max(windows, 1)
-	}
-	jump := (w.tail - from - windows*visit) / (windows + 1)
-	stride := max(size, 8*w.census.stratum/w.Kernel.GroupsPerDie(), jump/4096)
-	for ahead := int64(0); w.census.uneven && ahead < jump; ahead += stride {
-		if end := min(from+ahead+stride, w.tail); !alike(density, w.work(from+ahead, end)/float64(end-from-ahead)) {
-			jump = ahead
-		}
-	}
-	if jump < 2 {
-		return 0
-	}
-	if w.census.uneven {
-		return w.inPhase(from, jump)
-	}
-	// Rounds often take turns, as when every other one finds its input in a cache. Windows of one round must not keep to one kind.
-	for size == 1 && windows > 0 && jump > 2 && ((jump+visit)%2 == 0 || (jump+visit)%3 == 0) {
-		jump--
-	}
-	return jump
+	return 2
 }
 
-// inPhase shortens a jump a little if it then lands on work more like what it leaves, so that a period of the grid runs on unbroken.
-func (w *rounds) inPhase(from, jump int64) int64 {
-	best, least := jump, math.Inf(1)
-	for length := jump; length >= max(jump-phaseRounds, jump-jump/3); length-- {
-		var differs float64
-		for place := from * w.Kernel.GroupsPerDie(); place < (from+1)*w.Kernel.GroupsPerDie(); place++ {
-			landing := place + length*w.Kernel.GroupsPerDie()
-			differs += math.Abs(w.census.work(0, place, place+1) - w.census.work(0, landing, landing+1))
-		}
-		if differs < least/2 {
-			best, least = length, differs
-		}
+// settled reports whether the launch has run for long enough to skip some share of it.
+// A short jump to a new class is made early, which leaves the budget to that class.
+func (w *rounds) settled(share float64, toNewClass bool) bool {
+	clockSettled := w.Now()+w.skippedCycles() >= governorWindows*int64(w.Device.Power.WindowCycles)
+	needed := settledShare * w.budget
+	if toNewClass {
+		needed *= min(2*share, 1)
 	}
-	return best
+	return w.effort() >= needed && (clockSettled || w.effort() > w.budget/2)
 }
 
-// plan has each die jump some rounds when it gets to a mark's round, or at once if it is past that. It returns their work.
-func (w *rounds) plan(mark, jump int64) []float64 {
-	work := make([]float64, len(w.Queues))
+// shortestJump returns the fewest segments that are worth disturbing the launch for.
+func (w *rounds) shortestJump() int { return 1 + int(w.budget/4/max(w.cost, 1)) }
+
+// newJump works out the places that each die would skip with some segments. It returns nil if they cannot all do so.
+func (w *rounds) newJump(from, to int) *jump {
+	size := w.survey.size
+	j := &jump{from: from, to: to, places: make([]placeRange, len(w.Queues)), gap: gap{work: make([]float64, len(w.Queues))}}
+	var all signature
+	for i := from; i < to; i++ {
+		all.add(&w.segments[i].signature, 1)
+	}
 	for die := range w.Queues {
-		q, round := &w.Queues[die], w.Kernel.GroupsPerDie()
-		from := max((w.at+mark-w.mark)*round, q.Next)
-		to := min(from+jump*round, w.tail*round)
-		if from = q.Skip(from, to); from < to {
-			work[die] = w.census.work(die, from, to)
+		q, expected := &w.Queues[die], w.segments[from].from[die]
+		if expected >= q.Places && q.Next >= q.Places {
+			continue
+		}
+		// A die that is ahead jumps from where it is. One that is too far from where it was expected would skip other work than was priced.
+		first := max((expected+size/2)/size*size, q.Next)
+		count := (w.segments[to].from[die] - expected + size/2) / size * size
+		if first+count >= q.Places || !w.alike(first-expected, from, to) {
+			return nil
+		}
+		j.places[die] = placeRange{first, first + count}
+		// The dies are taken to work at one pace, which holds only if they do the same kind of work.
+		own, _ := w.survey.between(die, first, first+count)
+		if j.work[die] = own.Work[untimed.Instructions]; count > 0 && !samePace(&own, &all) {
+			return nil
 		}
 	}
-	return work
+	return j
+}
+
+// alike reports whether a die that is some places ahead skips the same classes of work as one that is not.
+func (w *rounds) alike(ahead int64, from, to int) bool {
+	for i := range int(ahead / w.survey.size) {
+		if to+i >= len(w.segments) || w.segments[from+i].class != w.segments[to+i].class {
+			return false
+		}
+	}
+	return true
 }

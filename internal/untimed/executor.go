@@ -1,178 +1,204 @@
+// Package untimed runs waves without timing them. It executes only a kernel's slice, the instructions that
+// addresses and branches depend on, and so finds out what a launch will do at a fraction of the cost of simulating it.
 package untimed
 
 import (
-	"github.com/cdnasim/cdnasim/cache/l2"
-	"github.com/cdnasim/cdnasim/cu"
+	"math"
+	"slices"
+
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/internal/model/program"
-	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/internal/model/storebuf"
 	"github.com/cdnasim/cdnasim/simd/alu"
 )
 
-// Executor runs waves of one die untimed: to count their work, to warm the caches, or to take them past loop trips.
-// Its stores never reach memory. Its Unit holds the faults and the buffers that it has met.
+// Executor runs waves of one launch on one die. One host thread uses it at a time.
 type Executor struct {
+	// The Unit holds the first fault, and the buffers that the waves have read and written.
 	*address.Unit
-	// L2 must be set before the executor can warm it.
-	L2 *l2.Cache
-	// Mailbox gathers what warming L2 passes on to the memory side.
-	Mailbox fabric.Mailbox
-	// Steps counts the instructions that have really been run, and Lines the cache lines that they touched.
-	Steps, Lines int64
+	// Memory takes the needed accesses. By default stores are held back in it, and never reach the device.
+	Memory memop.Memory
+	// Visit, if set, is shown each vector memory access that is located: a pattern, and how far that has moved.
+	Visit func(m *kernel.MemoryOp, p *address.Pattern, shift uint64)
+	// Polled says that a wave has run an instruction by which it could see what another one stores.
+	Polled bool
 
-	program  *Program
-	kernel   *kernel.Kernel
-	die      int
-	memory   *hbm.Memory
-	stores   *storebuf.Buffer
-	counters stats.Counters
-	// earlier holds the trips that each resident wave had made when a window opened.
-	earlier map[*address.Wave]int64
-	groups  []*workgroup
-	loops   []loop
-	spare   *address.Wave
-	touched []address.Line
-	// fresh holds lines that have been read in this pass over the waves. Reading them again would change next to nothing.
-	fresh [passLines / 2]address.Line
-	// taken counts the hops from each instruction, on the program for values and on that for addresses.
-	taken [2][]int64
+	kernel *kernel.Kernel
+	die    int
+	// blocks holds those that have been needed so far, by their first instruction.
+	blocks []*block
+	// ran and parts list the whole blocks and the parts of blocks that have run since the last TakeWork.
+	ran   []*block
+	parts []blockPart
+	tally
+	// One in sampled accesses is followed: those whose hash is no more than sampledBelow.
+	sampled      int
+	sampledBelow uint64
+	seen         []seenKey
+	period       uint32
+	lines        []address.Line
+	group        *Workgroup
 }
 
-// mode says how much of a wave's work an executor does.
-type mode uint8
+type blockPart struct{ first, end int32 }
 
+// NewExecutor returns an executor for a die.
+func NewExecutor(k *kernel.Kernel, die int, memory *hbm.Memory) *Executor {
+	return &Executor{
+		Unit: address.NewUnit(k, memory, address.Ideal{}), Memory: storebuf.New(memory),
+		sampled: SampledAccesses(k.Device), sampledBelow: math.MaxUint64 / uint64(SampledAccesses(k.Device)),
+		kernel: k, die: die, blocks: make([]*block, len(k.Ops)), seen: make([]seenKey, 1<<15), period: 1,
+	}
+}
+
+// Pays reports whether running a kernel untimed tells what it will do, for much less than simulating it. That is not so
+// if its path depends on the time, on an atomic's result or on the products of MFMAs, or if its slice cannot be found.
+func Pays(k *kernel.Kernel) bool {
+	return !k.Slice.All && !ReadsClock(k) && !slices.ContainsFunc(k.Ops, func(o kernel.Op) bool { return o.Class == program.MFMA && o.Run != nil })
+}
+
+// Depth says how much of a wave's work an executor does.
+type Depth uint8
+
+// The depths.
 const (
-	valuesOnly mode = iota
-	withAddresses
-	warming
+	// Values executes the slice, which takes the wave where it would go.
+	Values Depth = iota
+	// Lines also locates every vector memory instruction.
+	Lines
+	// Addresses also locates every other memory instruction, checks its bounds and counts its lines and bank conflicts.
+	Addresses
 )
 
-// cursor is a wave in an executor's hands.
-type cursor struct {
-	wave *address.Wave
-	// at is the next instruction. If anchor is set, a wave that has departed from it stops when it has arrived there again.
-	at, anchor                    *kernel.Op
-	instructions, trips, barriers int64
-	ended, atBarrier              bool
-	departed, arrived             bool
+// Cursor is a wave's place in its program, and how it got there.
+type Cursor struct {
+	Wave *address.Wave
+	// At is the index of the next instruction.
+	At int32
+	// Blocks counts the straight runs of instructions so far, Trips the backward branches, and Barriers the barriers passed.
+	Blocks, Trips, Barriers int64
+	// LeastCycles is that feature for this wave alone, and Length is its Work.Length.
+	LeastCycles, Length int64
+	// Ended says that the wave has ended or faulted. AtBarrier is set after a barrier if the contents of LDS are needed.
+	Ended, AtBarrier bool
 }
 
-// NewExecutor returns a die's executor.
-func NewExecutor(p *Program, die int, memory *hbm.Memory) *Executor {
-	k := p.Kernel
-	return &Executor{
-		Unit: address.NewUnit(k, memory, address.Ideal{}), program: p, kernel: k, die: die, memory: memory, stores: storebuf.New(memory),
-		taken: [2][]int64{make([]int64, len(k.Ops)), make([]int64, len(k.Ops))},
+// RunBlock takes a wave through its next branch or, if the contents of LDS are needed, its next barrier.
+func (e *Executor) RunBlock(c *Cursor, depth Depth) {
+	b, k := e.blockAt(c.At), e.kernel
+	if b.runs++; b.runs == 1 {
+		e.ran, e.Polled = append(e.ran, b), e.Polled || b.polls
 	}
-}
-
-// walk runs a wave until it has executed some more instructions or touched some more lines,
-// or until it ends, faults, comes to its anchor, or meets a barrier that orders needed values.
-func (s *Executor) walk(p *cursor, how mode, instructions, lines int64) {
-	hops, taken := s.program.values, s.taken[0]
-	if how != valuesOnly {
-		hops, taken = s.program.addresses, s.taken[1]
+	c.Blocks, c.Barriers, c.LeastCycles, c.Length = c.Blocks+1, c.Barriers+b.barriers, c.LeastCycles+b.cycles, c.Length+b.cycles
+	if c.Ended = !e.run(c, b.steps[depth]); c.Ended {
+		return
 	}
-	k, w := s.kernel, p.wave
-	instructions, lines, p.arrived = p.instructions+instructions, s.Lines+lines, false
-	for !p.atBarrier && !p.ended {
-		h := hops[p.at.Index]
-		o := h.to
-		if p.arrived = o == p.anchor && p.departed; p.arrived || p.instructions >= instructions || s.Lines >= lines {
-			p.departed = p.departed && !p.arrived
-			return
+	switch o := b.last; o.Class {
+	case program.Branch:
+		next, _, err := k.Program.Branch(&k.Program.Insts[o.Index], &c.Wave.State)
+		if c.At, c.Ended = next, err != nil; err != nil {
+			e.Fail(c.Wave, o.Index, kernel.MemoryFault, err)
+		} else if next <= o.Index {
+			c.Trips++
 		}
-		p.departed = p.departed || o == p.anchor
-		taken[p.at.Index]++
-		s.Steps++
-		p.instructions, p.at = p.instructions+h.length, o.Next
-		w.Invalidate(o.Clobbers)
-		switch {
-		case w.State.Mode&alu.SkipsVectors != 0 && o.Class.IsVector():
-		case o.Run != nil:
-			o.Run(&w.State)
-		case o.Class == program.Branch:
-			next, _, err := k.Program.Branch(&k.Program.Insts[o.Index], &w.State)
-			if p.at, p.ended = &k.Ops[next], err != nil; next <= o.Index {
-				p.trips++
-			}
-			if err != nil {
-				s.Fail(w, o.Index, kernel.MemoryFault, err)
-			}
-		case o.Mem != nil:
-			p.ended = !s.access(w, o, how)
-		case o.Class == program.Barrier:
-			p.barriers, p.atBarrier = p.barriers+1, k.Slice.LDS
-		case o.Class == program.End:
-			p.ended = true
-		default:
-			kind, err := k.Stop(o)
-			s.Fail(w, o.Index, kind, err)
-			p.ended = true
+	case program.End:
+		c.Ended = true
+	case program.Trap, program.Invalid:
+		kind, err := k.Stop(o)
+		e.Fail(c.Wave, o.Index, kind, err)
+		c.Ended = true
+	default:
+		c.At, c.AtBarrier = o.Next.Index, o.Class == program.Barrier && k.Slice.LDS
+	}
+}
+
+// Reaches reports whether an instruction lies in the wave's next block, and if so how many barriers it will then have passed.
+func (e *Executor) Reaches(c *Cursor, index int32) (barriers int64, ok bool) {
+	b := e.blockAt(c.At)
+	if c.Ended || index < b.first || index > b.last.Index {
+		return 0, false
+	}
+	return c.Barriers + b.barriers - e.blockAt(index).barriers, true
+}
+
+// RunTo takes a wave up to an instruction that it Reaches.
+func (e *Executor) RunTo(c *Cursor, index int32, depth Depth) {
+	steps := e.blockAt(c.At).steps[depth]
+	for i := range steps {
+		if steps[i].op.Index < index && !c.Ended {
+			c.Ended = !e.run(c, steps[i:i+1])
 		}
 	}
+	e.parts, c.At = append(e.parts, blockPart{c.At, index}), index
 }
 
-// access runs a memory instruction, and reports whether that worked.
-func (s *Executor) access(w *address.Wave, o *kernel.Op, how mode) bool {
-	m := o.Mem
-	if o.Class == program.VMEM {
-		p, shift, ok := s.Vector(w, m)
+// run executes some steps, and reports whether that worked.
+func (e *Executor) run(c *Cursor, steps []step) bool {
+	w := c.Wave
+	for i := range steps {
+		s := &steps[i]
+		if s.run != nil {
+			s.run(&w.State)
+		} else if !e.access(c, s) {
+			return false
+		}
+		w.Invalidate(s.clobbers)
+	}
+	return true
+}
+
+// access locates a memory instruction and executes it if it is needed. It reports whether that worked.
+func (e *Executor) access(c *Cursor, s *step) bool {
+	w, m := c.Wave, s.op.Mem
+	if w.State.Mode&alu.SkipsVectors != 0 && s.op.Class.IsVector() {
+		return true
+	}
+	execute := m.Needed
+	switch s.op.Class {
+	case program.VMEM:
+		p, shift, ok := e.Vector(w, m)
 		if !ok {
 			return false
 		}
-		s.touched = p.AppendLines(s.touched[:0], shift)
-		if s.Lines += int64(len(s.touched)); how == warming {
-			s.warm(m)
+		c.Length += e.countVector(m, p, shift)
+	case program.LDS:
+		var p *address.Pattern
+		p, execute = e.LDS(w, m)
+		cycles := int64(p.Cycles) * s.times
+		e.ldsCycles, c.Length = e.ldsCycles+cycles, c.Length+cycles
+	default:
+		start, end, ok := e.Scalar(w, m)
+		if !ok {
+			return false
 		}
-		w.Invalidate(o.Clobbers)
-	} else if o.Class == program.LDS {
-		m.Locate(&w.State, &s.Access)
-	} else if _, _, ok := s.Scalar(w, m); !ok {
-		return false
-	}
-	return !m.Needed || s.Execute(w, m, s.stores)
-}
-
-func (s *Executor) warm(m *kernel.MemoryOp) {
-	if m.Action == memop.Load {
-		s.dropFresh()
-	}
-	cu.PrefetchLines(s.L2, s.touched)
-	for _, t := range s.touched {
-		s.L2.Touch(t.Number(), m.Request(t.Halves(), t.Bytes(), 0), &s.counters, &s.Mailbox)
-	}
-}
-
-func (s *Executor) dropFresh() {
-	kept := s.touched[:0]
-	for _, t := range s.touched {
-		if seen := &s.fresh[t.Number()*0x9e3779b97f4a7c15>>32%uint64(len(s.fresh))]; *seen != t {
-			*seen, kept = t, append(kept, t)
+		if start < end {
+			e.sample(start, 1)
 		}
 	}
-	s.touched = kept
+	return !execute || e.Execute(w, m, e.Memory)
 }
 
-// Executions adds how often each instruction has been passed since the last call, and returns the sum.
-func (s *Executor) Executions(counts []int64) (total int64) {
-	for i, hops := range [][]hop{s.program.values, s.program.addresses} {
-		for from, n := range s.taken[i] {
-			for o, left := &s.kernel.Ops[from], hops[from].length; n != 0 && left > 0; o, left = o.Next, left-1 {
-				counts[o.Index], total = counts[o.Index]+n, total+n
-			}
-		}
+// countVector adds a vector memory access to the work, and returns what it adds to the wave's length.
+func (e *Executor) countVector(m *kernel.MemoryOp, p *address.Pattern, shift uint64) (length int64) {
+	if m.Space == memop.Flat && e.Access.LDS != 0 {
+		length = int64(e.LocatedBankCost(m).Cycles)
+		e.ldsCycles += length
 	}
-	s.forget()
-	return total
-}
-
-func (s *Executor) forget() {
-	clear(s.taken[0])
-	clear(s.taken[1])
+	e.addressCycles += int64(p.Cycles)
+	first, lines := p.Extent(shift)
+	if lines == 0 {
+		return length
+	}
+	if e.sample(first, lines); m.Action == memop.Load {
+		e.loaded += int64(lines)
+	} else if e.stored += int64(lines); m.Action == memop.Atomic {
+		e.countAtomic(p, shift)
+	}
+	if e.Visit != nil {
+		e.Visit(m, p, shift)
+	}
+	return length + lineCycles*int64(lines)
 }

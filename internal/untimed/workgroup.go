@@ -1,104 +1,76 @@
 package untimed
 
 import (
-	"math"
-
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/device"
-	"github.com/cdnasim/cdnasim/internal/model/storebuf"
 )
 
-const (
-	// turnInstructions bounds a wave's turn, so that one which polls another lets it run.
-	turnInstructions = 4096
-	// passLines is about how many lines a die's waves touch before each has had its turn: a small part of L2.
-	passLines = 4096
-	unlimited = math.MaxInt64 / 2
-)
-
-// workgroup is a workgroup that an executor runs from its start.
-type workgroup struct {
-	lds     []byte
-	waves   []cursor
-	storage []*address.Wave
+// Workgroup is the storage of a workgroup's waves, which an executor can start again and again.
+type Workgroup struct {
+	Waves []Cursor
+	lds   []byte
 }
 
-// start starts some waves of a workgroup in one of the executor's groups.
-func (s *Executor) start(number int, id int64, waves int) *workgroup {
-	k := s.kernel
-	if number == len(s.groups) {
-		s.groups = append(s.groups, &workgroup{lds: s.NewLDS()})
+// NewWorkgroup returns storage for one workgroup.
+func (e *Executor) NewWorkgroup() *Workgroup {
+	g := &Workgroup{Waves: make([]Cursor, e.kernel.WavesPerGroup), lds: e.NewLDS()}
+	for i := range g.Waves {
+		w := e.NewWave()
+		w.Place(e.kernel.Device, address.Place{Die: e.die, SIMD: i % device.SIMDs, Slot: i / device.SIMDs}, e.kernel.ScratchBytes)
+		g.Waves[i].Wave = &w
 	}
-	c := s.groups[number]
-	clear(c.lds)
-	c.waves = c.waves[:0]
-	for i := range waves {
-		if i == len(c.storage) {
-			w := s.NewWave()
-			w.Place(k.Device, address.Place{Die: s.die, SIMD: i % device.SIMDs}, k.ScratchBytes)
-			c.storage = append(c.storage, &w)
+	return g
+}
+
+// Begin puts the waves of the workgroup with an id at the start of the kernel.
+func (e *Executor) Begin(g *Workgroup, id int64) {
+	clear(g.lds)
+	for i := range g.Waves {
+		c := &g.Waves[i]
+		*c = Cursor{Wave: c.Wave, At: e.kernel.Program.Entry}
+		e.Start(c.Wave, id, i, g.lds)
+	}
+	e.waves += int64(len(g.Waves))
+}
+
+// Turn runs each wave until its Length has grown by some amount, or it ends or has to wait at a barrier.
+// It reports whether the workgroup can go on: it has not ended, and none of its waves has faulted.
+func (e *Executor) Turn(g *Workgroup, depth Depth, length int64) (live bool) {
+	moving, before := false, e.Fault
+	for i := range g.Waves {
+		c := &g.Waves[i]
+		for until := c.Length + length; c.Length < until && !c.Ended && !c.AtBarrier; {
+			e.RunBlock(c, depth)
 		}
-		w := c.storage[i]
-		s.Start(w, id, i, c.lds)
-		c.waves = append(c.waves, cursor{wave: w, at: &k.Ops[k.Program.Entry]})
+		live, moving = live || !c.Ended, moving || !c.Ended && !c.AtBarrier
 	}
-	return c
+	for i := 0; !moving && i < len(g.Waves); i++ {
+		g.Waves[i].AtBarrier = false
+	}
+	return live && e.Fault == before
 }
 
-// pass gives each wave of a workgroup a turn. It returns their instructions so far, and whether any has yet to end.
-func (s *Executor) pass(c *workgroup, how mode, lines int64) (instructions int64, live bool) {
-	moving := false
-	for i := range c.waves {
-		p := &c.waves[i]
-		s.walk(p, how, turnInstructions, lines)
-		instructions, live, moving = instructions+p.instructions, live || !p.ended, moving || !p.ended && !p.atBarrier
-	}
-	for i := 0; !moving && i < len(c.waves); i++ {
-		c.waves[i].atBarrier = false
-	}
-	return instructions, live && s.Fault == nil
-}
+// turnLength bounds a wave's turn, so that one which polls another of its workgroup lets that run.
+const turnLength = 1 << 16
 
-func (s *Executor) runAlone(id int64, waves int, how mode, limit int64) (instructions int64, ended bool) {
-	c, live := s.start(0, id, waves), true
-	for live && instructions <= limit {
-		instructions, live = s.pass(c, how, unlimited)
-	}
-	if s.program.Costly {
-		s.stores = storebuf.New(s.memory)
-	}
-	return instructions, !live && s.Fault == nil
-}
+// maxWaveCycles is the LeastCycles past which Run gives a wave up.
+const maxWaveCycles = 1 << 26
 
-// Weigh returns a cheap measure of a workgroup's work: the instructions of its first wave or, if
-// the waves pass needed values to each other, of all. It gives up at a fault, or past a limit.
-func (s *Executor) Weigh(id, limit int64) (instructions int64, ended bool) {
-	if s.kernel.Slice.LDS {
-		return s.runAlone(id, s.kernel.WavesPerGroup, valuesOnly, limit)
+// Run runs a whole workgroup, and returns the Length of its longest wave. It reports false if the workgroup
+// faults, if it polls for long, since it may be waiting for another, or if it seems never to end.
+func (e *Executor) Run(id int64, depth Depth) (longest int64, ended bool) {
+	if e.group == nil {
+		e.group = e.NewWorkgroup()
 	}
-	return s.runAlone(id, 1, valuesOnly, limit)
-}
-
-// Visit is like Weigh, but runs every wave and finds every address. Executions then covers this workgroup alone.
-func (s *Executor) Visit(id, limit int64) (instructions int64, ended bool) {
-	s.forget()
-	return s.runAlone(id, s.kernel.WavesPerGroup, withAddresses, limit)
-}
-
-// Replay starts workgroups side by side. Each call of the function that it returns
-// takes them a little further through L2, and reports whether there is more to do.
-func (s *Executor) Replay(ids []int64, limit int64) func() bool {
-	waves := s.kernel.WavesPerGroup
-	for i, id := range ids {
-		s.start(i, id, waves)
-	}
-	lines := int64(max(passLines/max(len(ids)*waves, 1), 1))
-	return func() (more bool) {
-		clear(s.fresh[:])
-		for _, c := range s.groups[:len(ids)] {
-			instructions, live := s.pass(c, warming, lines)
-			more = more || live && instructions <= limit
+	e.Begin(e.group, id)
+	for live := true; live; {
+		live = e.Turn(e.group, depth, turnLength)
+		for i := range e.group.Waves {
+			c := &e.group.Waves[i]
+			if longest = max(longest, c.Length); c.LeastCycles > maxWaveCycles || e.Polled && c.LeastCycles > maxWaveCycles/64 {
+				return longest, false
+			}
 		}
-		return more
 	}
+	return longest, e.Fault == nil
 }

@@ -107,3 +107,11 @@ func scale(value, step float64, units ...string) (float64, string) {
 	}
 	return value, units[0]
 }
+
+// Extrapolated returns the remark that ends a table's row if its figures were extrapolated.
+func Extrapolated(sampled bool) string {
+	if sampled {
+		return " (extrapolated)"
+	}
+	return ""
+}

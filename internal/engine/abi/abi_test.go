@@ -71,7 +71,7 @@ func TestLimits(t *testing.T) {
 		"at most 1024":                {Grid: one, Block: [3]int{64, 64, 1}},
 		"compiled for at most 256":    {Grid: one, Block: [3]int{512, 1, 1}},
 		"limit of 4294967295 threads": {Grid: [3]int{1 << 24, 1, 1}, Block: [3]int{256, 1, 1}},
-		"1099511627776 workgroups":    {Grid: [3]int{1 << 30, 1 << 30, 1 << 30}, Block: one},
+		"1073741824 waves":            {Grid: [3]int{1 << 30, 1 << 30, 1 << 30}, Block: one},
 		"dynamic LDS":                 {Grid: one, Block: one, LDS: -4},
 	} {
 		_, err := dispatch(t, object(t, hsaco.Descriptor{}), c)

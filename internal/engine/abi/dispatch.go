@@ -8,6 +8,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/engine/hostcall"
+	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 	"github.com/cdnasim/cdnasim/simd/wave"
 )
@@ -18,8 +19,8 @@ const (
 	MaxThreads = 1024
 	// MaxGridThreads is the most threads along one dimension of the grid: the dispatch packet holds 32 bits.
 	MaxGridThreads = math.MaxUint32
-	// MaxWorkgroups is the most workgroups in a grid.
-	MaxWorkgroups = 1 << 40
+	// MaxWaves is the most waves in a launch. The hardware takes more, but even looking at each of them would take hours.
+	MaxWaves = 1 << 30
 	// MaxScratchBytes is the most scratch for one lane: a wave may have 8,191 KiB.
 	MaxScratchBytes = 8191 * 1024 / wave.Lanes
 	// DynamicStackBytes is what a kernel with recursion or indirect calls gets beyond its fixed scratch, by default.
@@ -101,6 +102,15 @@ func NewDispatch(mem *hbm.Memory, m *Module, k *hsaco.Kernel, c Config) (*Dispat
 // GridBarrier returns the address of the state that the runtime gives to a cooperative launch's grid.sync().
 func (d *Dispatch) GridBarrier() uint64 { return d.packet + gridSyncOffset }
 
+// Shape returns what the hardware needs to know about the launch.
+func (d *Dispatch) Shape() kernel.Shape {
+	block := d.Config.Block
+	return kernel.Shape{
+		Workgroups: d.Workgroups, WavesPerGroup: d.WavesPerGroup, FullWaves: block[0]*block[1]*block[2]%wave.Lanes == 0,
+		LDSBytes: d.LDSBytes, ScratchBytes: d.ScratchBytes, InitWave: d.InitWave,
+	}
+}
+
 // StackAdvice says how to get more scratch, or nothing if the kernel's need is fixed.
 func (d *Dispatch) StackAdvice() string {
 	if !d.kernel.Descriptor.DynamicStack {
@@ -126,7 +136,7 @@ func free(mem *hbm.Memory, addresses ...uint64) {
 }
 
 func countWorkgroups(c Config) (int64, error) {
-	count := int64(1)
+	count, threads := int64(1), int64(1)
 	for i, axis := range "xyz" {
 		grid, block := int64(c.Grid[i]), int64(c.Block[i])
 		switch {
@@ -136,10 +146,12 @@ func countWorkgroups(c Config) (int64, error) {
 			return 0, fmt.Errorf("the block is %s: a workgroup has at most %d threads", shape(c.Block), MaxThreads)
 		case grid > MaxGridThreads/block:
 			return 0, fmt.Errorf("%d workgroups of %d threads along %c pass the limit of %d threads; the grid counts workgroups, not threads", grid, block, axis, int64(MaxGridThreads))
-		case grid > MaxWorkgroups/count:
-			return 0, fmt.Errorf("the grid %s has more than the limit of %d workgroups", shape(c.Grid), int64(MaxWorkgroups))
 		}
-		count *= grid
+		count, threads = min(count*grid, MaxWaves+1), threads*block
+	}
+	if waves := (min(threads, MaxThreads) + wave.Lanes - 1) / wave.Lanes; count*waves > MaxWaves {
+		return 0, fmt.Errorf("the grid %s of blocks %s has more than %d waves, which is the most that can be simulated: use a smaller grid, "+
+			"which counts workgroups and not threads", shape(c.Grid), shape(c.Block), MaxWaves)
 	}
 	return count, nil
 }

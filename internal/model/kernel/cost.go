@@ -86,3 +86,9 @@ func (t *Cost) Charge(c *stats.Counters, executions int64) {
 		c[stats.VectorFLOPs] += executions * t.flops
 	}
 }
+
+// ClearCosts zeroes the counters that Charge adds to.
+func ClearCosts(c *stats.Counters) {
+	clear(c[stats.VALU : stats.Internal+1])
+	c[stats.CoreEnergy], c[stats.MatrixCycles], c[stats.MatrixFLOPs], c[stats.VALUCycles], c[stats.VectorFLOPs] = 0, 0, 0, 0, 0
+}

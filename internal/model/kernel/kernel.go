@@ -95,6 +95,14 @@ func New(d *device.Device, p *program.Program, slice *program.Slice, occupancy d
 	return k
 }
 
+// TimingOnly returns the same launch, prepared to compute only the values that its timing depends on.
+func (k *Kernel) TimingOnly() *Kernel {
+	if !k.Slice.All {
+		return k
+	}
+	return New(k.Device, k.Program, k.Program.TimingSlice(k.FullWaves), k.Occupancy, k.Shape)
+}
+
 // Entry returns the first instruction of a wave.
 func (k *Kernel) Entry() *Op { return &k.Ops[k.Program.Entry] }
 
@@ -183,6 +191,30 @@ func (k *Kernel) hotVGPRs() []int {
 		}
 		if len(regs) > few {
 			return nil
+		}
+	}
+	return regs
+}
+
+// NeededVGPRs returns the vector registers that needed instructions or addresses read.
+func (k *Kernel) NeededVGPRs() (regs []int) {
+	layout := k.Program.Layout
+	read := make([]bool, layout.Registers)
+	for i := range k.Program.Insts {
+		inst := &k.Program.Insts[i]
+		operands := []isa.Operand{inst.Addr}
+		if k.Slice.Needed[i] && inst.Class < program.End {
+			operands = inst.Reads()
+		}
+		for _, o := range operands {
+			for part := 0; part < int(o.Count) && (o.Kind == isa.VGPR || o.Kind == isa.AGPR) && inst.Class < program.End; part++ {
+				read[layout.Index(o)+part] = true
+			}
+		}
+	}
+	for reg := range read {
+		if read[reg] {
+			regs = append(regs, reg)
 		}
 	}
 	return regs

@@ -47,7 +47,7 @@ func (p *Program) TimingSlice(fullWaves bool) *Slice {
 		return p.Everything()
 	}
 	entry := &s.demands[p.Entry]
-	for reg := range min(p.Layout.Registers, firstScalar) {
+	for reg := range min(p.Layout.Registers, firstSpill) {
 		if entry.active.has(reg) || entry.anyLane.has(reg) {
 			s.Uninitialized = append(s.Uninitialized, reg)
 		}
@@ -69,6 +69,8 @@ type effect struct {
 	// addresses are read for timing, whether or not the instruction is needed.
 	addresses                        registers
 	widensExec, crossesLanes, always bool
+	// spills says that the instruction moves whole dwords of scratch at a constant address, which reads or writes then hold.
+	spills bool
 }
 
 type slicer struct {
@@ -77,6 +79,8 @@ type slicer struct {
 	full    []bool
 	effects []effect
 	demands []demand
+	// anyScratch says that a needed load may read any byte of scratch.
+	anyScratch bool
 }
 
 func newSlicer(p *Program, fullWaves bool) *slicer {
@@ -93,6 +97,13 @@ func newSlicer(p *Program, fullWaves bool) *slicer {
 			e.reads.add(p.Layout, isa.S(isa.VCC, 2), isa.Operand{Kind: isa.Special, Reg: isa.SCC})
 		}
 		e.writes.add(p.Layout, inst.Writes()...)
+		if slots, ok := spillSlotsOf(inst); ok && inst.Mem.Action == memop.Load {
+			e.spills = true
+			e.reads.merge(&slots)
+		} else if ok {
+			e.spills = true
+			e.writes.merge(&slots)
+		}
 		e.widensExec, e.crossesLanes = e.writes.hasExec() && !inst.narrowsExec(), inst.crossesLanes()
 		e.always = inst.Class == Branch || e.writes.hasExec() || strings.HasPrefix(inst.Op.Name, "s_setreg")
 		if inst.Mem != nil && inst.Mem.Action != memop.Shuffle {
@@ -116,9 +127,9 @@ func (s *slicer) pass() (changed bool) {
 				d.anyLane.merge(&s.demands[next].anyLane)
 			}
 		}
-		if !s.Needed[i] && (e.always || e.writes.overlaps(&d.active) || e.writes.overlaps(&d.anyLane) || s.writesNeededMemory(inst)) {
+		if !s.Needed[i] && (e.always || e.writes.overlaps(&d.active) || e.writes.overlaps(&d.anyLane) || s.writesNeededMemory(inst, e)) {
 			s.Needed[i], changed = true, true
-			s.needMemoryOf(inst)
+			s.needMemoryOf(inst, e)
 		}
 		d.before(e, s.Needed[i], s.full[i])
 		if d != s.demands[i] {
@@ -150,7 +161,7 @@ func (d *demand) before(e *effect, needed, fullExec bool) {
 	}
 }
 
-func (s *slicer) writesNeededMemory(inst *Inst) bool {
+func (s *slicer) writesNeededMemory(inst *Inst, e *effect) bool {
 	m := inst.Mem
 	if m == nil {
 		return false
@@ -158,16 +169,20 @@ func (s *slicer) writesNeededMemory(inst *Inst) bool {
 	if m.ToLDS {
 		return s.LDS
 	}
+	if e.spills {
+		return s.anyScratch && m.Action == memop.Store
+	}
 	return (m.Action == memop.Store || m.Action == memop.Atomic) &&
 		(s.LDS && (m.Space == memop.LDS || m.Space == memop.Flat) || s.Scratch && (m.Space == memop.Scratch || m.Space == memop.Flat))
 }
 
-func (s *slicer) needMemoryOf(inst *Inst) {
+func (s *slicer) needMemoryOf(inst *Inst, e *effect) {
 	m := inst.Mem
 	if m == nil || m.Action == memop.Shuffle || m.Action == memop.Control {
 		return
 	}
 	s.LDS = s.LDS || m.Space == memop.LDS || m.Space == memop.Flat
 	s.Scratch = s.Scratch || m.Space == memop.Scratch || m.Space == memop.Flat
+	s.anyScratch = s.anyScratch || m.Action == memop.Load && !e.spills && (m.Space == memop.Scratch || m.Space == memop.Flat)
 	s.All = s.All || m.Action != memop.Load && m.Space != memop.LDS && m.Space != memop.Scratch
 }

@@ -137,7 +137,7 @@ func (r *Ranking) WriteText(w io.Writer) error {
 		for _, name := range r.names {
 			fmt.Fprintf(table, "%s\t", cmp.Or(plain.Line(f.Choices[name]), "-"))
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s", plain.Time(f.TimeUS), plain.Number(f.TFLOPS), plain.Percent(f.MFMAUtilization), plain.Percent(f.L2HitRate), f.Bottleneck)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s", plain.Time(f.TimeUS), plain.Number(f.TFLOPS), plain.Percent(f.MFMAUtilization), plain.Percent(f.L2HitRate), f.Bottleneck+plain.Extrapolated(f.Sampled))
 		if f.Default {
 			fmt.Fprint(table, "  (the default)")
 		}
