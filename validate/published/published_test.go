@@ -2,6 +2,7 @@ package published
 
 import (
 	"math"
+	"os"
 	"strings"
 	"testing"
 
@@ -13,16 +14,20 @@ import (
 
 // The bounds lie a little above today's errors, so a change that makes the model worse fails here.
 func TestQuickSubsetGetsNoWorse(t *testing.T) {
-	for pattern, bound := range map[string]float64{
+	bounds := map[string]float64{
 		"issue": 0.01, "coissue.[124]*.same": 0.01, "coissue.4add.other": 0.03, "coissue.1pk_mul.other": 0.2,
 		"coissue.3add.same": 1, // This allows 0.028 cycles either way.
 		"lds":               0.01, "mfma.*.w1": 0.01, "mfma.*.bf16": 0.01, "align.*.cycles": 0.01,
 		"chase.mi300x.2k": 0.02, "chase.mi300x.208k": 0.02, "chase.mi300x.4914k": 0.02, "chase.mi325x.1064985k": 0.03,
 		"veccopy.SQ_WAVES": 0, "veccopy.SQ_INSTS*": 0, "veccopy.TCP_TCC*": 0, "veccopy.TCC_*[^L]_sum": 0.05, "veccopy.SQ_BUSY_CYCLES": 0.12, "veccopy.time": 0.11,
 		"reread.mi300x.16k": 0.03, "occupancy.ilp8.occ12": 0.10, "occupancy.ilp1.occ12": 0.21, "clock.mi300x.mfma_bf16": 0.06, "hk.fp8.mi355x.4096": 0.06,
-		"hk.rotary.1024": 0.09, "hk.rotary.4096": 0.12, "hk.t4.14592.w8_c542.llc": 0.03,
+		"hk.rotary.1024": 0.09, "hk.rotary.4096": 0.12,
 		"stream.mi300x.read.w16": 0.025, "hk.attn_fwd.1024": 0.07,
-	} {
+	}
+	if os.Getenv("CDNASIM_LONG") != "" {
+		bounds["hk.t4.14592.w8_c542.llc"] = 0.03
+	}
+	for pattern, bound := range bounds {
 		t.Run(pattern, func(t *testing.T) {
 			t.Parallel()
 			c, err := Compare(t.Context(), Options{Rows: []string{pattern}})
