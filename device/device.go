@@ -11,6 +11,8 @@ const SIMDs = 4
 type Device struct {
 	Name string
 	Arch isa.Arch
+	// Partition is set if the parameters are those of one partition of a GPU.
+	Partition Partition
 
 	XCDs          int     `key:"xcds,1,16" doc:"accelerator dies, each with its own L2"`
 	CUsPerXCD     int     `key:"cus_per_xcd,1,128" doc:"compute units on each die"`

@@ -26,7 +26,7 @@ const (
 //go:embed data/*.json
 var data embed.FS
 
-var builtinNames = []string{"mi300x", "mi325x", "mi350x", "mi355x"}
+var builtinNames = []string{"mi300x", "mi325x", "mi350x", "mi355x", "mi300a"}
 
 var usualGPU = map[isa.Arch]string{isa.GFX942: "mi300x", isa.GFX950: "mi355x"}
 
@@ -36,6 +36,7 @@ type file struct {
 	Name       string                     `json:"name"`
 	Extends    string                     `json:"extends"`
 	Arch       string                     `json:"arch"`
+	Partition  string                     `json:"partition"`
 	Parameters map[string]json.RawMessage `json:"parameters"`
 }
 
@@ -88,7 +89,7 @@ func Load(nameOrFile string) (*Device, error) {
 
 func parse(text []byte, defaultName string) (*Device, error) {
 	var f file
-	if err := decodeObject(text, &f, "schema", "name", "extends", "arch", "parameters"); err != nil {
+	if err := decodeObject(text, &f, "schema", "name", "extends", "arch", "partition", "parameters"); err != nil {
 		return nil, err
 	}
 	if err := refuseRepeats(text); err != nil {
@@ -99,6 +100,9 @@ func parse(text []byte, defaultName string) (*Device, error) {
 	}
 	d, err := f.base()
 	if err != nil {
+		return nil, err
+	}
+	if d, err = f.inPartition(d); err != nil {
 		return nil, err
 	}
 	d.Name = defaultName
@@ -145,6 +149,21 @@ func (f *file) base() (*Device, error) {
 	d, err := builtin(f.Extends)
 	if err == nil && arch != 0 && arch != d.Arch {
 		return nil, fmt.Errorf("it extends %s, which is %s and not %s: remove \"arch\"", d.Name, d.Arch, arch)
+	}
+	return d, err
+}
+
+// inPartition cuts the GPU that the file extends. In any other file the modes only say what the parameters describe.
+func (f *file) inPartition(d *Device) (*Device, error) {
+	if f.Extends != "" {
+		return d.Partitioned(f.Partition)
+	}
+	p, err := ParsePartition(f.Partition)
+	if err == nil && (p.Compute == "") != (p.Memory == "") {
+		err = errors.New(`without "extends", "partition" needs both modes, as in "cpx,nps4"`)
+	}
+	if p != whole {
+		d.Partition = p
 	}
 	return d, err
 }
@@ -229,6 +248,10 @@ func (d *Device) MarshalFile() ([]byte, error) {
 		}
 		lines = append(lines, fmt.Sprintf("    %q: %s", p.Key, entry))
 	}
-	return fmt.Appendf(nil, "{\n  \"schema\": %d,\n  \"name\": %s,\n  \"arch\": %q,\n  \"parameters\": {\n%s\n  }\n}\n",
-		schema, name, d.Arch, strings.Join(lines, ",\n")), nil
+	var partition string
+	if d.Partition != (Partition{}) {
+		partition = fmt.Sprintf("  \"partition\": %q,\n", d.Partition)
+	}
+	return fmt.Appendf(nil, "{\n  \"schema\": %d,\n  \"name\": %s,\n  \"arch\": %q,\n%s  \"parameters\": {\n%s\n  }\n}\n",
+		schema, name, d.Arch, partition, strings.Join(lines, ",\n")), nil
 }

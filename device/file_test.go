@@ -37,7 +37,7 @@ func TestBuiltinGPUsSourceEveryNumberAndSurviveAFile(t *testing.T) {
 		assert.Equal(t, d, load(t, fileOf(t, string(text))))
 		assert.Equal(t, d, load(t, d.Name))
 	}
-	assert.Equal(t, map[string]int{"MI300X": 304, "MI325X": 304, "MI350X": 256, "MI355X": 256}, units)
+	assert.Equal(t, map[string]int{"MI300X": 304, "MI325X": 304, "MI350X": 256, "MI355X": 256, "MI300A": 228}, units)
 }
 
 func TestSchema1HoweverItIsSaved(t *testing.T) {

@@ -25,10 +25,11 @@ type Entry struct {
 	Name string `json:"name,omitempty"`
 	// Target is a library kernel, which takes Options, or a file of code, which takes the fields after them.
 	Target string `json:"target"`
-	// GPU is the device to use when the command names none.
-	GPU     string            `json:"gpu,omitempty"`
-	Options map[string]string `json:"options,omitempty"`
-	Kernel  string            `json:"kernel,omitempty"`
+	// GPU is the device to use when the command names none, and Partition likewise its modes.
+	GPU       string            `json:"gpu,omitempty"`
+	Partition string            `json:"partition,omitempty"`
+	Options   map[string]string `json:"options,omitempty"`
+	Kernel    string            `json:"kernel,omitempty"`
 	// Grid and Block are zero when the line leaves them out.
 	Grid  [3]int   `json:"grid,omitzero"`
 	Block [3]int   `json:"block,omitzero"`
@@ -142,7 +143,7 @@ func (e *Entry) setAll(object map[string]any) error {
 
 func (e *Entry) set(key string, value any) error {
 	fields := map[string]any{
-		"name": &e.Name, "target": &e.Target, "gpu": &e.GPU, "options": &e.Options, "kernel": &e.Kernel,
+		"name": &e.Name, "target": &e.Target, "gpu": &e.GPU, "partition": &e.Partition, "options": &e.Options, "kernel": &e.Kernel,
 		"grid": &e.Grid, "block": &e.Block, "lds": &e.LDS, "args": &e.Args, "memory": &e.Memory,
 		"flops": &e.FLOPs, "bytes": &e.Bytes, "dependent_loads": &e.DependentLoads,
 		"names": &e.Names, "setup": &e.Setup, "before": &e.Before, "after": &e.After,

@@ -21,10 +21,10 @@ const maxLaunches = 10_000
 
 // job is a point whose values have been read into the settings of a run.
 type job struct {
-	spec     target.Spec
-	gpu      string
-	settings report.Settings
-	changes  []change
+	spec           target.Spec
+	gpu, partition string
+	settings       report.Settings
+	changes        []change
 }
 
 // change sets a parameter of the device.
@@ -35,6 +35,7 @@ type change struct {
 
 var flagSetters = map[string]func(j *job, text string) error{
 	"gpu":        func(j *job, text string) error { j.gpu = text; return nil },
+	"partition":  func(j *job, text string) error { j.partition = text; return nil },
 	"kernel":     (*job).setKernel,
 	"grid":       func(j *job, text string) (err error) { j.spec.Grid, err = launch.ParseDim(text); return err },
 	"block":      func(j *job, text string) (err error) { j.spec.Block, err = launch.ParseDim(text); return err },
@@ -142,7 +143,7 @@ func (p *Plan) simulate(ctx context.Context, pt point, threads int, row *Row) er
 	if err != nil {
 		return err
 	}
-	variant := target.NewVariant(pt.dir, j.gpu, j.spec)
+	variant := target.NewVariant(pt.dir, j.gpu, j.partition, j.spec)
 	code := variant.CodeDigest()
 	set, err := variant.Resolve(j.adjust)
 	if p.key(pt, code, variant.Files()) != pt.key {

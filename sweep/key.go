@@ -10,13 +10,13 @@ import (
 )
 
 // codeDigests remembers the digest of each device and kernel, which many points of a plan share.
-type codeDigests map[[5]string]string
+type codeDigests map[[7]string]string
 
 // plannedKey returns a point's key as its files stand when the plan is made.
 func (p *Plan) plannedKey(pt point, codes codeDigests) string {
 	// Settings that cannot be read leave j incomplete, and make the row an error whatever the files hold.
 	j, _ := p.job(pt)
-	variant, id := target.NewVariant(pt.dir, j.gpu, j.spec), [5]string{pt.dir, j.gpu, j.spec.GPU, j.spec.Target, j.spec.Kernel}
+	variant, id := target.NewVariant(pt.dir, j.gpu, j.partition, j.spec), [7]string{pt.dir, j.gpu, j.partition, j.spec.GPU, j.spec.Partition, j.spec.Target, j.spec.Kernel}
 	if _, known := codes[id]; !known {
 		codes[id] = variant.CodeDigest()
 	}

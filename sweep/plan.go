@@ -20,7 +20,7 @@ type Kind uint8
 const (
 	// Option is an option of a library kernel.
 	Option Kind = iota
-	// Flag is one of gpu, kernel, grid, block, lds, flops, launches, clock-mhz, data, sustained, exact, verify and max-cycles.
+	// Flag is one of gpu, partition, kernel, grid, block, lds, flops, launches, clock-mhz, data, sustained, exact, verify and max-cycles.
 	Flag
 	// Argument is the next argument of a kernel from a file.
 	Argument

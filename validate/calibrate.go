@@ -28,7 +28,7 @@ type calibrator struct {
 
 // Calibrate fits a device to a recording of the suite, and scores it on the kernels that took no part in the fit.
 func Calibrate(ctx context.Context, r *Recording, options Options) (*Calibration, error) {
-	base, err := r.file.Device.Model(options.GPU)
+	base, err := options.modelFor(r.file.Device)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ const maxReplayInstructions = 20_000_000
 
 // Compare simulates the rows of a recording. With a Target, it takes only the rows of that target's launches.
 func Compare(ctx context.Context, r *Recording, options Options) (*Comparison, error) {
-	model, err := r.file.Device.Model(options.GPU)
+	model, err := options.modelFor(r.file.Device)
 	if err != nil {
 		return nil, err
 	}

@@ -45,8 +45,8 @@ func Probe(ctx context.Context, machine Machine, model *device.Device) ([]Check,
 	var done checks
 	done.add("runtime", fmt.Sprintf("%s, HIP %s, %s", found.Library, found.Device.HIP, plain.Plural(found.Devices, "device")), nil)
 	done.add("device", found.Device.String(), nil)
-	if found.Device.ComputePartition == "" && !found.Device.Simulated {
-		done.add("partition", "", errors.New("the mode cannot be read here, so the memory is taken to be NPS1"))
+	if found.Device.MemoryPartition == "" && !found.Device.Simulated {
+		done.add("partition", "", errors.New(unknownMemoryMode))
 	}
 	spawner := machine.spawner()
 	if spawner.Model, err = found.Device.Model(model); err == nil {

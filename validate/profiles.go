@@ -59,20 +59,22 @@ func CompareProfiles(ctx context.Context, paths []string, profiledAs string, opt
 // resolveFor builds the target for the profiled GPU, as far as the files tell which that was.
 func resolveFor(system *rocprof.System, options Options) (set *target.Set, source string, err error) {
 	spec, model := *options.Target, options.GPU
-	spec.GPU, source = "", "profiler files that do not name their GPU"
+	spec.GPU, spec.Partition, source = "", options.Partition, "profiler files that do not name their GPU"
 	if system != nil {
 		hardware := recording.Device{
 			Name: system.Model, Arch: system.Arch, CUs: system.CUs, XCDs: system.XCDs, ROCm: system.ROCm,
 			ComputePartition: system.ComputePartition, MemoryPartition: system.MemoryPartition,
 		}
-		if model, err = hardware.Model(model); err != nil {
+		if model, err = options.modelFor(hardware); err != nil {
 			return nil, "", err
 		}
 		source = hardware.String()
 	}
 	if model == nil {
 		set, err = target.Resolve(spec)
-	} else {
+	} else if system != nil {
+		set, err = target.ResolveOn(model, spec)
+	} else if model, err = model.Partitioned(options.Partition); err == nil {
 		set, err = target.ResolveOn(model, spec)
 	}
 	if err != nil {

@@ -19,6 +19,8 @@ import (
 // maxProfilerFailures is the number of consecutive rows on which rocprofv3 may fail before it is no longer tried.
 const maxProfilerFailures = 2
 
+const unknownMemoryMode = "the memory mode cannot be read here, and is taken to be NPS1; --partition states another"
+
 type recorder struct {
 	Machine
 	Options
@@ -32,6 +34,9 @@ type recorder struct {
 // Without one, hardware that cannot be compared with a model is refused before anything is measured.
 func Record(ctx context.Context, machine Machine, path string, options Options) (*Recording, error) {
 	found, err := machine.identify(ctx)
+	if err == nil {
+		found.Device, err = found.Device.InPartition(options.Partition)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +51,9 @@ func Record(ctx context.Context, machine Machine, path string, options Options) 
 	}
 	if err != nil {
 		return nil, err
+	}
+	if r.spawner.Model.Partition.Compute != "" && found.Device.MemoryPartition == "" {
+		options.logf("warning: %s", unknownMemoryMode)
 	}
 	rows, err := r.plan()
 	if err == nil {

@@ -76,6 +76,10 @@ func howToSupply(file *recording.File, row *recording.Row, model *device.Device)
 	for _, name := range slices.Sorted(maps.Keys(row.Target.Options)) {
 		words = append(words, "--"+name+"="+row.Target.Options[name])
 	}
+	gpu, _, _ := strings.Cut(model.Name, " (")
+	if model.Partition.Compute != "" {
+		gpu += " --partition " + model.Partition.String()
+	}
 	return fmt.Sprintf("To supply it, have cdnasim %s write it (cdnasim gen %s --gpu %s -o row.jsonl), then run cdnasim validate row.jsonl --from RECORDING",
-		file.Version, strings.Join(words, " "), model.Name)
+		file.Version, strings.Join(words, " "), gpu)
 }

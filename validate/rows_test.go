@@ -50,7 +50,7 @@ func chaseFiles(t *testing.T, folder string) *launch.Entry {
 	set, err := target.ResolveOn(small(), launch.Entry{Target: "chase", Options: map[string]string{"bytes": "65536"}})
 	require.NoError(t, err)
 	launchFile := filepath.Join(folder, "mine.jsonl")
-	_, err = target.Export(set.Launches[0], "mi300x", filepath.Join(folder, "mine.hsaco"), launchFile)
+	_, err = target.Export(set.Launches[0], "mi300x", "", filepath.Join(folder, "mine.hsaco"), launchFile)
 	require.NoError(t, err)
 	return &launch.Entry{Target: launchFile}
 }

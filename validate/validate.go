@@ -42,13 +42,24 @@ type Machine struct {
 type Options struct {
 	// GPU is the model; nil picks the built-in one that matches the hardware.
 	GPU *device.Device
-	// Target, if set, takes the place of the suite. Its GPU field is ignored.
+	// Partition states modes that cannot be read from the hardware, as device.ParsePartition takes them.
+	Partition string
+	// Target, if set, takes the place of the suite. Its GPU and Partition are ignored.
 	Target *launch.Entry
 	// Quick measures little enough to run on the simulator.
 	Quick      bool
 	Simulation gpu.Options
 	// Log, if set, is told of each step.
 	Log func(message string)
+}
+
+// modelFor returns the model of some hardware, in the hardware's partition modes.
+func (o Options) modelFor(hardware recording.Device) (*device.Device, error) {
+	hardware, err := hardware.InPartition(o.Partition)
+	if err != nil {
+		return nil, err
+	}
+	return hardware.Model(o.GPU)
 }
 
 func (o Options) logf(format string, values ...any) {

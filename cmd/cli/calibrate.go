@@ -31,6 +31,7 @@ func newCalibrateCommand() *cobra.Command {
 	flags.StringVarP(&output, "output", "o", "", "write the device to `FILE`, for --gpu")
 	sim.register(cmd)
 	flags.Lookup("gpu").Usage = "the model to start from: a `NAME|FILE` (default: the built-in GPU that matches the recording)"
+	flags.Lookup("partition").Usage = "the `MODES` that the GPU was in, as in cpx,nps4, if the recording lacks them"
 	for _, name := range fixedByRecording {
 		flags.Lookup(name).Hidden = true
 	}

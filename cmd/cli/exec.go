@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdnasim/cdnasim/check"
-	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
 	"github.com/cdnasim/cdnasim/internal/base/textfile"
@@ -125,7 +124,7 @@ func (f *execFlags) config(cmd *cobra.Command, program string) (config hipsim.Co
 	if err = checkOutputs(f.html, f.trace, f.findings.writeBaseline); err != nil {
 		return config, err
 	}
-	if config.Device, err = device.Load(f.sim.gpu); err != nil || f.capture == "" {
+	if config.Device, err = f.sim.device(); err != nil || f.capture == "" {
 		return config, err
 	}
 	name := f.sim.gpu
@@ -134,7 +133,7 @@ func (f *execFlags) config(cmd *cobra.Command, program string) (config hipsim.Co
 			return config, err
 		}
 	}
-	config.Capture, err = capture.Open(f.capture, name)
+	config.Capture, err = capture.Open(f.capture, name, f.sim.partition)
 	return config, err
 }
 

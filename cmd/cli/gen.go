@@ -14,7 +14,7 @@ func init() { addCommand(newGenCommand) }
 
 func newGenCommand() *cobra.Command {
 	var options targetFlags
-	var gpuName, output, launchFile string
+	var gpuName, partition, output, launchFile string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "gen KERNEL -o FILE",
@@ -43,9 +43,9 @@ The kernel takes its options as flags; "cdnasim kernels" lists them.`,
 				return err
 			}
 			if gpuName == "" {
-				gpuName = strings.ToLower(set.Device.Name)
+				gpuName = "mi300x"
 			}
-			written, err := target.Export(set.Launches[0], gpuName, output, launchFile)
+			written, err := target.Export(set.Launches[0], gpuName, partition, output, launchFile)
 			if err != nil {
 				return err
 			}
@@ -63,6 +63,7 @@ The kernel takes its options as flags; "cdnasim kernels" lists them.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` to write: .hsaco, .s or .jsonl")
 	cmd.Flags().StringVar(&launchFile, "launch-file", "", "also write a launch `FILE` (.jsonl) for it")
 	addGPUFlag(cmd, &gpuName)
+	addPartitionFlag(cmd, &partition)
 	addJSONFlag(cmd, &asJSON)
 	options.registerOptions(cmd)
 	return cmd

@@ -16,22 +16,23 @@ func init() { addCommand(newGPUsCommand) }
 
 func newGPUsCommand() *cobra.Command {
 	var asJSON bool
-	var output string
+	var output, partition string
 	cmd := &cobra.Command{
 		Use:   "gpus [NAME|FILE]",
 		Short: "List the GPUs, or one GPU's parameters with their sources",
 		Example: `  cdnasim gpus
   cdnasim gpus mi355x
+  cdnasim gpus mi300x --partition cpx,nps4
   cdnasim gpus mi300x -o mine.json`,
 		Args: needArgs(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 && output != "" {
-				return errors.New("name the GPU to write, as in: cdnasim gpus mi300x -o mine.json")
+			if len(args) == 0 && output+partition != "" {
+				return errors.New("name the GPU, as in: cdnasim gpus mi300x -o mine.json")
 			}
 			if len(args) == 0 {
 				return listGPUs(cmd, asJSON)
 			}
-			dev, err := device.Load(args[0])
+			dev, err := (&simFlags{gpu: args[0], partition: partition}).device()
 			if err != nil {
 				return err
 			}
@@ -46,6 +47,7 @@ func newGPUsCommand() *cobra.Command {
 		},
 	}
 	addJSONFlag(cmd, &asJSON)
+	addPartitionFlag(cmd, &partition)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the GPU as a device `FILE` to edit")
 	return cmd
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/internal/base/ranges"
 	"github.com/cdnasim/cdnasim/internal/tool/llm"
@@ -79,7 +78,7 @@ func (f *llmFlags) sizes() (batches []int, err error) {
 func (f *llmFlags) run(cmd *cobra.Command, path string) error {
 	batches, sizeErr := f.sizes()
 	options, optionErr := f.sim.options()
-	dev, deviceErr := device.Load(cmp.Or(f.sim.gpu, "mi300x"))
+	dev, deviceErr := f.sim.device()
 	model, modelErr := llm.ReadModel(path)
 	if err := cmp.Or(sizeErr, optionErr, deviceErr, modelErr, f.plot.check()); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -22,6 +23,7 @@ var dataKinds = []string{"random", "zeros"}
 // simFlags are the flags of every command that simulates.
 type simFlags struct {
 	gpu       string
+	partition string
 	json      bool
 	launches  int
 	clockMHz  float64
@@ -34,6 +36,7 @@ type simFlags struct {
 
 func (f *simFlags) register(cmd *cobra.Command) {
 	addGPUFlag(cmd, &f.gpu)
+	addPartitionFlag(cmd, &f.partition)
 	addJSONFlag(cmd, &f.json)
 	flags := cmd.Flags()
 	flags.IntVar(&f.launches, "launches", 1, "launch `N` times back to back and report the last (warm caches)")
@@ -66,6 +69,22 @@ func (f *simFlags) options() (gpu.Options, error) {
 		Exact: f.exact, Threads: f.threads, ClockMHz: f.clockMHz, ZeroData: data == "zeros",
 		Sustained: f.sustained, MaxCycles: f.maxCycles,
 	}, err
+}
+
+// device loads the GPU for a command that has no target to choose it.
+func (f *simFlags) device() (*device.Device, error) {
+	dev, err := device.Load(cmp.Or(f.gpu, "mi300x"))
+	if err != nil {
+		return nil, err
+	}
+	return dev.Partitioned(f.partition)
+}
+
+var usualPartitions = []string{"spx,nps1", "dpx,nps2", "qpx,nps4", "cpx,nps1", "cpx,nps2", "cpx,nps4"}
+
+func addPartitionFlag(cmd *cobra.Command, value *string) {
+	cmd.Flags().StringVar(value, "partition", "", "use one partition of the GPU: its compute or memory `MODES`, or both, as in cpx,nps4")
+	completeWith(cmd, "partition", usualPartitions...)
 }
 
 // gpuNames lists the built-in GPUs. It runs once, since every command's help lists the names.

@@ -42,6 +42,7 @@ func (f *axisFlags) register(cmd *cobra.Command) {
 	add(sweep.Variable, "vary", ranges.List, "a variable, as `NAME=LIST`, which other flags use as {NAME} or {2*NAME}")
 	add(sweep.Parameter, "set", ranges.List, "a parameter of the device, as `KEY=LIST`, such as l2.bytes=2MiB..8MiBx2")
 	add(sweep.Flag, "gpu", ranges.List, "a `LIST` of GPUs: "+strings.Join(gpuNames(), ", ")+" or device files")
+	add(sweep.Flag, "partition", partitionList, "a `LIST` of partition modes, such as spx,cpx,cpx,nps4: a memory mode goes with the compute mode before it")
 	add(sweep.Flag, "launches", ranges.List, "a `LIST` of numbers of launches back to back, of which the last is reported")
 	add(sweep.Flag, "clock-mhz", ranges.List, "a `LIST` of shader clocks to pin")
 	add(sweep.Flag, "data", ranges.List, "how hard the inputs switch, for the power model: `random,zeros`")
@@ -68,6 +69,27 @@ func (f *axisFlags) register(cmd *cobra.Command) {
 	}
 	completeWith(cmd, "gpu", gpuNames()...)
 	cmd.ValidArgsFunction = completeKernels
+}
+
+// partitionList splits a list in which a comma also joins the two modes of one partition.
+func partitionList(text string) (values []string, err error) {
+	if _, err := device.ParsePartition(text); err == nil {
+		return []string{text}, nil
+	}
+	var open bool
+	for word := range strings.SplitSeq(text, ",") {
+		p, err := device.ParsePartition(word)
+		if err != nil {
+			return nil, err
+		}
+		if open && p.Compute == "" {
+			values[len(values)-1] += "," + p.String()
+		} else {
+			values = append(values, p.String())
+		}
+		open = p.Memory == ""
+	}
+	return values, nil
 }
 
 func (v *axisFlag) String() string { return "" }

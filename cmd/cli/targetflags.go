@@ -87,6 +87,9 @@ func completeKernels(*cobra.Command, []string, string) ([]cobra.Completion, cobr
 // spec gathers the flags that were given.
 func (f *targetFlags) spec(cmd *cobra.Command, name, gpu string) (spec target.Spec, err error) {
 	spec = target.Spec{Target: name, GPU: gpu, Kernel: f.kernel, LDS: int(f.lds), Args: f.args, Options: map[string]string{}}
+	if flag := cmd.Flags().Lookup("partition"); flag != nil {
+		spec.Partition = flag.Value.String()
+	}
 	for _, option := range f.options {
 		if flag := cmd.Flags().Lookup(option); flag.Changed {
 			spec.Options[option] = flag.Value.String()

@@ -208,6 +208,9 @@ func (f *tuneFlags) missingShards() error {
 
 func (f *tuneFlags) genCommand(cmd *cobra.Command, kernel string, options map[string]string) string {
 	words := []string{programName, "gen", kernel, "--gpu", cmp.Or(f.sim.gpu, "mi300x")}
+	if f.sim.partition != "" {
+		words = append(words, "--partition", f.sim.partition)
+	}
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		switch value := options[name]; {
 		case cmd.Flags().Lookup(name).Value.Type() != "bool":

@@ -71,6 +71,7 @@ func newValidateCommand() *cobra.Command {
 	f.published.register(cmd)
 	f.sim.register(cmd)
 	flags.Lookup("gpu").Usage = "the model: a `NAME|FILE` (default: the built-in GPU that matches the hardware)"
+	flags.Lookup("partition").Usage = "the `MODES` that the GPU is in, as in cpx,nps4, where they cannot be read"
 	flags.Lookup("launches").Hidden = true
 	f.target.register(cmd)
 	return cmd
@@ -92,9 +93,9 @@ func (f *validateFlags) checkCombination(cmd *cobra.Command, hasTarget bool) err
 		flags, reason string
 	}{
 		{true, "launches", "to validate, which measures both warm and cold caches"},
-		{f.published.on, "probe record from quick tolerance counts device hip-lib timeout no-counters " + simulating, "with --published, which repeats each experiment as it was made"},
+		{f.published.on, "probe record from partition quick tolerance counts device hip-lib timeout no-counters " + simulating, "with --published, which repeats each experiment as it was made"},
 		{!f.published.on, "rows aiter", "without --published"},
-		{f.probe, "record from quick plot tolerance counts " + simulating, "with --probe"},
+		{f.probe, "record from partition quick plot tolerance counts " + simulating, "with --probe"},
 		{f.record != "", "from plot tolerance counts " + simulating, "with --record, which only measures: compare afterwards with --from"},
 		{len(f.from) > 0, "quick device hip-lib timeout no-counters", "with --from, which measures nothing"},
 		{len(f.from) == 0, "profiled-as", "without --from"},
@@ -125,6 +126,7 @@ func (f *validateFlags) checkCombination(cmd *cobra.Command, hasTarget bool) err
 // validateOptions gathers what validate and calibrate share.
 func validateOptions(cmd *cobra.Command, sim *simFlags) (options validate.Options, err error) {
 	options.Log = func(message string) { notef(cmd, "%s", message) }
+	options.Partition = sim.partition
 	if options.Simulation, err = sim.options(); err == nil && sim.gpu != "" {
 		options.GPU, err = device.Load(sim.gpu)
 	}

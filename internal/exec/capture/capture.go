@@ -28,7 +28,7 @@ const (
 
 // Folder takes launches from any number of threads.
 type Folder struct {
-	path, gpu string
+	path, gpu, partition string
 
 	mutex   sync.Mutex
 	entries []launch.Entry
@@ -38,12 +38,12 @@ type Folder struct {
 	leftOut  int64
 }
 
-// Open makes a folder if need be. gpu is the device as a launch file names it.
-func Open(path, gpu string) (*Folder, error) {
+// Open makes a folder if need be. gpu and partition are the device as a launch file names it.
+func Open(path, gpu, partition string) (*Folder, error) {
 	if err := os.MkdirAll(path, 0o777); err != nil {
 		return nil, err
 	}
-	return &Folder{path: path, gpu: gpu, variants: map[string][]string{}, names: map[string]int{}}, atomicfile.Check(filepath.Join(path, FileName))
+	return &Folder{path: path, gpu: gpu, partition: partition, variants: map[string][]string{}, names: map[string]int{}}, atomicfile.Check(filepath.Join(path, FileName))
 }
 
 // Counts returns how many launches have been written, and how many distinct ones were past MaxVariants.
@@ -68,7 +68,7 @@ func (f *Folder) Add(memory *hbm.Memory, m *abi.Module, k *hsaco.Kernel, c abi.C
 
 	s := &snapshot{folder: f, memory: memory, module: m, files: map[uint64]string{}}
 	entry := launch.Entry{
-		Name: k.DisplayName(), GPU: f.gpu, Kernel: k.Name, Grid: c.Grid, Block: c.Block, LDS: c.LDS,
+		Name: k.DisplayName(), GPU: f.gpu, Partition: f.partition, Kernel: k.Name, Grid: c.Grid, Block: c.Block, LDS: c.LDS,
 		Target: s.write("code", ".hsaco", m.Object.ELF),
 	}
 	if f.names[entry.Name]++; f.names[entry.Name] > 1 {

@@ -49,6 +49,8 @@ const (
 	LibraryEnv = "CDNASIM_HIP_LIB"
 	// StretchEnv is the factor by which time limits on the host should grow.
 	StretchEnv = "CDNASIM_TIME_STRETCH"
+	// PartitionEnv gives the modes of the simulated GPU, as in "cpx,nps4", for which a real one has files in sysfs.
+	PartitionEnv = "CDNASIM_PARTITION"
 )
 
 // Properties is a hipDeviceProp_tR0600, the layout of ROCm 6 and 7.

@@ -130,3 +130,15 @@ func TestWrongLibraryIsNamed(t *testing.T) {
 	assert.ErrorIs(t, err, ErrUnavailable)
 	assert.ErrorContains(t, err, "lacks hipRuntimeGetVersion")
 }
+
+func TestALaterPartitionHasTheModesOfTheFirst(t *testing.T) {
+	devices := t.TempDir()
+	folder := filepath.Join(devices, "0000:0c:00.0")
+	if err := os.Mkdir(folder, 0o700); err != nil {
+		t.Skip("file names cannot hold colons here")
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "current_compute_partition"), []byte("CPX\n"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "current_memory_partition"), []byte("UNKNOWN\n"), 0o600))
+	compute, memory := readPartition(devices, "0000:0C:00.5")
+	assert.Equal(t, []string{"CPX", ""}, []string{compute, memory})
+}

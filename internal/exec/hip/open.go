@@ -148,12 +148,19 @@ func (r *Runtime) Info() (Info, error) {
 		Version: fmt.Sprintf("%d.%d.%d", version/10_000_000, version/100_000%100, version%100_000),
 	}
 	var bus [64]byte
-	if r.api.PCIBusID(&bus[0], int32(len(bus)-1), r.device) == Success && !r.Simulated {
-		folder := filepath.Join("/sys/bus/pci/devices", strings.ToLower(cString(bus[:])))
-		info.ComputePartition = readSetting(filepath.Join(folder, "current_compute_partition"))
-		info.MemoryPartition = readSetting(filepath.Join(folder, "current_memory_partition"))
+	if status := r.api.PCIBusID(&bus[0], int32(len(bus)-1), r.device); r.Simulated {
+		info.ComputePartition, info.MemoryPartition, _ = strings.Cut(strings.ToUpper(os.Getenv(PartitionEnv)), ",")
+	} else if status == Success {
+		info.ComputePartition, info.MemoryPartition = readPartition("/sys/bus/pci/devices", cString(bus[:]))
 	}
 	return info, nil
+}
+
+// readPartition reads a GPU's modes. HIP may give a partition's number as its PCI function, but only function 0 has the files.
+func readPartition(devices, bus string) (compute, memory string) {
+	slot, _, _ := strings.Cut(strings.ToLower(bus), ".")
+	folder := filepath.Join(devices, slot+".0")
+	return readSetting(filepath.Join(folder, "current_compute_partition")), readSetting(filepath.Join(folder, "current_memory_partition"))
 }
 
 // optional reads an attribute that older runtimes lack.

@@ -117,6 +117,7 @@ func (s *Server) Env() []string {
 		"LD_LIBRARY_PATH="+strings.TrimSuffix(s.folder+":"+os.Getenv("LD_LIBRARY_PATH"), ":"),
 		hip.LibraryEnv+"="+first,
 		fmt.Sprint(hip.StretchEnv, "=", timeStretch),
+		hip.PartitionEnv+"="+s.config.Device.Partition.String(),
 	)
 }
 

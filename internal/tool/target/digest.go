@@ -18,7 +18,7 @@ import (
 )
 
 // CodeDigest identifies the device's parameters and the machine code as they were loaded, so it covers whatever
-// assembly text includes. It depends only on the spec's GPU, Target and Kernel. A failure to load has a digest too.
+// assembly text includes. It depends only on the spec's GPU, Partition, Target and Kernel. A failure to load has a digest too.
 func (v *Variant) CodeDigest() string {
 	path := textfile.Resolve(v.resolver.dir, v.spec.Target)
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !kernels.Has(v.spec.Target) {

@@ -25,12 +25,12 @@ type Exported struct {
 // Export writes a launch's code to path, as a code object or as assembly text by its extension.
 // Tables of indices, on which timing depends, go beside it as NumPy files. launchFile may be empty,
 // but a sequence always gets one.
-func Export(l *launch.Launch, gpu, path, launchFile string) (*Exported, error) {
+func Export(l *launch.Launch, gpu, partition, path, launchFile string) (*Exported, error) {
 	if launchFile != "" && !IsLaunchFile(launchFile) {
 		return nil, fmt.Errorf("the name of the launch file %s must end in .jsonl", launchFile)
 	}
 	if l.IsSequence() {
-		return exportSequence(l, gpu, path, cmp.Or(launchFile, strings.TrimSuffix(path, filepath.Ext(path))+".jsonl"))
+		return exportSequence(l, gpu, partition, path, cmp.Or(launchFile, strings.TrimSuffix(path, filepath.Ext(path))+".jsonl"))
 	}
 	if err := writeCode(l, path); err != nil {
 		return nil, err
@@ -39,14 +39,23 @@ func Export(l *launch.Launch, gpu, path, launchFile string) (*Exported, error) {
 	if err != nil {
 		return nil, err
 	}
+	flags := []string{"--gpu", gpu}
+	if partition != "" {
+		flags = append(flags, "--partition", partition)
+	}
+	from := func(dir string) Spec {
+		spec := describe(l, gpu, path, dir)
+		spec.Partition = partition
+		return spec
+	}
 	exported := &Exported{
-		Spec: describe(l, gpu, path, ""), Command: l.Command(path, "--gpu", gpu), Files: append([]string{path}, tables...),
+		Spec: from(""), Command: l.Command(path, flags...), Files: append([]string{path}, tables...),
 	}
 	if launchFile == "" {
 		return exported, nil
 	}
 	exported.Files = append(exported.Files, launchFile)
-	return exported, writeLaunchFile(launchFile, describe(l, gpu, path, filepath.Dir(launchFile)))
+	return exported, writeLaunchFile(launchFile, from(filepath.Dir(launchFile)))
 }
 
 func writeLaunchFile(path string, spec Spec) error {
@@ -54,7 +63,7 @@ func writeLaunchFile(path string, spec Spec) error {
 }
 
 // exportSequence writes the main launch's code to path, the other launches' beside it, and the launch file that joins them.
-func exportSequence(l *launch.Launch, gpu, path, launchFile string) (*Exported, error) {
+func exportSequence(l *launch.Launch, gpu, partition, path, launchFile string) (*Exported, error) {
 	exported := &Exported{Command: plain.Shell("cdnasim", "run", launchFile)}
 	steps, main := slices.Concat(l.SetupSteps(), l.Steps()), len(l.Setup)+len(l.Before)
 	paths := make([]string, len(steps))
@@ -80,6 +89,7 @@ func exportSequence(l *launch.Launch, gpu, path, launchFile string) (*Exported, 
 			}
 		}
 		whole := specs[main]
+		whole.Partition = partition
 		whole.Name, whole.GPU, whole.FLOPs, whole.Bytes = l.Name, describe(l, gpu, path, dir).GPU, l.FLOPs, l.Bytes
 		whole.Setup, whole.Before, whole.After = specs[:len(l.Setup)], specs[len(l.Setup):main], specs[main+1:]
 		return whole

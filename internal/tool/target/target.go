@@ -70,7 +70,7 @@ func (r *resolver) resolve(spec Spec) (*Set, error) {
 		}
 		return fmt.Errorf("%s:%d: %w", spec.Target, entry.Line, err)
 	}
-	if err := r.chooseDevice(spec.GPU, entries, locate); err != nil {
+	if err := r.chooseDevice(spec.GPU, spec.Partition, entries, locate); err != nil {
 		return nil, err
 	}
 	set := &Set{Device: r.dev}
@@ -109,11 +109,30 @@ func (r *resolver) entries(spec Spec) ([]Spec, error) {
 	return entries, nil
 }
 
-// chooseDevice loads the GPU that the flag names, or else the one that the launches name, or else the default for their code.
-func (r *resolver) chooseDevice(name string, entries []Spec, locate func(Spec, error) error) (err error) {
+// chooseDevice loads the GPU, in the partition modes that the flag names, or else those that the launches name.
+// A flag that names another GPU leaves the launches' modes behind with their GPU.
+func (r *resolver) chooseDevice(name, modes string, entries []Spec, locate func(Spec, error) error) error {
 	if r.dev != nil {
 		return nil
 	}
+	given := modes != ""
+	for _, entry := range entries {
+		if given || entry.Partition == "" || name != "" && entry.GPU != "" && !strings.EqualFold(name, entry.GPU) {
+			continue
+		}
+		if modes = cmp.Or(modes, entry.Partition); !strings.EqualFold(modes, entry.Partition) {
+			return locate(entry, fmt.Errorf("the launches are for both %s and %s: choose one with --partition", modes, entry.Partition))
+		}
+	}
+	err := r.chooseGPU(name, entries, locate)
+	if err == nil {
+		r.dev, err = r.dev.Partitioned(modes)
+	}
+	return err
+}
+
+// chooseGPU loads the GPU that the flag names, or else the one that the launches name, or else the default for their code.
+func (r *resolver) chooseGPU(name string, entries []Spec, locate func(Spec, error) error) (err error) {
 	if name != "" {
 		r.dev, err = device.Load(name)
 		return err

@@ -89,7 +89,7 @@ func TestExportedLaunchFileFindsItsFilesFromAnywhere(t *testing.T) {
 	l.Args[0], l.FLOPs = launch.Arg{Buffer: launch.FromBytes(launch.U32, []byte("next"))}, 42
 	require.NoError(t, os.Mkdir("code", 0o700))
 	require.NoError(t, os.Mkdir("launches", 0o700))
-	_, err = Export(l, "mi350x", "code/k.hsaco", "launches/k.jsonl")
+	_, err = Export(l, "mi350x", "", "code/k.hsaco", "launches/k.jsonl")
 	require.NoError(t, err)
 
 	t.Chdir("code")

@@ -10,19 +10,19 @@ import (
 // Variant is one launch of a sweep. Its methods share one reading of the device and the code,
 // so its digest describes the launch that it builds.
 type Variant struct {
-	resolver resolver
-	gpu      string
-	spec     Spec
+	resolver       resolver
+	gpu, partition string
+	spec           Spec
 }
 
-// NewVariant describes a launch whose paths start at dir. gpu, if not empty, overrides the one that spec names.
-func NewVariant(dir, gpu string, spec Spec) *Variant {
+// NewVariant describes a launch whose paths start at dir. gpu and partition, if not empty, override those that spec names.
+func NewVariant(dir, gpu, partition string, spec Spec) *Variant {
 	spec.Line = 0
-	return &Variant{resolver{dir: dir, files: map[string]*codeFile{}}, gpu, spec}
+	return &Variant{resolver{dir: dir, files: map[string]*codeFile{}}, gpu, partition, spec}
 }
 
 func (v *Variant) loadDevice() error {
-	return v.resolver.chooseDevice(v.gpu, []Spec{v.spec}, func(_ Spec, err error) error { return err })
+	return v.resolver.chooseDevice(v.gpu, v.partition, []Spec{v.spec}, func(_ Spec, err error) error { return err })
 }
 
 // Resolve builds the launch, on the device that adjust makes of the chosen one.

@@ -90,7 +90,7 @@ func (c Case) Profiled() Caches {
 
 // ForTarget returns a case for each launch of a user's target.
 func ForTarget(dev *device.Device, spec launch.Entry, quick bool) ([]Case, error) {
-	spec.GPU = ""
+	spec.GPU, spec.Partition = "", ""
 	if len(spec.Options) == 0 {
 		spec.Options = nil
 	}
