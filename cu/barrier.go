@@ -16,6 +16,9 @@ func (c *CU) openBarrier(g *workgroup) {
 	if len(g.waiting) < g.live {
 		return
 	}
+	if g.launch.Profile != nil {
+		g.observeBarrier()
+	}
 	until := g.lastArrival + c.die.barrierRelease
 	for _, w := range g.waiting {
 		w.wake()

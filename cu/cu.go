@@ -81,6 +81,7 @@ type residentWave struct {
 	trips, tripAt int64
 	spin          spinWatch
 	log           issueLog
+	fenced        fenceLog
 }
 
 // Restart empties the unit and sets its time to zero.

@@ -145,7 +145,10 @@ func (c *CU) advance(w *residentWave, next *kernel.Op) {
 func (c *CU) fetch(w *residentWave, newLine bool) {
 	delay := int64(w.op.Delay)
 	if newLine && !c.front.holdsCode(w.launch.Kernel.Address(w.op)) {
-		delay += simd.NextSlot(int64(c.die.Device.ICache.MissCycles))
+		miss := simd.NextSlot(int64(c.die.Device.ICache.MissCycles))
+		if delay += miss; w.launch.Profile != nil {
+			w.launch.Profile[w.op.Index].CodeMissCycles += miss
+		}
 	}
 	c.stall(w, w.ready+delay, stats.StallFetch)
 }

@@ -9,7 +9,13 @@ import (
 func (c *CU) issueLDS(w *residentWave, t int64) {
 	o := w.op
 	p, execute := w.launch.LDS(&w.Wave, o.Mem)
-	if execute && !c.execute(w, o.Mem) {
+	run := (*CU).execute
+	if w.launch.Profile != nil {
+		if w.observeConflict(p.Conflicts); o.Mem.Swaps {
+			run = (*CU).executeSwap
+		}
+	}
+	if execute && !run(c, w, o.Mem) {
 		w.suspend()
 		return
 	}

@@ -51,6 +51,9 @@ func (v *view) Update(u memop.Update) error {
 	v.die.keepOld(u.Addr, v.stale)
 	v.stale.forget(u.Addr)
 	v.notePoll(u.Addr, u.Bytes, false)
+	if v.wave.launch.Profile != nil && v.wave.op.Mem.Swaps {
+		v.wave.countSwap(&u)
+	}
 	return v.die.Stores.Update(u)
 }
 

@@ -84,8 +84,8 @@ func (c *CU) wait(w *residentWave) bool {
 	case awaited.Class == program.SMEM:
 		cause = stats.StallScalarWait
 	}
-	if profile := w.launch.Profile; profile != nil {
-		profile[last.index()].Blamed += until - w.ready
+	if w.launch.Profile != nil {
+		w.observeWait(last.index(), until-w.ready, cause)
 	}
 	c.stall(w, until, cause)
 	return true

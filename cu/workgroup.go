@@ -47,7 +47,7 @@ func (c *CU) Start(l *Launch, id, at int64, interval float64) {
 		// The wait counters hold only times that have passed, so they carry over from the slot's last wave.
 		w.start = simd.NextSlot(start + int64(float64(i)*interval))
 		w.ready, w.op, w.group, w.rank, w.trips = w.start, k.Entry(), g, simd.NewRank(c.serial), 0
-		w.spin, w.log = spinWatch{loop: -1}, issueLog{last: -1}
+		w.spin, w.log, w.fenced = spinWatch{loop: -1}, issueLog{last: -1}, fenceLog{}
 		c.serial++
 		l.Unit.Start(&w.Wave, id, i, g.lds)
 		c.rejoin(w)

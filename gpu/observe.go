@@ -19,10 +19,16 @@ type InstructionProfile struct {
 	IdleLanes float64
 	// Stalls holds the wave cycles spent at this instruction, beyond its issue.
 	Stalls map[Stall]int64
-	// Blamed is the wave cycles that waits spent on this memory instruction.
-	Blamed int64
-	// ConflictCycles counts LDS bank conflicts.
+	// Blamed is the wave cycles that waits spent on this memory instruction. For a fence it includes
+	// the time that other waves waited at the next barrier because of it, which is that barrier's FencedCycles.
+	Blamed, FencedCycles int64
+	// CodeMissCycles is the part of the fetch stalls that misses in the instruction cache caused.
+	CodeMissCycles int64
+	// FailedSwaps is the share of a compare-and-swap's lanes that failed. It is 0 unless timing depends on the result.
+	FailedSwaps float64
+	// ConflictCycles counts LDS bank conflicts. WorstConflict is the execution that had most, or nil.
 	ConflictCycles int64
+	WorstConflict  *Conflict
 	// Lines counts the 128-byte cache lines touched, and Bytes the distinct bytes that the lanes asked for.
 	Lines, Bytes int64
 	// SetConflictCycles is the time lost because the lines of one access shared an L1 set.
@@ -30,6 +36,9 @@ type InstructionProfile struct {
 	// FromL1, FromL2, FromLLC and FromHBM split a load's lines by the level that served them.
 	FromL1, FromL2, FromLLC, FromHBM int64
 }
+
+// Conflict is one execution of an LDS instruction: the Cycles that it lost, its active Lanes and their Addresses.
+type Conflict = stats.Conflict
 
 // Trace is a bounded record of a launch. Times are cycles from the first wave's start.
 type Trace struct {
@@ -87,6 +96,7 @@ func newProfile(code *program.Program, entries []stats.Profile) []InstructionPro
 			PC: code.Insts[i].PC, Inst: code.Insts[i].Inst, Executions: e.Executions, Stalls: map[Stall]int64{},
 			IdleLanes: ratio(e.SeenLanes-e.ActiveLanes, e.SeenLanes),
 			Blamed:    e.Blamed, ConflictCycles: e.ConflictCycles, Lines: e.Lines, Bytes: e.Bytes, SetConflictCycles: e.SetConflictCycles,
+			FencedCycles: e.FencedCycles, CodeMissCycles: e.CodeMissCycles, FailedSwaps: ratio(e.FailedSwaps, e.Swaps), WorstConflict: e.Worst,
 			FromL1: e.Served[stats.L1], FromL2: e.Served[stats.L2], FromLLC: e.Served[stats.LLC], FromHBM: e.Served[stats.HBM],
 		}
 		for cause, cycles := range e.Stalls {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/isa"
-	"github.com/cdnasim/cdnasim/lds/banks"
 	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
@@ -25,14 +25,20 @@ const (
 
 // Advice names a fault that costs time, and where it is.
 type Advice struct {
-	// Kind is spill, bank-conflict, atomic-conflict, uncoalesced, stride or divergence.
+	// Kind is spill, bank-conflict, atomic-conflict, uncoalesced, stride, divergence, fence, cas-loop,
+	// instruction-cache or fetch-alignment.
 	Kind    string `json:"kind"`
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
+	// Command, if set, is a shell command that looks further into the first site.
+	Command string `json:"command,omitempty"`
 	// Share is the part of all wave time spent at these instructions or waiting for them.
 	Share float64 `json:"share"`
 	// Sites starts with the one that wastes most.
 	Sites []*Site `json:"sites"`
+
+	// timed says that the message gives a share of wave time.
+	timed bool
 }
 
 // Site is the instructions of one source line that have a fault. PC and Instruction are those of the worst.
@@ -45,6 +51,7 @@ type Site struct {
 
 	waste int64
 	code  string
+	worst *Instruction
 }
 
 // rule finds one kind of fault.
@@ -53,9 +60,13 @@ type rule struct {
 	// waste is what an instruction loses to the fault, in the unit of total; 0 if it does not have it.
 	waste func(*Instruction) int64
 	total int64
+	// timed says that total is all wave time.
+	timed bool
 	// message takes the wasted part of total as a percentage.
 	message string
 	detail  func(*Instruction) string
+	// command may be nil.
+	command func(*Instruction) string
 }
 
 func (in *Instruction) scratch() bool { return in.inst.Op.Encoding == isa.SCRATCH }
@@ -79,15 +90,6 @@ func (in *Instruction) updatesLDS() bool {
 // lineUse is the part of the touched cache lines that the lanes asked for.
 func (in *Instruction) lineUse() float64 { return ratio(in.Bytes, lineBytes*in.Lines) }
 
-// conflictFactor is an LDS instruction's time over its time without conflicts.
-func (r *Run) conflictFactor(in *Instruction) float64 {
-	model, err := banks.For(r.dev.Arch, in.inst.Op.Name)
-	if err != nil {
-		return 1 + ratio(in.ConflictCycles, in.Executions)
-	}
-	return 1 + ratio(in.ConflictCycles, in.Executions*int64(max(model.Cycles, 1)*max(model.Addresses, 1)))
-}
-
 func (r *Run) rules(rows []*Instruction) []rule {
 	var lines, setConflicts int64
 	for _, in := range rows {
@@ -96,7 +98,7 @@ func (r *Run) rules(rows []*Instruction) []rule {
 		}
 		setConflicts += in.SetConflictCycles
 	}
-	return []rule{r.spillRule(), r.conflictRule(false), r.conflictRule(true), r.divergenceRule(), {
+	return []rule{r.spillRule(), r.conflictRule(false), r.conflictRule(true), r.divergenceRule(), r.fenceRule(), r.swapRule(), r.codeRule(rows), r.alignmentRule(rows), {
 		kind: "uncoalesced", total: lines, message: "Uncoalesced (strided or scattered) access: %s of the cache lines touched are needless.",
 		fix: "Let neighbouring lanes touch neighbouring addresses, in runs of 128 bytes: move each lane's adjacent elements in one wider instruction, or transpose through LDS.",
 		waste: func(in *Instruction) int64 {
@@ -116,27 +118,6 @@ func (r *Run) rules(rows []*Instruction) []rule {
 			return fmt.Sprintf("loses %.0f cycles each time", ratio(in.SetConflictCycles, in.Executions))
 		},
 	}}
-}
-
-func (r *Run) conflictRule(atomics bool) rule {
-	conflict := rule{
-		kind: "bank-conflict", total: r.LDS.ActiveCycles, message: "LDS bank conflicts take %s of the LDS cycles.",
-		fix: `Pad or swizzle the rows; "cdnasim banks" finds a layout without conflicts.`,
-		waste: func(in *Instruction) int64 {
-			if in.updatesLDS() != atomics {
-				return 0
-			}
-			return in.ConflictCycles
-		},
-		detail: func(in *Instruction) string {
-			return fmt.Sprintf("%.3g times its conflict-free cycles", r.conflictFactor(in))
-		},
-	}
-	if atomics {
-		conflict.kind, conflict.message = "atomic-conflict", "LDS atomics whose lanes meet at an address or in a bank take turns, for %s of the LDS cycles."
-		conflict.fix = "Combine the lanes' values first, or give neighbouring lanes their own copies of the counters. Padding does not part lanes that share an address."
-	}
-	return conflict
 }
 
 func (r *Run) divergenceRule() rule {
@@ -184,6 +165,7 @@ func (r *Run) advise() []Advice {
 	for _, region := range r.Listing.Regions {
 		rows = append(rows, region.Instructions...)
 	}
+	slices.SortFunc(rows, func(a, b *Instruction) int { return cmp.Compare(a.PC, b.PC) })
 	var all []Advice
 	for _, rule := range r.rules(rows) {
 		if advice, ok := rule.apply(rows); ok {
@@ -198,11 +180,11 @@ func (r *Run) advise() []Advice {
 func (rule rule) apply(rows []*Instruction) (Advice, bool) {
 	rows = slices.DeleteFunc(slices.Clone(rows), func(in *Instruction) bool { return rule.waste(in) <= 0 })
 	slices.SortStableFunc(rows, func(a, b *Instruction) int { return cmp.Compare(rule.waste(b), rule.waste(a)) })
-	advice, sites, waste := Advice{Kind: rule.kind, Fix: rule.fix}, map[string]*Site{}, int64(0)
+	advice, sites, waste := Advice{Kind: rule.kind, Fix: rule.fix, timed: rule.timed}, map[string]*Site{}, int64(0)
 	for _, in := range rows {
 		key := cmp.Or(in.Source, in.inst.Op.Name)
 		if sites[key] == nil {
-			sites[key] = &Site{Source: in.Source, PC: in.PC, Instruction: in.Text, Detail: rule.detail(in), code: in.code}
+			sites[key] = &Site{Source: in.Source, PC: in.PC, Instruction: in.Text, Detail: rule.detail(in), code: in.code, worst: in}
 			advice.Sites = append(advice.Sites, sites[key])
 		}
 		sites[key].Instructions++
@@ -211,9 +193,22 @@ func (rule rule) apply(rows []*Instruction) (Advice, bool) {
 		advice.Share += in.cost
 	}
 	slices.SortStableFunc(advice.Sites, func(a, b *Site) int { return cmp.Compare(b.waste, a.waste) })
+	if rule.command != nil && len(rows) > 0 {
+		if advice.Command = rule.command(advice.Sites[0].worst); advice.Command != "" {
+			advice.Fix += " This command shows the first conflict above, and looks for a layout without it:"
+		}
+	}
 	wasted := min(ratio(waste, rule.total), 1)
 	advice.Message = fmt.Sprintf(rule.message, plain.Percent(wasted))
 	return advice, wasted >= material
+}
+
+// cost says what the instructions take of the waves' time, unless the message does.
+func (a Advice) cost() string {
+	if a.timed {
+		return ""
+	}
+	return fmt.Sprintf("Waves spend %s of their time on these instructions.", plain.Percent(a.Share))
 }
 
 func (s *Site) place() string {
@@ -230,11 +225,10 @@ func (r *Run) writeAdvice(out *strings.Builder) {
 		return
 	}
 	if len(r.Advice) == 0 {
-		out.WriteString("No spill, bank conflict, uncoalesced access, bad stride or divergence matters.\n")
+		out.WriteString("None of the faults that advice looks for takes a real share of the time.\n")
 	}
 	for i, advice := range r.Advice {
-		text := fmt.Sprintf("%s Waves spend %s of their time on these instructions.", advice.Message, plain.Percent(advice.Share))
-		fmt.Fprintf(out, "\n%d. %s\n", i+1, plain.Wrap(text, textWidth-3, "   "))
+		fmt.Fprintf(out, "\n%d. %s\n", i+1, plain.Wrap(advice.Message+" "+advice.cost(), textWidth-3, "   "))
 		for _, site := range advice.Sites[:min(len(advice.Sites), listedSites)] {
 			writeLine(out, "     %s  %s", cmp.Or(site.Source, "(no source line)"), site.code)
 			fmt.Fprintf(out, "       %s\n       %s\n", site.place(), site.Detail)
@@ -243,6 +237,9 @@ func (r *Run) writeAdvice(out *strings.Builder) {
 			fmt.Fprintf(out, "     and %s\n", plain.Plural(more, "more place"))
 		}
 		fmt.Fprintf(out, "   %s\n", plain.Wrap(advice.Fix, textWidth-3, "   "))
+		if advice.Command != "" {
+			fmt.Fprintf(out, "     %s\n", advice.Command)
+		}
 	}
 }
 
@@ -251,6 +248,9 @@ func (r *Run) nextStep() string {
 	var faults []string
 	if ratio(r.LDS.ConflictCycles, r.LDS.ActiveCycles) >= material {
 		faults = append(faults, "the bank conflicts")
+	}
+	if r.stalled(gpu.StallFence) >= material {
+		faults = append(faults, "the fences")
 	}
 	if r.Setup.ScratchBytes > 0 {
 		faults = append(faults, "the spills")

@@ -84,6 +84,7 @@ func (r *Run) pageFuncs() template.FuncMap {
 		"notes":    func(in *Instruction) string { return strings.Join(r.notes(in), "; ") },
 		"blamed":   func(in *Instruction) string { return tenths(ratio(in.BlamedCycles, r.WaveCycles)) },
 		"title":    (*Region).title,
+		"cost":     Advice.cost,
 		"place":    (*Site).place,
 		"sites":    func(a Advice) []*Site { return a.Sites[:min(len(a.Sites), 2*listedSites)] },
 		"siteCode": func(s *Site) string { return s.code },

@@ -45,10 +45,15 @@ type Instruction struct {
 	Lines             int64 `json:"cache_lines,omitempty"`
 	Bytes             int64 `json:"bytes,omitempty"`
 	SetConflictCycles int64 `json:"set_conflict_cycles,omitempty"`
+	// CodeMissCycles is the part of its fetch stalls that misses in the instruction cache caused.
+	CodeMissCycles int64 `json:"code_miss_cycles,omitempty"`
+	// FailedSwaps is the share of a compare-and-swap's lanes that found another value than they expected.
+	FailedSwaps float64 `json:"failed_swaps,omitempty"`
 	// ServedBy counts a load's lines from L1, L2, the Infinity Cache and HBM.
 	ServedBy [4]int64 `json:"served_by,omitzero"`
 
-	inst isa.Inst
+	inst  isa.Inst
+	worst *gpu.Conflict
 	// cost is Share with each wait moved to the memory instruction that it waited for.
 	cost float64
 	// code is the source line's text.
@@ -105,11 +110,12 @@ func (r *Run) rows() []*Instruction {
 		for _, stalled := range p.Stalls {
 			cycles += stalled
 		}
-		waited := p.Stalls[gpu.StallVMEMWait] + p.Stalls[gpu.StallLDSWait] + p.Stalls[gpu.StallScalarWait] + p.Stalls[gpu.StallFence] + p.Stalls[gpu.StallDrain]
+		waited := p.Stalls[gpu.StallVMEMWait] + p.Stalls[gpu.StallLDSWait] + p.Stalls[gpu.StallScalarWait] + p.Stalls[gpu.StallFence] + p.Stalls[gpu.StallDrain] + p.FencedCycles
 		rows[i] = &Instruction{
 			PC: p.PC, Text: p.Inst.String(), Source: shortPosition(position), Executions: p.Executions,
 			Share: ratio(cycles, r.WaveCycles), Stalls: p.Stalls, BlamedCycles: p.Blamed, ConflictCycles: p.ConflictCycles,
 			Lines: p.Lines, Bytes: p.Bytes, SetConflictCycles: p.SetConflictCycles, ServedBy: [4]int64{p.FromL1, p.FromL2, p.FromLLC, p.FromHBM},
+			CodeMissCycles: p.CodeMissCycles, FailedSwaps: p.FailedSwaps, worst: p.WorstConflict,
 			inst: p.Inst, cost: ratio(cycles-waited+p.Blamed, r.WaveCycles), code: sources.text(position),
 		}
 		if rows[i].masked() {

@@ -42,7 +42,7 @@ func (r *Run) memoryNote() string {
 	case r.L2.Reads > 0 && r.L2.HitRate > readHitRate+apart:
 		notes = append(notes, fmt.Sprintf("L2's hit rate counts writes too: %s of its reads hit.", plain.Percent(readHitRate)))
 	}
-	if r.HBM.WriteBytes < r.LLC.WriteBytes/2 {
+	if r.HBM.WriteBytes < r.LLC.WriteBytes/2 && ratio(r.LLC.WriteBytes, r.LLC.ReadBytes+r.LLC.WriteBytes) >= material {
 		notes = append(notes, "The Infinity Cache keeps writes from HBM.")
 	}
 	return strings.Join(notes, " ")

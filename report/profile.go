@@ -83,6 +83,9 @@ func (r *Run) notes(in *Instruction) []string {
 	if in.IdleLanes >= divergent {
 		notes = append(notes, in.activeLanes())
 	}
+	if in.FailedSwaps > 0 {
+		notes = append(notes, plain.Percent(in.FailedSwaps)+" of swaps fail")
+	}
 	if in.ConflictCycles > 0 {
 		notes = append(notes, fmt.Sprintf("bank conflicts %.3gx", r.conflictFactor(in)))
 	}

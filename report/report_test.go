@@ -72,6 +72,7 @@ func TestVerdict(t *testing.T) {
 			r.IssueCycles, r.Stalls = 40, map[gpu.Stall]int64{gpu.StallVMEMWait: 25, gpu.StallVMEMIssue: 35}
 		},
 		"barrier": func(r *Run) { r.Stalls = map[gpu.Stall]int64{gpu.StallVMEMWait: 10, gpu.StallBarrier: 80} },
+		"fence":   func(r *Run) { r.Stalls = map[gpu.Stall]int64{gpu.StallFence: 40, gpu.StallBarrier: 50} },
 		"sleep":   func(r *Run) { r.Stalls = map[gpu.Stall]int64{gpu.StallNop: 80} },
 		"issue":   func(r *Run) { r.IssueCycles = 100 },
 	} {

@@ -191,6 +191,7 @@ func (r *Run) waiting(busiest share) (key, sentence string) {
 		{"lds_latency", "LDS latency is the bottleneck: " + r.unhidden("LDS"), r.stalled(gpu.StallLDSWait, gpu.StallLDSIssue)},
 		{"scalar_latency", "Scalar load latency is the bottleneck: " + r.unhidden("scalar loads"), r.stalled(gpu.StallScalarWait)},
 		{"barrier", "Barriers are the bottleneck: waves wait for each other %s of their time", r.stalled(gpu.StallBarrier) / 2},
+		{"fence", "Fences are the bottleneck: waves wait for L2 to write back or invalidate %s of their time", r.stalled(gpu.StallFence)},
 		{"overlap", "Too little overlap is the bottleneck: waves queue for the matrix unit %s of their time, yet leave it idle in between", r.stalled(gpu.StallMatrix)},
 		{"sleep", "Idling is the bottleneck: waves spend %s of their time in s_sleep or s_nop, waiting for a flag or padding between instructions", r.stalled(gpu.StallNop)},
 		{issuing, "Instruction issue is the bottleneck: issuing, branching and waiting to issue take %s of the waves' time",

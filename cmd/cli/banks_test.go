@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/internal/dev/testtool"
 	"github.com/cdnasim/cdnasim/internal/tool/bankstudy"
+	"github.com/cdnasim/cdnasim/report"
 )
 
 // HipKittens reports these conflicts for its unswizzled tiles, and none under its own swizzles.
@@ -66,4 +68,14 @@ func TestBanksRefusals(t *testing.T) {
 		assert.Equal(t, 2, got.status, args)
 		assert.Contains(t, got.stderr, want)
 	}
+}
+
+func TestTheCommandInAdviceShowsTheSameConflict(t *testing.T) {
+	run := succeedJSON[report.Run](t, strings.Fields("run gemm --gpu mi355x --size 256 --swizzle none --profile")...)
+	i := slices.IndexFunc(run.Advice, func(a report.Advice) bool { return a.Kind == "bank-conflict" })
+	require.GreaterOrEqual(t, i, 0)
+	assert.Equal(t, "4 times its conflict-free cycles", run.Advice[i].Sites[0].Detail)
+	shown := succeed(t, strings.Fields(run.Advice[i].Command)[1:]...)
+	assert.Contains(t, shown, "16 cycles, 12 of them lost")
+	assert.Contains(t, shown, "no conflicts")
 }

@@ -47,7 +47,7 @@ func (t *tally) add(other *tally, times float64) {
 }
 
 func columns(p *stats.Profile) []*int64 {
-	all := []*int64{&p.Executions, &p.Blamed, &p.ConflictCycles, &p.SetConflictCycles, &p.Lines, &p.Bytes}
+	all := []*int64{&p.Executions, &p.Blamed, &p.ConflictCycles, &p.SetConflictCycles, &p.Lines, &p.Bytes, &p.FencedCycles, &p.CodeMissCycles}
 	for i := range p.Stalls {
 		all = append(all, &p.Stalls[i])
 	}

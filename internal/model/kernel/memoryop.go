@@ -33,6 +33,8 @@ type MemoryOp struct {
 	Invalidates, Fences, WritesBack bool
 	// Returns marks an atomic whose old value goes back to the wave.
 	Returns bool
+	// Swaps marks a compare-and-swap that returns the old value.
+	Swaps bool
 	// Transposes marks an LDS read that needs all lanes.
 	Transposes bool
 	// Base and SOffset are scalar registers, or -1. Offset is the constant part of the address.
@@ -70,6 +72,7 @@ func (k *Kernel) newMemoryOp(inst *program.Inst, index int32) *MemoryOp {
 	m.WritesBack = pastL2 && name == "buffer_wbl2"
 	m.Fences = m.WritesBack || pastL2 && name == "buffer_inv"
 	m.Transposes, m.Returns = strings.Contains(name, "_tr_"), m.Action == memop.Atomic && inst.Dst.Kind != isa.None
+	m.Swaps = strings.Contains(name, "cmpswap") && inst.Flags.Has(isa.SC0) || strings.Contains(name, "cmpst_rtn") && inst.Dst.Kind == isa.VGPR
 	if m.ToLDS {
 		// Lanes land a dword apart, or four dwords if they load more than one.
 		if m.Landing = int64(inst.Offset) + 4*wave.Lanes; m.Bytes > 4 {

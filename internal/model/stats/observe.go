@@ -22,6 +22,20 @@ type Profile struct {
 	Served                            [HBM + 1]int64
 	// ActiveLanes of SeenLanes were on. Only their ratio means anything.
 	ActiveLanes, SeenLanes int64
+	// FailedSwaps of Swaps, which count the lanes of a compare-and-swap, failed. Only their ratio means anything.
+	FailedSwaps, Swaps int64
+	// FencedCycles is the part of a barrier's stall that is blamed on fences, and CodeMissCycles the part of
+	// the fetch stall that misses in the instruction cache caused.
+	FencedCycles, CodeMissCycles int64
+	// Worst is nil unless the instruction had a bank conflict.
+	Worst *Conflict
+}
+
+// Conflict is one execution of an LDS instruction: the cycles that it lost, its active lanes and their addresses.
+type Conflict struct {
+	Cycles    int32
+	Lanes     uint64
+	Addresses [64]uint32
 }
 
 // Add adds other to p.
@@ -34,6 +48,13 @@ func (p *Profile) Add(other *Profile) {
 	p.Bytes += other.Bytes
 	p.ActiveLanes += other.ActiveLanes
 	p.SeenLanes += other.SeenLanes
+	p.FailedSwaps += other.FailedSwaps
+	p.Swaps += other.Swaps
+	p.FencedCycles += other.FencedCycles
+	p.CodeMissCycles += other.CodeMissCycles
+	if p.Worst == nil || other.Worst != nil && other.Worst.Cycles > p.Worst.Cycles {
+		p.Worst = other.Worst
+	}
 	for i, n := range other.Stalls {
 		p.Stalls[i] += n
 	}
