@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
@@ -152,7 +153,9 @@ func (k Kernel) Judge(dev *device.Device, options map[string]string) (Estimate, 
 func (k Kernel) settle(v *Values, reported map[string]string) map[string]string {
 	choices := map[string]string{}
 	for _, o := range k.Options {
-		if len(o.Choices) > 0 {
+		if len(o.Choices) > 0 && o.Bool {
+			choices[o.Name] = strconv.FormatBool(v.Flag(o.Name))
+		} else if len(o.Choices) > 0 {
 			choices[o.Name] = v.raw(o.Name)
 		}
 	}

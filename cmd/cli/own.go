@@ -2,11 +2,12 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/cdnasim/cdnasim/kernels"
 )
@@ -16,19 +17,15 @@ var programName = "cdnasim"
 
 // registerOwn adds a program's own kernels to the library.
 func registerOwn(own []kernels.Kernel) error {
-	if len(own) == 0 {
-		return nil
-	}
-	programName = strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
-	root, _ := newRootCommand(io.Discard, io.Discard)
 	for _, kernel := range own {
-		for _, option := range kernel.Options {
-			// A flag of a command would silently take the option's value.
-			for _, command := range root.Commands() {
-				command.InitDefaultHelpFlag()
-				takesKernels := command.Flags().Lookup("head-dim") != nil
-				if takesKernels && command.Flags().Lookup(option.Name) != nil && !isLibraryOption(option.Name) {
-					return fmt.Errorf("kernel %s: --%s is a flag of %s: give the option another name", kernel.Name, option.Name, command.Name())
+		programName = strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
+		// Every option must be usable in these commands. In the others, checkShadowed refuses only a flag that is given.
+		for _, command := range []*cobra.Command{newRunCommand(), newSweepCommand(), newTuneCommand(), newGenCommand()} {
+			command.InitDefaultHelpFlag()
+			for _, option := range kernel.Options {
+				// The options of other kernels are hidden flags, and may be shared.
+				if flag := command.Flags().Lookup(option.Name); flag != nil && !flag.Hidden {
+					return shadowedError(kernel, option, command)
 				}
 			}
 		}
@@ -39,8 +36,18 @@ func registerOwn(own []kernels.Kernel) error {
 	return nil
 }
 
-func isLibraryOption(name string) bool {
-	return slices.ContainsFunc(kernels.All(), func(k kernels.Kernel) bool {
-		return slices.ContainsFunc(k.Options, func(o kernels.Option) bool { return o.Name == name })
-	})
+// checkShadowed refuses a flag of the command that has the name of one of the kernel's options, and would silently
+// take its value. The --order of locality is meant to stand for that option.
+func (f *targetFlags) checkShadowed(cmd *cobra.Command, name string) error {
+	kernel, _ := kernels.Find(name) // A file has no options.
+	for _, option := range kernel.Options {
+		if cmd.Flags().Changed(option.Name) && !slices.Contains(f.options, option.Name) && option.Name != "order" {
+			return shadowedError(kernel, option, cmd)
+		}
+	}
+	return nil
+}
+
+func shadowedError(kernel kernels.Kernel, option kernels.Option, cmd *cobra.Command) error {
+	return fmt.Errorf("kernel %s: --%s is a flag of %s: give the option another name", kernel.Name, option.Name, cmd.Name())
 }

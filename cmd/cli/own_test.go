@@ -65,11 +65,17 @@ func TestAKernelOutsideTheModuleGetsEveryCommand(t *testing.T) {
 	const sweep = "sweep mygemm --size 256 --verify -o rows.jsonl"
 	_, status := run(sweep)
 	require.Zero(t, status)
-	build(strings.Replace(source, "k.MMA(", "k.MatMul(", 1))
+	build(strings.NewReplacer("k.MMA(", "k.MatMul(", `"edge"`, `"tiles"`).Replace(source))
 	_, status = run(sweep)
 	assert.Equal(t, statusKernelFault, status)
 	_, status = run("tune mygemm --size 256 --verify")
 	assert.Equal(t, statusKernelFault, status)
+
+	// An option may have the name of a flag of locality, which then does not take it.
+	_, status = run("run mygemm --size 256 --tiles 64")
+	assert.Zero(t, status)
+	_, status = run("locality mygemm --size 256 --tiles 2x2")
+	assert.Equal(t, statusBadInput, status)
 }
 
 func TestOwnKernelsWithUnusableNamesAreRefused(t *testing.T) {

@@ -95,6 +95,9 @@ func (f *targetFlags) spec(cmd *cobra.Command, name, gpu string) (spec target.Sp
 			spec.Options[option] = flag.Value.String()
 		}
 	}
+	if err := f.checkShadowed(cmd, name); err != nil {
+		return spec, err
+	}
 	if spec.Grid, err = parseDimFlag("grid", f.grid); err != nil {
 		return spec, err
 	}
