@@ -1,59 +1,23 @@
 package gemm
 
 import (
-	"cmp"
-	"fmt"
 	"math"
-	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/isa"
 )
 
-// splitTiles are the tiles that the library chooses from when it splits K.
-var splitTiles = []Tile{
-	{M: 16, N: 16}, {M: 16, N: 32}, {M: 16, N: 64}, {M: 16, N: 128}, {M: 32, N: 32}, {M: 32, N: 64}, {M: 32, N: 128}, {M: 64, N: 32},
-	{M: 64, N: 64}, {M: 96, N: 64}, {M: 64, N: 128}, {M: 128, N: 64}, {M: 128, N: 128}, {M: 128, N: 256}, {M: 256, N: 256},
+// The constants in this file are fitted to simulated GEMMs of many shapes. They only rank plans, and are no part of the simulator.
+
+// microseconds is a rough time, good only for ranking plans.
+func (p plan) microseconds() float64 {
+	const launchUS, writeCost = 2.9, 1.5
+	result := writeCost * float64(2*p.M*p.resultCols()) / p.bytesPerMicrosecond()
+	return launchUS + overlapped(p.cuCycles()/p.dev.BoostMHz, p.readMicroseconds()) + result + p.reductionMicroseconds(p.Reduction)
 }
 
-// splitPlans lists the ways to split K that promise to be faster than a plan that does not, fastest first.
-// With a given SplitK it lists them all.
-func (p plan) splitPlans(unsplit plan) []plan {
-	// A split must gain more than the estimate's usual error, and leave each part a few cache lines of every row.
-	const margin, leastLines, mostParts, mostRounds = 0.95, 4, 32, 4
-	limit, splits := math.Inf(1), []int{p.SplitK}
-	if p.SplitK == 0 {
-		limit, splits = margin*unsplit.microseconds(), nil
-		for n := 2; n <= min(mostParts, p.K/p.elements(leastLines*lineBytes)); n++ {
-			splits = append(splits, n)
-		}
-	}
-	type ranked struct {
-		plans []plan
-		us    float64
-	}
-	var all []ranked
-	for _, t := range splitTiles {
-		for _, n := range splits {
-			if p.SplitK == 0 && n*p.tiles(t) > mostRounds*p.dev.CUs() {
-				break
-			}
-			split := p
-			split.SplitK = n
-			if plans := split.complete(t); plans[0].SplitK > 1 || p.SplitK > 0 {
-				all = append(all, ranked{plans, plans[0].microseconds()})
-			}
-		}
-	}
-	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(a.us, b.us) })
-	var plans []plan
-	for _, r := range all {
-		if r.us < limit {
-			plans = append(plans, r.plans...)
-		}
-	}
-	return plans
-}
+// overlapped is the time of two activities that mostly hide each other. math.Hypot differs between hosts.
+func overlapped(a, b float64) float64 { return math.Sqrt(float64(a*a) + float64(b*b)) }
 
 // resultsPerCycle is how many elements of C a CU advances by a cache line's worth of K in a cycle.
 func (p plan) resultsPerCycle() int {
@@ -63,31 +27,65 @@ func (p plan) resultsPerCycle() int {
 	return 16
 }
 
-// cuCycles estimates how long the busiest CU takes if memory keeps up. Its constants are rounded from simulated runs.
-func (p plan) cuCycles() float64 {
-	const bytesPerCycle, unhidden, stepCycles, memoryLatency, storeBytesPerCycle = 36, 0.35, 100, 1100, 32
-	t := p.Tile
-	rounds, steps := ceilDiv(p.SplitK*p.tiles(t), p.dev.CUs()), float64(p.stepCount())
-	stepBytes := t.K * p.element.Bits() / 8
-	arithmetic := float64(t.M*t.N*stepBytes) / lineBytes / float64(p.resultsPerCycle())
-	loads := float64((min(t.M, p.M)+min(t.N, p.N))*stepBytes) / bytesPerCycle
-	// Waves that share a SIMD hide each other's work. A workgroup of fewer than four waves leaves SIMDs idle.
-	stages, ahead := 1, 1.0
-	if p.dev.Arch == isa.GFX950 {
-		stages, ahead = 3, 2
-	}
-	together := min(rounds, max(p.dev.LDS.Bytes/(stages*(t.M+t.N)*stepBytes), 1))
-	idle := max(float64(device.SIMDs)/float64(min(t.M*t.N/(edge*edge), device.SIMDs)*together), 1)
-	step := max(arithmetic*idle, loads*math.Sqrt(idle)) + float64(unhidden*min(arithmetic, loads)) + stepCycles/float64(together)
-	busy := float64(rounds) * (float64(steps*step) + float64(2*t.M*t.N)/storeBytesPerCycle)
-	return max(busy, float64(ceilDiv(rounds, together))*steps*memoryLatency/ahead) + 2*memoryLatency
+// stepCosts gives, for each schedule, the bytes that pass the LDS for each cycle that the MFMAs do not hide, and a step's fixed cycles.
+var stepCosts = map[Schedule]struct{ bytesPerCycle, cycles float64 }{
+	Simple: {180, 25}, Interleave: {950, 65}, PingPong: {950, 380}, Specialized: {200, 380},
 }
 
-// memoryMicroseconds estimates the time of the traffic beyond L2, where each die needs its own copy of the smaller operand.
-func (p plan) memoryMicroseconds() float64 {
-	copies := max(float64(p.dev.XCDs)/float64(p.SplitK), 1)
-	shared := float64(min(p.M, p.N)) * float64(p.K*p.element.Bits()/8)
-	return (p.bytes() + float64((copies-1)*shared)) / p.bytesPerMicrosecond()
+// pipeline returns a workgroup's waves, the steps that it keeps in the LDS, and how many steps ahead it loads.
+func (p plan) pipeline(stageBytes int) (waves, stages, ahead int) {
+	waves, stages = min(max(p.Tile.M*p.Tile.N/(edge*edge), 1), device.SIMDs), 1
+	if p.dev.Arch == isa.GFX950 {
+		stages = 2
+	}
+	switch p.Schedule {
+	case Specialized:
+		return p.Producers + p.Consumers, 2, 1
+	case PingPong:
+		return 2 * waves, stages, 2
+	case Interleave:
+		return waves, stages, 2
+	default:
+		if stages == 2 && 3*stageBytes <= p.dev.LDS.Bytes {
+			return waves, 3, 2
+		}
+		return waves, stages, 1
+	}
+}
+
+// cuCycles estimates how long the busiest CU takes if memory keeps up.
+func (p plan) cuCycles() float64 {
+	const loadBytesPerCycle, latency, startAndEnd, waveSlots = 53, 700, 1700, 32
+	t, cost := p.Tile, stepCosts[p.Schedule]
+	rowBytes := t.K * p.element.Bits() / 8
+	stageBytes := (t.M + t.N) * rowBytes
+	waves, stages, ahead := p.pipeline(stageBytes)
+	loads := float64((min(t.M, p.M)+min(t.N, p.N))*rowBytes) / loadBytesPerCycle
+	compute := float64(t.M*t.N*rowBytes)/float64(lineBytes*p.resultsPerCycle()) + float64(stageBytes)/cost.bytesPerCycle
+	// A workgroup alone waits for its loads, and may leave SIMDs idle. Several together are limited by the CU's rates.
+	idle := max(float64(device.SIMDs*edge*edge)/float64(t.M*t.N), 1)
+	alone := overlapped((latency+loads)/float64(ahead), float64(compute*idle)+cost.cycles)
+	run := func(workgroups int) float64 {
+		return float64(float64(p.stepCount())*overlapped(alone, float64(workgroups)*overlapped(loads, compute))) + startAndEnd
+	}
+	all := ceilDiv(p.SplitK*p.tiles(t), p.dev.CUs())
+	together := max(min(all, p.dev.LDS.Bytes/max(stages*stageBytes, 1), waveSlots/waves), 1)
+	cycles := float64(float64(all/together)*run(together)) + loads
+	if all%together > 0 {
+		cycles += run(all % together)
+	}
+	return cycles
+}
+
+// readMicroseconds is the time of the operands in HBM or on one die's link, which carries those of its own patch of tiles.
+func (p plan) readMicroseconds() float64 {
+	t, rowBytes := p.Tile, float64(p.K*p.element.Bits())/8
+	perDie, window := ceilDiv(p.SplitK*p.tiles(t), p.dev.XCDs), p.window()
+	rows := float64(min(window, ceilDiv(p.M, t.M), perDie))
+	cols := min(float64(perDie)/rows, float64(ceilDiv(p.N, t.N)))
+	patch := (min(rows*float64(t.M), float64(p.M)) + min(cols*float64(t.N), float64(p.N))) * rowBytes / float64(p.SplitK)
+	link := float64(perDie) / (rows * cols) * patch / (1e3 * p.dev.Fabric.ReadGBps)
+	return max(float64(p.M+p.N)*rowBytes/p.bytesPerMicrosecond(), link)
 }
 
 func (p plan) bytesPerMicrosecond() float64 {
@@ -96,71 +94,17 @@ func (p plan) bytesPerMicrosecond() float64 {
 
 // reductionMicroseconds estimates what it takes to add up the parts of K.
 func (p plan) reductionMicroseconds(how Reduction) float64 {
-	const launchUS, meetingUS, cuBytesPerMicrosecond = 3.4, 1, 60e3
+	const launchUS, meetingUS, partUS, cuBytesPerMicrosecond = 3.9, 0.6, 0.02, 100e3
 	tileBytes := float64(4 * p.Tile.M * p.Tile.N * p.SplitK)
 	traffic := 2 * tileBytes * float64(p.tiles(p.Tile)) / p.bytesPerMicrosecond()
 	switch how {
 	case LastWave:
-		return meetingUS + tileBytes/cuBytesPerMicrosecond + float64(0.7*traffic)
+		return meetingUS + float64(partUS*float64(p.SplitK)) + tileBytes/cuBytesPerMicrosecond + float64(0.86*traffic)
 	case SecondLaunch:
-		return launchUS + traffic
+		return launchUS + float64(0.67*traffic)
 	default:
 		return 0
 	}
-}
-
-// microseconds is a rough time, good only for ranking plans.
-func (p plan) microseconds() float64 {
-	const launchUS, unhidden = 2.5, 0.2
-	cu, memory := p.cuCycles()/p.dev.BoostMHz, p.memoryMicroseconds()
-	return launchUS + max(cu, memory) + float64(unhidden*min(cu, memory)) + p.reductionMicroseconds(p.Reduction)
-}
-
-// Outlook is what is known of a GEMM before it is built.
-type Outlook struct {
-	// TimeUS is a rough time, and BoundUS one that the busiest CU cannot beat at the boost clock.
-	TimeUS, BoundUS float64
-	// Choices is what the launch's would be.
-	Choices map[string]string
-}
-
-// Estimate judges a configuration without building it. It rules out most of those that cannot be built.
-func Estimate(dev *device.Device, c Config) (Outlook, error) {
-	if err := c.normalise(dev); err != nil {
-		return Outlook{}, err
-	}
-	var first error
-	for _, p := range plans(dev, c) {
-		err := p.checkResources()
-		if err == nil {
-			return Outlook{p.microseconds(), p.bound(), p.choices()}, nil
-		}
-		first = cmp.Or(first, err)
-	}
-	return Outlook{}, first
-}
-
-// checkResources counts the LDS and registers that every schedule needs at least.
-func (p plan) checkResources() error {
-	const simdRegisters, registerBytes = 512, 4 * 64
-	if err := p.checkTile(); err != nil {
-		return err
-	}
-	rows, cols, err := p.waveGrid()
-	if err != nil {
-		return err
-	}
-	t, waves := p.Tile, rows*cols
-	stage, stages := (t.M+t.N)*t.K*p.element.Bits()/8, 2
-	registers := 4 * t.M * t.N / waves / registerBytes
-	if p.dev.Arch == isa.GFX942 && p.Schedule != Specialized {
-		// The next step waits in registers.
-		registers, stages = registers+stage/waves/registerBytes, 1
-	}
-	if stages*stage > p.dev.LDS.Bytes || registers >= simdRegisters/ceilDiv(waves+p.Producers, device.SIMDs) {
-		return fmt.Errorf("%s with tile %s does not fit the LDS or the registers", p.Schedule, t)
-	}
-	return nil
 }
 
 // bound is the time of the busiest CU's MFMAs.

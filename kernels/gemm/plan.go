@@ -20,6 +20,7 @@ const (
 	scaleDepth       = 128
 	lineBytes        = 128
 	defaultProducers = 4
+	usualWindow      = 4
 )
 
 // plan is a Config with every choice made.
@@ -52,9 +53,10 @@ func plans(dev *device.Device, c Config) []plan {
 	case c.SplitK == 1 || c.Stores == Narrow:
 		return unsplit
 	case c.SplitK == 0:
-		return append(base.splitPlans(unsplit[0]), unsplit...)
+		return append(base.search(unsplit[0]), unsplit...)
 	}
-	return base.splitPlans(unsplit[0])
+	// The last plans say what is wrong if nothing fits.
+	return append(base.search(unsplit[0]), base.complete(tiles[0])...)
 }
 
 // complete lists the plans with a tile, most promising first.
@@ -153,14 +155,22 @@ func (p plan) defaultConsumers() int {
 
 // defaultOrder gives each XCD a nearly square patch of the tiles that run together.
 func (p plan) defaultOrder() grid.Order {
-	const window, patch = 4, 32
-	if rows := ceilDiv(p.M, max(p.Tile.M, 1)); p.SplitK > 1 && rows <= 4*window {
-		return grid.Contiguous(rows) // Tiles share data only within a part of K.
+	const patch = 32
+	if p.keepsPartsApart() || p.SplitK*p.tiles(p.Tile) < 2*patch*p.dev.XCDs {
+		return grid.Contiguous(p.window())
 	}
-	if p.SplitK*p.tiles(p.Tile) < 2*patch*p.dev.XCDs {
-		return grid.Contiguous(window)
+	return grid.Chiplet(2*usualWindow, patch)
+}
+
+// keepsPartsApart reports whether the default order takes one part of K after another. Tiles share data only within a part.
+func (p plan) keepsPartsApart() bool { return p.SplitK > 1 && p.M <= 4*usualWindow*p.Tile.M }
+
+// window is the number of rows of tiles that the default order of a small grid takes together.
+func (p plan) window() int {
+	if p.keepsPartsApart() {
+		return ceilDiv(p.M, p.Tile.M)
 	}
-	return grid.Chiplet(2*window, patch)
+	return usualWindow
 }
 
 // sliceDepth is the least K that the waves can read from the LDS and multiply.

@@ -69,4 +69,11 @@ func TestKIsSplitOnlyWhereThatGains(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, "1", l.Choices["split-k"])
 	}
+	for parts := 2; parts <= 9; parts++ {
+		l, err := gemm.New(dev, gemm.Config{M: 7, N: 1000, K: 4104, SplitK: parts})
+		require.NoError(t, err)
+		assert.Equal(t, strconv.Itoa(parts), l.Choices["split-k"])
+	}
+	_, err = gemm.New(dev, gemm.Config{M: 7, N: 1000, K: 4104, SplitK: 2, Consumers: 7})
+	assert.ErrorContains(t, err, "7 consumers cannot divide")
 }
