@@ -31,6 +31,13 @@ type Dispatch struct {
 // The GPU stays usable after any error. What a launch stored before a memory fault or a trap
 // can be read; after other errors the buffers that it writes are unspecified.
 func (g *GPU) Dispatch(ctx context.Context, m *Module, k *hsaco.Kernel, d Dispatch) (*Result, error) {
+	if g.computer != nil && len(g.pending) == 0 {
+		p, err := g.newPending(m, k, d)
+		if err != nil {
+			return nil, err
+		}
+		return p.dispatchValuesFirst(ctx)
+	}
 	p, err := g.Start(m, k, d)
 	if err != nil {
 		return nil, err
@@ -38,25 +45,51 @@ func (g *GPU) Dispatch(ctx context.Context, m *Module, k *hsaco.Kernel, d Dispat
 	return p.Wait(ctx)
 }
 
-func (g *GPU) compile(m *Module, k *hsaco.Kernel, prepared *abi.Dispatch, values bool) (*kernel.Kernel, error) {
-	block := prepared.Config.Block
-	threads := block[0] * block[1] * block[2]
-	occupancy, err := g.device.Occupancy(device.ResourcesOf(k, threads, prepared.Config.LDS))
+// decoded is a kernel's program, which all its launches share.
+type decoded struct {
+	*program.Program
+	// slices holds the timing slices that have been needed, by whether every wave is full.
+	slices map[bool]*program.Slice
+	// whole is the slice of everything, and prepared holds the first launch with each slice.
+	whole    *program.Slice
+	prepared map[*program.Slice]*kernel.Kernel
+}
+
+func (d *decoded) timingSlice(fullWaves bool) *program.Slice {
+	if d.slices[fullWaves] == nil {
+		d.slices[fullWaves] = d.TimingSlice(fullWaves)
+	}
+	return d.slices[fullWaves]
+}
+
+func (p *Pending) threads() int    { return p.config.Block[0] * p.config.Block[1] * p.config.Block[2] }
+func (p *Pending) fullWaves() bool { return p.threads()%wave.Lanes == 0 }
+
+func (p *Pending) compile() (*kernel.Kernel, error) {
+	g, m, k, prepared := p.module.gpu, p.module, p.kernel, p.dispatch
+	occupancy, err := g.device.Occupancy(device.ResourcesOf(k, p.threads(), p.config.LDS))
 	if err != nil {
 		return nil, fmt.Errorf("kernel %s: %w", k.DisplayName(), err)
 	}
-	code, err := program.Load(abi.ModuleOf(m).Object, prepared.Layout, prepared.Entry, abi.ModuleOf(m).Base)
-	if err != nil {
-		return nil, fmt.Errorf("kernel %s: %w", k.DisplayName(), err)
+	if m.code[k] == nil {
+		loaded, err := program.Load(abi.ModuleOf(m).Object, prepared.Layout, prepared.Entry, abi.ModuleOf(m).Base)
+		if err != nil {
+			return nil, fmt.Errorf("kernel %s: %w", k.DisplayName(), err)
+		}
+		m.code[k] = &decoded{loaded, map[bool]*program.Slice{}, loaded.Everything(), map[*program.Slice]*kernel.Kernel{}}
 	}
-	slice := code.Everything()
-	if !g.options.Values && !values {
-		slice = code.TimingSlice(threads%wave.Lanes == 0)
+	code := m.code[k]
+	slice := code.whole
+	if !g.options.Values && !p.values || p.timingOnly {
+		slice = code.timingSlice(p.fullWaves())
 	}
 	waves := min(prepared.Workgroups*int64(prepared.WavesPerGroup), int64(occupancy.SlotsPerSIMD*device.SIMDs*g.device.CUs()))
 	if held := waves * int64(wave.Lanes*prepared.ScratchBytes); slice.Scratch && held > maxScratchBytes {
 		return nil, fmt.Errorf("kernel %s: the scratch of its %d resident waves takes %d bytes on the host, past the limit of %d: use a smaller grid or less scratch",
 			k.DisplayName(), waves, held, int64(maxScratchBytes))
 	}
-	return kernel.New(g.device, code, slice, occupancy, prepared.Shape()), nil
+	if code.prepared[slice] == nil {
+		code.prepared[slice] = kernel.New(g.device, code.Program, slice, occupancy, prepared.Shape())
+	}
+	return code.prepared[slice].For(occupancy, prepared.Shape()), nil
 }

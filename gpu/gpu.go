@@ -15,6 +15,7 @@ import (
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/engine"
 	"github.com/cdnasim/cdnasim/internal/engine/abi"
+	"github.com/cdnasim/cdnasim/internal/untimed/values"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 )
 
@@ -28,6 +29,9 @@ type GPU struct {
 	journal []step
 	// pending lists the launches that have started and have not been waited for.
 	pending []*Pending
+	// computer is nil without Options.ValuesFirst.
+	computer *values.Computer
+	timings  timings
 }
 
 type step func(ctx context.Context) error
@@ -40,8 +44,12 @@ func New(d *device.Device, options Options) (*GPU, error) {
 	if err := errors.Join(d.Validate(), options.validate(d)); err != nil {
 		return nil, err
 	}
+	options.Values = options.Values || options.ValuesFirst
 	g := &GPU{device: d, options: options}
-	g.reset()
+	if g.reset(); options.ValuesFirst {
+		g.computer, g.timings.shapes = values.New(g.machine.Memory), map[shapeKey]*shape{}
+		g.computer.Threads, g.computer.Progress = g.machine.Threads, options.Progress
+	}
 	return g, nil
 }
 
@@ -97,13 +105,27 @@ func (g *GPU) Alloc(bytes int64) (addr uint64, err error) {
 
 // Free releases what Alloc returned.
 func (g *GPU) Free(addr uint64) error {
+	if g.computer != nil {
+		g.computer.NoteFree(addr)
+	}
 	return g.do(func(m *engine.Machine) error { return m.Memory.Free(addr) })
+}
+
+// Share makes the caller's own memory the contents of what Alloc has just returned, on a GPU with Options.Values.
+// It must hold whole pages of 4 KiB, and last until the buffer is freed. The caller may use it between launches.
+func (g *GPU) Share(addr uint64, pages []byte) {
+	if g.machine.Memory.Attach(addr, pages); g.computer != nil {
+		g.computer.NoteShared(addr)
+	}
 }
 
 // Write copies data to device memory. It takes no simulated time and leaves the caches alone.
 func (g *GPU) Write(addr uint64, data []byte) error {
 	if !g.options.Values {
 		data = bytes.Clone(data)
+	}
+	if g.computer != nil {
+		g.computer.NoteWrite(addr, data)
 	}
 	return g.do(func(m *engine.Machine) error { return m.Memory.Write(addr, data) })
 }
@@ -123,6 +145,7 @@ func (g *GPU) Memory() *hbm.Memory { return g.machine.Memory }
 
 // FlushL2 empties the L2 caches, as collecting counters does before each launch. It does nothing while launches are in flight.
 func (g *GPU) FlushL2() {
+	g.timings.noteCaches(1)
 	_ = g.do(func(m *engine.Machine) error {
 		m.FlushL2()
 		return nil
@@ -131,6 +154,7 @@ func (g *GPU) FlushL2() {
 
 // FlushCaches is FlushL2 that also empties the Infinity Cache.
 func (g *GPU) FlushCaches() {
+	g.timings.noteCaches(2)
 	_ = g.do(func(m *engine.Machine) error {
 		m.FlushL2()
 		m.FlushLLC()
@@ -142,6 +166,7 @@ func (g *GPU) FlushCaches() {
 type Module struct {
 	gpu *GPU
 	handle
+	code map[*hsaco.Kernel]*decoded
 }
 
 type handle = abi.Handle
@@ -154,10 +179,12 @@ func (g *GPU) Load(obj *hsaco.Object) (*Module, error) {
 	if obj.Arch != g.device.Arch {
 		return nil, fmt.Errorf("the code is for %s, but %s runs %s: choose another GPU or compile for %[3]s", obj.Arch, g.device.Name, g.device.Arch)
 	}
-	module := &Module{gpu: g}
+	module := &Module{gpu: g, code: map[*hsaco.Kernel]*decoded{}}
 	err := g.do(func(m *engine.Machine) error {
 		loaded, err := abi.LoadModule(m.Memory, obj)
-		module.handle = loaded.Handle()
+		if module.handle = loaded.Handle(); err == nil && g.computer != nil {
+			g.computer.Preload(loaded.Base)
+		}
 		return err
 	})
 	if err != nil {

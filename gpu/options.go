@@ -17,6 +17,9 @@ type Options struct {
 	// Values computes every value from the start. Without it only what timing needs is computed,
 	// and reading a result repeats the launches so far with all values. Timing is the same either way.
 	Values bool
+	// ValuesFirst is Values for a program that makes many launches, or long ones. Dispatch then computes a launch's values
+	// untimed, extrapolates its time, and gives one that repeats the time that has settled. See docs/exec.md.
+	ValuesFirst bool
 	// Exact simulates every instruction of a long launch instead of extrapolating. Values implies it.
 	Exact bool
 	// Threads is the number of host threads; 0 uses every core. It never changes a result.

@@ -29,6 +29,9 @@ type Pending struct {
 	description *launch.Launch
 	buffers     []uint64
 	attempt
+	// timingOnly leaves the values out on a GPU that has them. firstFree is where the arguments were put.
+	timingOnly bool
+	firstFree  uint64
 
 	waited bool
 	result *Result
@@ -50,10 +53,11 @@ func (g *GPU) Start(m *Module, k *hsaco.Kernel, d Dispatch) (*Pending, error) {
 
 // start is Start for a launch that may have to compute all of its values.
 func (g *GPU) start(m *Module, k *hsaco.Kernel, d Dispatch, values bool) (*Pending, error) {
-	if m == nil || m.gpu != g || !slices.Contains(abi.ModuleOf(m).Object.Kernels, k) {
-		return nil, errors.New("the kernel is not from a module of this GPU: Load its code object first")
+	p, err := g.newPending(m, k, d)
+	if err != nil {
+		return nil, err
 	}
-	p := &Pending{module: m, kernel: k, values: values, config: abi.Config{Grid: d.Grid, Block: d.Block, LDS: d.LDS, Args: bytes.Clone(d.Args), Stack: d.Stack}}
+	p.values = values
 	if err := g.do(p.start); err != nil {
 		return nil, err
 	}
@@ -61,20 +65,41 @@ func (g *GPU) start(m *Module, k *hsaco.Kernel, d Dispatch, values bool) (*Pendi
 	return p, nil
 }
 
-func (p *Pending) start(machine *engine.Machine) error {
+func (g *GPU) newPending(m *Module, k *hsaco.Kernel, d Dispatch) (*Pending, error) {
+	if m == nil || m.gpu != g || !slices.Contains(abi.ModuleOf(m).Object.Kernels, k) {
+		return nil, errors.New("the kernel is not from a module of this GPU: Load its code object first")
+	}
+	return &Pending{module: m, kernel: k, config: abi.Config{Grid: d.Grid, Block: d.Block, LDS: d.LDS, Args: bytes.Clone(d.Args), Stack: d.Stack}}, nil
+}
+
+// prepare writes the launch's arguments to memory, and returns its kernel. A second time they go where they went before.
+func (p *Pending) prepare(machine *engine.Machine) (k *kernel.Kernel, err error) {
 	p.attempt = attempt{}
-	dispatch, err := abi.NewDispatch(machine.Memory, abi.ModuleOf(p.module), p.kernel, p.config)
+	if p.firstFree != 0 && p.module.gpu.computer != nil {
+		machine.Memory.SetNext(p.firstFree)
+	}
+	p.firstFree = machine.Memory.Next()
+	if p.dispatch, err = abi.NewDispatch(machine.Memory, abi.ModuleOf(p.module), p.kernel, p.config); err != nil {
+		return nil, err
+	}
+	if k, err = p.compile(); err != nil {
+		p.dispatch.Release()
+	}
+	return k, err
+}
+
+func (p *Pending) start(machine *engine.Machine) error {
+	k, err := p.prepare(machine)
 	if err != nil {
 		return err
 	}
-	k, err := p.module.gpu.compile(p.module, p.kernel, dispatch, p.values)
-	if err == nil {
-		p.launch, err = machine.Start(k, dispatch.Host)
+	if p.launch, err = machine.Start(k, p.dispatch.Host); err != nil {
+		p.dispatch.Release()
+		return err
 	}
-	if p.dispatch = dispatch; err != nil {
-		dispatch.Release()
-	}
-	return err
+	p.module.gpu.timings.noteCaches(0)
+	p.noteWrites()
+	return nil
 }
 
 // NowUS returns how far the GPU has been simulated, on the clock of Result.StartUS.
@@ -119,6 +144,7 @@ func (p *Pending) Wait(ctx context.Context) (*Result, error) {
 			p.result, p.err = p.finish(ctx)
 		}
 	}
+	p.noteWrites()
 	p.waited, g.pending = true, slices.DeleteFunc(g.pending, func(other *Pending) bool { return other == p })
 	g.record(p.repeatWait)
 	return p.result, p.err
@@ -151,7 +177,7 @@ func (p *Pending) finish(ctx context.Context) (*Result, error) {
 		estimate *sampling.Estimate
 		err      error
 	)
-	if alone := g.machine.InFlight() == 1 && g.machine.Now() == 0 && !p.launch.Done(); alone && !g.options.Exact && !g.options.Values && !p.values {
+	if alone := g.machine.InFlight() == 1 && g.machine.Now() == 0 && !p.launch.Done(); alone && !g.options.Exact && (!g.options.Values && !p.values || p.timingOnly) {
 		outcome, estimate, err = sampling.Run(ctx, g.machine, p.launch, p.config.Args)
 	} else {
 		outcome, err = p.launch.Wait(ctx)

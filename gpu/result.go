@@ -30,6 +30,8 @@ type Result struct {
 	// Sampled says that part of the launch was extrapolated; Sampling then says how much.
 	Sampled  bool      `json:"sampled"`
 	Sampling *Sampling `json:"sampling,omitempty"`
+	// Reused says that the launch was not simulated, and has the result of an earlier one like it.
+	Reused bool `json:"-"`
 
 	// Stragglers is set if a few long workgroups take much of the time.
 	Stragglers *Stragglers `json:"stragglers,omitempty"`

@@ -89,6 +89,15 @@ func (m *Memory) Alloc(bytes int64, fill func(dst []byte, offset int64)) (uint64
 	return start, nil
 }
 
+// AllocAgain is Alloc of zeros that gives out the address of a freed buffer again, if that still has room.
+func (m *Memory) AllocAgain(addr uint64, bytes int64) (uint64, error) {
+	next := m.next
+	m.SetNext(addr)
+	addr, err := m.Alloc(bytes, nil)
+	m.next, m.wanted = max(m.next, next), 0
+	return addr, err
+}
+
 // Next returns an address at the offset from which the next buffer's place will be sought.
 func (m *Memory) Next() uint64 { return addressBase + m.next }
 

@@ -2,6 +2,7 @@ package hbm
 
 import (
 	"errors"
+	"math/bits"
 	"sync/atomic"
 )
 
@@ -17,6 +18,10 @@ type (
 
 // Read copies device memory to dst. Touching an unmapped page is an error.
 func (m *Memory) Read(addr uint64, dst []byte) error {
+	if page, at := m.page(addr), int(addr%pageBytes); page != nil && at+len(dst) <= pageBytes {
+		copy(dst, page[at:])
+		return nil
+	}
 	for len(dst) > 0 {
 		n := min(len(dst), pageBytes-int(addr%pageBytes))
 		if page := m.page(addr); page != nil {
@@ -27,6 +32,32 @@ func (m *Memory) Read(addr uint64, dst []byte) error {
 		addr, dst = addr+uint64(n), dst[n:]
 	}
 	return nil
+}
+
+// Gather copies some bytes from each of the addresses that a mask chooses to its place in dst, where they lie side by side.
+// It returns the mask of those that it leaves to Read: they straddle two pages, or lie in one that was never written.
+func (m *Memory) Gather(dst []byte, addrs *[64]uint64, chosen uint64, bytes int) (left uint64) {
+	var page *memoryPage
+	for number := ^uint64(0); chosen != 0; chosen &= chosen - 1 {
+		i := bits.TrailingZeros64(chosen) & 63
+		addr := addrs[i]
+		if addr/pageBytes != number {
+			page, number = m.page(addr), addr/pageBytes
+		}
+		switch at := int(addr % pageBytes); {
+		case page == nil || at+bytes > pageBytes:
+			left |= 1 << i
+		case bytes == 4:
+			*(*[4]byte)(dst[4*i:]) = [4]byte(page[at:])
+		case bytes == 8:
+			*(*[8]byte)(dst[8*i:]) = [8]byte(page[at:])
+		case bytes == 1:
+			dst[i] = page[at]
+		default:
+			copy(dst[i*bytes:][:bytes], page[at:])
+		}
+	}
+	return left
 }
 
 // Write copies src to device memory. Touching an unmapped page is an error, and the bytes before it are written.
@@ -44,6 +75,29 @@ func (m *Memory) Write(addr uint64, src []byte) error {
 		addr, src = addr+uint64(n), src[n:]
 	}
 	return nil
+}
+
+// PageBytes is the size of a page.
+const PageBytes = pageBytes
+
+// Page returns the page that holds an address, for writing, or nil if that is in no buffer.
+func (m *Memory) Page(addr uint64) *[PageBytes]byte {
+	page := m.page(addr)
+	if page == nil {
+		if b := m.bufferAt(addr); b != nil {
+			page = m.materialize(b, addr)
+		}
+	}
+	return (*[PageBytes]byte)(page)
+}
+
+// WrittenPage returns the page that holds an address, or nil if nothing has been written to it.
+func (m *Memory) WrittenPage(addr uint64) *[PageBytes]byte { return (*[PageBytes]byte)(m.page(addr)) }
+
+// StartsZero reports whether an address lies in a buffer whose first contents are zeros.
+func (m *Memory) StartsZero(addr uint64) bool {
+	b := m.bufferAt(addr)
+	return b != nil && b.fill == nil
 }
 
 // Attach makes a buffer's first pages the caller's own memory, which must last until the buffer is freed.

@@ -28,8 +28,8 @@ import (
 func init() { addCommand(newExecCommand) }
 
 type execFlags struct {
-	sim   simFlags
-	check bool
+	sim               simFlags
+	check, valuesOnly bool
 	// findings holds only the flags that accept findings.
 	findings             checkFlags
 	detail               summary.Detail
@@ -64,9 +64,11 @@ func newExecCommand() *cobra.Command {
 	flags.StringVar(&f.trace, "trace", "", "write a Perfetto trace (JSON) of all launches and copies to `FILE`")
 	flags.StringVar(&f.capture, "capture", "", "write each distinct launch to `DIR`/launches.jsonl, for run, check and sweep")
 	flags.BoolVar(&f.kernelStamps, "rocm6-events", false, "time the events of an Ext launch from the kernel's own start, as ROCm 6.2 does")
+	flags.BoolVar(&f.valuesOnly, "values-only", false, "compute results without timing them")
 	completeWith(cmd, "ignore", check.KindNames()...)
 	f.sim.register(cmd)
-	flags.Lookup("launches").Hidden, flags.Lookup("exact").Hidden = true, true
+	flags.Lookup("launches").Hidden = true
+	flags.Lookup("exact").Usage = "simulate all of every launch, with values that follow the caches"
 	return cmd
 }
 
@@ -110,6 +112,12 @@ func (f *execFlags) config(cmd *cobra.Command, program string) (config hipsim.Co
 		return config, errors.New("--launches does not apply to exec: the program decides what is launched")
 	}
 	config.KernelStamps = f.kernelStamps
+	for _, name := range []string{"exact", "detail", "profile", "html", "trace"} {
+		if f.valuesOnly && cmd.Flags().Changed(name) {
+			return config, fmt.Errorf("--%s needs times, which --values-only leaves out: drop one of the two", name)
+		}
+	}
+	config.ValuesOnly = f.valuesOnly
 	if config.Options, err = f.sim.options(); err != nil {
 		return config, err
 	}

@@ -33,6 +33,8 @@ func TestCapturedLaunchRepeatsUnderRun(t *testing.T) {
 	assert.Equal(t, live.Kernels[0].Stalls, again.Stalls)
 	assert.True(t, contents(t, in("live.raw")) == contents(t, in("again.raw")), "the values differ")
 	succeed(t, "check", in("new/launches.jsonl"))
+	assert.Contains(t, succeed(t, "exec", "--values-only", "--", program, in("untimed.raw")), "1 launch ran untimed")
+	assert.True(t, contents(t, in("live.raw")) == contents(t, in("untimed.raw")), "the untimed values differ")
 
 	var trace struct{ TraceEvents []struct{ Ph, Name string } }
 	require.NoError(t, json.Unmarshal([]byte(contents(t, in("trace.json"))), &trace))
@@ -46,8 +48,22 @@ func TestCapturedLaunchRepeatsUnderRun(t *testing.T) {
 	assert.Contains(t, contents(t, in("page.html")), "tangled.hip:16")
 }
 
-func TestExecAcceptsFindings(t *testing.T) {
+func TestExecFindsAndAcceptsFindings(t *testing.T) {
 	program, baseline := hiptest.Program(t, hipPrograms+"mistakes.hip", "gfx942"), filepath.Join(t.TempDir(), "accepted.json")
+	for mistake, want := range map[string][2]string{"global": {"global-race", "mistakes.hip:13"}, "stale": {"stale-read", "mistakes.hip:25"}} {
+		got := invoke(t, "exec", "--check", "--json", "--", program, mistake)
+		assert.Equal(t, statusKernelFault, got.status)
+		var found struct {
+			Findings []struct{ Kind, Source string }
+		}
+		require.NoError(t, json.Unmarshal([]byte(got.stdout), &found))
+		require.NotEmpty(t, found.Findings, mistake)
+		for _, f := range found.Findings {
+			assert.Equal(t, want, [2]string{f.Kind, filepath.Base(f.Source)})
+		}
+	}
+	succeed(t, "exec", "--check", "--", program, "acquired")
+
 	assert.Equal(t, statusKernelFault, invoke(t, "exec", "--ignore", "global-race", "--", program, "race").status)
 	assert.Contains(t, succeed(t, "exec", "--write-baseline", baseline, "--profile", "--", program, "race"), "ds_write_b32")
 	assert.Contains(t, succeed(t, "exec", "--baseline", baseline, "--", program, "race"), "Left out by --ignore or --baseline")

@@ -72,6 +72,9 @@ func (u *Unit) checkMapped(w *Wave, m *kernel.MemoryOp, start, end uint64) bool 
 
 func (u *Unit) checkScratch(w *Wave, m *kernel.MemoryOp) bool {
 	a, size := &u.Access, u.kernel.ScratchBytes
+	if _, highest := a.Span(a.Scratch); highest+uint64(m.Bytes) <= uint64(size) {
+		return true
+	}
 	for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
 		if end := a.Addr[bits.TrailingZeros64(lanes)&63] + uint64(m.Bytes); end > uint64(size) {
 			u.Fail(w, m.Index, kernel.MemoryFault, fmt.Errorf("scratch byte %d lies past the %d bytes that each lane has", end-1, size))

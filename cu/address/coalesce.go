@@ -155,7 +155,13 @@ const scratchBase = 1 << 47
 func (u *Unit) gatherScratch(p *Pattern, w *Wave, bytes int) {
 	a, region := &u.Access, scratchBase+w.scratchOffset
 	dwords, sorted := (bytes+3)/4, true
+	// Lanes nearly always agree on the offset, and each of their dwords is then one run.
+	alike := a.Scratch == 1<<wave.Lanes-1 && bytes >= 4 && a.Breaks(0) == 1
 	for dword := range uint64(dwords) {
+		if alike {
+			sorted = p.add(newRun(region+(a.Addr[0]/4+dword)*wave.Lanes*4, wave.Lanes*4)) && sorted
+			continue
+		}
 		for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
 			lane := uint64(bits.TrailingZeros64(lanes) & 63)
 			sorted = p.add(newRun(region+((a.Addr[lane]/4+dword)*wave.Lanes+lane)*4, min(bytes, 4))) && sorted

@@ -39,7 +39,8 @@ type Unit struct {
 	pattern   Pattern
 	offsets   wave.Vec
 	bankCosts [256]knownCost
-	temp      wave.Temp
+	// temp is allocated apart, which aligns it for the host's vector instructions.
+	temp *wave.Temp
 }
 
 // target is the buffer that a memory instruction last touched, with the lanes of all its executions.
@@ -66,7 +67,13 @@ func (u *Unit) AddLanes(byBuffer map[uint64]Lanes) {
 
 // NewUnit returns a unit for a launch.
 func NewUnit(k *kernel.Kernel, memory *hbm.Memory, ideal Ideal) *Unit {
-	return &Unit{kernel: k, memory: memory, l1: l1.NewGeometry(k.Device), ideal: ideal, targets: make([]target, k.MemoryOps)}
+	return &Unit{kernel: k, memory: memory, l1: l1.NewGeometry(k.Device), ideal: ideal, targets: make([]target, k.MemoryOps), temp: new(wave.Temp)}
+}
+
+// Reset prepares the unit for another launch of its kernel, whose buffers may be others.
+func (u *Unit) Reset() {
+	u.Fault, u.LDSOverrun, u.Slack, u.Read, u.Written = nil, nil, nil, u.Read[:0], u.Written[:0]
+	clear(u.targets)
 }
 
 // Fail notes that a wave has stopped at an instruction, unless another did so first.

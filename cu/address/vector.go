@@ -46,6 +46,22 @@ func (u *Unit) Vector(w *Wave, m *kernel.MemoryOp) (p *Pattern, shift uint64, ok
 	return p, shift, holds(&t.Region, p.runs[0].start()+shift, p.runs[len(p.runs)-1].end()+shift) || u.checkRuns(w, m, p, shift, fresh)
 }
 
+// Reach is a quicker Vector for a needed instruction whose cost is of no interest. It sets Access, and returns how many runs
+// of contiguous bytes reach device memory. It reports false, and Vector must decide, if the lanes leave the instruction's last buffer.
+func (u *Unit) Reach(w *Wave, m *kernel.MemoryOp) (runs int, ok bool) {
+	a := &u.Access
+	m.Locate(&w.State, a)
+	if a.Scratch != 0 && !u.checkScratch(w, m) || a.Global == 0 {
+		return 0, u.Fault == nil
+	}
+	starts := a.RunStarts(a.Global, m.Bytes) & a.Global
+	lowest, highest := a.Addr[bits.TrailingZeros64(a.Global)&63], a.Addr[(bits.Len64(a.Global)-1)&63]
+	if runs = bits.OnesCount64(starts); runs > 1 {
+		lowest, highest = a.Span(a.Global)
+	}
+	return runs, lowest <= highest && highest < scratchBase && holds(&u.targets[m.Number].Region, lowest, highest+uint64(m.Bytes))
+}
+
 // scalarPart returns the part of an address that all lanes share, and how far past it they may reach
 // before a buffer's range check acts. That is negative if the descriptor is not a plain one.
 func scalarPart(s *wave.State, m *kernel.MemoryOp) (base uint64, limit int64) {

@@ -45,7 +45,7 @@ type Pattern struct {
 // NewWave returns the storage of a wave, which Start can use again and again.
 func (u *Unit) NewWave() Wave {
 	k := u.kernel
-	w := Wave{patterns: make([]Pattern, k.PatternSlots), State: wave.State{VGPR: make([]wave.Vec, k.Program.Layout.Registers), Temp: &u.temp}}
+	w := Wave{patterns: make([]Pattern, k.PatternSlots), State: wave.State{VGPR: make([]wave.Vec, k.Program.Layout.Registers), Temp: u.temp}}
 	if k.Slice.Scratch {
 		w.State.Scratch = make([]byte, wave.Lanes*k.ScratchBytes)
 	}

@@ -112,6 +112,14 @@ func (m *Machine) Forget(buffers ...uint64) {
 	}
 }
 
+// KnowAll notes that every buffer has its true contents.
+func (m *Machine) KnowAll() { clear(m.unknown) }
+
+// PassIdle moves the clocks that kernels read forward, on a machine with no launch in flight.
+func (m *Machine) PassIdle(cycles, picos int64) {
+	m.clock.EarlierCycles, m.clock.EarlierPicos = m.clock.EarlierCycles+cycles, m.clock.EarlierPicos+picos
+}
+
 // FlushL2 empties every L2. It leaves them alone while launches are in flight, whose waves wait for their lines.
 func (m *Machine) FlushL2() {
 	if len(m.launches) > 0 {

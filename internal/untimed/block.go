@@ -40,12 +40,12 @@ type step struct {
 // blockAt returns the block that starts at an instruction.
 func (e *Executor) blockAt(index int32) *block {
 	if e.blocks[index] == nil {
-		e.blocks[index] = newBlock(e.kernel, index)
+		e.blocks[index] = newBlock(e.kernel, index, e.switches)
 	}
 	return e.blocks[index]
 }
 
-func newBlock(k *kernel.Kernel, first int32) *block {
+func newBlock(k *kernel.Kernel, first int32, switches bool) *block {
 	b := &block{first: first}
 	// shared maps an LDS pattern to the step that stands for it, until its register or EXEC changes.
 	shared := map[int32]int{}
@@ -56,7 +56,7 @@ func newBlock(k *kernel.Kernel, first int32) *block {
 		s := step{run: o.Run, op: o, clobbers: o.Clobbers, times: 1}
 		switch {
 		case o.Run != nil || m != nil && m.Needed:
-			if s.run != nil && k.Slice.All && o.Class.IsVector() {
+			if s.run != nil && switches && o.Class.IsVector() {
 				s.run = unlessSkipped(o.Run)
 			}
 			b.add(s, Values)

@@ -4,8 +4,10 @@ package untimed
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
+	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
@@ -25,6 +27,9 @@ type Executor struct {
 	Visit func(m *kernel.MemoryOp, p *address.Pattern, shift uint64)
 	// Polled says that a wave has run an instruction by which it could see what another one stores.
 	Polled bool
+	// Rough, for a kernel whose slice is everything, saves the sorting of lanes into cache lines and banks. The work then
+	// has a guess at the lines of loads and stores, and neither their sample nor any cycles in the LDS.
+	Rough bool
 
 	kernel *kernel.Kernel
 	die    int
@@ -39,8 +44,10 @@ type Executor struct {
 	sampledBelow uint64
 	seen         []seenKey
 	period       uint32
-	lines        []address.Line
-	group        *Workgroup
+	// switches says that the kernel may turn its vector instructions off.
+	switches bool
+	lines    []address.Line
+	group    *Workgroup
 }
 
 type blockPart struct{ first, end int32 }
@@ -51,7 +58,15 @@ func NewExecutor(k *kernel.Kernel, die int, memory *hbm.Memory) *Executor {
 		Unit: address.NewUnit(k, memory, address.Ideal{}), Memory: storebuf.New(memory),
 		sampled: SampledAccesses(k.Device), sampledBelow: math.MaxUint64 / uint64(SampledAccesses(k.Device)),
 		kernel: k, die: die, blocks: make([]*block, len(k.Ops)), seen: make([]seenKey, 1<<15), period: 1,
+		switches: k.Slice.All && slices.ContainsFunc(k.Program.Insts, func(inst program.Inst) bool { return inst.Op != nil && inst.SwitchesVectors() }),
 	}
+}
+
+// Reset prepares the executor for another launch of its kernel.
+func (e *Executor) Reset() {
+	e.Unit.Reset()
+	e.TakeWork(nil)
+	e.Polled = false
 }
 
 // Pays reports whether running a kernel untimed tells what it will do, for much less than simulating it. That is not so
@@ -156,6 +171,9 @@ func (e *Executor) access(c *Cursor, s *step) bool {
 	if w.State.Mode&alu.SkipsVectors != 0 && s.op.Class.IsVector() {
 		return true
 	}
+	if e.Rough && e.locateRoughly(c, s.op) {
+		return e.Execute(w, m, e.Memory)
+	}
 	execute := m.Needed
 	switch s.op.Class {
 	case program.VMEM:
@@ -174,11 +192,34 @@ func (e *Executor) access(c *Cursor, s *step) bool {
 		if !ok {
 			return false
 		}
-		if start < end {
+		if start < end && !e.Rough {
 			e.sample(start, 1)
 		}
 	}
 	return !execute || e.Execute(w, m, e.Memory)
+}
+
+// locateRoughly locates an instruction for a Rough executor, and reports false if that takes the full method.
+func (e *Executor) locateRoughly(c *Cursor, o *kernel.Op) bool {
+	m := o.Mem
+	if o.Class == program.LDS {
+		m.Locate(&c.Wave.State, &e.Access)
+		return true
+	}
+	if o.Class != program.VMEM || m.Action == memop.Atomic {
+		return false
+	}
+	runs, ok := e.Reach(c.Wave, m)
+	if !ok {
+		return false
+	}
+	lines := int64(max(runs, bits.OnesCount64(e.Access.Global|e.Access.Scratch)*m.Bytes/cache.LineBytes))
+	if c.Length += lineCycles * lines; m.Action == memop.Load {
+		e.loaded += lines
+	} else {
+		e.stored += lines
+	}
+	return true
 }
 
 // countVector adds a vector memory access to the work, and returns what it adds to the wave's length.

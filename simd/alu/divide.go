@@ -1,6 +1,9 @@
 package alu
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // A division is v_div_scale on both operands, Newton-Raphson steps, v_div_fmas and v_div_fixup.
 // The manuals disagree with themselves on the scale that v_div_fmas undoes. What is here makes the
@@ -8,8 +11,12 @@ import "math"
 
 func (ops opTable) addDivision(t element) {
 	three, name := uniform(t, 3), "_"+t.String()
-	ops["div_fixup"+name] = three.selecting(fixQuotient)
-	ops["div_scale"+name] = vectorOp{signature: three, run: three.byLane(scaleOperand)}
+	fixUp := func(quotient, denominator, numerator uint64, e context) (uint64, bool) {
+		return t.encode(fixQuotient(t.decode(quotient), t.decode(denominator), t.decode(numerator), e), e.mode), false
+	}
+	for step, lane := range map[string]laneFunc{"div_scale": scaleOperand, "div_fixup": fixUp} {
+		ops[step+name] = vectorOp{signature: three, run: three.byLane(lane), fast: t.mostlyUsual(fastKernels[step+"_usual"+name], lane)}
+	}
 	finish := three.real(finishQuotient).with(readsVCC | keepsDenormals)
 	if fma, general := fastKernels["fma"+name], finish.run; fma != nil {
 		finish.fast = func(d, a, b, c *vec, scaled uint64, mode uint32) uint64 {
@@ -92,32 +99,62 @@ func fixQuotient(quotient, denominator, numerator float64, e context) float64 {
 	return choose(math.Signbit(numerator) != math.Signbit(denominator), -magnitude, magnitude)
 }
 
-// ordinary reports whether two f32 are so far from the ends of the range that dividing them needs no help.
-func ordinary(a, b uint32) bool {
-	const lowest, span = 80, 95
-	return a>>23&255-lowest < span && b>>23&255-lowest < span
-}
-
-// divisionKernels do the common case of f32 at once, and leave other lanes to the general functions.
-var divisionKernels = map[string]kernel{
-	"div_scale_f32": func(d, a, b, c *vec, _ uint64, mode uint32) (flags uint64) {
-		for i, x := range a {
-			if !ordinary(b[i], c[i]) || isNaN32(x) {
-				scaled, uneven := scaleOperand(uint64(x), uint64(b[i]), uint64(c[i]), context{result: f32, mode: mode})
-				x, flags = uint32(scaled), flags|bit(uneven)<<i
-			}
-			d[i] = x
+// mostlyUsual returns a kernel that leaves the usual lanes to another, and does the rest one by one. It returns nil if there is no other.
+func (t element) mostlyUsual(usual kernel, lane laneFunc) kernel {
+	if usual == nil {
+		return nil
+	}
+	findUnusual, wide := fastKernels["div_unusual_"+t.String()], t == f64
+	return func(d, a, b, c *vec, _ uint64, mode uint32) (flags uint64) {
+		unusual := findUnusual(d, a, b, c, 0, mode)
+		if unusual == 0 {
+			return usual(d, a, b, c, 0, mode)
+		}
+		// The results wait here, since d may be one of the sources.
+		var results [len(d)]uint64
+		for lanes := unusual; lanes != 0; lanes &= lanes - 1 {
+			i := bits.TrailingZeros64(lanes)
+			x, flag := lane(load(a, i, wide), load(b, i, wide), load(c, i, wide), context{result: t, mode: mode})
+			results[i], flags = x, flags|bit(flag)<<i
+		}
+		for usual(d, a, b, c, 0, mode); unusual != 0; unusual &= unusual - 1 {
+			i := bits.TrailingZeros64(unusual)
+			store(d, i, wide, results[i])
 		}
 		return flags
-	},
-	"div_fixup_f32": func(d, a, b, c *vec, _ uint64, mode uint32) uint64 {
-		for i, x := range a {
-			if ordinary(b[i], c[i]) && x&infinity32 != infinity32 {
-				d[i] = x&^sign32 | (b[i]^c[i])&sign32
-				continue
+	}
+}
+
+// divisionKernels do the usual case, in which each operand is zero or so far from the ends of the range that dividing needs no help.
+var divisionKernels = merged(usualDivision(f32, 80, 95), usualDivision(f64, 673, 700))
+
+// usualDivision takes the lowest exponent field that is usual, and how many are.
+func usualDivision(t element, lowest, span uint64) map[string]kernel {
+	wide, fraction, sign := t == f64, t.fraction(), uint64(1)<<(t.bits-1)
+	infinity := (sign - 1) >> fraction << fraction
+	notNumber := sign | infinity | 1<<(fraction-1)
+	isUsual := func(x uint64) bool { return x&^sign == 0 || x&^sign>>fraction-lowest < span }
+	return map[string]kernel{
+		"div_unusual_" + t.String(): func(_, a, b, c *vec, _ uint64, _ uint32) (lanes uint64) {
+			for i := range a {
+				x, y, z := load(a, i, wide), load(b, i, wide), load(c, i, wide)
+				lanes |= bit(!isUsual(y) || !isUsual(z) || x&^sign >= infinity && y&^sign != 0 && z&^sign != 0) << i
 			}
-			d[i] = uint32(f32.encode(fixQuotient(widen(float(x)), widen(float(b[i])), widen(float(c[i])), context{result: f32}), mode))
-		}
-		return 0
-	},
+			return lanes
+		},
+		"div_scale_usual_" + t.String(): func(d, a, b, c *vec, _ uint64, _ uint32) uint64 {
+			for i := range a {
+				store(d, i, wide, choose(load(b, i, wide)&^sign == 0 || load(c, i, wide)&^sign == 0, notNumber, load(a, i, wide)))
+			}
+			return 0
+		},
+		"div_fixup_usual_" + t.String(): func(d, a, b, c *vec, _ uint64, _ uint32) uint64 {
+			for i := range a {
+				y, z := load(b, i, wide), load(c, i, wide)
+				size := choose(y&^sign == 0, infinity, choose(z&^sign == 0, 0, load(a, i, wide)&^sign))
+				store(d, i, wide, choose((y|z)&^sign == 0, notNumber, size|(y^z)&sign))
+			}
+			return 0
+		},
+	}
 }

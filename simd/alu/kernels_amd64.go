@@ -71,13 +71,25 @@ func bitop3AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask
 func ceilF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func ceilF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func cmpEqF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpEqF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpEqI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpEqI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpEqI64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpEqU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpEqU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -89,16 +101,31 @@ func cmpEqU64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, ma
 func cmpLeF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func cmpLeF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func cmpLgF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func cmpLgF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func cmpLtF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpLtF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpLtI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpLtI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpLtI64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpLtU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpLtU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -108,6 +135,9 @@ func cmpLtU64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, ma
 
 //go:noescape
 func cmpUF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpUF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cndmaskB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -122,10 +152,31 @@ func cvtF32Bf16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, 
 func cvtF32F16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func cvtF32F64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func cvtF32I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cvtF32U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF32Ubyte0AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF32Ubyte1AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF32Ubyte2AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF32Ubyte3AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF64F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF64I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cvtI32F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -140,10 +191,37 @@ func cvtPkF16F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32,
 func cvtU32F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func divFixupUsualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func divFixupUsualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func divScaleUsualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func divScaleUsualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func divUnusualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func divUnusualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func dot4I32I8AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func dot4U32U8AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func expF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func floorF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func floorF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func flushF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -203,6 +281,12 @@ func madU64U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, m
 func max3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func max3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func max3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func maxF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
@@ -221,7 +305,19 @@ func maxU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask
 func med3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func med3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func med3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func min3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func min3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func min3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func minF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -293,13 +389,25 @@ func permuteAVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mas
 func rcpF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func rcpF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func rndneF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func rndneF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func rsqF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func rsqF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func sqrtF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func sqrtF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func subCoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -327,6 +435,9 @@ func subbCoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, m
 
 //go:noescape
 func truncF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func truncF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func xadU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -401,13 +512,25 @@ func bitop3AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, ma
 func ceilF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func ceilF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func cmpEqF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpEqF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpEqI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpEqI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpEqI64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpEqU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpEqU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -419,16 +542,31 @@ func cmpEqU64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, 
 func cmpLeF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func cmpLeF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func cmpLgF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func cmpLgF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func cmpLtF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpLtF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpLtI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpLtI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpLtI64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpLtU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cmpLtU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -438,6 +576,9 @@ func cmpLtU64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, 
 
 //go:noescape
 func cmpUF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cmpUF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cndmaskB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -452,10 +593,31 @@ func cvtF32Bf16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32
 func cvtF32F16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func cvtF32F64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func cvtF32I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cvtF32U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF32Ubyte0AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF32Ubyte1AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF32Ubyte2AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF32Ubyte3AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF64F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func cvtF64I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func cvtI32F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -470,10 +632,37 @@ func cvtPkF16F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint3
 func cvtU32F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func divFixupUsualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func divFixupUsualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func divScaleUsualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func divScaleUsualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func divUnusualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func divUnusualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func dot4I32I8AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func dot4U32U8AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func expF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func floorF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func floorF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func flushF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -533,6 +722,12 @@ func madU64U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32,
 func max3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func max3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func max3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func maxF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
@@ -551,7 +746,19 @@ func maxU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, ma
 func med3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func med3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func med3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func min3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func min3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func min3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func minF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -623,13 +830,25 @@ func permuteAVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, m
 func rcpF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func rcpF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func rndneF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func rndneF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func rsqF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
+func rsqF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
 func sqrtF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func sqrtF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func subCoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -657,6 +876,9 @@ func subbCoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32,
 
 //go:noescape
 func truncF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+
+//go:noescape
+func truncF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 
 //go:noescape
 func xadU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64

@@ -675,6 +675,37 @@ trip:
 	MOVQ     CX, ret+48(FP)
 	RET
 
+// func ceilF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·ceilF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (BX)(AX*1), Y0
+	VPMOVZXDQ 256(BX)(AX*1), Y1
+	VPSLLQ    $0x20, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VROUNDPD  $0x02, Y0, Y0
+	VPSHUFD   $0x08, Y0, Y1
+	VPERMQ    $0x08, Y1, Y1
+	VPSRLQ    $0x20, Y0, Y0
+	VPSHUFD   $0x08, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X1, (DX)(AX*1)
+	VMOVUPS   X0, 256(DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func cmpEqF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·cmpEqF32AVX2(SB), NOSPLIT, $0-56
@@ -698,6 +729,68 @@ trip:
 	JNE       trip
 	VZEROUPPER
 	MOVQ      CX, ret+48(FP)
+	RET
+
+// func cmpEqF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpEqF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (DX)(AX*1), Y0
+	VPMOVZXDQ 256(DX)(AX*1), Y1
+	VPSLLQ    $0x20, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VPMOVZXDQ (BX)(AX*1), Y1
+	VPMOVZXDQ 256(BX)(AX*1), Y2
+	VPSLLQ    $0x20, Y2, Y2
+	VPOR      Y2, Y1, Y1
+	VCMPPD    $0x00, Y1, Y0, Y0
+	VMOVMSKPD Y0, SI
+	ORQ       SI, CX
+	RORQ      $0x04, CX
+	ADDQ      $0x10, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
+// func cmpEqI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpEqI16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (DX)(AX*1), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPBROADCASTD constant0<>+0(SB), Y1
+	VPXOR        Y1, Y0, Y0
+	VMOVUPS      (BX)(AX*1), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPXOR        Y2, Y1, Y1
+	VPCMPEQD     Y1, Y0, Y0
+	VMOVMSKPS    Y0, SI
+	ORQ          SI, CX
+	RORQ         $0x08, CX
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func cmpEqI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -754,6 +847,40 @@ trip:
 	VZEROUPPER
 	MOVQ      CX, ret+48(FP)
 	RET
+
+// func cmpEqU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpEqU16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (DX)(AX*1), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPBROADCASTD constant7<>+0(SB), Y1
+	VPXOR        Y1, Y0, Y0
+	VMOVUPS      (BX)(AX*1), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VPBROADCASTD constant7<>+0(SB), Y2
+	VPXOR        Y2, Y1, Y1
+	VPCMPEQD     Y1, Y0, Y0
+	VMOVMSKPS    Y0, SI
+	ORQ          SI, CX
+	RORQ         $0x08, CX
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+DATA constant7<>+0(SB)/4, $0x80000000
+GLOBL constant7<>(SB), RODATA|NOPTR, $4
 
 // func cmpEqU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -835,6 +962,37 @@ trip:
 	MOVQ      CX, ret+48(FP)
 	RET
 
+// func cmpLeF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpLeF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (DX)(AX*1), Y0
+	VPMOVZXDQ 256(DX)(AX*1), Y1
+	VPSLLQ    $0x20, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VPMOVZXDQ (BX)(AX*1), Y1
+	VPMOVZXDQ 256(BX)(AX*1), Y2
+	VPSLLQ    $0x20, Y2, Y2
+	VPOR      Y2, Y1, Y1
+	VCMPPD    $0x02, Y1, Y0, Y0
+	VMOVMSKPD Y0, SI
+	ORQ       SI, CX
+	RORQ      $0x04, CX
+	ADDQ      $0x10, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func cmpLgF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·cmpLgF32AVX2(SB), NOSPLIT, $0-56
@@ -854,6 +1012,37 @@ trip:
 	ORQ       SI, CX
 	RORQ      $0x08, CX
 	ADDQ      $0x20, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
+// func cmpLgF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpLgF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (DX)(AX*1), Y0
+	VPMOVZXDQ 256(DX)(AX*1), Y1
+	VPSLLQ    $0x20, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VPMOVZXDQ (BX)(AX*1), Y1
+	VPMOVZXDQ 256(BX)(AX*1), Y2
+	VPSLLQ    $0x20, Y2, Y2
+	VPOR      Y2, Y1, Y1
+	VCMPPD    $0x0c, Y1, Y0, Y0
+	VMOVMSKPD Y0, SI
+	ORQ       SI, CX
+	RORQ      $0x04, CX
+	ADDQ      $0x10, AX
 	CMPQ      AX, $0x00000100
 	JNE       trip
 	VZEROUPPER
@@ -883,6 +1072,68 @@ trip:
 	JNE       trip
 	VZEROUPPER
 	MOVQ      CX, ret+48(FP)
+	RET
+
+// func cmpLtF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpLtF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (DX)(AX*1), Y0
+	VPMOVZXDQ 256(DX)(AX*1), Y1
+	VPSLLQ    $0x20, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VPMOVZXDQ (BX)(AX*1), Y1
+	VPMOVZXDQ 256(BX)(AX*1), Y2
+	VPSLLQ    $0x20, Y2, Y2
+	VPOR      Y2, Y1, Y1
+	VCMPPD    $0x01, Y1, Y0, Y0
+	VMOVMSKPD Y0, SI
+	ORQ       SI, CX
+	RORQ      $0x04, CX
+	ADDQ      $0x10, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
+// func cmpLtI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpLtI16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (DX)(AX*1), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPBROADCASTD constant0<>+0(SB), Y1
+	VPXOR        Y1, Y0, Y0
+	VMOVUPS      (BX)(AX*1), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPXOR        Y2, Y1, Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVMSKPS    Y0, SI
+	ORQ          SI, CX
+	RORQ         $0x08, CX
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func cmpLtI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -944,8 +1195,36 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant7<>+0(SB)/4, $0x80000000
-GLOBL constant7<>(SB), RODATA|NOPTR, $4
+// func cmpLtU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpLtU16AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (DX)(AX*1), Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPBROADCASTD constant7<>+0(SB), Y1
+	VPXOR        Y1, Y0, Y0
+	VMOVUPS      (BX)(AX*1), Y1
+	VPSLLD       $0x10, Y1, Y1
+	VPBROADCASTD constant7<>+0(SB), Y2
+	VPXOR        Y2, Y1, Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVMSKPS    Y0, SI
+	ORQ          SI, CX
+	RORQ         $0x08, CX
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
 
 // func cmpLtU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -1033,6 +1312,37 @@ trip:
 	ORQ       SI, CX
 	RORQ      $0x08, CX
 	ADDQ      $0x20, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
+// func cmpUF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpUF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (DX)(AX*1), Y0
+	VPMOVZXDQ 256(DX)(AX*1), Y1
+	VPSLLQ    $0x20, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VPMOVZXDQ (BX)(AX*1), Y1
+	VPMOVZXDQ 256(BX)(AX*1), Y2
+	VPSLLQ    $0x20, Y2, Y2
+	VPOR      Y2, Y1, Y1
+	VCMPPD    $0x03, Y1, Y0, Y0
+	VMOVMSKPD Y0, SI
+	ORQ       SI, CX
+	RORQ      $0x04, CX
+	ADDQ      $0x10, AX
 	CMPQ      AX, $0x00000100
 	JNE       trip
 	VZEROUPPER
@@ -1139,6 +1449,31 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
+// func cvtF32F64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cvtF32F64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ  (BX)(AX*1), Y0
+	VPMOVZXDQ  256(BX)(AX*1), Y1
+	VPSLLQ     $0x20, Y1, Y1
+	VPOR       Y1, Y0, Y0
+	VCVTPD2PSY Y0, X0
+	VMOVUPS    X0, (DX)(AX*1)
+	ADDQ       $0x10, AX
+	CMPQ       AX, $0x00000100
+	JNE        trip
+	VZEROUPPER
+	MOVQ       CX, ret+48(FP)
+	RET
+
 // func cvtF32I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·cvtF32I32AVX2(SB), NOSPLIT, $0-56
@@ -1193,6 +1528,163 @@ trip:
 DATA constant8<>+0(SB)/4, $0x47800000
 GLOBL constant8<>(SB), RODATA|NOPTR, $4
 
+// func cvtF32Ubyte0AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cvtF32Ubyte0AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VPSRLD       $0x00, Y0, Y0
+	VPBROADCASTD constant9<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+DATA constant9<>+0(SB)/4, $0x000000ff
+GLOBL constant9<>(SB), RODATA|NOPTR, $4
+
+// func cvtF32Ubyte1AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cvtF32Ubyte1AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VPSRLD       $0x08, Y0, Y0
+	VPBROADCASTD constant9<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func cvtF32Ubyte2AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cvtF32Ubyte2AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VPSRLD       $0x10, Y0, Y0
+	VPBROADCASTD constant9<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func cvtF32Ubyte3AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cvtF32Ubyte3AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Y0
+	VPSRLD       $0x18, Y0, Y0
+	VPBROADCASTD constant9<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func cvtF64F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cvtF64F32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VCVTPS2PD (BX)(AX*1), Y0
+	VPSHUFD   $0x08, Y0, Y1
+	VPERMQ    $0x08, Y1, Y1
+	VPSRLQ    $0x20, Y0, Y0
+	VPSHUFD   $0x08, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X1, (DX)(AX*1)
+	VMOVUPS   X0, 256(DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
+// func cvtF64I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cvtF64I32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VCVTDQ2PD (BX)(AX*1), Y0
+	VPSHUFD   $0x08, Y0, Y1
+	VPERMQ    $0x08, Y1, Y1
+	VPSRLQ    $0x20, Y0, Y0
+	VPSHUFD   $0x08, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X1, (DX)(AX*1)
+	VMOVUPS   X0, 256(DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func cvtI32F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·cvtI32F32AVX2(SB), NOSPLIT, $0-56
@@ -1206,9 +1698,9 @@ TEXT ·cvtI32F32AVX2(SB), NOSPLIT, $0-56
 
 trip:
 	VMOVUPS      (BX)(AX*1), Y0
-	VPBROADCASTD constant9<>+0(SB), Y1
+	VPBROADCASTD constant10<>+0(SB), Y1
 	VCMPPS       $0x02, Y0, Y1, Y1
-	VPBROADCASTD constant10<>+0(SB), Y2
+	VPBROADCASTD constant11<>+0(SB), Y2
 	VCVTTPS2DQ   Y0, Y3
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VCMPPS       $0x03, Y0, Y0, Y0
@@ -1222,11 +1714,11 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant9<>+0(SB)/4, $0x4f000000
-GLOBL constant9<>(SB), RODATA|NOPTR, $4
-
-DATA constant10<>+0(SB)/4, $0x7fffffff
+DATA constant10<>+0(SB)/4, $0x4f000000
 GLOBL constant10<>(SB), RODATA|NOPTR, $4
+
+DATA constant11<>+0(SB)/4, $0x7fffffff
+GLOBL constant11<>(SB), RODATA|NOPTR, $4
 
 // func cvtPkBf16F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -1242,25 +1734,25 @@ TEXT ·cvtPkBf16F32AVX2(SB), NOSPLIT, $0-56
 trip:
 	VMOVUPS      (BX)(AX*1), Y0
 	VMOVUPS      (SI)(AX*1), Y1
-	VPBROADCASTD constant11<>+0(SB), Y2
+	VPBROADCASTD constant12<>+0(SB), Y2
 	VPADDD       Y2, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
 	VPBROADCASTD constant4<>+0(SB), Y4
 	VPAND        Y4, Y3, Y3
 	VPADDD       Y3, Y2, Y2
 	VCMPPS       $0x03, Y0, Y0, Y3
-	VPBROADCASTD constant12<>+0(SB), Y4
+	VPBROADCASTD constant13<>+0(SB), Y4
 	VPOR         Y4, Y0, Y0
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPBROADCASTD constant11<>+0(SB), Y2
+	VPBROADCASTD constant12<>+0(SB), Y2
 	VPADDD       Y2, Y1, Y2
 	VPSRLD       $0x10, Y1, Y3
 	VPBROADCASTD constant4<>+0(SB), Y4
 	VPAND        Y4, Y3, Y3
 	VPADDD       Y3, Y2, Y2
 	VCMPPS       $0x03, Y1, Y1, Y3
-	VPBROADCASTD constant12<>+0(SB), Y4
+	VPBROADCASTD constant13<>+0(SB), Y4
 	VPOR         Y4, Y1, Y1
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VPSRLD       $0x10, Y1, Y1
@@ -1274,11 +1766,11 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant11<>+0(SB)/4, $0x00007fff
-GLOBL constant11<>(SB), RODATA|NOPTR, $4
-
-DATA constant12<>+0(SB)/4, $0x00400000
+DATA constant12<>+0(SB)/4, $0x00007fff
 GLOBL constant12<>(SB), RODATA|NOPTR, $4
+
+DATA constant13<>+0(SB)/4, $0x00400000
+GLOBL constant13<>(SB), RODATA|NOPTR, $4
 
 // func cvtPkF16F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -1323,7 +1815,7 @@ trip:
 	VMOVUPS      (BX)(AX*1), Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VMAXPS       Y1, Y0, Y0
-	VPBROADCASTD constant9<>+0(SB), Y1
+	VPBROADCASTD constant10<>+0(SB), Y1
 	VSUBPS       Y1, Y0, Y2
 	VCVTTPS2DQ   Y2, Y2
 	VPBROADCASTD constant7<>+0(SB), Y3
@@ -1331,9 +1823,9 @@ trip:
 	VCMPPS       $0x01, Y1, Y0, Y1
 	VCVTTPS2DQ   Y0, Y3
 	VBLENDVPS    Y1, Y3, Y2, Y1
-	VPBROADCASTD constant13<>+0(SB), Y2
-	VCMPPS       $0x01, Y2, Y0, Y0
 	VPBROADCASTD constant14<>+0(SB), Y2
+	VCMPPS       $0x01, Y2, Y0, Y0
+	VPBROADCASTD constant15<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
 	VMOVUPS      Y0, (DX)(AX*1)
 	ADDQ         $0x20, AX
@@ -1343,11 +1835,459 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant13<>+0(SB)/4, $0x4f800000
-GLOBL constant13<>(SB), RODATA|NOPTR, $4
-
-DATA constant14<>+0(SB)/4, $0xffffffff
+DATA constant14<>+0(SB)/4, $0x4f800000
 GLOBL constant14<>(SB), RODATA|NOPTR, $4
+
+DATA constant15<>+0(SB)/4, $0xffffffff
+GLOBL constant15<>(SB), RODATA|NOPTR, $4
+
+// func divFixupUsualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·divFixupUsualF32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (SI)(AX*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      (DI)(AX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y0, Y3
+	VPBROADCASTD constant16<>+0(SB), Y4
+	VPCMPEQD     Y2, Y1, Y5
+	VMOVUPS      (BX)(AX*1), Y6
+	VPBROADCASTD constant11<>+0(SB), Y7
+	VPAND        Y7, Y6, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VMOVUPS      (SI)(AX*1), Y4
+	VMOVUPS      (DI)(AX*1), Y5
+	VPXOR        Y5, Y4, Y4
+	VPBROADCASTD constant7<>+0(SB), Y5
+	VPAND        Y5, Y4, Y4
+	VPOR         Y1, Y0, Y0
+	VPCMPEQD     Y2, Y0, Y0
+	VPBROADCASTD constant17<>+0(SB), Y1
+	VPOR         Y4, Y3, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+DATA constant16<>+0(SB)/4, $0x7f800000
+GLOBL constant16<>(SB), RODATA|NOPTR, $4
+
+DATA constant17<>+0(SB)/4, $0xffc00000
+GLOBL constant17<>(SB), RODATA|NOPTR, $4
+
+// func divFixupUsualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·divFixupUsualF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      256(SI)(AX*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPOR         Y1, Y0, Y0
+	VMOVUPS      256(DI)(AX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VMOVUPS      (DI)(AX*1), Y2
+	VPOR         Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y0, Y3
+	VPBROADCASTD constant18<>+0(SB), Y4
+	VPCMPEQD     Y2, Y1, Y5
+	VMOVUPS      256(BX)(AX*1), Y6
+	VPBROADCASTD constant11<>+0(SB), Y7
+	VPAND        Y7, Y6, Y6
+	VBLENDVPS    Y5, Y2, Y6, Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VMOVUPS      256(SI)(AX*1), Y4
+	VMOVUPS      256(DI)(AX*1), Y5
+	VPXOR        Y5, Y4, Y4
+	VPBROADCASTD constant7<>+0(SB), Y5
+	VPAND        Y5, Y4, Y4
+	VPOR         Y1, Y0, Y0
+	VPCMPEQD     Y2, Y0, Y0
+	VPBROADCASTD constant19<>+0(SB), Y1
+	VPOR         Y4, Y3, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVUPS      256(SI)(AX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VMOVUPS      (SI)(AX*1), Y2
+	VPOR         Y2, Y1, Y1
+	VMOVUPS      256(DI)(AX*1), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
+	VPAND        Y3, Y2, Y2
+	VMOVUPS      (DI)(AX*1), Y3
+	VPOR         Y3, Y2, Y2
+	VPMINUD      Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VMOVUPS      (BX)(AX*1), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      Y1, (DX)(AX*1)
+	VMOVUPS      Y0, 256(DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+DATA constant18<>+0(SB)/4, $0x7ff00000
+GLOBL constant18<>(SB), RODATA|NOPTR, $4
+
+DATA constant19<>+0(SB)/4, $0xfff80000
+GLOBL constant19<>(SB), RODATA|NOPTR, $4
+
+// func divScaleUsualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·divScaleUsualF32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (SI)(AX*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      (DI)(AX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VPBROADCASTD constant0<>+0(SB), Y1
+	VPCMPEQD     Y1, Y0, Y0
+	VPBROADCASTD constant17<>+0(SB), Y1
+	VMOVUPS      (BX)(AX*1), Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func divScaleUsualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·divScaleUsualF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      256(SI)(AX*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      (SI)(AX*1), Y1
+	VPOR         Y1, Y0, Y0
+	VMOVUPS      256(DI)(AX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VMOVUPS      (DI)(AX*1), Y2
+	VPOR         Y2, Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VPBROADCASTD constant0<>+0(SB), Y1
+	VPCMPEQD     Y1, Y0, Y0
+	VPBROADCASTD constant19<>+0(SB), Y1
+	VMOVUPS      256(BX)(AX*1), Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVUPS      256(SI)(AX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VMOVUPS      (SI)(AX*1), Y2
+	VPOR         Y2, Y1, Y1
+	VMOVUPS      256(DI)(AX*1), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
+	VPAND        Y3, Y2, Y2
+	VMOVUPS      (DI)(AX*1), Y3
+	VPOR         Y3, Y2, Y2
+	VPMINUD      Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VMOVUPS      (BX)(AX*1), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      Y1, (DX)(AX*1)
+	VMOVUPS      Y0, 256(DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func divUnusualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·divUnusualF32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), SI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPBROADCASTD constant20<>+0(SB), Y0
+	VMOVUPS      (DX)(AX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VPSUBD       Y1, Y0, Y0
+	VMOVUPS      (BX)(AX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VPSRLD       $0x17, Y1, Y1
+	VPBROADCASTD constant21<>+0(SB), Y2
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      (BX)(AX*1), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
+	VPAND        Y3, Y2, Y2
+	VPBROADCASTD constant0<>+0(SB), Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VPBROADCASTD constant0<>+0(SB), Y3
+	VPBROADCASTD constant22<>+0(SB), Y4
+	VPSUBD       Y1, Y4, Y4
+	VPOR         Y4, Y1, Y1
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VMOVUPS      (SI)(AX*1), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
+	VPAND        Y3, Y2, Y2
+	VPSRLD       $0x17, Y2, Y2
+	VPBROADCASTD constant21<>+0(SB), Y3
+	VPSUBD       Y3, Y2, Y2
+	VMOVUPS      (SI)(AX*1), Y3
+	VPBROADCASTD constant11<>+0(SB), Y4
+	VPAND        Y4, Y3, Y3
+	VPBROADCASTD constant0<>+0(SB), Y4
+	VPCMPEQD     Y4, Y3, Y3
+	VPBROADCASTD constant0<>+0(SB), Y4
+	VPBROADCASTD constant22<>+0(SB), Y5
+	VPSUBD       Y2, Y5, Y5
+	VPOR         Y5, Y2, Y2
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVUPS      (BX)(AX*1), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
+	VPAND        Y3, Y2, Y2
+	VMOVUPS      (SI)(AX*1), Y3
+	VPBROADCASTD constant11<>+0(SB), Y4
+	VPAND        Y4, Y3, Y3
+	VPMINUD      Y3, Y2, Y2
+	VPBROADCASTD constant0<>+0(SB), Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VPBROADCASTD constant0<>+0(SB), Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPBROADCASTD constant0<>+0(SB), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVMSKPS    Y0, DI
+	ORQ          DI, CX
+	RORQ         $0x08, CX
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+DATA constant20<>+0(SB)/4, $0x7f7fffff
+GLOBL constant20<>(SB), RODATA|NOPTR, $4
+
+DATA constant21<>+0(SB)/4, $0x00000050
+GLOBL constant21<>(SB), RODATA|NOPTR, $4
+
+DATA constant22<>+0(SB)/4, $0x0000005e
+GLOBL constant22<>(SB), RODATA|NOPTR, $4
+
+// func divUnusualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·divUnusualF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), SI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPBROADCASTD constant23<>+0(SB), Y0
+	VMOVUPS      256(DX)(AX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VPSUBD       Y1, Y0, Y0
+	VMOVUPS      256(BX)(AX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VPSRLD       $0x14, Y1, Y1
+	VPBROADCASTD constant24<>+0(SB), Y2
+	VPSUBD       Y2, Y1, Y1
+	VMOVUPS      256(BX)(AX*1), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
+	VPAND        Y3, Y2, Y2
+	VMOVUPS      (BX)(AX*1), Y3
+	VPOR         Y3, Y2, Y2
+	VPBROADCASTD constant0<>+0(SB), Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VPBROADCASTD constant0<>+0(SB), Y3
+	VPBROADCASTD constant25<>+0(SB), Y4
+	VPSUBD       Y1, Y4, Y4
+	VPOR         Y4, Y1, Y1
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VMOVUPS      256(SI)(AX*1), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
+	VPAND        Y3, Y2, Y2
+	VPSRLD       $0x14, Y2, Y2
+	VPBROADCASTD constant24<>+0(SB), Y3
+	VPSUBD       Y3, Y2, Y2
+	VMOVUPS      256(SI)(AX*1), Y3
+	VPBROADCASTD constant11<>+0(SB), Y4
+	VPAND        Y4, Y3, Y3
+	VMOVUPS      (SI)(AX*1), Y4
+	VPOR         Y4, Y3, Y3
+	VPBROADCASTD constant0<>+0(SB), Y4
+	VPCMPEQD     Y4, Y3, Y3
+	VPBROADCASTD constant0<>+0(SB), Y4
+	VPBROADCASTD constant25<>+0(SB), Y5
+	VPSUBD       Y2, Y5, Y5
+	VPOR         Y5, Y2, Y2
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVUPS      256(BX)(AX*1), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
+	VPAND        Y3, Y2, Y2
+	VMOVUPS      (BX)(AX*1), Y3
+	VPOR         Y3, Y2, Y2
+	VMOVUPS      256(SI)(AX*1), Y3
+	VPBROADCASTD constant11<>+0(SB), Y4
+	VPAND        Y4, Y3, Y3
+	VMOVUPS      (SI)(AX*1), Y4
+	VPOR         Y4, Y3, Y3
+	VPMINUD      Y3, Y2, Y2
+	VPBROADCASTD constant0<>+0(SB), Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VPBROADCASTD constant0<>+0(SB), Y3
+	VBLENDVPS    Y2, Y3, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPBROADCASTD constant0<>+0(SB), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVMSKPS    Y0, DI
+	ORQ          DI, CX
+	RORQ         $0x08, CX
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+DATA constant23<>+0(SB)/4, $0x7fefffff
+GLOBL constant23<>(SB), RODATA|NOPTR, $4
+
+DATA constant24<>+0(SB)/4, $0x000002a1
+GLOBL constant24<>(SB), RODATA|NOPTR, $4
+
+DATA constant25<>+0(SB)/4, $0x000002bb
+GLOBL constant25<>(SB), RODATA|NOPTR, $4
+
+// func dot4I32I8AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·dot4I32I8AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS  (BX)(AX*1), Y0
+	VMOVUPS  (SI)(AX*1), Y1
+	VMOVUPS  (DI)(AX*1), Y2
+	VPSRAW   $0x08, Y0, Y3
+	VPSRAW   $0x08, Y1, Y4
+	VPMADDWD Y4, Y3, Y3
+	VPSLLW   $0x08, Y0, Y0
+	VPSLLW   $0x08, Y1, Y1
+	VPSRAW   $0x08, Y0, Y0
+	VPSRAW   $0x08, Y1, Y1
+	VPMADDWD Y1, Y0, Y0
+	VPADDD   Y0, Y3, Y0
+	VPADDD   Y2, Y0, Y0
+	VMOVUPS  Y0, (DX)(AX*1)
+	ADDQ     $0x20, AX
+	CMPQ     AX, $0x00000100
+	JNE      trip
+	VZEROUPPER
+	MOVQ     CX, ret+48(FP)
+	RET
+
+// func dot4U32U8AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·dot4U32U8AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS  (BX)(AX*1), Y0
+	VMOVUPS  (SI)(AX*1), Y1
+	VMOVUPS  (DI)(AX*1), Y2
+	VPSRLW   $0x08, Y0, Y3
+	VPSRLW   $0x08, Y1, Y4
+	VPMADDWD Y4, Y3, Y3
+	VPSLLW   $0x08, Y0, Y0
+	VPSLLW   $0x08, Y1, Y1
+	VPSRLW   $0x08, Y0, Y0
+	VPSRLW   $0x08, Y1, Y1
+	VPMADDWD Y1, Y0, Y0
+	VPADDD   Y0, Y3, Y0
+	VPADDD   Y2, Y0, Y0
+	VMOVUPS  Y0, (DX)(AX*1)
+	ADDQ     $0x20, AX
+	CMPQ     AX, $0x00000100
+	JNE      trip
+	VZEROUPPER
+	MOVQ     CX, ret+48(FP)
+	RET
 
 // func expF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -1362,44 +2302,44 @@ TEXT ·expF32AVX2(SB), NOSPLIT, $0-56
 
 trip:
 	VCVTPS2PD    (BX)(AX*1), Y0
-	VPBROADCASTQ constant15<>+0(SB), Y1
-	VPBROADCASTQ constant16<>+0(SB), Y2
+	VPBROADCASTQ constant26<>+0(SB), Y1
+	VPBROADCASTQ constant27<>+0(SB), Y2
 	VMAXPD       Y0, Y2, Y0
 	VMINPD       Y0, Y1, Y0
-	VPBROADCASTQ constant17<>+0(SB), Y1
+	VPBROADCASTQ constant28<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y2
 	VSUBPD       Y1, Y2, Y1
 	VPSLLQ       $0x34, Y2, Y2
-	VPBROADCASTQ constant18<>+0(SB), Y3
+	VPBROADCASTQ constant29<>+0(SB), Y3
 	VMULPD       Y3, Y2, Y2
 	VSUBPD       Y1, Y0, Y0
-	VPBROADCASTQ constant19<>+0(SB), Y1
+	VPBROADCASTQ constant30<>+0(SB), Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant20<>+0(SB), Y3
+	VPBROADCASTQ constant31<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant21<>+0(SB), Y3
+	VPBROADCASTQ constant32<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant22<>+0(SB), Y3
+	VPBROADCASTQ constant33<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant23<>+0(SB), Y3
+	VPBROADCASTQ constant34<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant24<>+0(SB), Y3
+	VPBROADCASTQ constant35<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant25<>+0(SB), Y3
+	VPBROADCASTQ constant36<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant26<>+0(SB), Y3
+	VPBROADCASTQ constant37<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant27<>+0(SB), Y3
+	VPBROADCASTQ constant38<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y0
-	VPBROADCASTQ constant28<>+0(SB), Y1
+	VPBROADCASTQ constant39<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y0
 	VMULPD       Y2, Y0, Y0
 	VCVTPD2PSY   Y0, X0
@@ -1411,61 +2351,61 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant15<>+0(SB)/4, $0x00000000
-DATA constant15<>+4(SB)/4, $0x40690000
-GLOBL constant15<>(SB), RODATA|NOPTR, $8
-
-DATA constant16<>+0(SB)/4, $0x00000000
-DATA constant16<>+4(SB)/4, $0xc0690000
-GLOBL constant16<>(SB), RODATA|NOPTR, $8
-
-DATA constant17<>+0(SB)/4, $0x00000400
-DATA constant17<>+4(SB)/4, $0x43380000
-GLOBL constant17<>(SB), RODATA|NOPTR, $8
-
-DATA constant18<>+0(SB)/4, $0x00000000
-DATA constant18<>+4(SB)/4, $0x3fe00000
-GLOBL constant18<>(SB), RODATA|NOPTR, $8
-
-DATA constant19<>+0(SB)/4, $0xd395e7c3
-DATA constant19<>+4(SB)/4, $0x3e7b5253
-GLOBL constant19<>(SB), RODATA|NOPTR, $8
-
-DATA constant20<>+0(SB)/4, $0x23a5c823
-DATA constant20<>+4(SB)/4, $0x3eb62c02
-GLOBL constant20<>(SB), RODATA|NOPTR, $8
-
-DATA constant21<>+0(SB)/4, $0xc588b0c6
-DATA constant21<>+4(SB)/4, $0x3eeffcbf
-GLOBL constant21<>(SB), RODATA|NOPTR, $8
-
-DATA constant22<>+0(SB)/4, $0x2f86c787
-DATA constant22<>+4(SB)/4, $0x3f243091
-GLOBL constant22<>(SB), RODATA|NOPTR, $8
-
-DATA constant23<>+0(SB)/4, $0xe78a6731
-DATA constant23<>+4(SB)/4, $0x3f55d87f
-GLOBL constant23<>(SB), RODATA|NOPTR, $8
-
-DATA constant24<>+0(SB)/4, $0x6fba4e77
-DATA constant24<>+4(SB)/4, $0x3f83b2ab
-GLOBL constant24<>(SB), RODATA|NOPTR, $8
-
-DATA constant25<>+0(SB)/4, $0xd704a0bf
-DATA constant25<>+4(SB)/4, $0x3fac6b08
-GLOBL constant25<>(SB), RODATA|NOPTR, $8
-
-DATA constant26<>+0(SB)/4, $0xff82c58e
-DATA constant26<>+4(SB)/4, $0x3fcebfbd
+DATA constant26<>+0(SB)/4, $0x00000000
+DATA constant26<>+4(SB)/4, $0x40690000
 GLOBL constant26<>(SB), RODATA|NOPTR, $8
 
-DATA constant27<>+0(SB)/4, $0xfefa39ef
-DATA constant27<>+4(SB)/4, $0x3fe62e42
+DATA constant27<>+0(SB)/4, $0x00000000
+DATA constant27<>+4(SB)/4, $0xc0690000
 GLOBL constant27<>(SB), RODATA|NOPTR, $8
 
-DATA constant28<>+0(SB)/4, $0x00000000
-DATA constant28<>+4(SB)/4, $0x3ff00000
+DATA constant28<>+0(SB)/4, $0x00000400
+DATA constant28<>+4(SB)/4, $0x43380000
 GLOBL constant28<>(SB), RODATA|NOPTR, $8
+
+DATA constant29<>+0(SB)/4, $0x00000000
+DATA constant29<>+4(SB)/4, $0x3fe00000
+GLOBL constant29<>(SB), RODATA|NOPTR, $8
+
+DATA constant30<>+0(SB)/4, $0xd395e7c3
+DATA constant30<>+4(SB)/4, $0x3e7b5253
+GLOBL constant30<>(SB), RODATA|NOPTR, $8
+
+DATA constant31<>+0(SB)/4, $0x23a5c823
+DATA constant31<>+4(SB)/4, $0x3eb62c02
+GLOBL constant31<>(SB), RODATA|NOPTR, $8
+
+DATA constant32<>+0(SB)/4, $0xc588b0c6
+DATA constant32<>+4(SB)/4, $0x3eeffcbf
+GLOBL constant32<>(SB), RODATA|NOPTR, $8
+
+DATA constant33<>+0(SB)/4, $0x2f86c787
+DATA constant33<>+4(SB)/4, $0x3f243091
+GLOBL constant33<>(SB), RODATA|NOPTR, $8
+
+DATA constant34<>+0(SB)/4, $0xe78a6731
+DATA constant34<>+4(SB)/4, $0x3f55d87f
+GLOBL constant34<>(SB), RODATA|NOPTR, $8
+
+DATA constant35<>+0(SB)/4, $0x6fba4e77
+DATA constant35<>+4(SB)/4, $0x3f83b2ab
+GLOBL constant35<>(SB), RODATA|NOPTR, $8
+
+DATA constant36<>+0(SB)/4, $0xd704a0bf
+DATA constant36<>+4(SB)/4, $0x3fac6b08
+GLOBL constant36<>(SB), RODATA|NOPTR, $8
+
+DATA constant37<>+0(SB)/4, $0xff82c58e
+DATA constant37<>+4(SB)/4, $0x3fcebfbd
+GLOBL constant37<>(SB), RODATA|NOPTR, $8
+
+DATA constant38<>+0(SB)/4, $0xfefa39ef
+DATA constant38<>+4(SB)/4, $0x3fe62e42
+GLOBL constant38<>(SB), RODATA|NOPTR, $8
+
+DATA constant39<>+0(SB)/4, $0x00000000
+DATA constant39<>+4(SB)/4, $0x3ff00000
+GLOBL constant39<>(SB), RODATA|NOPTR, $8
 
 // func floorF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -1489,6 +2429,37 @@ trip:
 	MOVQ     CX, ret+48(FP)
 	RET
 
+// func floorF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·floorF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (BX)(AX*1), Y0
+	VPMOVZXDQ 256(BX)(AX*1), Y1
+	VPSLLQ    $0x20, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VROUNDPD  $0x01, Y0, Y0
+	VPSHUFD   $0x08, Y0, Y1
+	VPERMQ    $0x08, Y1, Y1
+	VPSRLQ    $0x20, Y0, Y0
+	VPSHUFD   $0x08, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X1, (DX)(AX*1)
+	VMOVUPS   X0, 256(DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func flushF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·flushF32AVX2(SB), NOSPLIT, $0-56
@@ -1502,7 +2473,7 @@ TEXT ·flushF32AVX2(SB), NOSPLIT, $0-56
 
 trip:
 	VMOVUPS      (BX)(AX*1), Y0
-	VPBROADCASTD constant29<>+0(SB), Y1
+	VPBROADCASTD constant16<>+0(SB), Y1
 	VPAND        Y1, Y0, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VPCMPEQD     Y2, Y1, Y1
@@ -1516,9 +2487,6 @@ trip:
 	VZEROUPPER
 	MOVQ         CX, ret+48(FP)
 	RET
-
-DATA constant29<>+0(SB)/4, $0x7f800000
-GLOBL constant29<>(SB), RODATA|NOPTR, $4
 
 // func fmaF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, FMA3
@@ -1650,15 +2618,15 @@ TEXT ·ldexpF32AVX2(SB), NOSPLIT, $0-56
 
 trip:
 	VCVTDQ2PD    (SI)(AX*1), Y0
-	VPBROADCASTQ constant30<>+0(SB), Y1
-	VPBROADCASTQ constant31<>+0(SB), Y2
+	VPBROADCASTQ constant40<>+0(SB), Y1
+	VPBROADCASTQ constant41<>+0(SB), Y2
 	VMAXPD       Y0, Y2, Y0
 	VMINPD       Y0, Y1, Y0
-	VPBROADCASTQ constant17<>+0(SB), Y1
+	VPBROADCASTQ constant28<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y0
 	VSUBPD       Y1, Y0, Y1
 	VPSLLQ       $0x34, Y0, Y0
-	VPBROADCASTQ constant18<>+0(SB), Y1
+	VPBROADCASTQ constant29<>+0(SB), Y1
 	VMULPD       Y1, Y0, Y0
 	VCVTPS2PD    (BX)(AX*1), Y1
 	VMULPD       Y0, Y1, Y0
@@ -1671,13 +2639,13 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant30<>+0(SB)/4, $0x00000000
-DATA constant30<>+4(SB)/4, $0x40790000
-GLOBL constant30<>(SB), RODATA|NOPTR, $8
+DATA constant40<>+0(SB)/4, $0x00000000
+DATA constant40<>+4(SB)/4, $0x40790000
+GLOBL constant40<>(SB), RODATA|NOPTR, $8
 
-DATA constant31<>+0(SB)/4, $0x00000000
-DATA constant31<>+4(SB)/4, $0xc0790000
-GLOBL constant31<>(SB), RODATA|NOPTR, $8
+DATA constant41<>+0(SB)/4, $0x00000000
+DATA constant41<>+4(SB)/4, $0xc0790000
+GLOBL constant41<>(SB), RODATA|NOPTR, $8
 
 // func lshlAddU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -1720,9 +2688,9 @@ TEXT ·lshlAddU64AVX2(SB), NOSPLIT, $0-56
 trip:
 	VMOVUPS      (BX)(AX*1), Y0
 	VMOVUPS      (SI)(AX*1), Y1
-	VPBROADCASTD constant32<>+0(SB), Y2
+	VPBROADCASTD constant42<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
-	VPBROADCASTD constant33<>+0(SB), Y2
+	VPBROADCASTD constant43<>+0(SB), Y2
 	VPCMPGTD     Y1, Y2, Y2
 	VPBROADCASTD constant0<>+0(SB), Y3
 	VBLENDVPS    Y2, Y1, Y3, Y1
@@ -1752,11 +2720,11 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant32<>+0(SB)/4, $0x00000007
-GLOBL constant32<>(SB), RODATA|NOPTR, $4
+DATA constant42<>+0(SB)/4, $0x00000007
+GLOBL constant42<>(SB), RODATA|NOPTR, $4
 
-DATA constant33<>+0(SB)/4, $0x00000005
-GLOBL constant33<>(SB), RODATA|NOPTR, $4
+DATA constant43<>+0(SB)/4, $0x00000005
+GLOBL constant43<>(SB), RODATA|NOPTR, $4
 
 // func lshlOrB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -1799,7 +2767,7 @@ TEXT ·lshlrevB16AVX2(SB), NOSPLIT, $0-56
 trip:
 	VMOVUPS      (BX)(AX*1), Y0
 	VMOVUPS      (SI)(AX*1), Y1
-	VPBROADCASTD constant34<>+0(SB), Y2
+	VPBROADCASTD constant44<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPSLLVD      Y0, Y1, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
@@ -1812,8 +2780,8 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant34<>+0(SB)/4, $0x0000000f
-GLOBL constant34<>(SB), RODATA|NOPTR, $4
+DATA constant44<>+0(SB)/4, $0x0000000f
+GLOBL constant44<>(SB), RODATA|NOPTR, $4
 
 // func lshlrevB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -1892,7 +2860,7 @@ trip:
 	VMOVUPS      (SI)(AX*1), Y1
 	VPBROADCASTD constant1<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
-	VPBROADCASTD constant34<>+0(SB), Y2
+	VPBROADCASTD constant44<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPSRLVD      Y0, Y1, Y0
 	VMOVUPS      Y0, (DX)(AX*1)
@@ -2012,7 +2980,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y4
 	VPMULDQ        Y4, Y3, Y3
 	VPSRLQ         $0x20, Y2, Y2
-	VBROADCASTI128 constant35<>+0(SB), Y4
+	VBROADCASTI128 constant45<>+0(SB), Y4
 	VPAND          Y4, Y3, Y3
 	VPOR           Y3, Y2, Y2
 	VPMULLD        Y1, Y0, Y0
@@ -2046,11 +3014,11 @@ trip:
 	MOVQ           CX, ret+48(FP)
 	RET
 
-DATA constant35<>+0(SB)/4, $0x00000000
-DATA constant35<>+4(SB)/4, $0xffffffff
-DATA constant35<>+8(SB)/4, $0x00000000
-DATA constant35<>+12(SB)/4, $0xffffffff
-GLOBL constant35<>(SB), RODATA|NOPTR, $16
+DATA constant45<>+0(SB)/4, $0x00000000
+DATA constant45<>+4(SB)/4, $0xffffffff
+DATA constant45<>+8(SB)/4, $0x00000000
+DATA constant45<>+12(SB)/4, $0xffffffff
+GLOBL constant45<>(SB), RODATA|NOPTR, $16
 
 // func madU32U24AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -2100,7 +3068,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y4
 	VPMULUDQ       Y4, Y3, Y3
 	VPSRLQ         $0x20, Y2, Y2
-	VBROADCASTI128 constant35<>+0(SB), Y4
+	VBROADCASTI128 constant45<>+0(SB), Y4
 	VPAND          Y4, Y3, Y3
 	VPOR           Y3, Y2, Y2
 	VPMULLD        Y1, Y0, Y0
@@ -2154,17 +3122,17 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y5
 	VBLENDVPS    Y5, Y0, Y3, Y3
 	VBLENDVPS    Y4, Y1, Y3, Y3
-	VPBROADCASTD constant12<>+0(SB), Y4
+	VPBROADCASTD constant13<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y1
-	VPBROADCASTD constant36<>+0(SB), Y4
-	VPBROADCASTD constant10<>+0(SB), Y5
+	VPBROADCASTD constant46<>+0(SB), Y4
+	VPBROADCASTD constant11<>+0(SB), Y5
 	VPAND        Y5, Y1, Y5
 	VPCMPGTD     Y4, Y5, Y4
 	VBLENDVPS    Y4, Y1, Y3, Y1
-	VPBROADCASTD constant12<>+0(SB), Y3
+	VPBROADCASTD constant13<>+0(SB), Y3
 	VPXOR        Y3, Y0, Y0
-	VPBROADCASTD constant36<>+0(SB), Y3
-	VPBROADCASTD constant10<>+0(SB), Y4
+	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y0, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y0, Y1, Y0
@@ -2175,17 +3143,17 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VBLENDVPS    Y4, Y0, Y1, Y1
 	VBLENDVPS    Y3, Y2, Y1, Y1
-	VPBROADCASTD constant12<>+0(SB), Y3
+	VPBROADCASTD constant13<>+0(SB), Y3
 	VPXOR        Y3, Y2, Y2
-	VPBROADCASTD constant36<>+0(SB), Y3
-	VPBROADCASTD constant10<>+0(SB), Y4
+	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y2, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
-	VPBROADCASTD constant12<>+0(SB), Y2
+	VPBROADCASTD constant13<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant36<>+0(SB), Y2
-	VPBROADCASTD constant10<>+0(SB), Y3
+	VPBROADCASTD constant46<>+0(SB), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
@@ -2197,8 +3165,58 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant36<>+0(SB)/4, $0x7fc00000
-GLOBL constant36<>(SB), RODATA|NOPTR, $4
+DATA constant46<>+0(SB)/4, $0x7fc00000
+GLOBL constant46<>(SB), RODATA|NOPTR, $4
+
+// func max3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·max3I32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Y0
+	VMOVUPS (SI)(AX*1), Y1
+	VMOVUPS (DI)(AX*1), Y2
+	VPMAXSD Y1, Y0, Y0
+	VPMAXSD Y2, Y0, Y0
+	VMOVUPS Y0, (DX)(AX*1)
+	ADDQ    $0x20, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
+	RET
+
+// func max3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·max3U32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Y0
+	VMOVUPS (SI)(AX*1), Y1
+	VMOVUPS (DI)(AX*1), Y2
+	VPMAXUD Y1, Y0, Y0
+	VPMAXUD Y2, Y0, Y0
+	VMOVUPS Y0, (DX)(AX*1)
+	ADDQ    $0x20, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
+	RET
 
 // func maxF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -2221,17 +3239,17 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y2
 	VBLENDVPS    Y3, Y1, Y2, Y2
-	VPBROADCASTD constant12<>+0(SB), Y3
+	VPBROADCASTD constant13<>+0(SB), Y3
 	VPXOR        Y3, Y1, Y1
-	VPBROADCASTD constant36<>+0(SB), Y3
-	VPBROADCASTD constant10<>+0(SB), Y4
+	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y1, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VPBROADCASTD constant12<>+0(SB), Y2
+	VPBROADCASTD constant13<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant36<>+0(SB), Y2
-	VPBROADCASTD constant10<>+0(SB), Y3
+	VPBROADCASTD constant46<>+0(SB), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
@@ -2359,17 +3377,17 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y5
 	VBLENDVPS    Y5, Y0, Y3, Y3
 	VBLENDVPS    Y4, Y1, Y3, Y3
-	VPBROADCASTD constant12<>+0(SB), Y4
+	VPBROADCASTD constant13<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y4
-	VPBROADCASTD constant36<>+0(SB), Y5
-	VPBROADCASTD constant10<>+0(SB), Y6
+	VPBROADCASTD constant46<>+0(SB), Y5
+	VPBROADCASTD constant11<>+0(SB), Y6
 	VPAND        Y6, Y4, Y6
 	VPCMPGTD     Y5, Y6, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
-	VPBROADCASTD constant12<>+0(SB), Y4
+	VPBROADCASTD constant13<>+0(SB), Y4
 	VPXOR        Y4, Y0, Y4
-	VPBROADCASTD constant36<>+0(SB), Y5
-	VPBROADCASTD constant10<>+0(SB), Y6
+	VPBROADCASTD constant46<>+0(SB), Y5
+	VPBROADCASTD constant11<>+0(SB), Y6
 	VPAND        Y6, Y4, Y6
 	VPCMPGTD     Y5, Y6, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
@@ -2380,17 +3398,17 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y6
 	VBLENDVPS    Y6, Y3, Y4, Y4
 	VBLENDVPS    Y5, Y2, Y4, Y4
-	VPBROADCASTD constant12<>+0(SB), Y5
+	VPBROADCASTD constant13<>+0(SB), Y5
 	VPXOR        Y5, Y2, Y5
-	VPBROADCASTD constant36<>+0(SB), Y6
-	VPBROADCASTD constant10<>+0(SB), Y7
+	VPBROADCASTD constant46<>+0(SB), Y6
+	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
 	VBLENDVPS    Y6, Y5, Y4, Y4
-	VPBROADCASTD constant12<>+0(SB), Y5
+	VPBROADCASTD constant13<>+0(SB), Y5
 	VPXOR        Y5, Y3, Y5
-	VPBROADCASTD constant36<>+0(SB), Y6
-	VPBROADCASTD constant10<>+0(SB), Y7
+	VPBROADCASTD constant46<>+0(SB), Y6
+	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
 	VBLENDVPS    Y6, Y5, Y4, Y4
@@ -2402,17 +3420,17 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y8
 	VBLENDVPS    Y8, Y0, Y6, Y6
 	VBLENDVPS    Y7, Y2, Y6, Y6
-	VPBROADCASTD constant12<>+0(SB), Y7
+	VPBROADCASTD constant13<>+0(SB), Y7
 	VPXOR        Y7, Y2, Y7
-	VPBROADCASTD constant36<>+0(SB), Y8
-	VPBROADCASTD constant10<>+0(SB), Y9
+	VPBROADCASTD constant46<>+0(SB), Y8
+	VPBROADCASTD constant11<>+0(SB), Y9
 	VPAND        Y9, Y7, Y9
 	VPCMPGTD     Y8, Y9, Y8
 	VBLENDVPS    Y8, Y7, Y6, Y6
-	VPBROADCASTD constant12<>+0(SB), Y7
+	VPBROADCASTD constant13<>+0(SB), Y7
 	VPXOR        Y7, Y0, Y7
-	VPBROADCASTD constant36<>+0(SB), Y8
-	VPBROADCASTD constant10<>+0(SB), Y9
+	VPBROADCASTD constant46<>+0(SB), Y8
+	VPBROADCASTD constant11<>+0(SB), Y9
 	VPAND        Y9, Y7, Y9
 	VPCMPGTD     Y8, Y9, Y8
 	VBLENDVPS    Y8, Y7, Y6, Y6
@@ -2425,17 +3443,17 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y7
 	VBLENDVPS    Y7, Y1, Y5, Y5
 	VBLENDVPS    Y6, Y2, Y5, Y5
-	VPBROADCASTD constant12<>+0(SB), Y6
+	VPBROADCASTD constant13<>+0(SB), Y6
 	VPXOR        Y6, Y2, Y6
-	VPBROADCASTD constant36<>+0(SB), Y7
-	VPBROADCASTD constant10<>+0(SB), Y8
+	VPBROADCASTD constant46<>+0(SB), Y7
+	VPBROADCASTD constant11<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
 	VBLENDVPS    Y7, Y6, Y5, Y5
-	VPBROADCASTD constant12<>+0(SB), Y6
+	VPBROADCASTD constant13<>+0(SB), Y6
 	VPXOR        Y6, Y1, Y6
-	VPBROADCASTD constant36<>+0(SB), Y7
-	VPBROADCASTD constant10<>+0(SB), Y8
+	VPBROADCASTD constant46<>+0(SB), Y7
+	VPBROADCASTD constant11<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
 	VBLENDVPS    Y7, Y6, Y5, Y5
@@ -2447,17 +3465,17 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y6
 	VBLENDVPS    Y6, Y0, Y4, Y4
 	VBLENDVPS    Y5, Y1, Y4, Y4
-	VPBROADCASTD constant12<>+0(SB), Y5
+	VPBROADCASTD constant13<>+0(SB), Y5
 	VPXOR        Y5, Y1, Y5
-	VPBROADCASTD constant36<>+0(SB), Y6
-	VPBROADCASTD constant10<>+0(SB), Y7
+	VPBROADCASTD constant46<>+0(SB), Y6
+	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
 	VBLENDVPS    Y6, Y5, Y4, Y4
-	VPBROADCASTD constant12<>+0(SB), Y5
+	VPBROADCASTD constant13<>+0(SB), Y5
 	VPXOR        Y5, Y0, Y5
-	VPBROADCASTD constant36<>+0(SB), Y6
-	VPBROADCASTD constant10<>+0(SB), Y7
+	VPBROADCASTD constant46<>+0(SB), Y6
+	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
 	VBLENDVPS    Y6, Y5, Y4, Y4
@@ -2468,17 +3486,17 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y7
 	VBLENDVPS    Y7, Y4, Y5, Y5
 	VBLENDVPS    Y6, Y2, Y5, Y5
-	VPBROADCASTD constant12<>+0(SB), Y6
+	VPBROADCASTD constant13<>+0(SB), Y6
 	VPXOR        Y6, Y2, Y6
-	VPBROADCASTD constant36<>+0(SB), Y7
-	VPBROADCASTD constant10<>+0(SB), Y8
+	VPBROADCASTD constant46<>+0(SB), Y7
+	VPBROADCASTD constant11<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
 	VBLENDVPS    Y7, Y6, Y5, Y5
-	VPBROADCASTD constant12<>+0(SB), Y6
+	VPBROADCASTD constant13<>+0(SB), Y6
 	VPXOR        Y6, Y4, Y4
-	VPBROADCASTD constant36<>+0(SB), Y6
-	VPBROADCASTD constant10<>+0(SB), Y7
+	VPBROADCASTD constant46<>+0(SB), Y6
+	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y4, Y7
 	VPCMPGTD     Y6, Y7, Y6
 	VBLENDVPS    Y6, Y4, Y5, Y4
@@ -2492,6 +3510,60 @@ trip:
 	JNE          trip
 	VZEROUPPER
 	MOVQ         CX, ret+48(FP)
+	RET
+
+// func med3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·med3I32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Y0
+	VMOVUPS (SI)(AX*1), Y1
+	VMOVUPS (DI)(AX*1), Y2
+	VPMINSD Y1, Y0, Y3
+	VPMAXSD Y1, Y0, Y0
+	VPMINSD Y2, Y0, Y0
+	VPMAXSD Y0, Y3, Y0
+	VMOVUPS Y0, (DX)(AX*1)
+	ADDQ    $0x20, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
+	RET
+
+// func med3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·med3U32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Y0
+	VMOVUPS (SI)(AX*1), Y1
+	VMOVUPS (DI)(AX*1), Y2
+	VPMINUD Y1, Y0, Y3
+	VPMAXUD Y1, Y0, Y0
+	VPMINUD Y2, Y0, Y0
+	VPMAXUD Y0, Y3, Y0
+	VMOVUPS Y0, (DX)(AX*1)
+	ADDQ    $0x20, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
 	RET
 
 // func min3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -2516,17 +3588,17 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y5
 	VBLENDVPS    Y5, Y0, Y3, Y3
 	VBLENDVPS    Y4, Y1, Y3, Y3
-	VPBROADCASTD constant12<>+0(SB), Y4
+	VPBROADCASTD constant13<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y1
-	VPBROADCASTD constant36<>+0(SB), Y4
-	VPBROADCASTD constant10<>+0(SB), Y5
+	VPBROADCASTD constant46<>+0(SB), Y4
+	VPBROADCASTD constant11<>+0(SB), Y5
 	VPAND        Y5, Y1, Y5
 	VPCMPGTD     Y4, Y5, Y4
 	VBLENDVPS    Y4, Y1, Y3, Y1
-	VPBROADCASTD constant12<>+0(SB), Y3
+	VPBROADCASTD constant13<>+0(SB), Y3
 	VPXOR        Y3, Y0, Y0
-	VPBROADCASTD constant36<>+0(SB), Y3
-	VPBROADCASTD constant10<>+0(SB), Y4
+	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y0, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y0, Y1, Y0
@@ -2537,17 +3609,17 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VBLENDVPS    Y4, Y0, Y1, Y1
 	VBLENDVPS    Y3, Y2, Y1, Y1
-	VPBROADCASTD constant12<>+0(SB), Y3
+	VPBROADCASTD constant13<>+0(SB), Y3
 	VPXOR        Y3, Y2, Y2
-	VPBROADCASTD constant36<>+0(SB), Y3
-	VPBROADCASTD constant10<>+0(SB), Y4
+	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y2, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
-	VPBROADCASTD constant12<>+0(SB), Y2
+	VPBROADCASTD constant13<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant36<>+0(SB), Y2
-	VPBROADCASTD constant10<>+0(SB), Y3
+	VPBROADCASTD constant46<>+0(SB), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
@@ -2557,6 +3629,56 @@ trip:
 	JNE          trip
 	VZEROUPPER
 	MOVQ         CX, ret+48(FP)
+	RET
+
+// func min3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·min3I32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Y0
+	VMOVUPS (SI)(AX*1), Y1
+	VMOVUPS (DI)(AX*1), Y2
+	VPMINSD Y1, Y0, Y0
+	VPMINSD Y2, Y0, Y0
+	VMOVUPS Y0, (DX)(AX*1)
+	ADDQ    $0x20, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
+	RET
+
+// func min3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·min3U32AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Y0
+	VMOVUPS (SI)(AX*1), Y1
+	VMOVUPS (DI)(AX*1), Y2
+	VPMINUD Y1, Y0, Y0
+	VPMINUD Y2, Y0, Y0
+	VMOVUPS Y0, (DX)(AX*1)
+	ADDQ    $0x20, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
 	RET
 
 // func minF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -2580,17 +3702,17 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y2
 	VBLENDVPS    Y3, Y1, Y2, Y2
-	VPBROADCASTD constant12<>+0(SB), Y3
+	VPBROADCASTD constant13<>+0(SB), Y3
 	VPXOR        Y3, Y1, Y1
-	VPBROADCASTD constant36<>+0(SB), Y3
-	VPBROADCASTD constant10<>+0(SB), Y4
+	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y1, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VPBROADCASTD constant12<>+0(SB), Y2
+	VPBROADCASTD constant13<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant36<>+0(SB), Y2
-	VPBROADCASTD constant10<>+0(SB), Y3
+	VPBROADCASTD constant46<>+0(SB), Y2
+	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
@@ -2849,7 +3971,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y1
 	VPMULDQ        Y1, Y0, Y0
 	VPSRLQ         $0x20, Y2, Y1
-	VBROADCASTI128 constant35<>+0(SB), Y2
+	VBROADCASTI128 constant45<>+0(SB), Y2
 	VPAND          Y2, Y0, Y0
 	VPOR           Y0, Y1, Y0
 	VMOVUPS        Y0, (DX)(AX*1)
@@ -2879,7 +4001,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y1
 	VPMULUDQ       Y1, Y0, Y0
 	VPSRLQ         $0x20, Y2, Y1
-	VBROADCASTI128 constant35<>+0(SB), Y2
+	VBROADCASTI128 constant45<>+0(SB), Y2
 	VPAND          Y2, Y0, Y0
 	VPOR           Y0, Y1, Y0
 	VMOVUPS        Y0, (DX)(AX*1)
@@ -3004,7 +4126,7 @@ TEXT ·notB32AVX2(SB), NOSPLIT, $0-56
 
 trip:
 	VMOVUPS      (BX)(AX*1), Y0
-	VPBROADCASTD constant14<>+0(SB), Y1
+	VPBROADCASTD constant15<>+0(SB), Y1
 	VPXOR        Y1, Y0, Y0
 	VMOVUPS      Y0, (DX)(AX*1)
 	ADDQ         $0x20, AX
@@ -3105,29 +4227,29 @@ trip:
 	VMOVUPS        (BX)(AX*1), Y0
 	VMOVUPS        (SI)(AX*1), Y1
 	VMOVUPS        (DI)(AX*1), Y2
-	VPBROADCASTD   constant37<>+0(SB), Y3
+	VPBROADCASTD   constant47<>+0(SB), Y3
 	VPMINUB        Y3, Y2, Y2
-	VBROADCASTI128 constant38<>+0(SB), Y3
+	VBROADCASTI128 constant48<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
-	VBROADCASTI128 constant39<>+0(SB), Y4
+	VBROADCASTI128 constant49<>+0(SB), Y4
 	VPADDD         Y4, Y3, Y3
-	VBROADCASTI128 constant40<>+0(SB), Y4
+	VBROADCASTI128 constant50<>+0(SB), Y4
 	VPSHUFB        Y2, Y4, Y4
 	VPSHUFB        Y3, Y0, Y0
 	VPSHUFB        Y3, Y1, Y1
 	VPAND          Y0, Y4, Y0
 	VPANDN         Y1, Y4, Y1
 	VPOR           Y1, Y0, Y0
-	VPBROADCASTD   constant14<>+0(SB), Y1
+	VPBROADCASTD   constant15<>+0(SB), Y1
 	VPSHUFB        Y0, Y1, Y1
-	VBROADCASTI128 constant41<>+0(SB), Y3
+	VBROADCASTI128 constant51<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
 	VPAND          Y3, Y0, Y0
-	VBROADCASTI128 constant42<>+0(SB), Y3
+	VBROADCASTI128 constant52<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
 	VPANDN         Y3, Y1, Y1
 	VPOR           Y1, Y0, Y0
-	VBROADCASTI128 constant43<>+0(SB), Y1
+	VBROADCASTI128 constant53<>+0(SB), Y1
 	VPSHUFB        Y2, Y1, Y1
 	VPOR           Y1, Y0, Y0
 	VMOVUPS        Y0, (DX)(AX*1)
@@ -3138,44 +4260,44 @@ trip:
 	MOVQ           CX, ret+48(FP)
 	RET
 
-DATA constant37<>+0(SB)/4, $0x0d0d0d0d
-GLOBL constant37<>(SB), RODATA|NOPTR, $4
+DATA constant47<>+0(SB)/4, $0x0d0d0d0d
+GLOBL constant47<>(SB), RODATA|NOPTR, $4
 
-DATA constant38<>+0(SB)/4, $0x03020100
-DATA constant38<>+4(SB)/4, $0x03020100
-DATA constant38<>+8(SB)/4, $0x03010301
-DATA constant38<>+12(SB)/4, $0x00000000
-GLOBL constant38<>(SB), RODATA|NOPTR, $16
+DATA constant48<>+0(SB)/4, $0x03020100
+DATA constant48<>+4(SB)/4, $0x03020100
+DATA constant48<>+8(SB)/4, $0x03010301
+DATA constant48<>+12(SB)/4, $0x00000000
+GLOBL constant48<>(SB), RODATA|NOPTR, $16
 
-DATA constant39<>+0(SB)/4, $0x00000000
-DATA constant39<>+4(SB)/4, $0x04040404
-DATA constant39<>+8(SB)/4, $0x08080808
-DATA constant39<>+12(SB)/4, $0x0c0c0c0c
-GLOBL constant39<>(SB), RODATA|NOPTR, $16
+DATA constant49<>+0(SB)/4, $0x00000000
+DATA constant49<>+4(SB)/4, $0x04040404
+DATA constant49<>+8(SB)/4, $0x08080808
+DATA constant49<>+12(SB)/4, $0x0c0c0c0c
+GLOBL constant49<>(SB), RODATA|NOPTR, $16
 
-DATA constant40<>+0(SB)/4, $0x00000000
-DATA constant40<>+4(SB)/4, $0xffffffff
-DATA constant40<>+8(SB)/4, $0xffff0000
-DATA constant40<>+12(SB)/4, $0x00000000
-GLOBL constant40<>(SB), RODATA|NOPTR, $16
+DATA constant50<>+0(SB)/4, $0x00000000
+DATA constant50<>+4(SB)/4, $0xffffffff
+DATA constant50<>+8(SB)/4, $0xffff0000
+DATA constant50<>+12(SB)/4, $0x00000000
+GLOBL constant50<>(SB), RODATA|NOPTR, $16
 
-DATA constant41<>+0(SB)/4, $0xffffffff
-DATA constant41<>+4(SB)/4, $0xffffffff
-DATA constant41<>+8(SB)/4, $0x00000000
-DATA constant41<>+12(SB)/4, $0x00000000
-GLOBL constant41<>(SB), RODATA|NOPTR, $16
+DATA constant51<>+0(SB)/4, $0xffffffff
+DATA constant51<>+4(SB)/4, $0xffffffff
+DATA constant51<>+8(SB)/4, $0x00000000
+DATA constant51<>+12(SB)/4, $0x00000000
+GLOBL constant51<>(SB), RODATA|NOPTR, $16
 
-DATA constant42<>+0(SB)/4, $0x00000000
-DATA constant42<>+4(SB)/4, $0x00000000
-DATA constant42<>+8(SB)/4, $0xffffffff
-DATA constant42<>+12(SB)/4, $0x00000000
-GLOBL constant42<>(SB), RODATA|NOPTR, $16
+DATA constant52<>+0(SB)/4, $0x00000000
+DATA constant52<>+4(SB)/4, $0x00000000
+DATA constant52<>+8(SB)/4, $0xffffffff
+DATA constant52<>+12(SB)/4, $0x00000000
+GLOBL constant52<>(SB), RODATA|NOPTR, $16
 
-DATA constant43<>+0(SB)/4, $0x00000000
-DATA constant43<>+4(SB)/4, $0x00000000
-DATA constant43<>+8(SB)/4, $0x00000000
-DATA constant43<>+12(SB)/4, $0x0000ff00
-GLOBL constant43<>(SB), RODATA|NOPTR, $16
+DATA constant53<>+0(SB)/4, $0x00000000
+DATA constant53<>+4(SB)/4, $0x00000000
+DATA constant53<>+8(SB)/4, $0x00000000
+DATA constant53<>+12(SB)/4, $0x0000ff00
+GLOBL constant53<>(SB), RODATA|NOPTR, $16
 
 // func permuteAVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX2
@@ -3216,7 +4338,7 @@ TEXT ·rcpF32AVX2(SB), NOSPLIT, $0-56
 
 trip:
 	VMOVUPS      (BX)(AX*1), Y0
-	VPBROADCASTD constant44<>+0(SB), Y1
+	VPBROADCASTD constant54<>+0(SB), Y1
 	VDIVPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (DX)(AX*1)
 	ADDQ         $0x20, AX
@@ -3226,8 +4348,40 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
-DATA constant44<>+0(SB)/4, $0x3f800000
-GLOBL constant44<>(SB), RODATA|NOPTR, $4
+DATA constant54<>+0(SB)/4, $0x3f800000
+GLOBL constant54<>(SB), RODATA|NOPTR, $4
+
+// func rcpF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·rcpF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ    (BX)(AX*1), Y0
+	VPMOVZXDQ    256(BX)(AX*1), Y1
+	VPSLLQ       $0x20, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPBROADCASTQ constant39<>+0(SB), Y1
+	VDIVPD       Y0, Y1, Y0
+	VPSHUFD      $0x08, Y0, Y1
+	VPERMQ       $0x08, Y1, Y1
+	VPSRLQ       $0x20, Y0, Y0
+	VPSHUFD      $0x08, Y0, Y0
+	VPERMQ       $0x08, Y0, Y0
+	VMOVUPS      X1, (DX)(AX*1)
+	VMOVUPS      X0, 256(DX)(AX*1)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
 
 // func rndneF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
@@ -3251,6 +4405,37 @@ trip:
 	MOVQ     CX, ret+48(FP)
 	RET
 
+// func rndneF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·rndneF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (BX)(AX*1), Y0
+	VPMOVZXDQ 256(BX)(AX*1), Y1
+	VPSLLQ    $0x20, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VROUNDPD  $0x00, Y0, Y0
+	VPSHUFD   $0x08, Y0, Y1
+	VPERMQ    $0x08, Y1, Y1
+	VPSRLQ    $0x20, Y0, Y0
+	VPSHUFD   $0x08, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X1, (DX)(AX*1)
+	VMOVUPS   X0, 256(DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func rsqF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·rsqF32AVX2(SB), NOSPLIT, $0-56
@@ -3263,12 +4448,45 @@ TEXT ·rsqF32AVX2(SB), NOSPLIT, $0-56
 	XORL CX, CX
 
 trip:
-	VPBROADCASTQ constant28<>+0(SB), Y0
+	VPBROADCASTQ constant39<>+0(SB), Y0
 	VCVTPS2PD    (BX)(AX*1), Y1
 	VSQRTPD      Y1, Y1
 	VDIVPD       Y1, Y0, Y0
 	VCVTPD2PSY   Y0, X0
 	VMOVUPS      X0, (DX)(AX*1)
+	ADDQ         $0x10, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func rsqF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·rsqF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ    (BX)(AX*1), Y0
+	VPMOVZXDQ    256(BX)(AX*1), Y1
+	VPSLLQ       $0x20, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPBROADCASTQ constant39<>+0(SB), Y1
+	VSQRTPD      Y0, Y0
+	VDIVPD       Y0, Y1, Y0
+	VPSHUFD      $0x08, Y0, Y1
+	VPERMQ       $0x08, Y1, Y1
+	VPSRLQ       $0x20, Y0, Y0
+	VPSHUFD      $0x08, Y0, Y0
+	VPERMQ       $0x08, Y0, Y0
+	VMOVUPS      X1, (DX)(AX*1)
+	VMOVUPS      X0, 256(DX)(AX*1)
 	ADDQ         $0x10, AX
 	CMPQ         AX, $0x00000100
 	JNE          trip
@@ -3298,6 +4516,37 @@ trip:
 	MOVQ    CX, ret+48(FP)
 	RET
 
+// func sqrtF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·sqrtF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (BX)(AX*1), Y0
+	VPMOVZXDQ 256(BX)(AX*1), Y1
+	VPSLLQ    $0x20, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VSQRTPD   Y0, Y0
+	VPSHUFD   $0x08, Y0, Y1
+	VPERMQ    $0x08, Y1, Y1
+	VPSRLQ    $0x20, Y0, Y0
+	VPSHUFD   $0x08, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X1, (DX)(AX*1)
+	VMOVUPS   X0, 256(DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func subCoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·subCoU32AVX2(SB), NOSPLIT, $0-56
@@ -3312,7 +4561,7 @@ TEXT ·subCoU32AVX2(SB), NOSPLIT, $0-56
 trip:
 	VMOVUPS      (BX)(AX*1), Y0
 	VMOVUPS      (SI)(AX*1), Y1
-	VPBROADCASTD constant14<>+0(SB), Y2
+	VPBROADCASTD constant15<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
 	VPADDD       Y1, Y0, Y2
 	VPAND        Y1, Y0, Y3
@@ -3324,7 +4573,7 @@ trip:
 	VMOVMSKPS    Y0, DI
 	ORQ          DI, CX
 	RORQ         $0x08, CX
-	VPBROADCASTD constant14<>+0(SB), Y0
+	VPBROADCASTD constant15<>+0(SB), Y0
 	VPXOR        Y0, Y2, Y0
 	VMOVUPS      Y0, (DX)(AX*1)
 	ADDQ         $0x20, AX
@@ -3499,7 +4748,7 @@ TEXT ·subbCoU32AVX2(SB), NOSPLIT, $0-56
 trip:
 	VMOVUPS      (BX)(AX*1), Y0
 	VMOVUPS      (SI)(AX*1), Y1
-	VPBROADCASTD constant14<>+0(SB), Y2
+	VPBROADCASTD constant15<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
 	VPADDD       Y1, Y0, Y2
 	VMOVUPS      constant3<>+0(SB), Y3
@@ -3521,7 +4770,7 @@ trip:
 	VMOVMSKPS    Y0, R8
 	ORQ          R8, CX
 	RORQ         $0x08, CX
-	VPBROADCASTD constant14<>+0(SB), Y0
+	VPBROADCASTD constant15<>+0(SB), Y0
 	VPXOR        Y0, Y2, Y0
 	VMOVUPS      Y0, (DX)(AX*1)
 	ADDQ         $0x20, AX
@@ -3551,6 +4800,37 @@ trip:
 	JNE      trip
 	VZEROUPPER
 	MOVQ     CX, ret+48(FP)
+	RET
+
+// func truncF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·truncF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (BX)(AX*1), Y0
+	VPMOVZXDQ 256(BX)(AX*1), Y1
+	VPSLLQ    $0x20, Y1, Y1
+	VPOR      Y1, Y0, Y0
+	VROUNDPD  $0x03, Y0, Y0
+	VPSHUFD   $0x08, Y0, Y1
+	VPERMQ    $0x08, Y1, Y1
+	VPSRLQ    $0x20, Y0, Y0
+	VPSHUFD   $0x08, Y0, Y0
+	VPERMQ    $0x08, Y0, Y0
+	VMOVUPS   X1, (DX)(AX*1)
+	VMOVUPS   X0, 256(DX)(AX*1)
+	ADDQ      $0x10, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
 	RET
 
 // func xadU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -4228,6 +5508,35 @@ trip:
 	MOVQ        CX, ret+48(FP)
 	RET
 
+// func ceilF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·ceilF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ   (BX)(AX*1), Z0
+	VPMOVZXDQ   256(BX)(AX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x02, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	VMOVUPS     Y1, (DX)(AX*1)
+	VMOVUPS     Y0, 256(DX)(AX*1)
+	ADDQ        $0x20, AX
+	CMPQ        AX, $0x00000100
+	JNE         trip
+	VZEROUPPER
+	MOVQ        CX, ret+48(FP)
+	RET
+
 // func cmpEqF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·cmpEqF32AVX512(SB), NOSPLIT, $0-56
@@ -4251,6 +5560,68 @@ trip:
 	JNE     trip
 	VZEROUPPER
 	MOVQ    CX, ret+48(FP)
+	RET
+
+// func cmpEqF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpEqF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (DX)(AX*1), Z0
+	VPMOVZXDQ 256(DX)(AX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ (BX)(AX*1), Z1
+	VPMOVZXDQ 256(BX)(AX*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	KMOVW     K1, SI
+	ORQ       SI, CX
+	RORQ      $0x08, CX
+	ADDQ      $0x20, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
+// func cmpEqI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpEqI16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (DX)(AX*1), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	VMOVUPS      (BX)(AX*1), Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPXORD       Z2, Z1, Z1
+	VPCMPEQD     Z1, Z0, K1
+	KMOVW        K1, SI
+	ORQ          SI, CX
+	RORQ         $0x10, CX
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func cmpEqI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -4306,6 +5677,37 @@ trip:
 	JNE       trip
 	VZEROUPPER
 	MOVQ      CX, ret+48(FP)
+	RET
+
+// func cmpEqU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpEqU16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (DX)(AX*1), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPBROADCASTD constant7<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	VMOVUPS      (BX)(AX*1), Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPBROADCASTD constant7<>+0(SB), Z2
+	VPXORD       Z2, Z1, Z1
+	VPCMPEQD     Z1, Z0, K1
+	KMOVW        K1, SI
+	ORQ          SI, CX
+	RORQ         $0x10, CX
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func cmpEqU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -4388,6 +5790,37 @@ trip:
 	MOVQ    CX, ret+48(FP)
 	RET
 
+// func cmpLeF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpLeF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (DX)(AX*1), Z0
+	VPMOVZXDQ 256(DX)(AX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ (BX)(AX*1), Z1
+	VPMOVZXDQ 256(BX)(AX*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x02, Z1, Z0, K1
+	KMOVW     K1, SI
+	ORQ       SI, CX
+	RORQ      $0x08, CX
+	ADDQ      $0x20, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func cmpLgF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·cmpLgF32AVX512(SB), NOSPLIT, $0-56
@@ -4413,6 +5846,37 @@ trip:
 	MOVQ    CX, ret+48(FP)
 	RET
 
+// func cmpLgF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpLgF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (DX)(AX*1), Z0
+	VPMOVZXDQ 256(DX)(AX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ (BX)(AX*1), Z1
+	VPMOVZXDQ 256(BX)(AX*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x0c, Z1, Z0, K1
+	KMOVW     K1, SI
+	ORQ       SI, CX
+	RORQ      $0x08, CX
+	ADDQ      $0x20, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func cmpLtF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·cmpLtF32AVX512(SB), NOSPLIT, $0-56
@@ -4436,6 +5900,68 @@ trip:
 	JNE     trip
 	VZEROUPPER
 	MOVQ    CX, ret+48(FP)
+	RET
+
+// func cmpLtF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpLtF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (DX)(AX*1), Z0
+	VPMOVZXDQ 256(DX)(AX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ (BX)(AX*1), Z1
+	VPMOVZXDQ 256(BX)(AX*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x01, Z1, Z0, K1
+	KMOVW     K1, SI
+	ORQ       SI, CX
+	RORQ      $0x08, CX
+	ADDQ      $0x20, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
+// func cmpLtI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpLtI16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (DX)(AX*1), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	VMOVUPS      (BX)(AX*1), Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPXORD       Z2, Z1, Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, SI
+	ORQ          SI, CX
+	RORQ         $0x10, CX
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
 	RET
 
 // func cmpLtI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -4486,6 +6012,37 @@ trip:
 	VPBROADCASTD constant7<>+0(SB), Z3
 	VPXORD       Z3, Z2, Z2
 	VPBLENDMD    Z2, Z1, K1, Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, SI
+	ORQ          SI, CX
+	RORQ         $0x10, CX
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func cmpLtU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpLtU16AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (DX)(AX*1), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPBROADCASTD constant7<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	VMOVUPS      (BX)(AX*1), Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPBROADCASTD constant7<>+0(SB), Z2
+	VPXORD       Z2, Z1, Z1
 	VPCMPGTD     Z0, Z1, K1
 	KMOVW        K1, SI
 	ORQ          SI, CX
@@ -4589,6 +6146,37 @@ trip:
 	MOVQ    CX, ret+48(FP)
 	RET
 
+// func cmpUF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cmpUF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (DX)(AX*1), Z0
+	VPMOVZXDQ 256(DX)(AX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ (BX)(AX*1), Z1
+	VPMOVZXDQ 256(BX)(AX*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x03, Z1, Z0, K1
+	KMOVW     K1, SI
+	ORQ       SI, CX
+	RORQ      $0x08, CX
+	ADDQ      $0x20, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func cndmaskB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX512F
 TEXT ·cndmaskB32AVX512(SB), NOSPLIT, $0-56
@@ -4682,6 +6270,31 @@ trip:
 	MOVQ      CX, ret+48(FP)
 	RET
 
+// func cvtF32F64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cvtF32F64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (BX)(AX*1), Z0
+	VPMOVZXDQ 256(BX)(AX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VCVTPD2PS Z0, Y0
+	VMOVUPS   Y0, (DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func cvtF32I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX512F
 TEXT ·cvtF32I32AVX512(SB), NOSPLIT, $0-56
@@ -4733,6 +6346,156 @@ trip:
 	MOVQ         CX, ret+48(FP)
 	RET
 
+// func cvtF32Ubyte0AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·cvtF32Ubyte0AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VPSRLD       $0x00, Z0, Z0
+	VPBROADCASTD constant9<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func cvtF32Ubyte1AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·cvtF32Ubyte1AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VPSRLD       $0x08, Z0, Z0
+	VPBROADCASTD constant9<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func cvtF32Ubyte2AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·cvtF32Ubyte2AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VPSRLD       $0x10, Z0, Z0
+	VPBROADCASTD constant9<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func cvtF32Ubyte3AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·cvtF32Ubyte3AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (BX)(AX*1), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VPBROADCASTD constant9<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func cvtF64F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cvtF64F32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VCVTPS2PD (BX)(AX*1), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	VMOVUPS   Y1, (DX)(AX*1)
+	VMOVUPS   Y0, 256(DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
+// func cvtF64I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·cvtF64I32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VCVTDQ2PD (BX)(AX*1), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	VMOVUPS   Y1, (DX)(AX*1)
+	VMOVUPS   Y0, 256(DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func cvtI32F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX512F
 TEXT ·cvtI32F32AVX512(SB), NOSPLIT, $0-56
@@ -4746,9 +6509,9 @@ TEXT ·cvtI32F32AVX512(SB), NOSPLIT, $0-56
 
 trip:
 	VMOVUPS      (BX)(AX*1), Z0
-	VPBROADCASTD constant9<>+0(SB), Z1
-	VCMPPS       $0x02, Z0, Z1, K1
 	VPBROADCASTD constant10<>+0(SB), Z1
+	VCMPPS       $0x02, Z0, Z1, K1
+	VPBROADCASTD constant11<>+0(SB), Z1
 	VCVTTPS2DQ   Z0, Z2
 	VPBLENDMD    Z1, Z2, K1, Z1
 	VCMPPS       $0x03, Z0, Z0, K1
@@ -4776,25 +6539,25 @@ TEXT ·cvtPkBf16F32AVX512(SB), NOSPLIT, $0-56
 trip:
 	VMOVUPS      (BX)(AX*1), Z0
 	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
+	VPBROADCASTD constant12<>+0(SB), Z2
 	VPADDD       Z2, Z0, Z2
 	VPSRLD       $0x10, Z0, Z3
 	VPBROADCASTD constant4<>+0(SB), Z4
 	VPANDD       Z4, Z3, Z3
 	VPADDD       Z3, Z2, Z2
 	VCMPPS       $0x03, Z0, Z0, K1
-	VPBROADCASTD constant12<>+0(SB), Z3
+	VPBROADCASTD constant13<>+0(SB), Z3
 	VPORD        Z3, Z0, Z0
 	VPBLENDMD    Z0, Z2, K1, Z0
 	VPSRLD       $0x10, Z0, Z0
-	VPBROADCASTD constant11<>+0(SB), Z2
+	VPBROADCASTD constant12<>+0(SB), Z2
 	VPADDD       Z2, Z1, Z2
 	VPSRLD       $0x10, Z1, Z3
 	VPBROADCASTD constant4<>+0(SB), Z4
 	VPANDD       Z4, Z3, Z3
 	VPADDD       Z3, Z2, Z2
 	VCMPPS       $0x03, Z1, Z1, K1
-	VPBROADCASTD constant12<>+0(SB), Z3
+	VPBROADCASTD constant13<>+0(SB), Z3
 	VPORD        Z3, Z1, Z1
 	VPBLENDMD    Z1, Z2, K1, Z1
 	VPSRLD       $0x10, Z1, Z1
@@ -4851,7 +6614,7 @@ trip:
 	VMOVUPS      (BX)(AX*1), Z0
 	VPBROADCASTD constant0<>+0(SB), Z1
 	VMAXPS       Z1, Z0, Z0
-	VPBROADCASTD constant9<>+0(SB), Z1
+	VPBROADCASTD constant10<>+0(SB), Z1
 	VSUBPS       Z1, Z0, Z2
 	VCVTTPS2DQ   Z2, Z2
 	VPBROADCASTD constant7<>+0(SB), Z3
@@ -4859,9 +6622,9 @@ trip:
 	VCMPPS       $0x01, Z1, Z0, K1
 	VCVTTPS2DQ   Z0, Z1
 	VPBLENDMD    Z1, Z2, K1, Z1
-	VPBROADCASTD constant13<>+0(SB), Z2
+	VPBROADCASTD constant14<>+0(SB), Z2
 	VCMPPS       $0x01, Z2, Z0, K1
-	VPBROADCASTD constant14<>+0(SB), Z0
+	VPBROADCASTD constant15<>+0(SB), Z0
 	VPBLENDMD    Z1, Z0, K1, Z0
 	VMOVUPS      Z0, (DX)(AX*1)
 	ADDQ         $0x40, AX
@@ -4869,6 +6632,424 @@ trip:
 	JNE          trip
 	VZEROUPPER
 	MOVQ         CX, ret+48(FP)
+	RET
+
+// func divFixupUsualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·divFixupUsualF32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (SI)(AX*1), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (DI)(AX*1), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPCMPEQD     Z2, Z0, K1
+	VPBROADCASTD constant16<>+0(SB), Z3
+	VPCMPEQD     Z2, Z1, K2
+	VMOVUPS      (BX)(AX*1), Z4
+	VPBROADCASTD constant11<>+0(SB), Z5
+	VPANDD       Z5, Z4, Z4
+	VPBLENDMD    Z2, Z4, K2, Z4
+	VPBLENDMD    Z3, Z4, K1, Z3
+	VMOVUPS      (SI)(AX*1), Z4
+	VMOVUPS      (DI)(AX*1), Z5
+	VPXORD       Z5, Z4, Z4
+	VPBROADCASTD constant7<>+0(SB), Z5
+	VPANDD       Z5, Z4, Z4
+	VPORD        Z1, Z0, Z0
+	VPCMPEQD     Z2, Z0, K1
+	VPBROADCASTD constant17<>+0(SB), Z0
+	VPORD        Z4, Z3, Z1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func divFixupUsualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·divFixupUsualF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      256(SI)(AX*1), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPORD        Z1, Z0, Z0
+	VMOVUPS      256(DI)(AX*1), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VMOVUPS      (DI)(AX*1), Z2
+	VPORD        Z2, Z1, Z1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPCMPEQD     Z2, Z0, K1
+	VPBROADCASTD constant18<>+0(SB), Z3
+	VPCMPEQD     Z2, Z1, K2
+	VMOVUPS      256(BX)(AX*1), Z4
+	VPBROADCASTD constant11<>+0(SB), Z5
+	VPANDD       Z5, Z4, Z4
+	VPBLENDMD    Z2, Z4, K2, Z4
+	VPBLENDMD    Z3, Z4, K1, Z3
+	VMOVUPS      256(SI)(AX*1), Z4
+	VMOVUPS      256(DI)(AX*1), Z5
+	VPXORD       Z5, Z4, Z4
+	VPBROADCASTD constant7<>+0(SB), Z5
+	VPANDD       Z5, Z4, Z4
+	VPORD        Z1, Z0, Z0
+	VPCMPEQD     Z2, Z0, K1
+	VPBROADCASTD constant19<>+0(SB), Z0
+	VPORD        Z4, Z3, Z1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	VMOVUPS      256(SI)(AX*1), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VMOVUPS      (SI)(AX*1), Z2
+	VPORD        Z2, Z1, Z1
+	VMOVUPS      256(DI)(AX*1), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VMOVUPS      (DI)(AX*1), Z3
+	VPORD        Z3, Z2, Z2
+	VPMINUD      Z2, Z1, Z1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPCMPEQD     Z2, Z1, K1
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VMOVUPS      (BX)(AX*1), Z2
+	VPBLENDMD    Z1, Z2, K1, Z1
+	VMOVUPS      Z1, (DX)(AX*1)
+	VMOVUPS      Z0, 256(DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func divScaleUsualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·divScaleUsualF32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      (SI)(AX*1), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (DI)(AX*1), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPMINUD      Z1, Z0, Z0
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VPCMPEQD     Z1, Z0, K1
+	VPBROADCASTD constant17<>+0(SB), Z0
+	VMOVUPS      (BX)(AX*1), Z1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	VMOVUPS      Z0, (DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func divScaleUsualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·divScaleUsualF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS      256(SI)(AX*1), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (SI)(AX*1), Z1
+	VPORD        Z1, Z0, Z0
+	VMOVUPS      256(DI)(AX*1), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VMOVUPS      (DI)(AX*1), Z2
+	VPORD        Z2, Z1, Z1
+	VPMINUD      Z1, Z0, Z0
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VPCMPEQD     Z1, Z0, K1
+	VPBROADCASTD constant19<>+0(SB), Z0
+	VMOVUPS      256(BX)(AX*1), Z1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	VMOVUPS      256(SI)(AX*1), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VMOVUPS      (SI)(AX*1), Z2
+	VPORD        Z2, Z1, Z1
+	VMOVUPS      256(DI)(AX*1), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VMOVUPS      (DI)(AX*1), Z3
+	VPORD        Z3, Z2, Z2
+	VPMINUD      Z2, Z1, Z1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPCMPEQD     Z2, Z1, K1
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VMOVUPS      (BX)(AX*1), Z2
+	VPBLENDMD    Z1, Z2, K1, Z1
+	VMOVUPS      Z1, (DX)(AX*1)
+	VMOVUPS      Z0, 256(DX)(AX*1)
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func divUnusualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·divUnusualF32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), SI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPBROADCASTD constant20<>+0(SB), Z0
+	VMOVUPS      (DX)(AX*1), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z0
+	VMOVUPS      (BX)(AX*1), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPSRLD       $0x17, Z1, Z1
+	VPBROADCASTD constant21<>+0(SB), Z2
+	VPSUBD       Z2, Z1, Z1
+	VMOVUPS      (BX)(AX*1), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z2, K1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPBROADCASTD constant22<>+0(SB), Z3
+	VPSUBD       Z1, Z3, Z3
+	VPORD        Z3, Z1, Z1
+	VPBLENDMD    Z2, Z1, K1, Z1
+	VMOVUPS      (SI)(AX*1), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VPSRLD       $0x17, Z2, Z2
+	VPBROADCASTD constant21<>+0(SB), Z3
+	VPSUBD       Z3, Z2, Z2
+	VMOVUPS      (SI)(AX*1), Z3
+	VPBROADCASTD constant11<>+0(SB), Z4
+	VPANDD       Z4, Z3, Z3
+	VPBROADCASTD constant0<>+0(SB), Z4
+	VPCMPEQD     Z4, Z3, K1
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPBROADCASTD constant22<>+0(SB), Z4
+	VPSUBD       Z2, Z4, Z4
+	VPORD        Z4, Z2, Z2
+	VPBLENDMD    Z3, Z2, K1, Z2
+	VPORD        Z2, Z1, Z1
+	VMOVUPS      (BX)(AX*1), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VMOVUPS      (SI)(AX*1), Z3
+	VPBROADCASTD constant11<>+0(SB), Z4
+	VPANDD       Z4, Z3, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z2, K1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPBLENDMD    Z2, Z0, K1, Z0
+	VPORD        Z0, Z1, Z0
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, DI
+	ORQ          DI, CX
+	RORQ         $0x10, CX
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func divUnusualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·divUnusualF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), AX
+	MOVQ a+8(FP), DX
+	MOVQ b+16(FP), BX
+	MOVQ c+24(FP), SI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPBROADCASTD constant23<>+0(SB), Z0
+	VMOVUPS      256(DX)(AX*1), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z0
+	VMOVUPS      256(BX)(AX*1), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPSRLD       $0x14, Z1, Z1
+	VPBROADCASTD constant24<>+0(SB), Z2
+	VPSUBD       Z2, Z1, Z1
+	VMOVUPS      256(BX)(AX*1), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VMOVUPS      (BX)(AX*1), Z3
+	VPORD        Z3, Z2, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z2, K1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPBROADCASTD constant25<>+0(SB), Z3
+	VPSUBD       Z1, Z3, Z3
+	VPORD        Z3, Z1, Z1
+	VPBLENDMD    Z2, Z1, K1, Z1
+	VMOVUPS      256(SI)(AX*1), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VPSRLD       $0x14, Z2, Z2
+	VPBROADCASTD constant24<>+0(SB), Z3
+	VPSUBD       Z3, Z2, Z2
+	VMOVUPS      256(SI)(AX*1), Z3
+	VPBROADCASTD constant11<>+0(SB), Z4
+	VPANDD       Z4, Z3, Z3
+	VMOVUPS      (SI)(AX*1), Z4
+	VPORD        Z4, Z3, Z3
+	VPBROADCASTD constant0<>+0(SB), Z4
+	VPCMPEQD     Z4, Z3, K1
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPBROADCASTD constant25<>+0(SB), Z4
+	VPSUBD       Z2, Z4, Z4
+	VPORD        Z4, Z2, Z2
+	VPBLENDMD    Z3, Z2, K1, Z2
+	VPORD        Z2, Z1, Z1
+	VMOVUPS      256(BX)(AX*1), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VMOVUPS      (BX)(AX*1), Z3
+	VPORD        Z3, Z2, Z2
+	VMOVUPS      256(SI)(AX*1), Z3
+	VPBROADCASTD constant11<>+0(SB), Z4
+	VPANDD       Z4, Z3, Z3
+	VMOVUPS      (SI)(AX*1), Z4
+	VPORD        Z4, Z3, Z3
+	VPMINUD      Z3, Z2, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z2, K1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPBLENDMD    Z2, Z0, K1, Z0
+	VPORD        Z0, Z1, Z0
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, DI
+	ORQ          DI, CX
+	RORQ         $0x10, CX
+	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func dot4I32I8AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·dot4I32I8AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS  (BX)(AX*1), Z0
+	VMOVUPS  (SI)(AX*1), Z1
+	VMOVUPS  (DI)(AX*1), Z2
+	VPSRAW   $0x08, Z0, Z3
+	VPSRAW   $0x08, Z1, Z4
+	VPMADDWD Z4, Z3, Z3
+	VPSLLW   $0x08, Z0, Z0
+	VPSLLW   $0x08, Z1, Z1
+	VPSRAW   $0x08, Z0, Z0
+	VPSRAW   $0x08, Z1, Z1
+	VPMADDWD Z1, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VPADDD   Z2, Z0, Z0
+	VMOVUPS  Z0, (DX)(AX*1)
+	ADDQ     $0x40, AX
+	CMPQ     AX, $0x00000100
+	JNE      trip
+	VZEROUPPER
+	MOVQ     CX, ret+48(FP)
+	RET
+
+// func dot4U32U8AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·dot4U32U8AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS  (BX)(AX*1), Z0
+	VMOVUPS  (SI)(AX*1), Z1
+	VMOVUPS  (DI)(AX*1), Z2
+	VPSRLW   $0x08, Z0, Z3
+	VPSRLW   $0x08, Z1, Z4
+	VPMADDWD Z4, Z3, Z3
+	VPSLLW   $0x08, Z0, Z0
+	VPSLLW   $0x08, Z1, Z1
+	VPSRLW   $0x08, Z0, Z0
+	VPSRLW   $0x08, Z1, Z1
+	VPMADDWD Z1, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VPADDD   Z2, Z0, Z0
+	VMOVUPS  Z0, (DX)(AX*1)
+	ADDQ     $0x40, AX
+	CMPQ     AX, $0x00000100
+	JNE      trip
+	VZEROUPPER
+	MOVQ     CX, ret+48(FP)
 	RET
 
 // func expF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -4884,44 +7065,44 @@ TEXT ·expF32AVX512(SB), NOSPLIT, $0-56
 
 trip:
 	VCVTPS2PD    (BX)(AX*1), Z0
-	VPBROADCASTQ constant15<>+0(SB), Z1
-	VPBROADCASTQ constant16<>+0(SB), Z2
+	VPBROADCASTQ constant26<>+0(SB), Z1
+	VPBROADCASTQ constant27<>+0(SB), Z2
 	VMAXPD       Z0, Z2, Z0
 	VMINPD       Z0, Z1, Z0
-	VPBROADCASTQ constant17<>+0(SB), Z1
+	VPBROADCASTQ constant28<>+0(SB), Z1
 	VADDPD       Z1, Z0, Z2
 	VSUBPD       Z1, Z2, Z1
 	VPSLLQ       $0x34, Z2, Z2
-	VPBROADCASTQ constant18<>+0(SB), Z3
+	VPBROADCASTQ constant29<>+0(SB), Z3
 	VMULPD       Z3, Z2, Z2
 	VSUBPD       Z1, Z0, Z0
-	VPBROADCASTQ constant19<>+0(SB), Z1
+	VPBROADCASTQ constant30<>+0(SB), Z1
 	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant20<>+0(SB), Z3
+	VPBROADCASTQ constant31<>+0(SB), Z3
 	VADDPD       Z3, Z1, Z1
 	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant21<>+0(SB), Z3
+	VPBROADCASTQ constant32<>+0(SB), Z3
 	VADDPD       Z3, Z1, Z1
 	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant22<>+0(SB), Z3
+	VPBROADCASTQ constant33<>+0(SB), Z3
 	VADDPD       Z3, Z1, Z1
 	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant23<>+0(SB), Z3
+	VPBROADCASTQ constant34<>+0(SB), Z3
 	VADDPD       Z3, Z1, Z1
 	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant24<>+0(SB), Z3
+	VPBROADCASTQ constant35<>+0(SB), Z3
 	VADDPD       Z3, Z1, Z1
 	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant25<>+0(SB), Z3
+	VPBROADCASTQ constant36<>+0(SB), Z3
 	VADDPD       Z3, Z1, Z1
 	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant26<>+0(SB), Z3
+	VPBROADCASTQ constant37<>+0(SB), Z3
 	VADDPD       Z3, Z1, Z1
 	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant27<>+0(SB), Z3
+	VPBROADCASTQ constant38<>+0(SB), Z3
 	VADDPD       Z3, Z1, Z1
 	VMULPD       Z0, Z1, Z0
-	VPBROADCASTQ constant28<>+0(SB), Z1
+	VPBROADCASTQ constant39<>+0(SB), Z1
 	VADDPD       Z1, Z0, Z0
 	VMULPD       Z2, Z0, Z0
 	VCVTPD2PS    Z0, Y0
@@ -4955,6 +7136,35 @@ trip:
 	MOVQ        CX, ret+48(FP)
 	RET
 
+// func floorF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·floorF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ   (BX)(AX*1), Z0
+	VPMOVZXDQ   256(BX)(AX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x01, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	VMOVUPS     Y1, (DX)(AX*1)
+	VMOVUPS     Y0, 256(DX)(AX*1)
+	ADDQ        $0x20, AX
+	CMPQ        AX, $0x00000100
+	JNE         trip
+	VZEROUPPER
+	MOVQ        CX, ret+48(FP)
+	RET
+
 // func flushF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX512F
 TEXT ·flushF32AVX512(SB), NOSPLIT, $0-56
@@ -4968,7 +7178,7 @@ TEXT ·flushF32AVX512(SB), NOSPLIT, $0-56
 
 trip:
 	VMOVUPS      (BX)(AX*1), Z0
-	VPBROADCASTD constant29<>+0(SB), Z1
+	VPBROADCASTD constant16<>+0(SB), Z1
 	VPANDD       Z1, Z0, Z1
 	VPBROADCASTD constant0<>+0(SB), Z2
 	VPCMPEQD     Z2, Z1, K1
@@ -5104,15 +7314,15 @@ TEXT ·ldexpF32AVX512(SB), NOSPLIT, $0-56
 
 trip:
 	VCVTDQ2PD    (SI)(AX*1), Z0
-	VPBROADCASTQ constant30<>+0(SB), Z1
-	VPBROADCASTQ constant31<>+0(SB), Z2
+	VPBROADCASTQ constant40<>+0(SB), Z1
+	VPBROADCASTQ constant41<>+0(SB), Z2
 	VMAXPD       Z0, Z2, Z0
 	VMINPD       Z0, Z1, Z0
-	VPBROADCASTQ constant17<>+0(SB), Z1
+	VPBROADCASTQ constant28<>+0(SB), Z1
 	VADDPD       Z1, Z0, Z0
 	VSUBPD       Z1, Z0, Z1
 	VPSLLQ       $0x34, Z0, Z0
-	VPBROADCASTQ constant18<>+0(SB), Z1
+	VPBROADCASTQ constant29<>+0(SB), Z1
 	VMULPD       Z1, Z0, Z0
 	VCVTPS2PD    (BX)(AX*1), Z1
 	VMULPD       Z0, Z1, Z0
@@ -5166,9 +7376,9 @@ TEXT ·lshlAddU64AVX512(SB), NOSPLIT, $0-56
 trip:
 	VMOVUPS      (BX)(AX*1), Z0
 	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant32<>+0(SB), Z2
+	VPBROADCASTD constant42<>+0(SB), Z2
 	VPANDD       Z2, Z1, Z1
-	VPBROADCASTD constant33<>+0(SB), Z2
+	VPBROADCASTD constant43<>+0(SB), Z2
 	VPCMPGTD     Z1, Z2, K1
 	VPBROADCASTD constant0<>+0(SB), Z2
 	VPBLENDMD    Z1, Z2, K1, Z1
@@ -5239,7 +7449,7 @@ TEXT ·lshlrevB16AVX512(SB), NOSPLIT, $0-56
 trip:
 	VMOVUPS      (BX)(AX*1), Z0
 	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant34<>+0(SB), Z2
+	VPBROADCASTD constant44<>+0(SB), Z2
 	VPANDD       Z2, Z0, Z0
 	VPSLLVD      Z0, Z1, Z0
 	VPBROADCASTD constant1<>+0(SB), Z1
@@ -5329,7 +7539,7 @@ trip:
 	VMOVUPS      (SI)(AX*1), Z1
 	VPBROADCASTD constant1<>+0(SB), Z2
 	VPANDD       Z2, Z1, Z1
-	VPBROADCASTD constant34<>+0(SB), Z2
+	VPBROADCASTD constant44<>+0(SB), Z2
 	VPANDD       Z2, Z0, Z0
 	VPSRLVD      Z0, Z1, Z0
 	VMOVUPS      Z0, (DX)(AX*1)
@@ -5449,7 +7659,7 @@ trip:
 	VPSRLQ          $0x20, Z1, Z4
 	VPMULDQ         Z4, Z3, Z3
 	VPSRLQ          $0x20, Z2, Z2
-	VBROADCASTI32X4 constant35<>+0(SB), Z4
+	VBROADCASTI32X4 constant45<>+0(SB), Z4
 	VPANDD          Z4, Z3, Z3
 	VPORD           Z3, Z2, Z2
 	VPMULLD         Z1, Z0, Z0
@@ -5531,7 +7741,7 @@ trip:
 	VPSRLQ          $0x20, Z1, Z4
 	VPMULUDQ        Z4, Z3, Z3
 	VPSRLQ          $0x20, Z2, Z2
-	VBROADCASTI32X4 constant35<>+0(SB), Z4
+	VBROADCASTI32X4 constant45<>+0(SB), Z4
 	VPANDD          Z4, Z3, Z3
 	VPORD           Z3, Z2, Z2
 	VPMULLD         Z1, Z0, Z0
@@ -5585,17 +7795,17 @@ trip:
 	VCMPPS       $0x03, Z1, Z1, K2
 	VPBLENDMD    Z0, Z3, K2, Z3
 	VPBLENDMD    Z1, Z3, K1, Z3
-	VPBROADCASTD constant12<>+0(SB), Z4
+	VPBROADCASTD constant13<>+0(SB), Z4
 	VPXORD       Z4, Z1, Z1
-	VPBROADCASTD constant36<>+0(SB), Z4
-	VPBROADCASTD constant10<>+0(SB), Z5
+	VPBROADCASTD constant46<>+0(SB), Z4
+	VPBROADCASTD constant11<>+0(SB), Z5
 	VPANDD       Z5, Z1, Z5
 	VPCMPGTD     Z4, Z5, K1
 	VPBLENDMD    Z1, Z3, K1, Z1
-	VPBROADCASTD constant12<>+0(SB), Z3
+	VPBROADCASTD constant13<>+0(SB), Z3
 	VPXORD       Z3, Z0, Z0
-	VPBROADCASTD constant36<>+0(SB), Z3
-	VPBROADCASTD constant10<>+0(SB), Z4
+	VPBROADCASTD constant46<>+0(SB), Z3
+	VPBROADCASTD constant11<>+0(SB), Z4
 	VPANDD       Z4, Z0, Z4
 	VPCMPGTD     Z3, Z4, K1
 	VPBLENDMD    Z0, Z1, K1, Z0
@@ -5606,17 +7816,17 @@ trip:
 	VCMPPS       $0x03, Z2, Z2, K2
 	VPBLENDMD    Z0, Z1, K2, Z1
 	VPBLENDMD    Z2, Z1, K1, Z1
-	VPBROADCASTD constant12<>+0(SB), Z3
+	VPBROADCASTD constant13<>+0(SB), Z3
 	VPXORD       Z3, Z2, Z2
-	VPBROADCASTD constant36<>+0(SB), Z3
-	VPBROADCASTD constant10<>+0(SB), Z4
+	VPBROADCASTD constant46<>+0(SB), Z3
+	VPBROADCASTD constant11<>+0(SB), Z4
 	VPANDD       Z4, Z2, Z4
 	VPCMPGTD     Z3, Z4, K1
 	VPBLENDMD    Z2, Z1, K1, Z1
-	VPBROADCASTD constant12<>+0(SB), Z2
+	VPBROADCASTD constant13<>+0(SB), Z2
 	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant36<>+0(SB), Z2
-	VPBROADCASTD constant10<>+0(SB), Z3
+	VPBROADCASTD constant46<>+0(SB), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
 	VPANDD       Z3, Z0, Z3
 	VPCMPGTD     Z2, Z3, K1
 	VPBLENDMD    Z0, Z1, K1, Z0
@@ -5626,6 +7836,56 @@ trip:
 	JNE          trip
 	VZEROUPPER
 	MOVQ         CX, ret+48(FP)
+	RET
+
+// func max3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·max3I32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Z0
+	VMOVUPS (SI)(AX*1), Z1
+	VMOVUPS (DI)(AX*1), Z2
+	VPMAXSD Z1, Z0, Z0
+	VPMAXSD Z2, Z0, Z0
+	VMOVUPS Z0, (DX)(AX*1)
+	ADDQ    $0x40, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
+	RET
+
+// func max3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·max3U32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Z0
+	VMOVUPS (SI)(AX*1), Z1
+	VMOVUPS (DI)(AX*1), Z2
+	VPMAXUD Z1, Z0, Z0
+	VPMAXUD Z2, Z0, Z0
+	VMOVUPS Z0, (DX)(AX*1)
+	ADDQ    $0x40, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
 	RET
 
 // func maxF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -5649,17 +7909,17 @@ trip:
 	VCMPPS       $0x03, Z1, Z1, K2
 	VPBLENDMD    Z0, Z2, K2, Z2
 	VPBLENDMD    Z1, Z2, K1, Z2
-	VPBROADCASTD constant12<>+0(SB), Z3
+	VPBROADCASTD constant13<>+0(SB), Z3
 	VPXORD       Z3, Z1, Z1
-	VPBROADCASTD constant36<>+0(SB), Z3
-	VPBROADCASTD constant10<>+0(SB), Z4
+	VPBROADCASTD constant46<>+0(SB), Z3
+	VPBROADCASTD constant11<>+0(SB), Z4
 	VPANDD       Z4, Z1, Z4
 	VPCMPGTD     Z3, Z4, K1
 	VPBLENDMD    Z1, Z2, K1, Z1
-	VPBROADCASTD constant12<>+0(SB), Z2
+	VPBROADCASTD constant13<>+0(SB), Z2
 	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant36<>+0(SB), Z2
-	VPBROADCASTD constant10<>+0(SB), Z3
+	VPBROADCASTD constant46<>+0(SB), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
 	VPANDD       Z3, Z0, Z3
 	VPCMPGTD     Z2, Z3, K1
 	VPBLENDMD    Z0, Z1, K1, Z0
@@ -5787,17 +8047,17 @@ trip:
 	VCMPPS       $0x03, Z1, Z1, K2
 	VPBLENDMD    Z0, Z3, K2, Z3
 	VPBLENDMD    Z1, Z3, K1, Z3
-	VPBROADCASTD constant12<>+0(SB), Z4
+	VPBROADCASTD constant13<>+0(SB), Z4
 	VPXORD       Z4, Z1, Z4
-	VPBROADCASTD constant36<>+0(SB), Z5
-	VPBROADCASTD constant10<>+0(SB), Z6
+	VPBROADCASTD constant46<>+0(SB), Z5
+	VPBROADCASTD constant11<>+0(SB), Z6
 	VPANDD       Z6, Z4, Z6
 	VPCMPGTD     Z5, Z6, K1
 	VPBLENDMD    Z4, Z3, K1, Z3
-	VPBROADCASTD constant12<>+0(SB), Z4
+	VPBROADCASTD constant13<>+0(SB), Z4
 	VPXORD       Z4, Z0, Z4
-	VPBROADCASTD constant36<>+0(SB), Z5
-	VPBROADCASTD constant10<>+0(SB), Z6
+	VPBROADCASTD constant46<>+0(SB), Z5
+	VPBROADCASTD constant11<>+0(SB), Z6
 	VPANDD       Z6, Z4, Z6
 	VPCMPGTD     Z5, Z6, K1
 	VPBLENDMD    Z4, Z3, K1, Z3
@@ -5808,17 +8068,17 @@ trip:
 	VCMPPS       $0x03, Z2, Z2, K2
 	VPBLENDMD    Z3, Z4, K2, Z4
 	VPBLENDMD    Z2, Z4, K1, Z4
-	VPBROADCASTD constant12<>+0(SB), Z5
+	VPBROADCASTD constant13<>+0(SB), Z5
 	VPXORD       Z5, Z2, Z5
-	VPBROADCASTD constant36<>+0(SB), Z6
-	VPBROADCASTD constant10<>+0(SB), Z7
+	VPBROADCASTD constant46<>+0(SB), Z6
+	VPBROADCASTD constant11<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K1
 	VPBLENDMD    Z5, Z4, K1, Z4
-	VPBROADCASTD constant12<>+0(SB), Z5
+	VPBROADCASTD constant13<>+0(SB), Z5
 	VPXORD       Z5, Z3, Z5
-	VPBROADCASTD constant36<>+0(SB), Z6
-	VPBROADCASTD constant10<>+0(SB), Z7
+	VPBROADCASTD constant46<>+0(SB), Z6
+	VPBROADCASTD constant11<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K1
 	VPBLENDMD    Z5, Z4, K1, Z4
@@ -5830,17 +8090,17 @@ trip:
 	VCMPPS       $0x03, Z2, Z2, K3
 	VPBLENDMD    Z0, Z5, K3, Z5
 	VPBLENDMD    Z2, Z5, K2, Z5
-	VPBROADCASTD constant12<>+0(SB), Z6
+	VPBROADCASTD constant13<>+0(SB), Z6
 	VPXORD       Z6, Z2, Z6
-	VPBROADCASTD constant36<>+0(SB), Z7
-	VPBROADCASTD constant10<>+0(SB), Z8
+	VPBROADCASTD constant46<>+0(SB), Z7
+	VPBROADCASTD constant11<>+0(SB), Z8
 	VPANDD       Z8, Z6, Z8
 	VPCMPGTD     Z7, Z8, K2
 	VPBLENDMD    Z6, Z5, K2, Z5
-	VPBROADCASTD constant12<>+0(SB), Z6
+	VPBROADCASTD constant13<>+0(SB), Z6
 	VPXORD       Z6, Z0, Z6
-	VPBROADCASTD constant36<>+0(SB), Z7
-	VPBROADCASTD constant10<>+0(SB), Z8
+	VPBROADCASTD constant46<>+0(SB), Z7
+	VPBROADCASTD constant11<>+0(SB), Z8
 	VPANDD       Z8, Z6, Z8
 	VPCMPGTD     Z7, Z8, K2
 	VPBLENDMD    Z6, Z5, K2, Z5
@@ -5853,17 +8113,17 @@ trip:
 	VCMPPS       $0x03, Z2, Z2, K3
 	VPBLENDMD    Z1, Z4, K3, Z4
 	VPBLENDMD    Z2, Z4, K2, Z4
-	VPBROADCASTD constant12<>+0(SB), Z5
+	VPBROADCASTD constant13<>+0(SB), Z5
 	VPXORD       Z5, Z2, Z5
-	VPBROADCASTD constant36<>+0(SB), Z6
-	VPBROADCASTD constant10<>+0(SB), Z7
+	VPBROADCASTD constant46<>+0(SB), Z6
+	VPBROADCASTD constant11<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K2
 	VPBLENDMD    Z5, Z4, K2, Z4
-	VPBROADCASTD constant12<>+0(SB), Z5
+	VPBROADCASTD constant13<>+0(SB), Z5
 	VPXORD       Z5, Z1, Z5
-	VPBROADCASTD constant36<>+0(SB), Z6
-	VPBROADCASTD constant10<>+0(SB), Z7
+	VPBROADCASTD constant46<>+0(SB), Z6
+	VPBROADCASTD constant11<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K2
 	VPBLENDMD    Z5, Z4, K2, Z4
@@ -5875,17 +8135,17 @@ trip:
 	VCMPPS       $0x03, Z1, Z1, K2
 	VPBLENDMD    Z0, Z4, K2, Z4
 	VPBLENDMD    Z1, Z4, K1, Z4
-	VPBROADCASTD constant12<>+0(SB), Z5
+	VPBROADCASTD constant13<>+0(SB), Z5
 	VPXORD       Z5, Z1, Z5
-	VPBROADCASTD constant36<>+0(SB), Z6
-	VPBROADCASTD constant10<>+0(SB), Z7
+	VPBROADCASTD constant46<>+0(SB), Z6
+	VPBROADCASTD constant11<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K1
 	VPBLENDMD    Z5, Z4, K1, Z4
-	VPBROADCASTD constant12<>+0(SB), Z5
+	VPBROADCASTD constant13<>+0(SB), Z5
 	VPXORD       Z5, Z0, Z5
-	VPBROADCASTD constant36<>+0(SB), Z6
-	VPBROADCASTD constant10<>+0(SB), Z7
+	VPBROADCASTD constant46<>+0(SB), Z6
+	VPBROADCASTD constant11<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z7
 	VPCMPGTD     Z6, Z7, K1
 	VPBLENDMD    Z5, Z4, K1, Z4
@@ -5896,17 +8156,17 @@ trip:
 	VCMPPS       $0x03, Z2, Z2, K2
 	VPBLENDMD    Z4, Z5, K2, Z5
 	VPBLENDMD    Z2, Z5, K1, Z5
-	VPBROADCASTD constant12<>+0(SB), Z6
+	VPBROADCASTD constant13<>+0(SB), Z6
 	VPXORD       Z6, Z2, Z6
-	VPBROADCASTD constant36<>+0(SB), Z7
-	VPBROADCASTD constant10<>+0(SB), Z8
+	VPBROADCASTD constant46<>+0(SB), Z7
+	VPBROADCASTD constant11<>+0(SB), Z8
 	VPANDD       Z8, Z6, Z8
 	VPCMPGTD     Z7, Z8, K1
 	VPBLENDMD    Z6, Z5, K1, Z5
-	VPBROADCASTD constant12<>+0(SB), Z6
+	VPBROADCASTD constant13<>+0(SB), Z6
 	VPXORD       Z6, Z4, Z4
-	VPBROADCASTD constant36<>+0(SB), Z6
-	VPBROADCASTD constant10<>+0(SB), Z7
+	VPBROADCASTD constant46<>+0(SB), Z6
+	VPBROADCASTD constant11<>+0(SB), Z7
 	VPANDD       Z7, Z4, Z7
 	VPCMPGTD     Z6, Z7, K1
 	VPBLENDMD    Z4, Z5, K1, Z4
@@ -5920,6 +8180,60 @@ trip:
 	JNE          trip
 	VZEROUPPER
 	MOVQ         CX, ret+48(FP)
+	RET
+
+// func med3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·med3I32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Z0
+	VMOVUPS (SI)(AX*1), Z1
+	VMOVUPS (DI)(AX*1), Z2
+	VPMINSD Z1, Z0, Z3
+	VPMAXSD Z1, Z0, Z0
+	VPMINSD Z2, Z0, Z0
+	VPMAXSD Z0, Z3, Z0
+	VMOVUPS Z0, (DX)(AX*1)
+	ADDQ    $0x40, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
+	RET
+
+// func med3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·med3U32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Z0
+	VMOVUPS (SI)(AX*1), Z1
+	VMOVUPS (DI)(AX*1), Z2
+	VPMINUD Z1, Z0, Z3
+	VPMAXUD Z1, Z0, Z0
+	VPMINUD Z2, Z0, Z0
+	VPMAXUD Z0, Z3, Z0
+	VMOVUPS Z0, (DX)(AX*1)
+	ADDQ    $0x40, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
 	RET
 
 // func min3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -5944,17 +8258,17 @@ trip:
 	VCMPPS       $0x03, Z1, Z1, K2
 	VPBLENDMD    Z0, Z3, K2, Z3
 	VPBLENDMD    Z1, Z3, K1, Z3
-	VPBROADCASTD constant12<>+0(SB), Z4
+	VPBROADCASTD constant13<>+0(SB), Z4
 	VPXORD       Z4, Z1, Z1
-	VPBROADCASTD constant36<>+0(SB), Z4
-	VPBROADCASTD constant10<>+0(SB), Z5
+	VPBROADCASTD constant46<>+0(SB), Z4
+	VPBROADCASTD constant11<>+0(SB), Z5
 	VPANDD       Z5, Z1, Z5
 	VPCMPGTD     Z4, Z5, K1
 	VPBLENDMD    Z1, Z3, K1, Z1
-	VPBROADCASTD constant12<>+0(SB), Z3
+	VPBROADCASTD constant13<>+0(SB), Z3
 	VPXORD       Z3, Z0, Z0
-	VPBROADCASTD constant36<>+0(SB), Z3
-	VPBROADCASTD constant10<>+0(SB), Z4
+	VPBROADCASTD constant46<>+0(SB), Z3
+	VPBROADCASTD constant11<>+0(SB), Z4
 	VPANDD       Z4, Z0, Z4
 	VPCMPGTD     Z3, Z4, K1
 	VPBLENDMD    Z0, Z1, K1, Z0
@@ -5965,17 +8279,17 @@ trip:
 	VCMPPS       $0x03, Z2, Z2, K2
 	VPBLENDMD    Z0, Z1, K2, Z1
 	VPBLENDMD    Z2, Z1, K1, Z1
-	VPBROADCASTD constant12<>+0(SB), Z3
+	VPBROADCASTD constant13<>+0(SB), Z3
 	VPXORD       Z3, Z2, Z2
-	VPBROADCASTD constant36<>+0(SB), Z3
-	VPBROADCASTD constant10<>+0(SB), Z4
+	VPBROADCASTD constant46<>+0(SB), Z3
+	VPBROADCASTD constant11<>+0(SB), Z4
 	VPANDD       Z4, Z2, Z4
 	VPCMPGTD     Z3, Z4, K1
 	VPBLENDMD    Z2, Z1, K1, Z1
-	VPBROADCASTD constant12<>+0(SB), Z2
+	VPBROADCASTD constant13<>+0(SB), Z2
 	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant36<>+0(SB), Z2
-	VPBROADCASTD constant10<>+0(SB), Z3
+	VPBROADCASTD constant46<>+0(SB), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
 	VPANDD       Z3, Z0, Z3
 	VPCMPGTD     Z2, Z3, K1
 	VPBLENDMD    Z0, Z1, K1, Z0
@@ -5985,6 +8299,56 @@ trip:
 	JNE          trip
 	VZEROUPPER
 	MOVQ         CX, ret+48(FP)
+	RET
+
+// func min3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·min3I32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Z0
+	VMOVUPS (SI)(AX*1), Z1
+	VMOVUPS (DI)(AX*1), Z2
+	VPMINSD Z1, Z0, Z0
+	VPMINSD Z2, Z0, Z0
+	VMOVUPS Z0, (DX)(AX*1)
+	ADDQ    $0x40, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
+	RET
+
+// func min3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX, AVX512F
+TEXT ·min3U32AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), SI
+	MOVQ c+24(FP), DI
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VMOVUPS (BX)(AX*1), Z0
+	VMOVUPS (SI)(AX*1), Z1
+	VMOVUPS (DI)(AX*1), Z2
+	VPMINUD Z1, Z0, Z0
+	VPMINUD Z2, Z0, Z0
+	VMOVUPS Z0, (DX)(AX*1)
+	ADDQ    $0x40, AX
+	CMPQ    AX, $0x00000100
+	JNE     trip
+	VZEROUPPER
+	MOVQ    CX, ret+48(FP)
 	RET
 
 // func minF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
@@ -6008,17 +8372,17 @@ trip:
 	VCMPPS       $0x03, Z1, Z1, K2
 	VPBLENDMD    Z0, Z2, K2, Z2
 	VPBLENDMD    Z1, Z2, K1, Z2
-	VPBROADCASTD constant12<>+0(SB), Z3
+	VPBROADCASTD constant13<>+0(SB), Z3
 	VPXORD       Z3, Z1, Z1
-	VPBROADCASTD constant36<>+0(SB), Z3
-	VPBROADCASTD constant10<>+0(SB), Z4
+	VPBROADCASTD constant46<>+0(SB), Z3
+	VPBROADCASTD constant11<>+0(SB), Z4
 	VPANDD       Z4, Z1, Z4
 	VPCMPGTD     Z3, Z4, K1
 	VPBLENDMD    Z1, Z2, K1, Z1
-	VPBROADCASTD constant12<>+0(SB), Z2
+	VPBROADCASTD constant13<>+0(SB), Z2
 	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant36<>+0(SB), Z2
-	VPBROADCASTD constant10<>+0(SB), Z3
+	VPBROADCASTD constant46<>+0(SB), Z2
+	VPBROADCASTD constant11<>+0(SB), Z3
 	VPANDD       Z3, Z0, Z3
 	VPCMPGTD     Z2, Z3, K1
 	VPBLENDMD    Z0, Z1, K1, Z0
@@ -6271,7 +8635,7 @@ trip:
 	VPSRLQ          $0x20, Z1, Z1
 	VPMULDQ         Z1, Z0, Z0
 	VPSRLQ          $0x20, Z2, Z1
-	VBROADCASTI32X4 constant35<>+0(SB), Z2
+	VBROADCASTI32X4 constant45<>+0(SB), Z2
 	VPANDD          Z2, Z0, Z0
 	VPORD           Z0, Z1, Z0
 	VMOVUPS         Z0, (DX)(AX*1)
@@ -6301,7 +8665,7 @@ trip:
 	VPSRLQ          $0x20, Z1, Z1
 	VPMULUDQ        Z1, Z0, Z0
 	VPSRLQ          $0x20, Z2, Z1
-	VBROADCASTI32X4 constant35<>+0(SB), Z2
+	VBROADCASTI32X4 constant45<>+0(SB), Z2
 	VPANDD          Z2, Z0, Z0
 	VPORD           Z0, Z1, Z0
 	VMOVUPS         Z0, (DX)(AX*1)
@@ -6426,7 +8790,7 @@ TEXT ·notB32AVX512(SB), NOSPLIT, $0-56
 
 trip:
 	VMOVUPS      (BX)(AX*1), Z0
-	VPBROADCASTD constant14<>+0(SB), Z1
+	VPBROADCASTD constant15<>+0(SB), Z1
 	VPXORD       Z1, Z0, Z0
 	VMOVUPS      Z0, (DX)(AX*1)
 	ADDQ         $0x40, AX
@@ -6527,29 +8891,29 @@ trip:
 	VMOVUPS         (BX)(AX*1), Z0
 	VMOVUPS         (SI)(AX*1), Z1
 	VMOVUPS         (DI)(AX*1), Z2
-	VPBROADCASTD    constant37<>+0(SB), Z3
+	VPBROADCASTD    constant47<>+0(SB), Z3
 	VPMINUB         Z3, Z2, Z2
-	VBROADCASTI32X4 constant38<>+0(SB), Z3
+	VBROADCASTI32X4 constant48<>+0(SB), Z3
 	VPSHUFB         Z2, Z3, Z3
-	VBROADCASTI32X4 constant39<>+0(SB), Z4
+	VBROADCASTI32X4 constant49<>+0(SB), Z4
 	VPADDD          Z4, Z3, Z3
-	VBROADCASTI32X4 constant40<>+0(SB), Z4
+	VBROADCASTI32X4 constant50<>+0(SB), Z4
 	VPSHUFB         Z2, Z4, Z4
 	VPSHUFB         Z3, Z0, Z0
 	VPSHUFB         Z3, Z1, Z1
 	VPANDD          Z0, Z4, Z0
 	VPANDND         Z1, Z4, Z1
 	VPORD           Z1, Z0, Z0
-	VPBROADCASTD    constant14<>+0(SB), Z1
+	VPBROADCASTD    constant15<>+0(SB), Z1
 	VPSHUFB         Z0, Z1, Z1
-	VBROADCASTI32X4 constant41<>+0(SB), Z3
+	VBROADCASTI32X4 constant51<>+0(SB), Z3
 	VPSHUFB         Z2, Z3, Z3
 	VPANDD          Z3, Z0, Z0
-	VBROADCASTI32X4 constant42<>+0(SB), Z3
+	VBROADCASTI32X4 constant52<>+0(SB), Z3
 	VPSHUFB         Z2, Z3, Z3
 	VPANDND         Z3, Z1, Z1
 	VPORD           Z1, Z0, Z0
-	VBROADCASTI32X4 constant43<>+0(SB), Z1
+	VBROADCASTI32X4 constant53<>+0(SB), Z1
 	VPSHUFB         Z2, Z1, Z1
 	VPORD           Z1, Z0, Z0
 	VMOVUPS         Z0, (DX)(AX*1)
@@ -6602,10 +8966,40 @@ TEXT ·rcpF32AVX512(SB), NOSPLIT, $0-56
 
 trip:
 	VMOVUPS      (BX)(AX*1), Z0
-	VPBROADCASTD constant44<>+0(SB), Z1
+	VPBROADCASTD constant54<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (DX)(AX*1)
 	ADDQ         $0x40, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func rcpF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·rcpF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ    (BX)(AX*1), Z0
+	VPMOVZXDQ    256(BX)(AX*1), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VPBROADCASTQ constant39<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	VMOVUPS      Y1, (DX)(AX*1)
+	VMOVUPS      Y0, 256(DX)(AX*1)
+	ADDQ         $0x20, AX
 	CMPQ         AX, $0x00000100
 	JNE          trip
 	VZEROUPPER
@@ -6634,6 +9028,35 @@ trip:
 	MOVQ        CX, ret+48(FP)
 	RET
 
+// func rndneF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·rndneF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ   (BX)(AX*1), Z0
+	VPMOVZXDQ   256(BX)(AX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x00, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	VMOVUPS     Y1, (DX)(AX*1)
+	VMOVUPS     Y0, 256(DX)(AX*1)
+	ADDQ        $0x20, AX
+	CMPQ        AX, $0x00000100
+	JNE         trip
+	VZEROUPPER
+	MOVQ        CX, ret+48(FP)
+	RET
+
 // func rsqF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX
 TEXT ·rsqF32AVX512(SB), NOSPLIT, $0-56
@@ -6646,12 +9069,43 @@ TEXT ·rsqF32AVX512(SB), NOSPLIT, $0-56
 	XORL CX, CX
 
 trip:
-	VPBROADCASTQ constant28<>+0(SB), Z0
+	VPBROADCASTQ constant39<>+0(SB), Z0
 	VCVTPS2PD    (BX)(AX*1), Z1
 	VSQRTPD      Z1, Z1
 	VDIVPD       Z1, Z0, Z0
 	VCVTPD2PS    Z0, Y0
 	VMOVUPS      Y0, (DX)(AX*1)
+	ADDQ         $0x20, AX
+	CMPQ         AX, $0x00000100
+	JNE          trip
+	VZEROUPPER
+	MOVQ         CX, ret+48(FP)
+	RET
+
+// func rsqF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·rsqF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ    (BX)(AX*1), Z0
+	VPMOVZXDQ    256(BX)(AX*1), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VPBROADCASTQ constant39<>+0(SB), Z1
+	VSQRTPD      Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	VMOVUPS      Y1, (DX)(AX*1)
+	VMOVUPS      Y0, 256(DX)(AX*1)
 	ADDQ         $0x20, AX
 	CMPQ         AX, $0x00000100
 	JNE          trip
@@ -6681,6 +9135,35 @@ trip:
 	MOVQ    CX, ret+48(FP)
 	RET
 
+// func sqrtF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·sqrtF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ (BX)(AX*1), Z0
+	VPMOVZXDQ 256(BX)(AX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VSQRTPD   Z0, Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	VMOVUPS   Y1, (DX)(AX*1)
+	VMOVUPS   Y0, 256(DX)(AX*1)
+	ADDQ      $0x20, AX
+	CMPQ      AX, $0x00000100
+	JNE       trip
+	VZEROUPPER
+	MOVQ      CX, ret+48(FP)
+	RET
+
 // func subCoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
 // Requires: AVX, AVX512F
 TEXT ·subCoU32AVX512(SB), NOSPLIT, $0-56
@@ -6695,7 +9178,7 @@ TEXT ·subCoU32AVX512(SB), NOSPLIT, $0-56
 trip:
 	VMOVUPS      (BX)(AX*1), Z0
 	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant14<>+0(SB), Z2
+	VPBROADCASTD constant15<>+0(SB), Z2
 	VPXORD       Z2, Z0, Z0
 	VPADDD       Z1, Z0, Z2
 	VPANDD       Z1, Z0, Z3
@@ -6707,7 +9190,7 @@ trip:
 	KMOVW        K1, DI
 	ORQ          DI, CX
 	RORQ         $0x10, CX
-	VPBROADCASTD constant14<>+0(SB), Z0
+	VPBROADCASTD constant15<>+0(SB), Z0
 	VPXORD       Z0, Z2, Z0
 	VMOVUPS      Z0, (DX)(AX*1)
 	ADDQ         $0x40, AX
@@ -6876,7 +9359,7 @@ TEXT ·subbCoU32AVX512(SB), NOSPLIT, $0-56
 trip:
 	VMOVUPS      (BX)(AX*1), Z0
 	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant14<>+0(SB), Z2
+	VPBROADCASTD constant15<>+0(SB), Z2
 	VPXORD       Z2, Z0, Z0
 	VPADDD       Z1, Z0, Z2
 	KMOVW        DI, K1
@@ -6894,7 +9377,7 @@ trip:
 	KMOVW        K1, R8
 	ORQ          R8, CX
 	RORQ         $0x10, CX
-	VPBROADCASTD constant14<>+0(SB), Z0
+	VPBROADCASTD constant15<>+0(SB), Z0
 	VPXORD       Z0, Z2, Z0
 	VMOVUPS      Z0, (DX)(AX*1)
 	ADDQ         $0x40, AX
@@ -6920,6 +9403,35 @@ trip:
 	VRNDSCALEPS $0x03, Z0, Z0
 	VMOVUPS     Z0, (DX)(AX*1)
 	ADDQ        $0x40, AX
+	CMPQ        AX, $0x00000100
+	JNE         trip
+	VZEROUPPER
+	MOVQ        CX, ret+48(FP)
+	RET
+
+// func truncF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// Requires: AVX
+TEXT ·truncF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ d+0(FP), DX
+	MOVQ a+8(FP), BX
+	MOVQ b+16(FP), AX
+	MOVQ c+24(FP), AX
+	MOVQ mask+32(FP), AX
+	XORL AX, AX
+	XORL CX, CX
+
+trip:
+	VPMOVZXDQ   (BX)(AX*1), Z0
+	VPMOVZXDQ   256(BX)(AX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x03, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	VMOVUPS     Y1, (DX)(AX*1)
+	VMOVUPS     Y0, 256(DX)(AX*1)
+	ADDQ        $0x20, AX
 	CMPQ        AX, $0x00000100
 	JNE         trip
 	VZEROUPPER

@@ -37,6 +37,9 @@ var floatKernels = map[string]kernel{
 	"exp_f32": func(d, a, b, c *vec, _ uint64, _ uint32) uint64 {
 		return each(d, a, b, c, func(a, _, _ uint32) uint32 { return result32(float32(exp2(float64(float(a)))), a, 0, 0) })
 	},
+	"log_f32": func(d, a, b, c *vec, _ uint64, _ uint32) uint64 {
+		return each(d, a, b, c, func(a, _, _ uint32) uint32 { return result32(float32(log2(float64(float(a)))), a, 0, 0) })
+	},
 	"flush_f32": func(d, a, b, c *vec, _ uint64, _ uint32) uint64 {
 		return each(d, a, b, c, func(a, _, _ uint32) uint32 { return choose(a&infinity32 == 0, a&sign32, a) })
 	},

@@ -17,10 +17,12 @@ const (
 
 // workspace borrows the MFMA space, since Temp.Vec cannot hold operands of 32 registers.
 func workspace(s *wave.State, slot int) *vec {
-	return (*vec)(unsafe.Pointer((*[wave.Lanes]float32)(s.Temp.Floats[slot*slotSize*wave.Lanes:])))
+	return (*vec)(unsafe.Pointer(&s.Temp.Floats[slot*slotSize*wave.Lanes]))
 }
 
-var smallConstants = func() (table [81]vec) {
+var smallConstants = func() (table *[81]vec) {
+	// The heap aligns this for the host's vector instructions, which the linker does not.
+	table = new([81]vec)
 	for i := range table {
 		fillGo(&table[i], uint32(i-16))
 	}

@@ -68,7 +68,13 @@ func (s *State) Pair(reg int) uint64 {
 
 // SetPair writes a 64-bit value to two scalar registers.
 func (s *State) SetPair(reg int, value uint64) {
-	s.SGPR[reg&127], s.SGPR[(reg+1)&127] = uint32(value), uint32(value>>32)
+	if reg &= 127; reg == 127 {
+		s.SGPR[127], s.SGPR[0] = uint32(value), uint32(value>>32)
+		return
+	}
+	// The compiler makes one store of these. After two, the host would stall when it next loads EXEC whole.
+	pair := (*[2]uint32)(s.SGPR[reg:])
+	pair[0], pair[1] = uint32(value), uint32(value>>32)
 }
 
 // Exec returns the mask of active lanes.

@@ -77,14 +77,20 @@ func shift() {
 	finish()
 }
 
-// breaks sets the bit of each lane whose address is not the one before plus a step. It reads one address past the last.
+// breaks sets the bit of each lane whose address is not the one before plus a step.
 func breaks() {
 	x := avx2
 	x.function("breaks", "func(addr *[64]uint64, step uint64) (lanes uint64)")
 	addr, step, follows := pointer("addr"), quadArgument("step"), counter(0)
+	later := step
 	for at := 2*registerBytes - x.bytes; at >= 0; at -= x.bytes {
 		four := build.GP64()
-		build.VMOVMSKPD(x.apply(build.VPCMPEQQ, addr.Offset(at+8), x.apply(build.VPADDQ, addr.Offset(at), step)), four.As32())
+		// The addresses have only just been stored, and a load that straddled two of those stores would have to wait.
+		these, next := x.load(addr.Offset(at)), build.YMM()
+		build.VPERM2I128(operand.U8(0x21), later, these, next)
+		build.VPALIGNR(operand.U8(8), these, next, next)
+		build.VMOVMSKPD(x.apply(build.VPCMPEQQ, next, x.apply(build.VPADDQ, these, step)), four.As32())
+		later = these
 		build.SHLQ(operand.U8(4), follows)
 		build.ORQ(four, follows)
 	}

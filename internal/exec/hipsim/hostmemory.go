@@ -30,7 +30,7 @@ func (s *session) share(r *region) error {
 	data, err := mapShared(int(r.bytes+pageBytes-1)/pageBytes*pageBytes, func(path string) bool { return s.client.mapFile(r.start, r.bytes, path) })
 	if err == nil {
 		r.shared = data
-		s.gpu.Memory().Attach(r.start, data)
+		s.gpu.Share(r.start, data)
 	}
 	return err
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/cdnasim/cdnasim/internal/exec/hip"
 )
 
+// untimedUS stands in for the time of a launch that is not timed, so that a program never divides by zero.
+const untimedUS = 1
+
 // kernelTask is a launch with the values of its arguments.
 type kernelTask struct {
 	*function
@@ -43,6 +46,16 @@ func (s *session) startKernel(c *command, alone bool) {
 		return
 	}
 	var err error
+	if s.server.config.ValuesOnly {
+		var done bool
+		if done, err = s.gpu.Compute(s.ctx, k.module.loaded, k.kernel, k.Dispatch); err != nil {
+			s.kernelFailed(k, err)
+		}
+		if done || err != nil {
+			c.result, c.endUS = &gpu.Result{TimeUS: untimedUS}, c.endUS+untimedUS
+			return
+		}
+	}
 	if alone {
 		if c.result, err = s.gpu.Dispatch(s.ctx, k.module.loaded, k.kernel, k.Dispatch); err == nil {
 			s.spareWaking(c)

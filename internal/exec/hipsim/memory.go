@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/exec/hip"
 )
 
@@ -46,6 +47,8 @@ type memory struct {
 	regions []*region
 	mirrors []*region
 	buffer  []byte
+	// freed holds the addresses of freed allocations by their size.
+	freed map[uint64][]uint64
 }
 
 var memoryCalls = []call{
@@ -99,7 +102,7 @@ func (s *session) allocate(kind memoryType, size uint64, shared bool) (*region, 
 	if size > uint64(s.dev.HBM.Bytes) {
 		return nil, hip.OutOfMemory
 	}
-	address, err := s.gpu.Alloc(int64(size))
+	address, err := s.reserve(size)
 	if err != nil {
 		return nil, failure(hip.OutOfMemory, "%v", err)
 	}
@@ -111,6 +114,19 @@ func (s *session) allocate(kind memoryType, size uint64, shared bool) (*region, 
 	}
 	s.addRegion(r)
 	return r, nil
+}
+
+// reserve gives the address of a freed allocation to the next of its size, as ROCm tends to. A loop that allocates
+// and frees then finds its data in the caches, and its launches are seen to repeat.
+func (s *session) reserve(size uint64) (uint64, error) {
+	spare := s.freed[size]
+	if len(spare) == 0 {
+		return s.gpu.Alloc(int64(size))
+	}
+	i := slices.Index(spare, slices.MinFunc(spare, func(a, b uint64) int { return cmp.Compare(hbm.Offset(a), hbm.Offset(b)) }))
+	address := spare[i]
+	s.freed[size] = slices.Delete(spare, i, i+1)
+	return s.gpu.Memory().AllocAgain(address, int64(size))
 }
 
 func (m *memory) search(address uint64) (int, bool) {
@@ -178,6 +194,10 @@ func (s *session) freeAsync(st *stream, a args) error {
 
 func (s *session) release(r *region) error {
 	s.removeRegion(r)
+	const mostRemembered = 64
+	if len(s.freed[r.bytes]) < mostRemembered {
+		s.freed[r.bytes] = append(s.freed[r.bytes], r.start)
+	}
 	err := s.gpu.Free(r.start)
 	if r.shared != nil {
 		s.client.command(opUnmap, r.start, r.bytes, 0)

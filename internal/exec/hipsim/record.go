@@ -75,7 +75,9 @@ func (r *record) noteKernel(process int, c *command) (description *launch.Launch
 	r.update(func() {
 		g := r.groups[keyOf(c.kernel)]
 		g.Launches, g.TotalUS, g.last, description = g.Launches+1, g.TotalUS+c.result.TimeUS, c.result, g.launch
-		g.Timed++
+		if !c.result.Reused && c.result.Cycles > 0 {
+			g.Timed++
+		}
 		r.report.Launches, r.report.TimeUS, r.running = r.report.Launches+1, r.report.TimeUS+c.result.TimeUS, ""
 		r.addSpan(process, c, summary.Span{Name: c.kernel.name, Kernel: &g.Kernel})
 	})
@@ -138,16 +140,21 @@ func (r *record) Progress() (line string) {
 // finish completes the report once every session has ended.
 func (r *record) finish(config *Config) *summary.Report {
 	out := &r.report
-	out.GPU, out.Kernels = config.Device.Name, []*summary.Kernel{}
+	out.GPU, out.ValuesOnly, out.Kernels = config.Device.Name, config.ValuesOnly, []*summary.Kernel{}
 	out.Faults, out.Unsupported = append([]string{}, out.Faults...), append([]string{}, out.Unsupported...)
 	if config.Check && out.Findings == nil {
 		out.Findings = []check.Finding{}
 	}
 	for _, g := range r.order {
-		if g.last != nil {
-			g.Run = report.Explain(config.Device, g.launch, g.last, report.Settings{Options: config.Options, Launches: int(g.Launches)})
-			out.Kernels = append(out.Kernels, &g.Kernel)
+		switch l := g.launch; {
+		case g.last == nil:
+			continue
+		case config.ValuesOnly:
+			g.Run, g.TotalUS, out.TimeUS = &report.Run{Name: l.Name, Setup: report.Setup{Grid: l.Grid, Block: l.Block}}, 0, 0
+		default:
+			g.Run = report.Explain(config.Device, l, g.last, report.Settings{Options: config.Options, Launches: int(g.Launches)})
 		}
+		out.Kernels = append(out.Kernels, &g.Kernel)
 	}
 	return out
 }

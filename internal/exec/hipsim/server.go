@@ -34,6 +34,8 @@ type Config struct {
 	Options gpu.Options
 	// Check looks for missing waits, races and hazards in the first launch of each kernel and shape.
 	Check bool
+	// ValuesOnly leaves the launches untimed.
+	ValuesOnly bool
 	// Capture, if set, is given each launch before it starts.
 	Capture *capture.Folder
 	// KernelStamps times the two events of an Ext launch as ROCm 6.2 does: from the kernel's own start to its end.
@@ -67,7 +69,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if runtime.GOOS != "linux" {
 		return nil, fmt.Errorf("%w, and this is %s", ErrPlatform, runtime.GOOS)
 	}
-	config.Options.Values = true
+	config.Options.Values, config.Options.ValuesFirst = true, !config.Options.Exact
 	folder, err := os.MkdirTemp(temporaryRoot(), "cdnasim-")
 	if err != nil {
 		return nil, err

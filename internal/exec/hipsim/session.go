@@ -57,6 +57,7 @@ type session struct {
 func newSession(ctx context.Context, server *Server, c *client) *session {
 	return &session{
 		ctx: ctx, server: server, process: server.noteProcess(), client: c, dev: server.config.Device, lastHandle: 0x1000, limits: defaultLimits,
+		memory:  memory{freed: map[uint64][]uint64{}},
 		streams: map[uint64]*stream{}, defaultStreams: map[uint64]*stream{}, events: map[uint64]*event{},
 		graphs: map[uint64]*graph{}, instances: map[uint64]*graph{}, nodes: map[uint64]*node{}, modules: map[uint64]*module{},
 		functions: map[uint64]*function{}, binaries: map[uint64]*module{}, symbols: map[uint64]*symbol{},
@@ -80,7 +81,7 @@ var handlers = sync.OnceValue(func() map[string]func(*session, args) error {
 		"__hipRegisterVar":         (*session).register,
 		"__hipRegisterManagedVar":  (*session).registerManaged,
 		"__hipUnregisterFatBinary": (*session).unregister,
-		"cdnasimCatchUp":           (*session).catchUp,
+		catchUpCall:                (*session).catchUp,
 		"cdnasimFinish":            func(s *session, _ args) error { return s.awaitAll() },
 	}
 	for _, c := range calls() {

@@ -147,6 +147,8 @@ func (s *session) poll(goals ...*command) error {
 	return hip.NotReady
 }
 
+const catchUpCall = "cdnasimCatchUp"
+
 // catchUp runs the GPU for a while, for a program that has stopped making calls.
 func (s *session) catchUp(args) error {
 	const sliceUS = 100
@@ -216,8 +218,11 @@ func (s *session) start(c *command, goals []*command, limitUS float64) {
 			c.endUS = c.startUS
 		}
 		// A host that only polls may yet queue a kernel for the idle CUs, which this one may even be waiting for.
-		leavesRoom := !math.IsInf(limitUS, 1) && c.kernel.workgroups() < float64(s.dev.CUs())
-		s.startKernel(c, len(s.inFlight) == 0 && (s.fillsGPU(c.kernel) || !leavesRoom && s.isAlone(c, goals)))
+		polls := !math.IsInf(limitUS, 1)
+		leavesRoom := polls && c.kernel.workgroups() < float64(s.dev.CUs())
+		alone := s.fillsGPU(c.kernel) || !leavesRoom && s.isAlone(c, goals)
+		// A launch that runs alone may be undone and run again, which a host that is watching its memory must not see.
+		s.startKernel(c, len(s.inFlight) == 0 && alone && (!c.watched || s.caller.name != catchUpCall))
 	case c.transfer != nil:
 		c.endUS += c.transfer.durationUS(s.dev)
 		s.freeUS[c.transfer.engine()] = c.endUS

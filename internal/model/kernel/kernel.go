@@ -95,6 +95,13 @@ func New(d *device.Device, p *program.Program, slice *program.Slice, occupancy d
 	return k
 }
 
+// For returns another launch of the same program and slice, without preparing its instructions again.
+func (k *Kernel) For(occupancy device.Occupancy, shape Shape) *Kernel {
+	other := *k
+	other.Occupancy, other.Shape = occupancy, shape
+	return &other
+}
+
 // TimingOnly returns the same launch, prepared to compute only the values that its timing depends on.
 func (k *Kernel) TimingOnly() *Kernel {
 	if !k.Slice.All {

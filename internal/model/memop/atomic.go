@@ -133,12 +133,12 @@ func (op *atomic) execute(s *wave.State, a *Access, mem Memory) error {
 		op.modify(s, lane, window(s.LDS, a.Addr[lane]&^uint64(op.bytes-1), uint64(op.bytes)), op.inLDS(s))
 	}
 	for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
-		lane := first(lanes)
-		location, err := private(s, lane, a.Addr[lane], op.bytes)
+		at, err := private(s, a, op.bytes)
 		if err != nil {
 			return err
 		}
-		op.modify(s, lane, location, op.device)
+		lane := first(lanes)
+		op.modify(s, lane, s.Scratch[at[lane]:][:op.bytes], op.device)
 	}
 	for lanes := a.Dropped; lanes != 0; lanes &= lanes - 1 {
 		op.deliver(s, first(lanes), 0)

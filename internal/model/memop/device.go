@@ -26,22 +26,28 @@ func staging(s *wave.State, bytes int) []byte {
 	return (*[wave.Lanes * widest]byte)(unsafe.Pointer(&s.Temp.Vec))[:wave.Lanes*bytes]
 }
 
-// run returns the first lane of a mask and how many lanes from it on touch consecutive bytes.
-func run(a *Access, lanes uint64, bytes int) (lane, count int) {
+// bytesOf returns a register as it would lie in memory, since every supported host is little-endian.
+func bytesOf(register *wave.Vec) []byte { return (*[4 * wave.Lanes]byte)(unsafe.Pointer(register))[:] }
+
+// run returns the first lane of a mask and how many lanes from it on touch consecutive bytes, given their RunStarts.
+func run(lanes, starts uint64) (lane, count int) {
 	lane = first(lanes)
-	end := lane + bits.TrailingZeros64(^(lanes >> lane))
-	next, want := lane+1, a.Addr[lane]+uint64(bytes)
-	for next < end && a.Addr[next&63] == want {
-		next++
-		want += uint64(bytes)
-	}
-	return lane, next - lane
+	return lane, min(1+bits.TrailingZeros64(starts>>lane>>1), wave.Lanes-lane)
 }
 
 // fetch reads the access's device bytes into data, lane after lane. What a range check removed is zero.
 func fetch(a *Access, mem Memory, data []byte, bytes int) error {
-	for lanes := a.Global &^ a.Dropped; lanes != 0; {
-		lane, count := run(a, lanes, bytes)
+	const fewRuns = 4
+	lanes := a.Global &^ a.Dropped
+	starts := a.RunStarts(lanes, bytes)
+	if bits.OnesCount64(lanes&starts) > fewRuns {
+		if scattered, ok := mem.(Gatherer); ok {
+			lanes = scattered.Gather(a, lanes, data, bytes)
+			starts |= ^lanes
+		}
+	}
+	for lanes != 0 {
+		lane, count := run(lanes, starts)
 		lanes &= allLanes << (lane + count)
 		dst := data[lane*bytes : (lane+count)*bytes]
 		if err := mem.Read(a.Addr[lane], dst); err != nil {
@@ -66,12 +72,12 @@ func fetch(a *Access, mem Memory, data []byte, bytes int) error {
 
 // send writes data, lane after lane, to the access's device addresses.
 func send(a *Access, mem Memory, data []byte, bytes int) error {
+	starts := a.RunStarts(a.Global&^a.Dropped, bytes)
 	for lanes := a.Global; lanes != 0; {
-		lane, count := first(lanes), 1
-		size := int(a.Bytes[lane])
-		if a.Dropped>>lane&1 == 0 {
-			lane, count = run(a, lanes&^a.Dropped, bytes)
-			size = count * bytes
+		lane, count := run(lanes, starts)
+		size := count * bytes
+		if a.Dropped>>lane&1 != 0 {
+			size = int(a.Bytes[lane])
 		}
 		lanes &= allLanes << (lane + count)
 		if err := mem.Write(a.Addr[lane], data[lane*bytes:][:size]); err != nil {

@@ -74,7 +74,12 @@ type offsets interface {
 // gather fills the lanes' registers from memory. Dwords outside it read as zero.
 func gather[T offsets](e element, regs []wave.Vec, memory []byte, at *[wave.Lanes]T, lanes uint64) {
 	if lanes == allLanes {
-		if lanes <<= gatherLeading(e.bytes, regs, memory, at); lanes == 0 {
+		if e.bytes <= 4 {
+			lanes <<= gatherNarrow(e, &regs[0], memory, at)
+		} else {
+			lanes <<= gatherLeading(e.bytes, regs, memory, at)
+		}
+		if lanes == 0 {
 			return
 		}
 	}
@@ -99,7 +104,9 @@ func gather[T offsets](e element, regs []wave.Vec, memory []byte, at *[wave.Lane
 
 // scatter writes the lanes' registers to memory in lane order. Dwords outside it are dropped.
 func scatter[T offsets](e element, regs []wave.Vec, memory []byte, at *[wave.Lanes]T, lanes uint64) {
-	if lanes == allLanes {
+	if lanes == allLanes && e.bytes <= 4 {
+		lanes <<= scatterNarrow(e, &regs[0], memory, at)
+	} else if lanes == allLanes {
 		lanes <<= scatterLeading(e.bytes, regs, memory, at)
 	}
 	for lanes != 0 {

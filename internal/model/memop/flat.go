@@ -67,6 +67,10 @@ func (c *compiler) flatAddress() locator {
 	return func(s *wave.State, a *Access) {
 		low, high := &s.VGPR[addr], &s.VGPR[addr+1]
 		join(&a.Addr, low, high, uint64(int64(offset)))
+		exec := s.Exec()
+		if a.Global = exec; !hasAperture(high) {
+			return
+		}
 		for lane, aperture := range high {
 			switch aperture {
 			case wave.SharedAperture:
@@ -78,11 +82,19 @@ func (c *compiler) flatAddress() locator {
 			}
 			a.Addr[lane] = uint64(low[lane] + uint32(offset))
 		}
-		exec := s.Exec()
 		a.LDS &= exec
 		a.Scratch &= exec
 		a.Global = exec &^ (a.LDS | a.Scratch)
 	}
+}
+
+// hasAperture reports whether the upper half of any address could be an aperture's. No device address has those bits.
+func hasAperture(high *wave.Vec) bool {
+	var seen uint32
+	for lane := 0; lane < wave.Lanes; lane += 4 {
+		seen |= high[lane] | high[lane+1] | high[lane+2] | high[lane+3]
+	}
+	return seen&(wave.SharedAperture|wave.PrivateAperture) != 0
 }
 
 // laneSource is an optional address register. One that is absent reads as zero.

@@ -244,83 +244,131 @@ TEXT ·breaksAVX2(SB), NOSPLIT, $0-24
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
 	MOVQ         $0x00000000, CX
-	VPADDQ       480(AX), Y0, Y1
-	VPCMPEQQ     488(AX), Y1, Y1
+	VMOVUPS      480(AX), Y1
+	VPERM2I128   $0x21, Y0, Y1, Y2
+	VPALIGNR     $0x08, Y1, Y2, Y2
+	VPADDQ       Y1, Y0, Y3
+	VPCMPEQQ     Y2, Y3, Y2
+	VMOVMSKPD    Y2, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VMOVUPS      448(AX), Y2
+	VPERM2I128   $0x21, Y1, Y2, Y1
+	VPALIGNR     $0x08, Y2, Y1, Y1
+	VPADDQ       Y2, Y0, Y3
+	VPCMPEQQ     Y1, Y3, Y1
 	VMOVMSKPD    Y1, DX
 	SHLQ         $0x04, CX
 	ORQ          DX, CX
-	VPADDQ       448(AX), Y0, Y1
-	VPCMPEQQ     456(AX), Y1, Y1
+	VMOVUPS      416(AX), Y1
+	VPERM2I128   $0x21, Y2, Y1, Y2
+	VPALIGNR     $0x08, Y1, Y2, Y2
+	VPADDQ       Y1, Y0, Y3
+	VPCMPEQQ     Y2, Y3, Y2
+	VMOVMSKPD    Y2, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VMOVUPS      384(AX), Y2
+	VPERM2I128   $0x21, Y1, Y2, Y1
+	VPALIGNR     $0x08, Y2, Y1, Y1
+	VPADDQ       Y2, Y0, Y3
+	VPCMPEQQ     Y1, Y3, Y1
 	VMOVMSKPD    Y1, DX
 	SHLQ         $0x04, CX
 	ORQ          DX, CX
-	VPADDQ       416(AX), Y0, Y1
-	VPCMPEQQ     424(AX), Y1, Y1
+	VMOVUPS      352(AX), Y1
+	VPERM2I128   $0x21, Y2, Y1, Y2
+	VPALIGNR     $0x08, Y1, Y2, Y2
+	VPADDQ       Y1, Y0, Y3
+	VPCMPEQQ     Y2, Y3, Y2
+	VMOVMSKPD    Y2, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VMOVUPS      320(AX), Y2
+	VPERM2I128   $0x21, Y1, Y2, Y1
+	VPALIGNR     $0x08, Y2, Y1, Y1
+	VPADDQ       Y2, Y0, Y3
+	VPCMPEQQ     Y1, Y3, Y1
 	VMOVMSKPD    Y1, DX
 	SHLQ         $0x04, CX
 	ORQ          DX, CX
-	VPADDQ       384(AX), Y0, Y1
-	VPCMPEQQ     392(AX), Y1, Y1
+	VMOVUPS      288(AX), Y1
+	VPERM2I128   $0x21, Y2, Y1, Y2
+	VPALIGNR     $0x08, Y1, Y2, Y2
+	VPADDQ       Y1, Y0, Y3
+	VPCMPEQQ     Y2, Y3, Y2
+	VMOVMSKPD    Y2, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VMOVUPS      256(AX), Y2
+	VPERM2I128   $0x21, Y1, Y2, Y1
+	VPALIGNR     $0x08, Y2, Y1, Y1
+	VPADDQ       Y2, Y0, Y3
+	VPCMPEQQ     Y1, Y3, Y1
 	VMOVMSKPD    Y1, DX
 	SHLQ         $0x04, CX
 	ORQ          DX, CX
-	VPADDQ       352(AX), Y0, Y1
-	VPCMPEQQ     360(AX), Y1, Y1
+	VMOVUPS      224(AX), Y1
+	VPERM2I128   $0x21, Y2, Y1, Y2
+	VPALIGNR     $0x08, Y1, Y2, Y2
+	VPADDQ       Y1, Y0, Y3
+	VPCMPEQQ     Y2, Y3, Y2
+	VMOVMSKPD    Y2, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VMOVUPS      192(AX), Y2
+	VPERM2I128   $0x21, Y1, Y2, Y1
+	VPALIGNR     $0x08, Y2, Y1, Y1
+	VPADDQ       Y2, Y0, Y3
+	VPCMPEQQ     Y1, Y3, Y1
 	VMOVMSKPD    Y1, DX
 	SHLQ         $0x04, CX
 	ORQ          DX, CX
-	VPADDQ       320(AX), Y0, Y1
-	VPCMPEQQ     328(AX), Y1, Y1
+	VMOVUPS      160(AX), Y1
+	VPERM2I128   $0x21, Y2, Y1, Y2
+	VPALIGNR     $0x08, Y1, Y2, Y2
+	VPADDQ       Y1, Y0, Y3
+	VPCMPEQQ     Y2, Y3, Y2
+	VMOVMSKPD    Y2, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VMOVUPS      128(AX), Y2
+	VPERM2I128   $0x21, Y1, Y2, Y1
+	VPALIGNR     $0x08, Y2, Y1, Y1
+	VPADDQ       Y2, Y0, Y3
+	VPCMPEQQ     Y1, Y3, Y1
 	VMOVMSKPD    Y1, DX
 	SHLQ         $0x04, CX
 	ORQ          DX, CX
-	VPADDQ       288(AX), Y0, Y1
-	VPCMPEQQ     296(AX), Y1, Y1
+	VMOVUPS      96(AX), Y1
+	VPERM2I128   $0x21, Y2, Y1, Y2
+	VPALIGNR     $0x08, Y1, Y2, Y2
+	VPADDQ       Y1, Y0, Y3
+	VPCMPEQQ     Y2, Y3, Y2
+	VMOVMSKPD    Y2, DX
+	SHLQ         $0x04, CX
+	ORQ          DX, CX
+	VMOVUPS      64(AX), Y2
+	VPERM2I128   $0x21, Y1, Y2, Y1
+	VPALIGNR     $0x08, Y2, Y1, Y1
+	VPADDQ       Y2, Y0, Y3
+	VPCMPEQQ     Y1, Y3, Y1
 	VMOVMSKPD    Y1, DX
 	SHLQ         $0x04, CX
 	ORQ          DX, CX
-	VPADDQ       256(AX), Y0, Y1
-	VPCMPEQQ     264(AX), Y1, Y1
-	VMOVMSKPD    Y1, DX
+	VMOVUPS      32(AX), Y1
+	VPERM2I128   $0x21, Y2, Y1, Y2
+	VPALIGNR     $0x08, Y1, Y2, Y2
+	VPADDQ       Y1, Y0, Y3
+	VPCMPEQQ     Y2, Y3, Y2
+	VMOVMSKPD    Y2, DX
 	SHLQ         $0x04, CX
 	ORQ          DX, CX
-	VPADDQ       224(AX), Y0, Y1
-	VPCMPEQQ     232(AX), Y1, Y1
-	VMOVMSKPD    Y1, DX
-	SHLQ         $0x04, CX
-	ORQ          DX, CX
-	VPADDQ       192(AX), Y0, Y1
-	VPCMPEQQ     200(AX), Y1, Y1
-	VMOVMSKPD    Y1, DX
-	SHLQ         $0x04, CX
-	ORQ          DX, CX
-	VPADDQ       160(AX), Y0, Y1
-	VPCMPEQQ     168(AX), Y1, Y1
-	VMOVMSKPD    Y1, DX
-	SHLQ         $0x04, CX
-	ORQ          DX, CX
-	VPADDQ       128(AX), Y0, Y1
-	VPCMPEQQ     136(AX), Y1, Y1
-	VMOVMSKPD    Y1, DX
-	SHLQ         $0x04, CX
-	ORQ          DX, CX
-	VPADDQ       96(AX), Y0, Y1
-	VPCMPEQQ     104(AX), Y1, Y1
-	VMOVMSKPD    Y1, DX
-	SHLQ         $0x04, CX
-	ORQ          DX, CX
-	VPADDQ       64(AX), Y0, Y1
-	VPCMPEQQ     72(AX), Y1, Y1
-	VMOVMSKPD    Y1, DX
-	SHLQ         $0x04, CX
-	ORQ          DX, CX
-	VPADDQ       32(AX), Y0, Y1
-	VPCMPEQQ     40(AX), Y1, Y1
-	VMOVMSKPD    Y1, DX
-	SHLQ         $0x04, CX
-	ORQ          DX, CX
-	VPADDQ       (AX), Y0, Y0
-	VPCMPEQQ     8(AX), Y0, Y0
+	VMOVUPS      (AX), Y2
+	VPERM2I128   $0x21, Y1, Y2, Y1
+	VPALIGNR     $0x08, Y2, Y1, Y1
+	VPADDQ       Y2, Y0, Y0
+	VPCMPEQQ     Y1, Y0, Y0
 	VMOVMSKPD    Y0, AX
 	SHLQ         $0x04, CX
 	ORQ          AX, CX

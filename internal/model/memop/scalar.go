@@ -2,6 +2,7 @@ package memop
 
 import (
 	"strings"
+	"unsafe"
 
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/simd/wave"
@@ -65,6 +66,9 @@ func (c *compiler) scalarAddress(buffered bool, bytes, unit int) locator {
 func (c *compiler) scalarLoad(dwords int, locate locator) *Op {
 	dst := c.scalars(c.inst.Dst, dwords)
 	return &Op{Shape{Space: Scalar, Action: Load, Bytes: 4 * dwords}, locate, func(s *wave.State, a *Access, mem Memory) error {
+		if a.Dropped == 0 {
+			return mem.Read(a.Addr[0], unsafe.Slice((*byte)(unsafe.Pointer(&s.SGPR[dst])), 4*dwords))
+		}
 		data := staging(s, 1)
 		if err := fetch(a, mem, data, 4*dwords); err != nil {
 			return err

@@ -15,28 +15,41 @@ func (c *compiler) load(space Space, e element, locate locator, read transport) 
 		if a.LDS != 0 {
 			gather(e, s.VGPR[dst:], s.LDS, &a.Addr, a.LDS)
 		}
-		lanes := a.Global | a.Dropped | a.Scratch
+		if a.Scratch != 0 {
+			at, err := private(s, a, e.bytes)
+			if err != nil {
+				return err
+			}
+			gather(e, s.VGPR[dst:], s.Scratch, at, a.Scratch)
+		}
+		lanes := a.Global | a.Dropped
 		if lanes == 0 {
 			return nil
 		}
 		data := staging(s, e.bytes)
-		if err := collect(s, a, mem, data, e.bytes, read); err != nil {
+		if err := read(s, a, mem, data, e.bytes); err != nil {
 			return err
 		}
-		gather(e, s.VGPR[dst:], data, &packed[e.bytes], lanes)
+		if e.bytes == 4 && lanes == allLanes {
+			copy(bytesOf(&s.VGPR[dst]), data)
+		} else {
+			gather(e, s.VGPR[dst:], data, &packed[e.bytes], lanes)
+		}
 		return nil
 	}}
 }
 
 // collect reads the bytes of the lanes that reach device memory or scratch.
 func collect(s *wave.State, a *Access, mem Memory, data []byte, bytes int, read transport) error {
-	for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
-		lane := first(lanes)
-		src, err := private(s, lane, a.Addr[lane], bytes)
+	if a.Scratch != 0 {
+		at, err := private(s, a, bytes)
 		if err != nil {
 			return err
 		}
-		copy(data[lane*bytes:], src)
+		for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
+			lane := first(lanes)
+			copy(data[lane*bytes:][:bytes], s.Scratch[at[lane]:])
+		}
 	}
 	return read(s, a, mem, data, bytes)
 }
@@ -46,29 +59,42 @@ func (c *compiler) store(space Space, e element, locate locator, write transport
 	src := c.vector(c.inst.Data, e.registers())
 	shape := Shape{Space: space, Action: Store, Bytes: e.bytes}
 	return &Op{shape, locate, func(s *wave.State, a *Access, mem Memory) error {
-		scatter(e, s.VGPR[src:], s.LDS, &a.Addr, a.LDS)
-		data := staging(s, e.bytes)
-		scatter(e, s.VGPR[src:], data, &packed[e.bytes], a.Global|a.Scratch)
-		for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
-			lane := first(lanes)
-			dst, err := private(s, lane, a.Addr[lane], e.bytes)
+		if a.LDS != 0 {
+			scatter(e, s.VGPR[src:], s.LDS, &a.Addr, a.LDS)
+		}
+		if a.Scratch != 0 {
+			at, err := private(s, a, e.bytes)
 			if err != nil {
 				return err
 			}
-			copy(dst, data[lane*e.bytes:])
+			scatter(e, s.VGPR[src:], s.Scratch, at, a.Scratch)
+		}
+		if a.Global == 0 {
+			return nil
+		}
+		data := bytesOf(&s.VGPR[src])
+		if e.bytes != 4 {
+			data = staging(s, e.bytes)
+			scatter(e, s.VGPR[src:], data, &packed[e.bytes], a.Global)
 		}
 		return write(s, a, mem, data, e.bytes)
 	}}
 }
 
-// private returns bytes of one lane's scratch.
-func private(s *wave.State, lane int, offset uint64, bytes int) ([]byte, error) {
-	size := len(s.Scratch) / wave.Lanes
-	if offset > uint64(size) || int(offset)+bytes > size {
-		return nil, fmt.Errorf("lane %d touches %d bytes at scratch offset %d, but a lane has %d bytes of scratch",
-			lane, bytes, int32(offset), size)
+// private returns where the access's scratch lanes lie in the wave's scratch.
+func private(s *wave.State, a *Access, bytes int) (*wave.Vec, error) {
+	// The registers before this one are the staging area.
+	at, size := &s.Temp.Vec[widest/4], uint64(len(s.Scratch)/wave.Lanes)
+	for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
+		lane := first(lanes)
+		offset := a.Addr[lane]
+		if offset > size || offset+uint64(bytes) > size {
+			return nil, fmt.Errorf("lane %d touches %d bytes at scratch offset %d, but a lane has %d bytes of scratch",
+				lane, bytes, int32(offset), size)
+		}
+		at[lane] = uint32(uint64(lane)*size + offset)
 	}
-	return s.Scratch[lane*size+int(offset):][:bytes], nil
+	return at, nil
 }
 
 // loadToLDS lands each lane's bytes in LDS, after the previous lane's. A byte or a short fills a dword,

@@ -32,7 +32,6 @@ func shift(dst, values *wave.Vec, offset uint32) {
 	shiftGo(dst, values, offset)
 }
 
-// The vector kernel reads eight bytes past the addresses, which other fields of the access cover.
 func breaks(a *Access, step uint64) uint64 {
 	if hostcpu.AVX2 {
 		return breaksAVX2(&a.Addr, step)

@@ -1,6 +1,10 @@
 package memop
 
-import "github.com/cdnasim/cdnasim/simd/wave"
+import (
+	"unsafe"
+
+	"github.com/cdnasim/cdnasim/simd/wave"
+)
 
 // The loops below carry nearly all of a kernel's data, so each width has its own.
 // A gather returns the lanes that do not fit in memory. A scatter stops at the first
@@ -13,6 +17,52 @@ func window[T offsets](memory []byte, at T, bytes uint64) []byte {
 		return nil
 	}
 	return memory[start : start+bytes : start+bytes]
+}
+
+// moveLanes copies one value for each lane, from memory or to it, until a lane lies outside. It returns how many it copied.
+func moveLanes[V uint8 | uint16 | uint32, T offsets](regs *wave.Vec, memory []byte, at *[wave.Lanes]T, stores bool) (lane int) {
+	base, last := unsafe.Pointer(unsafe.SliceData(memory)), len(memory)-int(unsafe.Sizeof(V(0)))
+	if stores {
+		for ; lane < wave.Lanes && int(uint32(at[lane])) <= last; lane++ {
+			*(*V)(unsafe.Add(base, uint32(at[lane]))) = V(regs[lane])
+		}
+		return lane
+	}
+	for ; lane < wave.Lanes && int(uint32(at[lane])) <= last; lane++ {
+		regs[lane] = uint32(*(*V)(unsafe.Add(base, uint32(at[lane]))))
+	}
+	return lane
+}
+
+// gatherNarrow gathers a dword or less for the first lanes that fit in memory, and returns their number.
+func gatherNarrow[T offsets](e element, regs *wave.Vec, memory []byte, at *[wave.Lanes]T) (done int) {
+	switch e.bytes {
+	case 4:
+		return moveLanes[uint32](regs, memory, at, false)
+	case 2:
+		done = moveLanes[uint16](regs, memory, at, false)
+	default:
+		done = moveLanes[uint8](regs, memory, at, false)
+	}
+	if e.signed || e.half {
+		for lane, value := range regs[:done] {
+			regs[lane] = e.widen(value)
+		}
+	}
+	return done
+}
+
+// scatterNarrow scatters a dword or less for the first lanes that fit in memory, and returns their number.
+func scatterNarrow[T offsets](e element, regs *wave.Vec, memory []byte, at *[wave.Lanes]T) int {
+	switch {
+	case e.shift != 0:
+		return 0
+	case e.bytes == 4:
+		return moveLanes[uint32](regs, memory, at, true)
+	case e.bytes == 2:
+		return moveLanes[uint16](regs, memory, at, true)
+	}
+	return moveLanes[uint8](regs, memory, at, true)
 }
 
 func gather4[T offsets](regs *wave.Vec, memory []byte, at *[wave.Lanes]T, lanes uint64) (outside uint64) {

@@ -17,6 +17,8 @@ const (
 	isLessOrGreater = 12
 )
 
+var floatPredicates = map[string]uint8{"eq": isEqual, "lt": isLess, "le": isAtMost, "u": isUnordered, "lg": isLessOrGreater}
+
 const (
 	infinity = 0x7f800000
 	quietBit = 1 << 22

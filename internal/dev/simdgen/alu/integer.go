@@ -45,6 +45,37 @@ func wordRecipes() map[string]recipe {
 	}
 }
 
+// orderRecipes choose among three integers.
+func orderRecipes() map[string]recipe {
+	recipes := map[string]recipe{}
+	for name, kind := range map[string]string{"u32": "UD", "i32": "SD"} {
+		least, most := "VPMIN"+kind, "VPMAX"+kind
+		recipes["min3_"+name] = ternary(func(g *loop, a, b, c value) value { return g.op(least, g.op(least, a, b), c) })
+		recipes["max3_"+name] = ternary(func(g *loop, a, b, c value) value { return g.op(most, g.op(most, a, b), c) })
+		recipes["med3_"+name] = ternary(func(g *loop, a, b, c value) value {
+			return g.op(most, g.op(least, a, b), g.op(least, g.op(most, a, b), c))
+		})
+	}
+	return recipes
+}
+
+func byteRecipes() map[string]recipe {
+	// The products of the even bytes and of the odd ones are summed apart, as pairs of shorts.
+	dot := func(extend string) recipe {
+		return ternary(func(g *loop, a, b, c value) value {
+			odd := func(a, b value) value { return g.op("VPMADDWD", g.shift(extend, a, 8), g.shift(extend, b, 8)) }
+			return g.add(g.add(odd(a, b), odd(g.shift("VPSLLW", a, 8), g.shift("VPSLLW", b, 8))), c)
+		})
+	}
+	recipes := map[string]recipe{"dot4_i32_i8": dot("VPSRAW"), "dot4_u32_u8": dot("VPSRLW")}
+	for n, name := range []string{"0", "1", "2", "3"} {
+		recipes["cvt_f32_ubyte"+name] = unary(func(g *loop, a value) value {
+			return g.op("VCVTDQ2PS", g.low(g.shift("VPSRLD", a, uint8(8*n)), 8))
+		})
+	}
+	return recipes
+}
+
 func onShorts(opcode string) recipe {
 	return binary(func(g *loop, a, b value) value { return g.low(g.op(opcode, a, b), 16) })
 }
@@ -193,6 +224,10 @@ func compareRecipes() map[string]recipe {
 				}
 				return g.xor(g.load(param, n), g.word(flip))
 			}
+			recipes["cmp_"+name+"_"+kind+"16"] = func(g *loop) {
+				short := func(param string) value { return g.xor(g.shift("VPSLLD", g.load(param, 0), 16), g.word(flip)) }
+				g.maskOut(test(g, short("a"), short("b")))
+			}
 			recipes["cmp_"+name+"_"+kind+"32"] = func(g *loop) {
 				g.maskOut(test(g, ordered(g, "a", 0, flip), ordered(g, "b", 0, flip)))
 			}
@@ -203,7 +238,7 @@ func compareRecipes() map[string]recipe {
 			}
 		}
 	}
-	for name, predicate := range map[string]uint8{"eq": isEqual, "lt": isLess, "le": isAtMost, "u": isUnordered, "lg": isLessOrGreater} {
+	for name, predicate := range floatPredicates {
 		recipes["cmp_"+name+"_f32"] = func(g *loop) { g.maskOut(g.compare(predicate, g.load("a", 0), g.load("b", 0))) }
 	}
 	return recipes

@@ -158,9 +158,13 @@ func (g *loop) maskIn() condition {
 // maskOut adds this trip's bits to the mask result.
 func (g *loop) maskOut(c condition) {
 	bits := build.GP64()
-	emit(g.either("VMOVMSKPS", "KMOVW"), bits.As32(), c)
+	signs := "VMOVMSKPS"
+	if g.step < g.lanes {
+		signs = "VMOVMSKPD"
+	}
+	emit(g.either(signs, "KMOVW"), bits.As32(), c)
 	build.ORQ(bits, g.flags)
-	build.RORQ(operand.Imm(uint64(g.lanes)), g.flags)
+	build.RORQ(operand.Imm(uint64(g.step)), g.flags)
 }
 
 func (g *loop) test(opcode string, sources ...operand.Op) condition {
