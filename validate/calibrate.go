@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/launch"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
@@ -26,7 +27,7 @@ type calibrator struct {
 	result       *Calibration
 }
 
-// Calibrate fits a device to a recording of the suite, and scores it on the kernels that took no part in the fit.
+// Calibrate fits a device to a recording of the suite, and scores it on the rows that took no part in the fit.
 func Calibrate(ctx context.Context, r *Recording, options Options) (*Calibration, error) {
 	base, err := options.modelFor(r.file.Device)
 	if err != nil {
@@ -62,49 +63,45 @@ func (c *calibrator) observe(ctx context.Context) {
 			c.result.Skipped = append(c.result.Skipped, plain.Line(row.Name+": "+err.Error()))
 			continue
 		}
-		predict := c.predictor(ctx, l, row.Timings)
+		simulate := c.simulator(ctx, l, row.Timings)
 		for _, timing := range row.Timings {
-			c.observations[row.Name] = append(c.observations[row.Name], fit.Observation{
-				Name: row.Name, TimeUS: timing.MedianUS(), Noise: noise(row, timing),
-				Predict: func(dev *device.Device) (float64, error) { return predict(dev, timing.Caches) },
-			})
+			c.observations[row.Name] = append(c.observations[row.Name], observation(row, timing, func(dev *device.Device) (*gpu.Result, error) {
+				results, err := simulate(dev)
+				return results[timing.Caches], err
+			}))
 		}
 	}
 }
 
-// predictor simulates a launch once for each device that it is asked about.
-func (c *calibrator) predictor(ctx context.Context, l *launch.Launch, timings []recording.Timing) func(*device.Device, bench.Caches) (float64, error) {
+// simulator simulates a launch once for each device that it is asked about.
+func (c *calibrator) simulator(ctx context.Context, l *launch.Launch, timings []recording.Timing) func(*device.Device) (map[bench.Caches]*gpu.Result, error) {
 	var states []bench.Caches
 	for _, timing := range timings {
 		states = append(states, timing.Caches)
 	}
-	known := map[string]float64{}
-	return func(dev *device.Device, state bench.Caches) (float64, error) {
+	known := map[string]map[bench.Caches]*gpu.Result{}
+	return func(dev *device.Device) (_ map[bench.Caches]*gpu.Result, err error) {
 		var values []float64
 		for _, p := range dev.Parameters() {
 			values = append(values, p.Value)
 		}
-		if _, ok := known[fmt.Sprint(values, state)]; !ok {
-			results, err := bench.Repeat(ctx, dev, l, c.Simulation, states)
-			if err != nil {
-				return 0, err
-			}
-			for state, result := range results {
-				known[fmt.Sprint(values, state)] = result.TimeUS
-			}
+		key := fmt.Sprint(values)
+		if known[key] == nil {
+			known[key], err = bench.Repeat(ctx, dev, l, c.Simulation, states)
 		}
-		return known[fmt.Sprint(values, state)], nil
+		return known[key], err
 	}
 }
 
 func (c *calibrator) fit() error {
 	var all []fit.Pairing
+	pairings := pairingsFor(c.base)
 	for _, r := range pairings {
 		pairing := fit.Pairing{Variable: r.Variable}
 		for _, row := range r.rows {
 			if row == clockRow {
 				pairing.Observations = observeClock(c.file, c.base)
-			} else if observed := c.observations[row]; observed != nil {
+			} else if observed := c.observations[row]; observed != nil && isFitted(c.base, c.file.Row(row)) {
 				pairing.Observations = append(pairing.Observations, observed[0])
 			}
 		}
@@ -158,7 +155,7 @@ func (c *calibrator) adopt() {
 // A kernel that ran on the GPU may not run on the simulator, which is no reason to lose the fit.
 func (c *calibrator) score(ctx context.Context) error {
 	for _, row := range c.file.Rows {
-		if row.Micro != nil || isFitted(row.Name) {
+		if isFitted(c.base, row) || row.Micro.Is(bench.Litmus) || row.Micro.Is(bench.Load) {
 			continue
 		}
 		for i, o := range c.observations[row.Name] {

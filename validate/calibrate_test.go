@@ -23,6 +23,18 @@ var planted = map[string]float64{
 	"l1.latency_cycles": 1.25, "l2.latency_cycles": 1.3, "llc.latency_ns": 0.75, "hbm.latency_ns": 1.4,
 	"l2.read_efficiency": 0.8, "l2.write_efficiency": 1.2, "fabric.read_gbps": 0.85, "fabric.write_gbps": 1.1,
 	"hbm.read_efficiency": 0.7, "hbm.write_efficiency": 0.75,
+	"dispatch.wave_cycles": 1.4, "dispatch.least_group_cycles": 1.5, "llc.atomic_gbps": 0.7, "llc.atomic_repeat_ns": 1.5, "l2.fence_ns": 0.6,
+	"power.mfma16_pj_per_flop": 1.3, "power.mfma8_pj_per_flop": 1.4, "power.int8_pj_per_op": 0.8, "power.hbm_pj_per_byte": 1.3,
+}
+
+// markerGapUS is what the stand-in puts between a marker and the next kernel. A measurement that took it in would triple launch.tail_us.
+const markerGapUS = 5
+
+// hungry returns the small GPU with memory that takes as large a share of its power as that of a real one.
+func hungry(t *testing.T) *device.Device {
+	dev, err := small().With("power.hbm_pj_per_byte", 750, device.User, "test")
+	require.NoError(t, err)
+	return dev
 }
 
 func plant(t *testing.T, dev *device.Device) *device.Device {
@@ -59,12 +71,12 @@ func assertWithinUncertainty(t *testing.T, c *Calibration, base, truth *device.D
 	return undetermined
 }
 
-// With 16 CUs a die, the workgroups of a CU read the same chunks, so L1 serves most of read-l2.
+// With 16 CUs a die, the workgroups of a CU read the same chunks, so L1 serves most of read-l2. The events are those of ROCm 6.2.
 func TestCalibrationReportsWhatTheRowsDoNotDetermine(t *testing.T) {
-	base, err := small().With("cus_per_xcd", 16, device.User, "test")
+	base, err := hungry(t).With("cus_per_xcd", 16, device.User, "test")
 	require.NoError(t, err)
 	truth := plant(t, base)
-	serve(t, hipsim.Config{Device: truth})
+	serve(t, hipsim.Config{Device: truth, KernelStamps: true, MarkerGapUS: markerGapUS})
 	r, err := Record(t.Context(), testMachine(), "", Options{GPU: base, Quick: true})
 	require.NoError(t, err)
 	calibrate := func(keep func(*recording.Row) bool) (*Calibration, map[string]string) {
@@ -74,7 +86,7 @@ func TestCalibrationReportsWhatTheRowsDoNotDetermine(t *testing.T) {
 		return c, assertWithinUncertainty(t, c, base, truth)
 	}
 
-	c, undetermined := calibrate(func(row *recording.Row) bool { return isFitted(row.Name) })
+	c, undetermined := calibrate(func(row *recording.Row) bool { return isFitted(base, row) })
 	assert.Contains(t, undetermined["l2.read_efficiency"], "would not show in read-l2")
 	for key := range planted {
 		want, _ := truth.Parameter(key)
@@ -104,15 +116,16 @@ func TestMedianErrorSeesTheOddOneOfAFewButNotOfMany(t *testing.T) {
 }
 
 // The whole path: purego, the stand-in library, the stand-in profiler, the file, the comparison and the fit.
+// The events are those of current ROCm.
 func TestCalibrationRecoversAPlantedDevice(t *testing.T) {
-	base := small()
+	base := hungry(t)
 	if name := os.Getenv("CDNASIM_CALIBRATE_GPU"); name != "" {
 		var err error
 		base, err = device.Load(name)
 		require.NoError(t, err)
 	}
 	truth, path := plant(t, base), filepath.Join(t.TempDir(), "m.json")
-	serveProfiled(t, hipsim.Config{Device: truth}, "7.0")
+	serveProfiled(t, hipsim.Config{Device: truth, MarkerGapUS: markerGapUS}, "7.0")
 	_, err := Record(t.Context(), profiledMachine(), path, Options{GPU: base, Quick: true})
 	require.NoError(t, err)
 	r, err := ReadRecording(path)

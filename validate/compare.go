@@ -46,7 +46,7 @@ func Compare(ctx context.Context, r *Recording, options Options) (*Comparison, e
 			c.Skipped = append(c.Skipped, plain.Line(row.Name+": "+err.Error()))
 		}
 	}
-	if len(c.Times) == 0 && len(summary.Failures) == 0 {
+	if len(c.Times)+len(c.Rates) == 0 && len(summary.Failures) == 0 {
 		return nil, errors.New(strings.Join(append([]string{"the recording has no row that can be compared"}, c.Skipped...), "\n  "))
 	}
 	return c.finish(), nil
@@ -56,6 +56,9 @@ func (c *Comparison) addRow(ctx context.Context, file *recording.File, row *reco
 	l, err := launchOf(file, row, model)
 	if err != nil {
 		return err
+	}
+	if row.Micro.Is(bench.Litmus) {
+		return c.addLitmus(ctx, row, model, l, options)
 	}
 	var states []bench.Caches
 	for _, timing := range row.Timings {
@@ -93,6 +96,22 @@ func (c *Comparison) addRow(ctx context.Context, file *recording.File, row *reco
 		}
 	}
 	return nil
+}
+
+// addLitmus compares what the readers saw. A test that failed has no share, and the summary lists it.
+func (c *Comparison) addLitmus(ctx context.Context, row *recording.Row, model *device.Device, l *launch.Launch, options gpu.Options) error {
+	if row.Stale == nil {
+		return nil
+	}
+	options.Values = true
+	_, err := bench.Simulate(ctx, model, l, options, nil, func(b *gpu.Bound) error {
+		share, err := bench.StaleShare(b.Read)
+		if err == nil {
+			c.Rates = append(c.Rates, score.Point{Name: row.Name, Metric: "stale lines", Group: "stale lines", Unit: score.Rate, Measured: *row.Stale, Simulated: share}.Scored())
+		}
+		return err
+	})
+	return err
 }
 
 func timePoint(row *recording.Row, timing recording.Timing, simulatedUS float64) score.Point {

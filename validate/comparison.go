@@ -97,7 +97,7 @@ func (c *Comparison) WriteText(w io.Writer, all bool) error {
 		text.WriteString("\n")
 	}
 	if c.Recording != nil && len(c.Times) > 0 {
-		text.WriteString("Clocks are as read between launches / as simulated.\n")
+		text.WriteString("Clocks are as read / as simulated. The power rows read theirs from within, and the others between launches.\n")
 	}
 	if len(c.Times) > 0 && c.run == nil {
 		fmt.Fprintf(&text, "Error of %s: %s\n", plain.Plural(len(c.Times), "time"), c.TimeErrors)

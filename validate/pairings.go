@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 	"github.com/cdnasim/cdnasim/validate/internal/fit"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
@@ -24,36 +25,67 @@ func rate(key string, rows ...string) pairing {
 	return pairing{fit.Variable{Key: key, Rate: true}, rows}
 }
 
-// pairings gives each parameter the rows that it is fitted to. Each depends on those above it, and less on those below.
-var pairings = []pairing{
-	rate("boost_mhz", clockRow),
-	cost("launch.tail_us", bench.LaunchOne, bench.LaunchDies),
-	cost("dispatch.wave_cycles", bench.LaunchWaves),
-	cost("dispatch.turnover_cycles", bench.LaunchRounds),
-	cost("lds.latency_cycles", bench.LatencyLDS),
-	cost("scalar.latency_cycles", bench.LatencyScalar),
-	cost("l1.latency_cycles", bench.LatencyL1),
-	cost("l2.latency_cycles", bench.LatencyL2),
-	cost("llc.latency_ns", bench.LatencyLLC),
-	cost("hbm.latency_ns", bench.LatencyHBM),
-	rate("l2.read_efficiency", bench.ReadL2),
-	rate("l2.write_efficiency", bench.WriteL2),
-	rate("fabric.read_gbps", bench.ReadLLC),
-	rate("fabric.write_gbps", bench.WriteLLC),
-	rate("hbm.read_efficiency", bench.ReadHBM),
-	rate("hbm.write_efficiency", bench.WriteHBM),
-	rate("l1.requests_in_flight", bench.ReadOneCU),
-	cost("power.mfma16_pj_per_flop", bench.MatrixLoop, bench.MatrixPower),
+// pairingsFor gives each parameter the rows that it is fitted to. Each depends on those above it, and less on those below.
+func pairingsFor(dev *device.Device) []pairing {
+	// One row cannot tell the two costs of a workgroup apart, so it goes to the one that sets the model's rate.
+	groups := "dispatch.group_cycles"
+	if dev.DispatchCycles(1) == dev.Dispatch.LeastGroupCycles {
+		groups = "dispatch.least_group_cycles"
+	}
+	return []pairing{
+		rate("boost_mhz", clockRow),
+		cost("launch.tail_us", bench.LaunchOne, bench.LaunchDies),
+		cost("dispatch.wave_cycles", bench.LaunchWaves),
+		cost(groups, bench.LaunchGroups),
+		cost("dispatch.turnover_cycles", bench.LaunchRounds),
+		cost("lds.latency_cycles", bench.LatencyLDS),
+		cost("scalar.latency_cycles", bench.LatencyScalar),
+		cost("l1.latency_cycles", bench.LatencyL1),
+		cost("l2.latency_cycles", bench.LatencyL2),
+		cost("llc.latency_ns", bench.LatencyLLC),
+		cost("hbm.latency_ns", bench.LatencyHBM),
+		rate("l2.read_efficiency", bench.ReadL2),
+		rate("l2.write_efficiency", bench.WriteL2),
+		rate("fabric.read_gbps", bench.ReadLLC),
+		rate("fabric.write_gbps", bench.WriteLLC),
+		rate("hbm.read_efficiency", bench.ReadHBM),
+		rate("hbm.write_efficiency", bench.WriteHBM),
+		rate("l1.requests_in_flight", bench.ReadOneCU),
+		rate("llc.atomic_gbps", bench.AtomicSpread),
+		cost("llc.atomic_repeat_ns", bench.AtomicOne),
+		cost("l2.fence_ns", bench.FenceAcquire, bench.FenceRelease),
+		cost("power.mfma16_pj_per_flop", bench.PowerBF16),
+		cost("power.mfma8_pj_per_flop", bench.PowerFP8),
+		cost("power.int8_pj_per_op", bench.PowerInt8),
+		cost("power.hbm_pj_per_byte", bench.PowerHBM),
+	}
 }
 
 // isFitted reports whether a row takes part in the fit.
-func isFitted(row string) bool {
-	return slices.ContainsFunc(pairings, func(r pairing) bool { return slices.Contains(r.rows, row) })
+func isFitted(dev *device.Device, row *recording.Row) bool {
+	return bench.Isolates(dev, row.Case) && slices.ContainsFunc(pairingsFor(dev), func(r pairing) bool { return slices.Contains(r.rows, row.Name) })
+}
+
+// observation is a timing as the fit sees it. A load is judged by the length of its clock's cycle, which only the energies set.
+func observation(row *recording.Row, timing recording.Timing, simulate func(*device.Device) (*gpu.Result, error)) fit.Observation {
+	o := fit.Observation{Name: row.Name, TimeUS: timing.MedianUS(), Noise: noise(row, timing)}
+	figure := func(r *gpu.Result) float64 { return r.TimeUS }
+	if row.Micro.Is(bench.Load) && timing.ClockMHz >= 1 {
+		o.TimeUS, o.Noise, figure = 1/timing.ClockMHz, medianError(timing.SamplesUS), func(r *gpu.Result) float64 { return 1 / r.ClockMHz }
+	}
+	o.Predict = func(dev *device.Device) (float64, error) {
+		result, err := simulate(dev)
+		if err != nil {
+			return 0, err
+		}
+		return figure(result), nil
+	}
+	return o
 }
 
 // noise is the relative amount by which a timing may be off the simulation of the very same GPU.
 func noise(row *recording.Row, timing recording.Timing) float64 {
-	if row.Micro != nil && row.Micro.Kernel == bench.Empty {
+	if row.Micro.Is(bench.Empty) {
 		return medianError(timing.SamplesUS)
 	}
 	// Whether the arguments are cached depends on the launch before, which changes the time by one trip to memory.
@@ -74,7 +106,7 @@ func medianError(samples []float64) float64 {
 func observeClock(file *recording.File, model *device.Device) []fit.Observation {
 	var clocks []float64
 	for _, row := range file.Rows {
-		if row.Micro != nil && len(row.Timings) > 0 && row.Timings[0].ClockMHz >= 1 {
+		if row.Micro != nil && !row.Micro.Is(bench.Load) && len(row.Timings) > 0 && row.Timings[0].ClockMHz >= 1 {
 			clocks = append(clocks, row.Timings[0].ClockMHz)
 		}
 	}

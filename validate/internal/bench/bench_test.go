@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,18 +19,22 @@ import (
 )
 
 func TestLLVMAssemblesTheSameKernels(t *testing.T) {
-	text, err := source()
-	require.NoError(t, err)
-	for arch, assemble := range objects {
-		ours, err := assemble()
-		require.NoError(t, err)
-		theirs, err := hsaco.Parse(testtool.Assemble(t, arch, string(text)))
-		require.NoError(t, err)
-		require.Len(t, theirs.Kernels, len(ours.Kernels))
-		for i, k := range ours.Kernels {
-			assert.Equal(t, theirs.Kernels[i].Code, k.Code, k.Name)
-			assert.Equal(t, theirs.Kernels[i].Descriptor, k.Descriptor, k.Name)
-			assert.Equal(t, theirs.Kernels[i].Args, k.Args, k.Name)
+	for _, dev := range device.Builtin()[1:3] {
+		seen := map[string]bool{}
+		for _, c := range micros(dev, true) {
+			text, err := c.Micro.source(dev.Arch)
+			require.NoError(t, err)
+			if seen[string(text)] {
+				continue
+			}
+			seen[string(text)] = true
+			l, err := c.Launch(dev)
+			require.NoError(t, err)
+			theirs, err := hsaco.Parse(testtool.Assemble(t, dev.Arch, string(text)))
+			require.NoError(t, err)
+			assert.Equal(t, theirs.Kernels[0].Code, l.Kernel.Code, c.Name)
+			assert.Equal(t, theirs.Kernels[0].Descriptor, l.Kernel.Descriptor, c.Name)
+			assert.Equal(t, theirs.Kernels[0].Args, l.Kernel.Args, c.Name)
 		}
 	}
 }
@@ -41,9 +46,17 @@ func TestMicrobenchmarksHaveNoFindings(t *testing.T) {
 		for _, c := range append(micros(dev, true), clock) {
 			l, err := c.Launch(dev)
 			require.NoError(t, err)
-			report, err := check.Run(t.Context(), dev, l, check.Options{Workgroups: 2})
+			options := check.Options{Workgroups: 2}
+			if c.Micro.Is(Litmus) {
+				options.Workgroups = int64(c.Micro.Groups)
+			}
+			report, err := check.Run(t.Context(), dev, l, options)
 			require.NoError(t, err)
-			assert.Empty(t, report.Findings, c.Name)
+			for _, f := range report.Findings {
+				// Only a litmus test without both fences, or both scopes, is meant to be wrong.
+				wrong := c.Micro.Is(Litmus) && c.Name != "litmus-far-fenced" && (f.Kind == check.GlobalRace || f.Kind == check.StaleRead)
+				assert.True(t, wrong, "%s: %s", c.Name, f.Message)
+			}
 		}
 	}
 }
@@ -88,14 +101,63 @@ func TestVerifyRejectsUntouchedBuffers(t *testing.T) {
 	for _, c := range micros(dev, true) {
 		l, err := c.Launch(dev)
 		require.NoError(t, err)
-		if c.Micro.Kernel != Empty {
+		if !slices.Contains([]string{Empty, Fence, Load}, c.Micro.Kernel) {
 			assert.Error(t, l.Verify(func(int) ([]byte, error) { return make([]byte, 256), nil }), c.Name)
 		}
 	}
 }
 
-// The name also chooses the buffer's contents, so one that merely finds the code would simulate another experiment.
-func TestAKernelsNameMustBeExact(t *testing.T) {
-	_, err := Micro{Kernel: " " + Chase, Groups: 1, Threads: 64, Bytes: 1024, Steps: 1}.Launch(isa.GFX942)
-	assert.ErrorContains(t, err, `must spell it "chase"`)
+// A recording's words go into assembly text, so only known ones may pass.
+func TestAnEditedMicrobenchmarkIsRefused(t *testing.T) {
+	for _, m := range []Micro{{Kernel: " " + Chase}, {Kernel: Read, Bits: "\n.include \"x\""}, {Kernel: Load, Operands: "f64"}} {
+		m.Groups, m.Threads, m.Bytes, m.Steps, m.Rounds = 1, loadThreads, 1<<20, 1, 1
+		_, err := m.Launch(isa.GFX942)
+		assert.ErrorContains(t, err, "not a valid microbenchmark")
+	}
+}
+
+// Stores that L2 does not keep would measure the fabric, and calibration would give that rate to L2.
+func TestTheRowsOfL2StayInL2OnEveryShapeOfGPU(t *testing.T) {
+	for _, name := range []string{"mi300a", "mi355x"} {
+		dev, err := device.Load(name)
+		require.NoError(t, err)
+		for _, c := range micros(dev, true) {
+			if c.Name != WriteL2 && c.Name != ReadL2 {
+				continue
+			}
+			l, err := c.Launch(dev)
+			require.NoError(t, err)
+			results, err := Simulate(t.Context(), dev, l, gpu.Options{}, c.Caches, nil)
+			require.NoError(t, err)
+			r := results[Warm]
+			assert.Less(t, r.Fabric.ReadBytes+r.Fabric.WriteBytes, (r.L2.ReadBytes+r.L2.WriteBytes)/10, "%s on %s", c.Name, name)
+			assert.Less(t, r.L1.HitRate, 0.1)
+			assert.True(t, Isolates(dev, c))
+		}
+	}
+	released := Case{Name: WriteL2, Micro: &Micro{Kernel: Write, Bytes: 16 << 20}}
+	assert.False(t, Isolates(device.Builtin()[0], released), "release 0.1.0 wrote more than the L2s keep dirty")
+}
+
+// The shares are those published for an MI355X. There the nt test gives 0.67 to 0.70, so it is left out.
+func TestLitmusTestsGiveThePublishedOutcomes(t *testing.T) {
+	dev, err := device.Load("mi355x")
+	require.NoError(t, err)
+	got := map[string]float64{}
+	for _, c := range micros(dev, true) {
+		if !c.Micro.Is(Litmus) || c.Name == "litmus-far-nt" {
+			continue
+		}
+		l, err := c.Launch(dev)
+		require.NoError(t, err)
+		_, err = Simulate(t.Context(), dev, l, gpu.Options{Values: true}, nil, func(b *gpu.Bound) (err error) {
+			got[c.Name], err = StaleShare(b.Read)
+			return err
+		})
+		require.NoError(t, err, c.Name)
+	}
+	assert.Equal(t, map[string]float64{
+		"litmus-near-plain": 1, "litmus-near-sc1-load": 0, "litmus-near-acquire": 0,
+		"litmus-far-sc1-load": 1, "litmus-far-acquire": 1, "litmus-far-sc1": 0, "litmus-far-fenced": 0,
+	}, got)
 }

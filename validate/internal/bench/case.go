@@ -28,6 +28,8 @@ const (
 	Warm Caches = "warm"
 	// ColdL2 follows the same launch, but L2 has been emptied since. Profilers collect counters in this state.
 	ColdL2 Caches = "cold-l2"
+	// Sustained follows seconds of the same launch, back to back. It is for loads whose clock does not depend on the caches.
+	Sustained Caches = "sustained"
 )
 
 // Case is a launch and how to measure it. It has either a Micro or a Target.
@@ -177,9 +179,14 @@ func Simulate(ctx context.Context, dev *device.Device, l *launch.Launch, options
 
 // Repeat simulates a launch as a recording measures it: in a busy queue.
 func Repeat(ctx context.Context, dev *device.Device, l *launch.Launch, options gpu.Options, states []Caches) (map[Caches]*gpu.Result, error) {
+	options.Sustained = options.Sustained || slices.Contains(states, Sustained)
 	results, err := Simulate(ctx, dev, l, options, states, nil)
-	if err != nil || options.Sustained {
-		return results, err
+	if err != nil {
+		return nil, err
+	}
+	if options.Sustained {
+		results[Sustained] = results[Cold]
+		return results, nil
 	}
 	for state, result := range results {
 		results[state] = result.Queued(dev)

@@ -2,40 +2,51 @@
 package bench
 
 import (
-	"bytes"
-	_ "embed" // For the kernels' source.
-	"encoding/binary"
 	"fmt"
 	"math/bits"
-	"sync"
-	"text/template"
+	"slices"
 
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/isa/asm"
-	"github.com/cdnasim/cdnasim/isa/hsaco"
 	"github.com/cdnasim/cdnasim/launch"
 )
-
-//go:embed micro.s.tmpl
-var microSource string
 
 // The microbenchmark kernels.
 const (
 	Empty       = "empty"
 	Clock       = "clock"
 	Chase       = "chase"
+	ChaseAtomic = "chase_atomic"
 	ChaseScalar = "chase_scalar"
 	ChaseLDS    = "chase_lds"
 	Read        = "read"
 	Write       = "write"
+	Add         = "add"
+	Fence       = "fence"
+	// Load draws power, and reads the clock meanwhile.
+	Load = "load"
+	// Litmus passes data between pairs of workgroups, to see whether it arrives.
+	Litmus = "litmus"
 )
+
+// The argument that takes a kernel's results.
+const outArg = 1
 
 const (
 	lineBytes = 128
 	// bytesPerThread is what a thread of Read or Write moves in one step.
 	bytesPerThread = 64
-	maxBytes       = 1 << 32
-	maxSteps       = 1 << 20
+	// pairBytes is the memory of one pair of Litmus.
+	pairBytes   = 16 << 10
+	loadThreads = 512
+	maxBytes    = 1 << 32
+	maxSteps    = 1 << 20
+)
+
+// The fences, which are of device scope.
+const (
+	release = "release"
+	acquire = "acquire"
 )
 
 // Micro is one launch of a microbenchmark kernel.
@@ -46,57 +57,48 @@ type Micro struct {
 	LDS     int    `json:"lds,omitempty"`
 	// Bytes is the footprint, a power of two.
 	Bytes int64 `json:"bytes,omitempty"`
-	// Steps counts links followed, or chunks moved by each workgroup.
+	// Steps counts links followed, chunks moved by each workgroup, fences, or the most polls.
 	Steps int `json:"steps,omitempty"`
 	// Stride is how many chunks a workgroup moves on after each step. It starts at the chunk of its own number.
+	// For Litmus it is how many dies lie between a writer and its reader.
 	Stride int `json:"stride,omitempty"`
+	// Dies, if set, gives each of so many dies a footprint of its own, and numbers the workgroups within each.
+	// With OneDie only the first has work.
+	Dies   int  `json:"dies,omitempty"`
+	OneDie bool `json:"one_die,omitempty"`
+	// Bits are the cache bits of the accesses, and Fence follows each step. For Litmus they are the writer's.
+	Bits  string `json:"bits,omitempty"`
+	Fence string `json:"fence,omitempty"`
+	// ReaderFence goes before the second read of Litmus, which has ReaderBits.
+	ReaderBits  string `json:"reader_bits,omitempty"`
+	ReaderFence string `json:"reader_fence,omitempty"`
+	// Operands is the type that Load multiplies, and Rounds counts its groups of 16 MFMAs in a step.
+	Operands string `json:"operands,omitempty"`
+	Rounds   int    `json:"rounds,omitempty"`
 }
 
-func source() ([]byte, error) {
-	parsed, err := template.New("micro.s").Parse(microSource)
-	if err != nil {
-		return nil, err
-	}
-	var text bytes.Buffer
-	err = parsed.Execute(&text, []string{Empty, Clock, Chase, ChaseScalar, ChaseLDS, Read, Write})
-	return text.Bytes(), err
-}
-
-func assembler(arch isa.Arch) func() (*hsaco.Object, error) {
-	return sync.OnceValues(func() (*hsaco.Object, error) {
-		text, err := source()
-		if err != nil {
-			return nil, err
-		}
-		object, _, err := asm.Assemble("micro.s", text, arch)
-		return object, err
-	})
-}
-
-var objects = map[isa.Arch]func() (*hsaco.Object, error){isa.GFX942: assembler(isa.GFX942), isa.GFX950: assembler(isa.GFX950)}
+// Is reports whether there is a microbenchmark, and whether it runs a kernel.
+func (m *Micro) Is(kernel string) bool { return m != nil && m.Kernel == kernel }
 
 // Launch builds the launch. Its arguments are the buffers data and out, then four words.
 func (m Micro) Launch(arch isa.Arch) (*launch.Launch, error) {
-	if err := m.validate(); err != nil {
-		return nil, err
+	if !m.isValid(arch) {
+		return nil, fmt.Errorf("%+v is not a valid microbenchmark", m)
 	}
-	object, err := objects[arch]()
+	text, err := m.source(arch)
 	if err != nil {
 		return nil, err
 	}
-	kernel, err := object.Kernel(m.Kernel)
+	object, _, err := asm.Assemble("micro.s", text, arch)
 	if err != nil {
 		return nil, err
 	}
-	if kernel.Name != m.Kernel {
-		return nil, fmt.Errorf("there is no microbenchmark %q: the recording must spell it %q", m.Kernel, kernel.Name)
-	}
-	data := &launch.Buffer{Type: launch.U32, Count: max(m.Bytes/4, 1)}
+	data, out := &launch.Buffer{Type: launch.U32, Count: max(m.footprint()/4, 1)}, &launch.Buffer{Type: launch.U32, Count: int64(m.Threads)}
 	l := &launch.Launch{
-		Name: m.Kernel, Code: object, Kernel: kernel, Grid: [3]int{m.Groups, 1, 1}, Block: [3]int{m.Threads, 1, 1}, LDS: m.LDS,
+		Name: m.Kernel, Code: object, Kernel: object.Kernels[0], Grid: [3]int{m.Groups, 1, 1}, Block: [3]int{m.Threads, 1, 1}, LDS: m.LDS,
 		Args: []launch.Arg{
 			{Name: "data", Buffer: data},
-			{Name: "out", Buffer: &launch.Buffer{Type: launch.U32, Count: int64(m.Threads)}},
+			{Name: "out", Buffer: out},
 			launch.Int("steps", launch.U32, int64(m.Steps)),
 			launch.Int("mask", launch.U32, m.mask()),
 			launch.Int("stride", launch.U32, int64(m.Stride)),
@@ -104,36 +106,78 @@ func (m Micro) Launch(arch isa.Arch) (*launch.Launch, error) {
 		},
 	}
 	switch m.Kernel {
-	case Chase, ChaseScalar, ChaseLDS:
+	case Chase, ChaseAtomic, ChaseScalar, ChaseLDS:
 		data.Fill, data.Generate, l.Verify = launch.Generated, m.fillLinks, m.verifyChase
 	case Read:
 		data.Fill, l.Verify = launch.Iota, m.verifyRead
 	case Write:
 		l.Verify = m.verifyWrite
+	case Add:
+		l.Verify = m.verifyAdd
+	case Litmus:
+		out.Count, l.Verify = int64(m.Groups/2*m.Threads), verifyLitmus
+	case Load:
+		count := m.Bytes
+		if m.Operands == "bf16" {
+			count /= 2
+		}
+		random, err := launch.ParseArgs([]string{fmt.Sprintf("buf:%s:%d:random", m.Operands, count)}, "", arch)
+		if err != nil {
+			return nil, err
+		}
+		*data, out.Count = *random[0].Buffer, int64(m.Groups*ReadingBytes/4)
 	}
 	return l, l.Validate()
 }
 
-// validate guards against an edited recording.
-func (m Micro) validate() error {
-	ok := m.Threads >= 1 && m.Threads <= 1024 && m.Stride >= 0 && m.Steps <= maxSteps && m.Groups <= maxSteps
-	if m.Kernel != Empty {
-		ok = ok && m.Steps >= 1
+// isValid guards against an edited recording, whose words would otherwise go into assembly text.
+func (m Micro) isValid(arch isa.Arch) bool {
+	const maxDies = 16
+	cacheBits, fences := []string{"", "nt", "sc1", "sc0 nt", "sc0 sc1"}, []string{"", release, acquire}
+	if m.Threads < 1 || m.Threads > 1024 || m.Stride < 0 || m.Steps > maxSteps || m.Groups < 1 || m.Groups > maxSteps || m.Dies < 0 || m.Dies > maxDies ||
+		!slices.Contains(cacheBits, m.Bits) || !slices.Contains(cacheBits, m.ReaderBits) || !slices.Contains(fences, m.Fence) || !slices.Contains(fences, m.ReaderFence) {
+		return false
 	}
-	if m.Kernel != Empty && m.Kernel != Clock {
-		ok = ok && m.Bytes >= lineBytes && m.Bytes <= maxBytes && bits.OnesCount64(uint64(m.Bytes)) == 1
+	sized := m.Steps >= 1 && m.Bytes >= 4 && m.Bytes <= maxBytes && m.footprint() <= maxBytes && bits.OnesCount64(uint64(m.Bytes)) == 1
+	chunked := sized && m.Bytes%m.chunkBytes() == 0
+	switch m.Kernel {
+	case Empty:
+		return true
+	case Clock, Fence:
+		return m.Steps >= 1
+	case Chase, ChaseAtomic, ChaseScalar, ChaseLDS:
+		return sized && m.Bytes >= lineBytes
+	case Read, Write:
+		return chunked && m.Threads >= 64
+	case Add:
+		return chunked && m.Dies == 0
+	case Load:
+		return chunked && m.Threads == loadThreads && m.Rounds >= 1 && products[arch][m.Operands].registers > 0
+	case Litmus:
+		return chunked && m.Threads == 64 && m.Groups%2 == 0 && m.Stride <= m.Groups && m.Bytes >= int64(m.Groups/2)*pairBytes
 	}
-	if m.Kernel == Read || m.Kernel == Write {
-		ok = ok && m.Threads >= 64 && m.Bytes%m.chunkBytes() == 0
-	}
-	if !ok {
-		return fmt.Errorf("%+v is not a valid microbenchmark", m)
-	}
-	return nil
+	return false
 }
 
-func (m Micro) chunkBytes() int64 { return int64(m.Threads) * bytesPerThread }
-func (m Micro) mask() int64       { return max(m.Bytes/m.chunkBytes(), 1) - 1 }
+// footprint is the size of the data of all dies.
+func (m Micro) footprint() int64 {
+	if m.OneDie {
+		return m.Bytes
+	}
+	return m.Bytes * int64(max(m.Dies, 1))
+}
+
+func (m Micro) chunkBytes() int64 {
+	switch m.Kernel {
+	case Add:
+		return int64(m.Threads) * 4
+	case Litmus:
+		return pairBytes
+	}
+	return int64(m.Threads) * bytesPerThread
+}
+
+func (m Micro) mask() int64 { return max(m.Bytes/m.chunkBytes(), 1) - 1 }
 
 // next is a linear congruential step of full period: it visits every line, in an order that no prefetcher follows.
 func (m Micro) next(offset int64) int64 {
@@ -145,49 +189,4 @@ func (m Micro) fillLinks(dst []byte, offset int64) {
 		at := offset + int64(i)
 		dst[i] = byte(m.next(at) >> (at % 4 * 8))
 	}
-}
-
-type reader = func(arg int) ([]byte, error)
-
-// expect compares every word of a buffer.
-func expect(read reader, arg int, want func(word int64) int64) error {
-	data, err := read(arg)
-	for i := 0; i < len(data)/4 && err == nil; i++ {
-		if got, right := binary.LittleEndian.Uint32(data[4*i:]), uint32(want(int64(i))); got != right {
-			err = fmt.Errorf("word %d of argument %d is %d, not %d", i, arg, got, right)
-		}
-	}
-	return err
-}
-
-func (m Micro) verifyChase(read reader) error {
-	var end int64
-	for range m.Steps {
-		end = m.next(end)
-	}
-	return expect(read, 1, func(int64) int64 { return end })
-}
-
-func (m Micro) verifyRead(read reader) error {
-	chunk := int64(m.Steps-1) * int64(m.Stride) & m.mask()
-	return expect(read, 1, func(thread int64) int64 {
-		return (chunk*m.chunkBytes() + thread/64*4096 + thread%64*16 + 3072 + 12) / 4
-	})
-}
-
-func (m Micro) verifyWrite(read reader) error {
-	written := make([]bool, m.mask()+1)
-	for group := range int64(m.Groups) {
-		for step := range int64(m.Steps) {
-			written[(group+step*int64(m.Stride))&m.mask()] = true
-		}
-	}
-	shift := bits.TrailingZeros64(uint64(m.chunkBytes() / 4))
-	return expect(read, 0, func(word int64) int64 {
-		if !written[word>>shift] {
-			return 0
-		}
-		word &= 1<<shift - 1
-		return word/1024*64 + word%256/4 + 1
-	})
 }

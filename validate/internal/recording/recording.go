@@ -54,13 +54,15 @@ type Measurement struct {
 	Mismatch string `json:"mismatch,omitempty"`
 	// BufferSHA256 holds, by argument, the hash of each buffer after one launch of a kernel that has no reference.
 	BufferSHA256 map[int]string `json:"buffer_sha256,omitempty"`
+	// Stale is the share of the lines that the readers of a litmus test saw with their old value.
+	Stale *float64 `json:"stale,omitempty"`
 }
 
 // Timing is the repeated launches in one state of the caches.
 type Timing struct {
 	Caches    bench.Caches `json:"caches"`
 	SamplesUS []float64    `json:"samples_us"`
-	// ClockMHz is the median shader clock, read by a kernel between the launches.
+	// ClockMHz is the median shader clock, read by a kernel between the launches, or by a load from within.
 	ClockMHz float64 `json:"clock_mhz"`
 }
 
@@ -171,8 +173,11 @@ func (r *Row) validate() error {
 // Validate refuses times that no launch can take.
 func (m *Measurement) Validate() error {
 	const shortestUS, longestUS = 1e-3, 1e12
+	if m.Stale != nil && (*m.Stale < 0 || *m.Stale > 1) {
+		return fmt.Errorf("its share of stale lines is %g, which is not from 0 to 1", *m.Stale)
+	}
 	for _, t := range m.Timings {
-		if !slices.Contains([]bench.Caches{bench.Cold, bench.Warm, bench.ColdL2}, t.Caches) {
+		if !slices.Contains([]bench.Caches{bench.Cold, bench.Warm, bench.ColdL2, bench.Sustained}, t.Caches) {
 			return fmt.Errorf("%.40q is not a state of the caches", t.Caches)
 		}
 		if median := t.MedianUS(); !(median >= shortestUS && median <= longestUS) {

@@ -1,10 +1,8 @@
 package worker
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/exec/hip"
@@ -13,15 +11,7 @@ import (
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
 )
 
-const (
-	// Warming up lasts until the clocks have had time to rise.
-	warmUpUS, maxWarmUps = 20_000, 1000
-	// A long kernel gets fewer samples, but at least minSamples.
-	samplingUS, minSamples = 3e6, 3
-	// One s_sleep of the clock kernel lasts about 4 us. Together they must last until the host has enqueued the next launch.
-	quickSleeps, fullSleeps = 10, 50
-	maxHashedBytes          = 64 << 20
-)
+const maxHashedBytes = 64 << 20
 
 // measurer measures one case.
 type measurer struct {
@@ -54,11 +44,11 @@ func (m *measurer) run(job Job, result *Result) error {
 	if err := m.runtime.Enqueue(b.dispatch); err != nil {
 		return err
 	}
-	if err := m.checkValues(b, &result.Measurement); err != nil {
+	if err := m.checkValues(b, job.Case.Micro, &result.Measurement); err != nil {
 		return err
 	}
 	for _, state := range job.Case.Caches {
-		timing, err := m.time(b, state, job.Case.Samples)
+		timing, err := m.time(b, job.Case, state)
 		if err != nil {
 			return err
 		}
@@ -103,7 +93,7 @@ func (b *bound) pack() (err error) {
 	return err
 }
 
-func (m *measurer) checkValues(b *bound, into *recording.Measurement) error {
+func (m *measurer) checkValues(b *bound, micro *bench.Micro, into *recording.Measurement) error {
 	var failed error
 	read := func(arg int) ([]byte, error) {
 		if arg < 0 || arg >= len(b.Args) || b.Args[arg].Buffer == nil {
@@ -120,10 +110,15 @@ func (m *measurer) checkValues(b *bound, into *recording.Measurement) error {
 		if into.Verified = err == nil; err != nil && failed == nil && !errors.Is(err, errors.ErrUnsupported) {
 			into.Mismatch = err.Error()
 		}
+		if into.Verified && micro.Is(bench.Litmus) {
+			share, _ := bench.StaleShare(read) // Verify has met its errors, and failed keeps that of the read.
+			into.Stale = &share
+		}
 		return failed
 	}
 	for i, arg := range b.Args {
-		if arg.Buffer == nil || arg.Buffer.Bytes() > maxHashedBytes || b.Kernel.Name == bench.Empty {
+		// A microbenchmark with no reference leaves nothing but readings of the clock.
+		if arg.Buffer == nil || arg.Buffer.Bytes() > maxHashedBytes || micro != nil {
 			continue
 		}
 		data, err := read(i)
@@ -170,82 +165,4 @@ func (m *measurer) profile(b *bound, state bench.Caches) error {
 		return err
 	}
 	return m.runtime.Enqueue(b.dispatch)
-}
-
-func (m *measurer) warmUp(b *bound) error {
-	for i, elapsed := 0, 0.0; !m.quick && i < maxWarmUps && elapsed < warmUpUS; i++ {
-		us, err := m.runtime.Time(b.dispatch, b.dispatch)
-		if err != nil {
-			return err
-		}
-		elapsed += 2 * us[0]
-	}
-	return nil
-}
-
-// time puts the clock kernel ahead of each timed launch. Besides reading the clock, it keeps the queue busy
-// until the launch is in it, so that the time that the host takes does not fall between their ends.
-func (m *measurer) time(b *bound, state bench.Caches, samples int) (recording.Timing, error) {
-	timing := recording.Timing{Caches: state}
-	sleeps := fullSleeps
-	if m.quick {
-		sleeps = quickSleeps
-	}
-	if m.quick && state == bench.Cold {
-		samples = 1 // Emptying the Infinity Cache takes longer than most launches.
-	}
-	clock, err := m.helper(bench.Micro{Kernel: bench.Clock, Groups: 1, Threads: 64, Steps: sleeps})
-	if err != nil {
-		return timing, err
-	}
-	evict, err := m.evictor(state)
-	if err == nil {
-		err = m.warmUp(b)
-	}
-	readings := clock.addresses[1]
-	for i, elapsed := 0, 0.0; err == nil && i < min(samples, maxSamples) && (i < minSamples || elapsed < samplingUS); i++ {
-		var us float64
-		clock.addresses[1] = readings + uint64(i*readingBytes)
-		us, err = m.sample(b, clock, evict)
-		timing.SamplesUS, elapsed = append(timing.SamplesUS, us), elapsed+us
-	}
-	if err == nil {
-		timing.ClockMHz, err = m.readClock(readings, len(timing.SamplesUS))
-	}
-	return timing, err
-}
-
-// The clock kernel's out buffer, of a word for each of 64 threads, holds this many readings.
-const (
-	readingBytes = 8
-	maxSamples   = 64 * 4 / readingBytes
-)
-
-func (m *measurer) sample(b, clock *bound, evict func() error) (float64, error) {
-	if err := clock.pack(); err != nil {
-		return 0, err
-	}
-	if err := evict(); err != nil {
-		return 0, err
-	}
-	us, err := m.runtime.Time(clock.dispatch, b.dispatch)
-	if err != nil {
-		return 0, err
-	}
-	return us[0], nil
-}
-
-// readClock fetches the readings only at the end, since a copy between launches could disturb the caches.
-func (m *measurer) readClock(address uint64, count int) (float64, error) {
-	data := make([]byte, count*readingBytes)
-	if err := m.runtime.Read(address, data); err != nil {
-		return 0, err
-	}
-	var clocks []float64
-	for reading := range slices.Chunk(data, readingBytes) {
-		if cycles, ticks := binary.LittleEndian.Uint32(reading), binary.LittleEndian.Uint32(reading[4:]); ticks > 0 {
-			clocks = append(clocks, float64(cycles)/float64(ticks)*m.wallClockMHz)
-		}
-	}
-	return recording.Median(clocks), nil
 }
