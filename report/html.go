@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -30,9 +31,12 @@ type page struct {
 	// Hottest is the largest share of one instruction, which sets the scale of the listing's shading.
 	Hottest float64
 	// Untraced counts the listing's rows that the timeline does not have.
-	Untraced int
-	Style    template.CSS
-	Script   template.JS
+	Untraced    int
+	ThreadTrace *ThreadTrace
+	// WorstExcess sets the scale of the shading of ThreadTrace.
+	WorstExcess float64
+	Style       template.CSS
+	Script      template.JS
 }
 
 type cuCell struct {
@@ -72,13 +76,18 @@ func (r *Run) WriteHTML(w io.Writer) error {
 			}
 		}
 	}
+	if p.ThreadTrace = r.threadTrace; p.ThreadTrace != nil {
+		for _, in := range p.ThreadTrace.Instructions {
+			p.WorstExcess = max(p.WorstExcess, math.Abs(in.Excess))
+		}
+	}
 	return layout.Execute(w, p)
 }
 
 func (r *Run) pageFuncs() template.FuncMap {
 	return template.FuncMap{
 		"percent": plain.Percent, "tenths": tenths, "time": plain.Time, "count": plain.Count[int64], "saved": r.saved,
-		"plural": plain.Plural[int], "traced": r.traced, "describeXCD": describeXCD,
+		"abs": math.Abs, "plural": plain.Plural[int], "traced": r.traced, "describeXCD": describeXCD,
 		"hex":      func(pc uint64) string { return fmt.Sprintf("0x%x", pc) },
 		"part":     func(a, b float64) string { return fmt.Sprintf("%.3f", min(ratio(a, b), 1)) },
 		"notes":    func(in *Instruction) string { return strings.Join(r.notes(in), "; ") },

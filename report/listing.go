@@ -52,6 +52,9 @@ type Instruction struct {
 	// ServedBy counts a load's lines from L1, L2, the Infinity Cache and HBM.
 	ServedBy [4]int64 `json:"served_by,omitzero"`
 
+	// Traced is set by Run.AddTrace.
+	Traced *TracedInstruction `json:"-"`
+
 	inst  isa.Inst
 	worst *gpu.Conflict
 	// cost is Share with each wait moved to the memory instruction that it waited for.

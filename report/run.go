@@ -57,6 +57,8 @@ type Run struct {
 	dev      *device.Device
 	launch   *launch.Launch
 	settings Settings
+	// threadTrace is set by AddTrace.
+	threadTrace *ThreadTrace
 }
 
 // Setup records what was launched and how, so that two runs can be compared.

@@ -36,7 +36,7 @@ func Calibrate(ctx context.Context, r *Recording, options Options) (*Calibration
 	c := &calibrator{Options: options, file: r.file, base: base, dev: base, observations: map[string][]fit.Observation{}}
 	c.result = &Calibration{
 		Base: base.Name, Source: r.file.Device.String(), Simulated: r.file.Device.Simulated, quick: r.file.Quick,
-		Before: []Point{}, After: []Point{}, Skipped: []string{},
+		Before: []Point{}, After: []Point{}, Skipped: []string{}, Caution: r.file.Caution(),
 	}
 	c.observe(ctx)
 	if !slices.ContainsFunc(r.file.Rows, func(row *recording.Row) bool { return row.Micro != nil && c.observations[row.Name] != nil }) {
@@ -124,6 +124,9 @@ func (c *calibrator) fit() error {
 		if p.From = strings.Join(used, ", "); used == nil {
 			p.From = strings.Join(pairings[i].rows, ", ")
 			p.Undetermined = "the recording has no usable result of " + strings.Join(pairings[i].rows, " or ")
+			if row := c.file.Row(pairings[i].rows[0]); row != nil && c.observations[row.Name] != nil {
+				p.Undetermined += ", since at its size there something else sets the rate; a new recording has one"
+			}
 		}
 		c.result.Parameters = append(c.result.Parameters, p)
 	}

@@ -30,9 +30,11 @@ var planted = map[string]float64{
 // markerGapUS is what the stand-in puts between a marker and the next kernel. A measurement that took it in would triple launch.tail_us.
 const markerGapUS = 5
 
-// hungry returns the small GPU with memory that takes as large a share of its power as that of a real one.
+// hungry returns the small GPU in the proportions of a real one: its memory takes much of its power, and atomics are slower than its fabric.
 func hungry(t *testing.T) *device.Device {
-	dev, err := small().With("power.hbm_pj_per_byte", 750, device.User, "test")
+	dev, err := small().With("power.hbm_pj_per_byte", 600, device.User, "test")
+	require.NoError(t, err)
+	dev, err = dev.With("llc.atomic_gbps", 3, device.User, "test")
 	require.NoError(t, err)
 	return dev
 }

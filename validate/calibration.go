@@ -33,6 +33,8 @@ type Calibration struct {
 	AfterErrors  Errors  `json:"after_errors"`
 	// Skipped has a line for each row that could not be used.
 	Skipped []string `json:"skipped"`
+	// Caution, if set, says why some of the recording's times may be too long.
+	Caution string `json:"caution,omitempty"`
 
 	quick bool
 }
@@ -79,6 +81,9 @@ func (c *Calibration) WriteText(w io.Writer) error {
 			certainty, open = "not determined", append(open, plain.Wrap(p.Key+": "+p.Undetermined, textWidth, "    "))
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", p.Key, number(p.Before), number(p.After), certainty, p.From)
+	}
+	if c.Caution != "" {
+		fmt.Fprintln(table, "\n"+plain.Wrap("Caution: "+c.Caution+".", textWidth, ""))
 	}
 	if c.quick {
 		fmt.Fprintln(table, "\nThe recording was made with --quick, whose few repeats may not show all of the noise.")

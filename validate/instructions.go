@@ -2,6 +2,7 @@ package validate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -18,20 +19,7 @@ import (
 )
 
 // Instruction is what one instruction cost a wave in a thread trace, and in the simulator.
-type Instruction struct {
-	// PC is the address in the target's code object.
-	PC     uint64 `json:"pc"`
-	Text   string `json:"text"`
-	Source string `json:"source,omitempty"`
-	// Measured and Simulated are the mean cycles of one execution: from the end of the instruction before to the end of its own issue.
-	Measured  float64 `json:"measured"`
-	Simulated float64 `json:"simulated"`
-	// Executions is how often a traced wave ran it, and Excess the cycles that the simulator thereby adds to a wave's life.
-	Executions float64 `json:"executions"`
-	Excess     float64 `json:"excess"`
-	// Stall is the simulator's main reason for the time beyond the issue.
-	Stall gpu.Stall `json:"stall,omitempty"`
-}
+type Instruction = report.TracedInstruction
 
 // addInstructions compares the instructions that ran on both sides, and says if the two ran different paths.
 func (c *Comparison) addInstructions(dev *device.Device, run *report.Run, traced *tracedKernel) {
@@ -119,6 +107,19 @@ func misplaced(instructions []Instruction) float64 {
 		over, under, life = over+max(in.Excess, 0), under+max(-in.Excess, 0), life+float64(in.Measured*in.Executions)
 	}
 	return share(max(over, under), life)
+}
+
+// WriteHTML writes the report page of the launch that was compared with a thread trace. Options.Simulation must have asked for a Trace.
+func (c *Comparison) WriteHTML(w io.Writer) error {
+	if c.run == nil {
+		return errors.New("only a comparison with a thread trace has a page")
+	}
+	life := c.Times[0]
+	summary := fmt.Sprintf("Measured on %s. A wave lives %s cycles there and %s here (%s), and the simulator misplaces %s of that life.", c.Source,
+		plain.Count(int64(math.Round(life.Measured))), plain.Count(int64(math.Round(life.Simulated))), life.ErrorText(), plain.Percent(misplaced(c.Instructions)))
+	c.run.Warnings = slices.Concat(c.run.Warnings, slices.DeleteFunc(slices.Clone(c.Skipped), func(s string) bool { return slices.Contains(c.run.Warnings, s) }))
+	c.run.AddTrace(report.ThreadTrace{Summary: summary, Instructions: c.Instructions})
+	return c.run.WriteHTML(w)
 }
 
 func (c *Comparison) writeInstructions(w io.Writer, all bool) error {

@@ -206,6 +206,8 @@ func outcome(row *recording.Row) string {
 		return "not measured yet; the same --record command resumes"
 	case row.Mismatch != "":
 		return "wrong values: " + plain.Line(row.Mismatch)
+	case row.Stale != nil:
+		return plain.Percent(*row.Stale) + " stale"
 	}
 	return plain.Time(row.Timings[0].MedianUS())
 }
@@ -267,13 +269,15 @@ type Summary struct {
 	Failures []string `json:"failures"`
 	// CountersError says why counters are missing.
 	CountersError string `json:"counters_error,omitempty"`
+	// Caution, if set, says why some times may be too long.
+	Caution string `json:"caution,omitempty"`
 }
 
 // Summary counts the rows.
 func (r *Recording) Summary() Summary { return summarize(r.file, r.file.Rows) }
 
 func summarize(file *recording.File, rows []*recording.Row) Summary {
-	s := Summary{Device: file.Device, Rows: len(rows), CountersError: file.CountersError, Failures: []string{}}
+	s := Summary{Device: file.Device, Rows: len(rows), CountersError: file.CountersError, Caution: file.Caution(), Failures: []string{}}
 	for _, row := range rows {
 		s.Timed += min(len(row.Timings), 1)
 		s.WithCounters += min(len(row.Counters), 1)
@@ -293,6 +297,9 @@ func (s Summary) WriteText(w io.Writer) error {
 		s.Device, s.Timed, plain.Plural(s.Rows, "row"), s.Verified, s.WithCounters)
 	if s.CountersError != "" {
 		text += "Counters are missing, which does not affect the timings: " + plain.Line(s.CountersError) + ".\n"
+	}
+	if s.Caution != "" {
+		text += "Caution: " + s.Caution + ".\n"
 	}
 	for _, failure := range s.Failures {
 		text += failure + "\n"

@@ -39,10 +39,26 @@ func TestAReleasedRecordingComparesAndCalibratesWhole(t *testing.T) {
 	calibration, err := Calibrate(t.Context(), r, Options{GPU: small()})
 	require.NoError(t, err)
 	assert.Empty(t, calibration.Skipped)
-	assert.Len(t, calibration.After, 6)
+	// Every row is either fitted or scored. That release's write-l2 measures the fabric, and must not go to L2.
+	used := map[string]bool{}
 	for _, p := range calibration.Parameters {
-		assert.NotContains(t, p.Undetermined, "no usable result", p.Key)
+		for name := range strings.SplitSeq(p.From, ", ") {
+			used[name] = !strings.Contains(p.Undetermined, "no usable result")
+		}
 	}
+	assert.False(t, used["write-l2"])
+	for _, p := range calibration.After {
+		used[p.Name] = true
+	}
+	for _, row := range r.file.Rows {
+		assert.True(t, used[row.Name], row.Name)
+	}
+
+	assert.Empty(t, r.Summary().Caution)
+	r.file.Device.Simulated, r.file.Device.HIP = false, "7.0.51831"
+	assert.Contains(t, r.Summary().Caution, "24 rows")
+	r.file.Device.HIP = "6.2.41134"
+	assert.Empty(t, r.Summary().Caution)
 }
 
 // chaseFiles writes a pointer chase as a user's files: its code, its table of links and a launch file.

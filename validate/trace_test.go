@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/dev/testtool"
 	"github.com/cdnasim/cdnasim/launch"
 )
@@ -58,7 +59,7 @@ func TestAThreadTraceIsComparedInstructionByInstruction(t *testing.T) {
 	writeTrace(t, filepath.Join(run, "ui_output_agent_1_dispatch_1"), "v_mov_b32_e32 v1, 0")
 	writeTrace(t, filepath.Join(run, "ui_output_agent_1_dispatch_2"), "v_mov_b32_e32 v1, 0")
 	spec := launch.Entry{Target: testtool.File(t, "k.s", []byte(countdown)), Grid: [3]int{1, 1, 1}, Block: [3]int{64, 1, 1}}
-	options := Options{GPU: small(), Target: &spec}
+	options := Options{GPU: small(), Target: &spec, Simulation: gpu.Options{Trace: &gpu.TraceOptions{}}}
 	c, err := CompareTrace(t.Context(), []string{run}, "", options)
 	require.NoError(t, err)
 	assert.Contains(t, c.Source, "4 waves in 2 thread traces")
@@ -76,6 +77,9 @@ func TestAThreadTraceIsComparedInstructionByInstruction(t *testing.T) {
 	var text strings.Builder
 	require.NoError(t, c.WriteText(&text, false))
 	assert.Regexp(t, `100 +14\.0 +4\.0 +-1000 +v_mov_b32`, text.String())
+	var page strings.Builder
+	require.NoError(t, c.WriteHTML(&page))
+	assert.Equal(t, 2, strings.Count(page.String(), `>14.0</td><td class="number">4.0<`), "among the worst, and in the listing")
 
 	spec.Target = testtool.File(t, "short.s", []byte(strings.Replace(countdown, "s4, 100", "s4, 70", 1)))
 	c, err = CompareTrace(t.Context(), []string{run}, "", options)

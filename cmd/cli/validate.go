@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/internal/base/atomicfile"
 	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/internal/base/textfile"
 	"github.com/cdnasim/cdnasim/internal/tool/figure"
@@ -28,13 +30,13 @@ const withoutGPU = `Without a GPU you can still simulate (cdnasim run), compare 
 (cdnasim validate --from FILE), and try this command on the simulator (cdnasim exec -- cdnasim validate --quick).`
 
 type validateFlags struct {
-	sim                                      simFlags
-	target                                   targetFlags
-	machine                                  validate.Machine
-	published                                publishedFlags
-	probe, quick, counts                     bool
-	record, plot, tolerance, profiledAs, job string
-	from                                     []string
+	sim                                            simFlags
+	target                                         targetFlags
+	machine                                        validate.Machine
+	published                                      publishedFlags
+	probe, quick, counts                           bool
+	record, plot, html, tolerance, profiledAs, job string
+	from                                           []string
 }
 
 func newValidateCommand() *cobra.Command {
@@ -49,6 +51,7 @@ func newValidateCommand() *cobra.Command {
   cdnasim validate --record mi300x.json
   cdnasim validate --from mi300x.json --plot scatter.png --tolerance 15%
   cdnasim validate gemm --size 4096
+  cdnasim validate launches.jsonl --from ui_output_agent_1_dispatch_1 --html trace.html
   cdnasim validate copy.hsaco --grid 4096 --block 256 --arg buf:f64:1048576 --arg buf:f64:1048576 --arg i32:1048576 --from pmc_perf.csv`,
 		Args: needArgs(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return hardwareStatus(f.run(cmd, args)) },
@@ -61,6 +64,7 @@ func newValidateCommand() *cobra.Command {
 	flags.StringVar(&f.profiledAs, "profiled-as", "", "the kernel's `NAME` in the profiler's files, if it differs")
 	flags.StringVar(&f.tolerance, "tolerance", "", "exit 1 if a time or a hit rate is off by more than `PERCENT`, such as 15%")
 	flags.StringVar(&f.plot, "plot", "", "draw a scatter plot to `FILE` (.png, .svg or .pdf)")
+	flags.StringVar(&f.html, "html", "", "write the report page, with a thread trace's cycles beside the simulated ones, to `FILE`")
 	flags.BoolVar(&f.counts, "counts", false, "list the raw counters of every kernel, and every instruction of a thread trace")
 	flags.IntVar(&f.machine.Device, "device", 0, "measure on HIP device `N`")
 	flags.StringVar(&f.machine.Library, "hip-lib", "", "the `PATH` of libamdhip64 or its folder (default: search, ROCM_PATH first)")
@@ -99,6 +103,7 @@ func (f *validateFlags) checkCombination(cmd *cobra.Command, hasTarget bool) err
 		{f.record != "", "from plot tolerance counts " + simulating, "with --record, which only measures: compare afterwards with --from"},
 		{len(f.from) > 0, "quick device hip-lib timeout no-counters", "with --from, which measures nothing"},
 		{len(f.from) == 0, "profiled-as", "without --from"},
+		{f.html != "" && !validate.HoldsThreadTrace(f.from...), "html", "unless --from names a thread trace"},
 		{!hasTarget, launching + " " + strings.Join(f.target.options, " "), "without a target"},
 	} {
 		for name := range strings.FieldsSeq(rule.flags) {
@@ -118,9 +123,9 @@ func (f *validateFlags) checkCombination(cmd *cobra.Command, hasTarget bool) err
 		return errors.New("--timeout must be a time such as 90s or 5m")
 	case f.plot != "":
 		_, err := figure.Format(f.plot)
-		return cmp.Or(err, checkOutputs(f.plot))
+		return cmp.Or(err, checkOutputs(f.plot, f.html))
 	}
-	return checkOutputs(f.record)
+	return checkOutputs(f.record, f.html)
 }
 
 // validateOptions gathers what validate and calibrate share.
@@ -222,6 +227,9 @@ func (f *validateFlags) compare(cmd *cobra.Command, options validate.Options) (*
 	case len(f.from) == 0:
 		recording, err = validate.Record(cmd.Context(), f.machine, "", options)
 	case validate.HoldsThreadTrace(f.from...):
+		if f.html != "" {
+			options.Simulation.Trace = &gpu.TraceOptions{MaxEvents: defaultTraceEvents}
+		}
 		return validate.CompareTrace(cmd.Context(), f.from, f.profiledAs, options)
 	case !isRecording(f.from[0]):
 		return validate.CompareProfiles(cmd.Context(), f.from, f.profiledAs, options)
@@ -261,6 +269,11 @@ func (f *validateFlags) report(cmd *cobra.Command, c *validate.Comparison, toler
 	}
 	if err == nil && f.plot != "" {
 		err = c.WritePlot(f.plot)
+	}
+	if err == nil && f.html != "" {
+		if err = atomicfile.Write(f.html, c.WriteHTML); err == nil {
+			notef(cmd, "Wrote %s: open it in a browser.", f.html)
+		}
 	}
 	if err != nil || f.tolerance == "" {
 		return errors.Join(err, failedRows(c.Recording))

@@ -9,8 +9,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 )
 
 // releasedSuite holds the full and the quick suite as cdnasim 0.1.0, the only release that wrote schema 1, generated
@@ -50,6 +53,7 @@ func (f *File) migrate() error {
 		return fmt.Errorf("reading the suite of cdnasim 0.1.0: %w", err)
 	}
 	for _, row := range f.Rows {
+		row.FromStartEvent = len(row.Timings) > 0
 		l := &row.Launch
 		if i := slices.IndexFunc(launches, func(known Launch) bool {
 			return known.Kernel == l.Kernel && known.CodeSHA256 == l.CodeSHA256 && known.ArgsSHA256 == l.ArgsSHA256
@@ -64,4 +68,15 @@ func (f *File) migrate() error {
 	}
 	f.Schema = schema
 	return nil
+}
+
+// Caution says which times include more than the kernel, or returns "". Up to ROCm 6.3 a start event stood for the kernel's own start.
+func (f *File) Caution() string {
+	rows := slices.DeleteFunc(slices.Clone(f.Rows), func(row *Row) bool { return !row.FromStartEvent })
+	exact := slices.ContainsFunc([]string{"6.0.", "6.1.", "6.2.", "6.3."}, func(release string) bool { return strings.HasPrefix(f.Device.HIP, release) })
+	if len(rows) == 0 || exact || f.Device.Simulated {
+		return ""
+	}
+	return fmt.Sprintf("cdnasim 0.1.0 timed %s from a start event, which this ROCm may put some time before the kernel. "+
+		"Short kernels then read too long, and a calibration gives that time to launch.tail_us", plain.Plural(len(rows), "row"))
 }

@@ -49,6 +49,8 @@ type Row struct {
 // Measurement is what one run of a case yields.
 type Measurement struct {
 	Timings []Timing `json:"timings,omitempty"`
+	// FromStartEvent marks the times of release 0.1.0, which were taken between the two events of each launch.
+	FromStartEvent bool `json:"from_start_event,omitempty"`
 	// Verified says that the values matched the kernel's reference; Mismatch says how they did not.
 	Verified bool   `json:"verified,omitempty"`
 	Mismatch string `json:"mismatch,omitempty"`

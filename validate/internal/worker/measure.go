@@ -78,7 +78,18 @@ func (m *measurer) bind(l *launch.Launch, fill bool) (*bound, error) {
 			return nil, err
 		}
 	}
-	return b, b.pack()
+	if err := b.pack(); err != nil {
+		return nil, err
+	}
+	declared := 0
+	for _, arg := range l.Kernel.ExplicitArgs() {
+		declared = max(declared, arg.Offset+arg.Size)
+	}
+	// ROCm 6 would drop the rest and run the kernel on wild addresses.
+	if len(b.dispatch.Args) > declared {
+		return nil, fmt.Errorf("ROCm passes only the arguments in the kernel's metadata, which end at byte %d of the %d given: list them all under .args", declared, len(b.dispatch.Args))
+	}
+	return b, nil
 }
 
 func (m *measurer) fill(address uint64, buffer *launch.Buffer) error {
