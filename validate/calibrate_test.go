@@ -23,7 +23,7 @@ var planted = map[string]float64{
 	"l1.latency_cycles": 1.25, "l2.latency_cycles": 1.3, "llc.latency_ns": 0.75, "hbm.latency_ns": 1.4,
 	"l2.read_efficiency": 0.8, "l2.write_efficiency": 1.2, "fabric.read_gbps": 0.85, "fabric.write_gbps": 1.1,
 	"hbm.read_efficiency": 0.7, "hbm.write_efficiency": 0.75,
-	"dispatch.wave_cycles": 1.4, "dispatch.least_group_cycles": 1.5, "llc.atomic_gbps": 0.7, "llc.atomic_repeat_ns": 1.5, "l2.fence_ns": 0.6,
+	"dispatch.wave_cycles": 1.4, "dispatch.turnover_cycles": 1.5, "dispatch.least_group_cycles": 1.5, "llc.atomic_gbps": 0.7, "llc.atomic_repeat_ns": 3, "l2.fence_ns": 0.6,
 	"power.mfma16_pj_per_flop": 1.3, "power.mfma8_pj_per_flop": 1.4, "power.int8_pj_per_op": 0.8, "power.hbm_pj_per_byte": 1.3,
 }
 
@@ -34,7 +34,7 @@ const markerGapUS = 5
 func hungry(t *testing.T) *device.Device {
 	dev, err := small().With("power.hbm_pj_per_byte", 600, device.User, "test")
 	require.NoError(t, err)
-	dev, err = dev.With("llc.atomic_gbps", 3, device.User, "test")
+	dev, err = dev.With("llc.atomic_gbps", 5, device.User, "test")
 	require.NoError(t, err)
 	return dev
 }

@@ -97,10 +97,10 @@ func TestProfilerFilesAreMatchedByKernelAndShape(t *testing.T) {
 	_, err := CompareProfiles(t.Context(), []string{path}, "", options)
 	assert.ErrorContains(t, err, "vecCopy: 2 workgroups of 256 threads")
 
-	sysinfo := "gpu_model,gpu_arch,cu_per_gpu\nMI300A_A1,gfx942,228\n"
+	sysinfo := "gpu_model,gpu_arch,cu_per_gpu\nMI308X,gfx942,80\n"
 	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(path), "sysinfo.csv"), []byte(sysinfo), 0o600))
 	_, err = CompareProfiles(t.Context(), []string{path}, "", options)
-	assert.ErrorContains(t, err, "228 CUs, not 304")
+	assert.ErrorContains(t, err, "80 CUs, not 304")
 }
 
 func TestProfilerFilesWithNothingToCompareSayWhy(t *testing.T) {

@@ -37,10 +37,11 @@ const (
 	// bytesPerThread is what a thread of Read or Write moves in one step.
 	bytesPerThread = 64
 	// pairBytes is the memory of one pair of Litmus.
-	pairBytes   = 16 << 10
-	loadThreads = 512
-	maxBytes    = 1 << 32
-	maxSteps    = 1 << 20
+	pairBytes                     = 16 << 10
+	loadThreads                   = 512
+	idleStepCycles, mostIdleSteps = 64, 1024
+	maxBytes                      = 1 << 32
+	maxSteps                      = 1 << 20
 )
 
 // The fences, which are of device scope.
@@ -57,7 +58,7 @@ type Micro struct {
 	LDS     int    `json:"lds,omitempty"`
 	// Bytes is the footprint, a power of two.
 	Bytes int64 `json:"bytes,omitempty"`
-	// Steps counts links followed, chunks moved by each workgroup, fences, or the most polls.
+	// Steps counts links followed, chunks moved by each workgroup, fences, the most polls, or the idle steps of Empty.
 	Steps int `json:"steps,omitempty"`
 	// Stride is how many chunks a workgroup moves on after each step. It starts at the chunk of its own number.
 	// For Litmus it is how many dies lie between a writer and its reader.
@@ -142,7 +143,7 @@ func (m Micro) isValid(arch isa.Arch) bool {
 	chunked := sized && m.Bytes%m.chunkBytes() == 0
 	switch m.Kernel {
 	case Empty:
-		return true
+		return m.Steps >= 0 && m.Steps <= mostIdleSteps
 	case Clock, Fence:
 		return m.Steps >= 1
 	case Chase, ChaseAtomic, ChaseScalar, ChaseLDS:

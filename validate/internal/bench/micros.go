@@ -48,14 +48,16 @@ func (s *microSuite) add(name string, m Micro, caches Caches) {
 
 func (s *microSuite) addLaunches() {
 	dev := s.dev
-	empty := func(name string, groups, threads, lds int) {
-		s.add(name, Micro{Kernel: Empty, Groups: groups, Threads: threads, LDS: lds}, Warm)
+	empty := func(name string, groups, threads int) {
+		s.add(name, Micro{Kernel: Empty, Groups: groups, Threads: threads}, Warm)
 	}
-	empty(LaunchOne, 1, 64, 0)
-	empty(LaunchDies, dev.XCDs, 64, 0)
-	empty(LaunchWaves, dev.XCDs*512*s.scale, 1024, 0)
-	empty(LaunchGroups, dev.XCDs*2048*s.scale, 64, 0)
-	empty(LaunchRounds, dev.CUs()*64*s.scale, 64, dev.LDS.Bytes)
+	empty(LaunchOne, 1, 64)
+	empty(LaunchDies, dev.XCDs, 64)
+	empty(LaunchWaves, dev.XCDs*512*s.scale, 1024)
+	empty(LaunchGroups, dev.XCDs*2048*s.scale, 64)
+	// Each workgroup idles for longer than its die needs to fill every CU, or the row would measure that rate again.
+	idle := int(1.5*dev.DispatchCycles(1)*float64(dev.CUsPerXCD))/idleStepCycles + 1
+	s.add(LaunchRounds, Micro{Kernel: Empty, Groups: dev.CUs() * 32 * s.scale, Threads: 64, LDS: dev.LDS.Bytes, Steps: min(idle, mostIdleSteps)}, Warm)
 }
 
 func (s *microSuite) addLatencies() {
@@ -191,6 +193,8 @@ func Isolates(dev *device.Device, c Case) bool {
 		return m.footprint() < dirtyBytes(dev)*int64(dev.XCDs)
 	case c.Name == LaunchWaves:
 		return dev.DispatchCycles(m.Threads/64) > dev.Dispatch.LeastGroupCycles
+	case c.Name == LaunchRounds:
+		return float64(m.Steps*idleStepCycles+dev.Dispatch.TurnoverCycles) > dev.DispatchCycles(1)*float64(dev.CUsPerXCD)
 	}
 	return true
 }

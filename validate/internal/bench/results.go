@@ -91,12 +91,15 @@ func StaleShare(read Reader) (float64, error) {
 // ReadingBytes is the size of what a workgroup of Clock or Load stores: a count of shader cycles, and one of the wall clock's ticks.
 const ReadingBytes = 8
 
-// CyclesPerTick returns the rate of the shader clock in each reading during which the wall clock ran.
-func CyclesPerTick(readings []byte) (rates []float64) {
-	for reading := range slices.Chunk(readings, ReadingBytes) {
-		if cycles, ticks := binary.LittleEndian.Uint32(reading), binary.LittleEndian.Uint32(reading[4:]); ticks > 0 {
-			rates = append(rates, float64(cycles)/float64(ticks))
+// Reading is how far the two clocks ran during a workgroup.
+type Reading struct{ Cycles, Ticks uint32 }
+
+// Readings returns those in which the wall clock ran.
+func Readings(data []byte) (readings []Reading) {
+	for pair := range slices.Chunk(data, ReadingBytes) {
+		if r := (Reading{binary.LittleEndian.Uint32(pair), binary.LittleEndian.Uint32(pair[4:])}); r.Ticks > 0 {
+			readings = append(readings, r)
 		}
 	}
-	return rates
+	return readings
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -46,11 +47,18 @@ func (m *measurer) time(b *bound, c *bench.Case, state bench.Caches) (timing rec
 		timing, err = m.timeSingly(b, state, c.Samples)
 	}
 	if err == nil && c.Micro.Is(bench.Load) {
-		if timing.ClockMHz, err = m.readClock(b.addresses[1], c.Micro.Groups); err == nil && timing.ClockMHz == 0 {
-			err = errors.New("the wall clock stands still inside kernels, so the shader clock cannot be read")
-		}
+		timing.ClockMHz, err = m.loadClock(b)
 	}
 	return timing, err
+}
+
+// loadClock takes the reading of the workgroup that lasted longest, which alone spans the launch and sets its time.
+func (m *measurer) loadClock(b *bound) (float64, error) {
+	readings, err := m.readings(b.addresses[1], b.Grid[0])
+	if err != nil || len(readings) == 0 {
+		return 0, cmp.Or(err, errors.New("the wall clock stands still inside kernels, so the shader clock cannot be read"))
+	}
+	return m.mhz(slices.MaxFunc(readings, func(a, b bench.Reading) int { return cmp.Compare(a.Ticks, b.Ticks) })), nil
 }
 
 // timeSustained never lets the queue run dry, from the first launch of the load to the last that it times.
@@ -114,7 +122,20 @@ func (m *measurer) sample(b, clock *bound, evict func() error) (float64, error) 
 
 // readClock returns the median of some readings. They are fetched only at the end, since a copy between launches could disturb the caches.
 func (m *measurer) readClock(address uint64, count int) (float64, error) {
+	readings, err := m.readings(address, count)
+	var clocks []float64
+	for _, r := range readings {
+		clocks = append(clocks, m.mhz(r))
+	}
+	return recording.Median(clocks), err
+}
+
+func (m *measurer) readings(address uint64, count int) ([]bench.Reading, error) {
 	data := make([]byte, count*bench.ReadingBytes)
 	err := m.runtime.Read(address, data)
-	return recording.Median(bench.CyclesPerTick(data)) * m.wallClockMHz, err
+	return bench.Readings(data), err
+}
+
+func (m *measurer) mhz(r bench.Reading) float64 {
+	return float64(r.Cycles) / float64(r.Ticks) * m.wallClockMHz
 }
