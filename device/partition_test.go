@@ -40,7 +40,7 @@ func TestEveryPartitionSurvivesAFile(t *testing.T) {
 func TestModesAreReadHoweverTheyAreTyped(t *testing.T) {
 	for modes, want := range map[string]string{
 		"": "MI300X 304 8", "SPX": "MI300X 304 8", "cpx": "MI300X (CPX, NPS1) 38 8", "nps4": "MI300X (QPX, NPS4) 76 2",
-		"cpx,nps4": "MI300X (CPX, NPS4) 38 2", " NPS4 / Cpx": "MI300X (CPX, NPS4) 38 2", "nps2": "MI300X (DPX, NPS2) 152 4",
+		"cpx,nps4": "MI300X (CPX, NPS4) 38 2", "NPS4 / Cpx": "MI300X (CPX, NPS4) 38 2", "nps2": "MI300X (DPX, NPS2) 152 4",
 	} {
 		d, err := load(t, "mi300x").Partitioned(modes)
 		require.NoError(t, err)

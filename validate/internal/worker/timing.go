@@ -14,7 +14,7 @@ const (
 	// Warming up lasts until the clocks have had time to rise.
 	warmUpUS, maxWarmUps = 20_000, 1000
 	// A sustained load lasts until the board's power limit has taken hold.
-	holdUS, maxHeld = 2e6, 100_000
+	holdUS, simulatedHoldUS, maxHeld = 2e6, 50, 100_000
 	// A long kernel gets fewer samples, but at least minSamples.
 	samplingUS, minSamples = 3e6, 3
 	// One s_sleep of the clock kernel lasts about 4 us. Together they must last until the host has enqueued the next launch.
@@ -23,24 +23,19 @@ const (
 	maxSamples = 64 * 4 / bench.ReadingBytes
 )
 
-// warmUp returns about how long a launch takes.
-func (m *measurer) warmUp(b *bound) (us float64, err error) {
+func (m *measurer) warmUp(b *bound) error {
 	for i, elapsed := 0, 0.0; !m.quick && i < maxWarmUps && elapsed < warmUpUS; i++ {
 		times, err := m.runtime.Time(b.dispatch, b.dispatch)
 		if err != nil {
-			return 0, err
+			return err
 		}
-		us, elapsed = times[0], elapsed+2*times[0]
+		elapsed += 2 * times[0]
 	}
-	return us, nil
+	return nil
 }
 
 // time measures a case in one state.
 func (m *measurer) time(b *bound, c *bench.Case, state bench.Caches) (timing recording.Timing, err error) {
-	// The simulator would take days over a load of seconds, and has no slow limit that needs one.
-	if state == bench.Sustained && m.runtime.Simulated {
-		state = bench.Warm
-	}
 	if state == bench.Sustained {
 		timing, err = m.timeSustained(b, c.Samples)
 	} else {
@@ -64,8 +59,13 @@ func (m *measurer) loadClock(b *bound) (float64, error) {
 // timeSustained never lets the queue run dry, from the first launch of the load to the last that it times.
 func (m *measurer) timeSustained(b *bound, samples int) (recording.Timing, error) {
 	timing := recording.Timing{Caches: bench.Sustained}
-	us, err := m.warmUp(b)
-	for i := 0; err == nil && i < maxHeld && float64(i)*us < holdUS; i++ {
+	hold := float64(holdUS)
+	// The simulator would take days over seconds. It runs each launch as a burst, and the recording must say so.
+	if m.runtime.Simulated {
+		hold, timing.Caches = simulatedHoldUS, bench.Warm
+	}
+	us, err := m.runtime.Time(b.dispatch, b.dispatch)
+	for i := 0; err == nil && i < maxHeld && float64(i)*us[0] < hold; i++ {
 		err = m.runtime.Enqueue(b.dispatch)
 	}
 	if err == nil {
@@ -91,7 +91,7 @@ func (m *measurer) timeSingly(b *bound, state bench.Caches, samples int) (record
 	}
 	evict, err := m.evictor(state)
 	if err == nil {
-		_, err = m.warmUp(b)
+		err = m.warmUp(b)
 	}
 	readings := clock.addresses[1]
 	for i, elapsed := 0, 0.0; err == nil && i < min(samples, maxSamples) && (i < minSamples || elapsed < samplingUS); i++ {
