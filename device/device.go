@@ -64,7 +64,7 @@ type Device struct {
 		LatencyCycles           int     `key:"l1.latency_cycles,16,10000" doc:"vector load to use, on a hit"`
 		BytesPerCycle           float64 `key:"l1.bytes_per_cycle,4,1024" doc:"width of a CU's vector memory path"`
 		Queue                   int     `key:"l1.queue,1,64" doc:"instructions waiting for that path"`
-		LinesInFlight           int     `key:"l1.lines_in_flight,1,4096" doc:"lines that wait for data, and are freed in order"`
+		LinesInFlight           int     `key:"l1.lines_in_flight,1,4096" doc:"lines that wait for data, shared equally among the sets and freed in order"`
 		RequestsInFlight        int     `key:"l1.requests_in_flight,1,4096" doc:"requests that a CU may have outstanding at L2"`
 		LoadIssueBytesPerCycle  float64 `key:"l1.load_issue_bytes_per_cycle,4,1024" doc:"rate at which a wave issues loads"`
 		StoreIssueBytesPerCycle float64 `key:"l1.store_issue_bytes_per_cycle,4,1024" doc:"rate at which a wave issues stores"`
@@ -78,6 +78,7 @@ type Device struct {
 		ReadEfficiency  float64 `key:"l2.read_efficiency,0.05,1" doc:"share of the peak rate that reads reach"`
 		WriteEfficiency float64 `key:"l2.write_efficiency,0.05,1" doc:"share of the peak rate that writes reach"`
 		EarlyWriteBack  bool    `key:"l2.early_write_back,0,1" doc:"1 if a line that stores have allocated and filled is written back at once"`
+		KeepsFlushed    bool    `key:"l2.keeps_flushed_lines,0,1" doc:"1 if a line stays after a fence or the end of a launch has written it back"`
 		DirtyShare      float64 `key:"l2.dirty_share,0.05,1" doc:"share of a set that is dirty when its oldest dirty line is written back"`
 		FenceNS         float64 `key:"l2.fence_ns,0,100000" doc:"time that L2 takes for each buffer_wbl2 or buffer_inv, one at a time"`
 	}

@@ -3,6 +3,7 @@ package gpu_test
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -127,7 +128,7 @@ func TestHBMLowersTheClockLessInALaunchFromIdle(t *testing.T) {
 }
 
 func TestLinesInFlightAreLimitedInEachL1Set(t *testing.T) {
-	d := changed(t, gfx942, parameters{"l1.requests_in_flight": 256})
+	d := changed(t, gfx942, parameters{"l1.requests_in_flight": 256, "l1.lines_in_flight": 256})
 	cycles := func(stride int) float64 {
 		body := fmt.Sprintf("v_mul_u32_u24 v3, %d, v0; ", stride) + times(16, fmt.Sprintf("global_load_dword v4, v3, s[4:5]; s_add_u32 s4, s4, %d", 64*stride))
 		return float64(newBench(t, d, gpu.Options{}).run(snippet{body: body}).Cycles)
@@ -146,4 +147,16 @@ func TestDwordStoresMergeOnlyWithinSixteenLanes(t *testing.T) {
 	} {
 		assert.Equal(t, requests, b.run(snippet{body: body}).L2.Writes, body)
 	}
+}
+
+func TestAVectorInstructionUsesEnergyForAsLongAsItHoldsTheALU(t *testing.T) {
+	d := changed(t, gfx942, parameters{"xcds": 1, "cus_per_xcd": 1, "power.idle_w": 0, "power.limit_w": 1, "issue.straddle_cycles": 0})
+	mhz := func(inst string) float64 {
+		return newBench(t, d, gpu.Options{Sustained: true}).run(snippet{body: times(6000, inst), threads: 512}).ClockMHz
+	}
+	fma := mhz("v_fmac_f32 v4, v5, v6")
+	assert.Less(t, fma, 0.8*d.BoostMHz)
+	assert.InEpsilon(t, fma, mhz("v_xor_b32 v4, v5, v6"), 0.01)
+	assert.InEpsilon(t, fma, mhz(exp), 0.1)
+	assert.InEpsilon(t, fma/math.Sqrt2, mhz("v_pk_fma_f32 v[4:5], v[6:7], v[8:9], v[4:5]"), 0.05, "a packed FMA does twice the work")
 }

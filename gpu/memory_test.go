@@ -192,7 +192,7 @@ func TestAHitOnALineInFlightWaitsForIt(t *testing.T) {
 }
 
 func TestEachDieHasItsOwnL2(t *testing.T) {
-	b := aligned(t, gfx942)
+	b := aligned(t, gfx950)
 	const arguments = 8
 	fetched := func(body string) int64 { return b.run(snippet{body: body, groups: 8}).Fabric.Reads - arguments }
 	assert.EqualValues(t, 16, fetched(load))

@@ -163,14 +163,16 @@ func (e Effect) Count(c *stats.Counters, r Request) {
 	}
 }
 
-// Clean writes back every dirty line and keeps it, as buffer_wbl2 and the end of a launch do. It calls write for each, and counts them.
+// Clean writes back every dirty line, as buffer_wbl2 and the end of a launch do. It calls write for each, and counts them.
 func (c *Contents) Clean(counters *stats.Counters, write func(set int, tag uint32, halves uint8)) {
 	for set := 0; c.dirtyLines > 0; set++ {
 		for ways := *c.tags.Marks(set); ways != 0; ways &= ways - 1 {
 			slot := set*c.ways + bits.TrailingZeros64(ways)
 			halves := c.clean(set, slot)
 			counters[stats.FabricWrites] += int64(bits.OnesCount8(halves))
-			write(set, c.tags.TagIn(set, slot), halves)
+			if write(set, c.tags.TagIn(set, slot), halves); !c.policy.keepsFlushed {
+				c.drop(set, slot)
+			}
 		}
 	}
 }

@@ -27,7 +27,7 @@ func (c *Cache) Fence(writeBack bool, at int64, owner stats.Owner) int64 {
 	return after(c.fenceFree, c.ackPicos)
 }
 
-// WriteBack ends a launch at a time: it posts the dirty lines and keeps them as clean ones.
+// WriteBack ends a launch at a time: it posts the dirty lines.
 // It returns how many lines had yet to leave.
 func (c *Cache) WriteBack(at int64, owner stats.Owner) (waiting int) {
 	for slot, entry := range c.lines {

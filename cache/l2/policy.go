@@ -64,10 +64,15 @@ type policy struct {
 	earlyWriteBack bool
 	// A set that reaches dirtyLimit dirty lines writes the oldest of them back, and keeps it.
 	dirtyLimit int
+	// keepsFlushed leaves a line in the cache when a fence or the end of a launch writes it back.
+	keepsFlushed bool
 }
 
 func newPolicy(d *device.Device) policy {
-	return policy{earlyWriteBack: d.L2.EarlyWriteBack, dirtyLimit: max(int(math.Round(d.L2.DirtyShare*float64(d.L2.Ways))), 2)}
+	return policy{
+		earlyWriteBack: d.L2.EarlyWriteBack, keepsFlushed: d.L2.KeepsFlushed,
+		dirtyLimit: max(int(math.Round(d.L2.DirtyShare*float64(d.L2.Ways))), 2),
+	}
 }
 
 // passes reports whether a request goes on to the memory side, the only place that all dies share, and leaves no copy of

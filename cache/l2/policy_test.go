@@ -139,3 +139,15 @@ func TestFencesTakeTurnsAndWaitForTheirLines(t *testing.T) {
 	assert.Zero(t, d.Dirty())
 	assert.Len(t, d.settle(), mebibyte)
 }
+
+func TestOnlyCDNA4KeepsTheLinesThatItFlushes(t *testing.T) {
+	for name, kept := range map[string]bool{"mi300x": false, "mi355x": true} {
+		d := newDie(t, name)
+		d.touch(1, 2, l2.Request{})
+		d.touch(1, 1, store(0))
+		d.Fence(true, 0, 0)
+		assert.Equal(t, []uint64{1}, d.settle(), name)
+		assert.Equal(t, !kept, d.fetches(1), name)
+		assert.False(t, d.fetches(2), "a clean line stays on %s", name)
+	}
+}

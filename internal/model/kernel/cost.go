@@ -4,6 +4,7 @@ import (
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/simd"
 	"github.com/cdnasim/cdnasim/simd/alu"
 	"github.com/cdnasim/cdnasim/simd/wave"
 )
@@ -30,8 +31,9 @@ func costOf(d *device.Device, inst *program.Inst, o *Op) Cost {
 	case program.VALU:
 		perLane := alu.FLOPs(&inst.Inst)
 		t.flops = int64(perLane * wave.Lanes)
-		// The figure is for one FMA a lane. Packed forms do twice that, and simpler operations about half.
-		t.energy = int64(500 * d.Power.VALUNJ * float64(min(max(perLane, 1), 4)))
+		// The figure is for a slot of FMAs. Other operations move as many registers, so they cost as much for their time.
+		// Packed FMAs do twice the work in it.
+		t.energy = int64(1000*d.Power.VALUNJ) * t.cycles / simd.Slot * int64(min(max(perLane/2, 1), 2))
 	case program.MFMA:
 		shape, _ := inst.Op.Matrix()
 		t.flops = int64(2 * shape.M * shape.N * shape.K * shape.Blocks)
