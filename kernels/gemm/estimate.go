@@ -13,7 +13,7 @@ import (
 func (p plan) microseconds() float64 {
 	const launchUS, writeCost = 2.9, 1.5
 	result := writeCost * float64(2*p.M*p.resultCols()) / p.bytesPerMicrosecond()
-	return launchUS + overlapped(p.cuCycles()/p.dev.BoostMHz, p.readMicroseconds()) + result + p.reductionMicroseconds(p.Reduction)
+	return launchUS + p.productMicroseconds() + result + p.reductionMicroseconds(p.Reduction)
 }
 
 // overlapped is the time of two activities that mostly hide each other. math.Hypot differs between hosts.
@@ -53,8 +53,8 @@ func (p plan) pipeline(stageBytes int) (waves, stages, ahead int) {
 	}
 }
 
-// cuCycles estimates how long the busiest CU takes if memory keeps up.
-func (p plan) cuCycles() float64 {
+// productMicroseconds estimates the loop over K: the rounds that fill the GPU, and then the workgroups that are left.
+func (p plan) productMicroseconds() float64 {
 	const loadBytesPerCycle, latency, startAndEnd, waveSlots = 53, 700, 1700, 32
 	t, cost := p.Tile, stepCosts[p.Schedule]
 	rowBytes := t.K * p.element.Bits() / 8
@@ -64,17 +64,27 @@ func (p plan) cuCycles() float64 {
 	compute := float64(t.M*t.N*rowBytes)/float64(lineBytes*p.resultsPerCycle()) + float64(stageBytes)/cost.bytesPerCycle
 	// A workgroup alone waits for its loads, and may leave SIMDs idle. Several together are limited by the CU's rates.
 	idle := max(float64(device.SIMDs*edge*edge)/float64(t.M*t.N), 1)
-	alone := overlapped((latency+loads)/float64(ahead), float64(compute*idle)+cost.cycles)
-	run := func(workgroups int) float64 {
-		return float64(float64(p.stepCount())*overlapped(alone, float64(workgroups)*overlapped(loads, compute))) + startAndEnd
+	round := func(together int, latency float64) float64 {
+		alone := overlapped((latency+loads)/float64(ahead), float64(compute*idle)+cost.cycles)
+		step := overlapped(alone, float64(together)*overlapped(loads, compute))
+		return (float64(float64(p.stepCount())*step) + startAndEnd + loads) / p.dev.BoostMHz
 	}
-	all := ceilDiv(p.SplitK*p.tiles(t), p.dev.CUs())
-	together := max(min(all, p.dev.LDS.Bytes/max(stages*stageBytes, 1), waveSlots/waves), 1)
-	cycles := float64(float64(all/together)*run(together)) + loads
-	if all%together > 0 {
-		cycles += run(all % together)
+	all, cus, reads := p.SplitK*p.tiles(t), p.dev.CUs(), p.readMicroseconds()
+	together := max(min(p.dev.LDS.Bytes/max(stages*stageBytes, 1), waveSlots/waves), 1)
+	full, left := all/(together*cus), all%(together*cus)
+	if full == 0 {
+		return overlapped(round(ceilDiv(all, cus), latency), reads)
 	}
-	return cycles
+	us := overlapped(float64(full)*round(together, latency), reads*float64(all-left)/float64(all))
+	if left > 0 {
+		// A last workgroup that loads only one step ahead has no other to hide behind, and is much slower than the rest.
+		lastLatency := float64(latency)
+		if ahead == 1 {
+			lastLatency *= 3
+		}
+		us += overlapped(round(ceilDiv(left, cus), lastLatency), reads*float64(left)/float64(all))
+	}
+	return us
 }
 
 // readMicroseconds is the time of the operands in HBM or on one die's link, which carries those of its own patch of tiles.

@@ -33,7 +33,7 @@ func (p plan) search(usual plan) []plan {
 	var all []ranked
 	for _, variant := range p.variants() {
 		for _, n := range splits {
-			if p.SplitK == 0 && n*p.tiles(variant.Tile) > mostRounds*p.dev.CUs() {
+			if p.SplitK == 0 && n > 1 && n*p.tiles(variant.Tile) > mostRounds*p.dev.CUs() {
 				break
 			}
 			variant.SplitK = n

@@ -69,6 +69,10 @@ func TestKIsSplitOnlyWhereThatGains(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, "1", l.Choices["split-k"])
 	}
+	// With 16x128 tiles, 90 of 1,002 workgroups would be left to run alone, which takes a third longer.
+	head, err := gemm.New(dev, gemm.Config{M: 1, N: 128256, K: 8192})
+	require.NoError(t, err)
+	assert.NotContains(t, head.Choices["tile"], "x128x")
 	for parts := 2; parts <= 9; parts++ {
 		l, err := gemm.New(dev, gemm.Config{M: 7, N: 1000, K: 4104, SplitK: parts})
 		require.NoError(t, err)
