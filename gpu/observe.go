@@ -29,6 +29,8 @@ type InstructionProfile struct {
 	// ConflictCycles counts LDS bank conflicts. WorstConflict is the execution that had most, or nil.
 	ConflictCycles int64
 	WorstConflict  *Conflict
+	// Arg is the argument of a bound launch whose buffer the instruction touched, or -1. Of several it is one.
+	Arg int
 	// Lines counts the 128-byte cache lines touched, and Bytes the distinct bytes that the lanes asked for.
 	Lines, Bytes int64
 	// SetConflictCycles is the time lost because the lines of one access shared an L1 set.
@@ -86,7 +88,7 @@ type WorkgroupSpan struct {
 	Start, End int64
 }
 
-func newProfile(code *program.Program, entries []stats.Profile) []InstructionProfile {
+func newProfile(code *program.Program, entries []stats.Profile, buffers []uint64) []InstructionProfile {
 	var profile []InstructionProfile
 	for i, e := range entries {
 		if e.Executions == 0 {
@@ -98,6 +100,9 @@ func newProfile(code *program.Program, entries []stats.Profile) []InstructionPro
 			Blamed:    e.Blamed, ConflictCycles: e.ConflictCycles, Lines: e.Lines, Bytes: e.Bytes, SetConflictCycles: e.SetConflictCycles,
 			FencedCycles: e.FencedCycles, CodeMissCycles: e.CodeMissCycles, FailedSwaps: ratio(e.FailedSwaps, e.Swaps), WorstConflict: e.Worst,
 			FromL1: e.Served[stats.L1], FromL2: e.Served[stats.L2], FromLLC: e.Served[stats.LLC], FromHBM: e.Served[stats.HBM],
+		}
+		if p.Arg = -1; e.Buffer != 0 {
+			p.Arg = slices.Index(buffers, e.Buffer)
 		}
 		for cause, cycles := range e.Stalls {
 			if cycles > 0 {

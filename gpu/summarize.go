@@ -76,7 +76,7 @@ func (p *Pending) summarize(out *engine.Outcome, estimate *sampling.Estimate) *R
 	if p.dispatch.DropsOutput() {
 		r.Warnings = append(r.Warnings, "the output of buffered printf is dropped: compile HIP with -mprintf-kind=hostcall to see it")
 	}
-	r.Profile = newProfile(k.Program, out.Profile)
+	r.Profile = newProfile(k.Program, out.Profile, p.buffers)
 	if t := g.options.Trace; t != nil {
 		r.Trace = newTrace(t, k.Program, out)
 	}

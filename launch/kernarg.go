@@ -94,6 +94,18 @@ func (l *Launch) Kernarg(addresses []uint64) ([]byte, error) {
 	return packed, nil
 }
 
+// ArgName returns the name of an argument: its own, or else the one that the kernel's metadata gives its place, or "".
+func (l *Launch) ArgName(i int) string {
+	if offsets, err := l.place(); l.Args[i].Name == "" && err == nil {
+		for _, slot := range l.Kernel.ExplicitArgs() {
+			if slot.Offset == offsets[i] {
+				return slot.Name
+			}
+		}
+	}
+	return l.Args[i].Name
+}
+
 func (a Arg) size() int {
 	if a.Buffer != nil {
 		return pointerBytes

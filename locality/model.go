@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/cache/l2"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/base/plain"
-	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/launch"
 )
 
@@ -30,8 +30,9 @@ type quickModel struct {
 	// One L2 set in period is followed.
 	period int
 	// tiles is in row-major order, and steps is the sum of their lengths.
-	tiles []work
-	steps int64
+	tiles   []work
+	steps   int64
+	buffers buffers
 }
 
 // work is what one workgroup does.
@@ -47,15 +48,27 @@ type stream struct {
 
 // blocks holds the sampled lines of a window. Those of block i are lines[starts[i]:starts[i+1]].
 type blocks struct {
-	kind   fabric.Kind
 	starts []uint32
 	lines  []line
 }
 
-// line is one access to a line. halves says which halves its bytes lie in, and requests how many reach L2.
+// line is one access to a line of a buffer, which reaches L2 as some number of requests.
 type line struct {
-	set, tag                uint32
-	halves, requests, bytes uint8
+	set, tag         uint32
+	request          l2.Request
+	requests, buffer uint8
+}
+
+// tileSteps is the mean length of a workgroup.
+func (m *quickModel) tileSteps() float64 { return float64(m.steps) / float64(len(m.tiles)) }
+
+// model returns the quick model of a recorded launch whose workgroups compute some tiles.
+func (r *recording) model(dev *device.Device, t *tiling, groupsPerCU int) *quickModel {
+	m := &quickModel{dev: dev, rows: t.rows, cols: t.cols, group: 1, groupsPerCU: groupsPerCU, period: r.period, buffers: r.buffers}
+	for _, id := range t.ids {
+		m.tiles, m.steps = append(m.tiles, r.work[id]), m.steps+int64(r.work[id].steps)
+	}
+	return m
 }
 
 // newQuickModel prepares the model of a launch that has a footprint. period says how few sets to follow for so many lines.
@@ -78,6 +91,7 @@ func newQuickModel(dev *device.Device, l *launch.Launch, period func(*device.Dev
 	if err != nil {
 		return nil, err
 	}
+	m.buffers = newBuffers(l, bases)
 	m.sampleTiles(f, bases)
 	return m, nil
 }
@@ -149,7 +163,7 @@ func (m *quickModel) sampleTiles(f *launch.Footprint, bases []uint64) {
 }
 
 func (m *quickModel) sample(w launch.Window, base uint64) *blocks {
-	b := &blocks{kind: requestKinds[w.Access], starts: []uint32{0}}
+	b := &blocks{starts: []uint32{0}}
 	hash := cache.NewHash(l2Sets(m.dev))
 	height, width := cmp.Or(w.BlockRows, w.Rows), cmp.Or(w.BlockBytes, w.Bytes)
 	burst, whole := uint64(cmp.Or(w.Burst, halfLine)), w.Access == launch.Load && !m.thrashesL1(w)
@@ -160,7 +174,7 @@ func (m *quickModel) sample(w launch.Window, base uint64) *blocks {
 				to := from + uint64(min(width, w.Bytes-left))
 				for n := from >> cache.LineShift; n<<cache.LineShift < to; n++ {
 					if set, tag := hash.Split(n); set&(m.period-1) == 0 {
-						l := line{set: uint32(set / m.period), tag: tag}
+						l := line{set: uint32(set / m.period), tag: tag, request: l2.Request{Kind: requestKinds[w.Access]}, buffer: m.buffers.of(n)}
 						if l.cover(n<<cache.LineShift, from, to, burst); whole {
 							l.requests = 1
 						}
@@ -185,8 +199,8 @@ func (l *line) cover(address, from, to, burst uint64) {
 	for half := range uint64(2) {
 		low, high := max(address+half*halfLine, from), min(address+(half+1)*halfLine, to)
 		if low < high {
-			l.halves |= 1 << half
-			l.bytes += uint8(high - low)
+			l.request.Halves |= 1 << half
+			l.request.Bytes += uint8(high - low)
 			l.requests += uint8((high-1-from)/burst - (low-from)/burst + 1)
 		}
 	}

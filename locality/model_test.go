@@ -24,7 +24,7 @@ func TestSamplingFollowsAllSets(t *testing.T) {
 	replay := func(period int, order grid.Order) *Result {
 		m, err := newQuickModel(dev, l, func(*device.Device, float64) int { return period })
 		require.NoError(t, err)
-		r, err := m.replay(t.Context(), order, 1)
+		r, err := m.replay(t.Context(), order, 1, 0)
 		require.NoError(t, err)
 		return r
 	}

@@ -24,11 +24,13 @@ type Panel string
 
 // The panels.
 const (
-	// XCDPanel colours the first round of workgroups by their XCD.
+	// XCDPanel colours the tiles by their XCD, those after the first round in a paler shade.
 	XCDPanel Panel = "xcd"
 	// TimePanel colours the tiles by when they are launched.
 	TimePanel Panel = "time"
-	// HitsPanel shows the hit rates over time. It needs the quick model.
+	// MissesPanel colours the tiles by the share of their reads that miss L2. It needs the quick model.
+	MissesPanel Panel = "misses"
+	// HitsPanel shows the hit rates of reads over time. It needs the quick model.
 	HitsPanel Panel = "hits"
 	// SearchPanel shows a search as heat maps.
 	SearchPanel Panel = "search"
@@ -42,7 +44,7 @@ const (
 
 // Panels checks the names of panels for a comparison of so many orders. With no names, it returns all that apply.
 func (s *Study) Panels(names []string, orders int, searched bool) ([]Panel, error) {
-	all := []string{string(XCDPanel), string(TimePanel), string(HitsPanel), string(SearchPanel)}
+	all := []string{string(XCDPanel), string(TimePanel), string(MissesPanel), string(HitsPanel), string(SearchPanel)}
 	var panels []Panel
 	given := len(names) > 0
 	if !given {
@@ -54,8 +56,8 @@ func (s *Study) Panels(names []string, orders int, searched bool) ([]Panel, erro
 		switch {
 		case !slices.Contains(all, string(panel)):
 			err = suggest.Unknown("panel", name, all)
-		case panel == HitsPanel && !s.Quick():
-			err = errors.New("the panel of hit rates over time needs the quick model, which only gemm and attention have")
+		case (panel == HitsPanel || panel == MissesPanel) && !s.Quick():
+			err = fmt.Errorf("the %s panel needs the quick model, which this kernel does not have: choose others with --panel", panel)
 		case panel == SearchPanel && !searched:
 			err = errors.New("the search panel needs --search")
 		case panel != SearchPanel && orders > maxPlottedOrders:
@@ -75,7 +77,9 @@ func (s *Study) Panels(names []string, orders int, searched bool) ([]Panel, erro
 // Plot draws the panels, which come from [Study.Panels], one under the other into a PNG, SVG or PDF file.
 // A zero size is chosen to suit them.
 func (r *Report) Plot(path string, panels []Panel, size vg.Point) error {
-	painters := map[Panel]func(draw.Canvas){XCDPanel: r.paintXCDs, TimePanel: r.paintTimes, HitsPanel: r.paintHits, SearchPanel: r.paintSearch}
+	painters := map[Panel]func(draw.Canvas){
+		XCDPanel: r.paintXCDs, TimePanel: r.paintTimes, MissesPanel: r.paintMisses, HitsPanel: r.paintHits, SearchPanel: r.paintSearch,
+	}
 	natural := vg.Point{X: columnWidth*vg.Length(max(len(r.Orders), 2)) + figure.KeyWidth, Y: rowHeight*vg.Length(len(panels)) + 3*figure.Margin}
 	if slices.Contains(panels, SearchPanel) {
 		natural.X = max(natural.X, 4*columnWidth+figure.KeyWidth)
@@ -101,16 +105,32 @@ func (r *Report) places(o *Result) []int {
 
 // launchTimes returns when each tile starts: in steps of the main loop if the quick model ran, and otherwise in rounds.
 func (r *Report) launchTimes(o *Result) (times []float64, unit string) {
-	if o.starts == nil {
+	if o.tiles == nil {
 		for _, place := range r.places(o) {
 			times = append(times, float64(place/r.Resident))
 		}
 		return times, "rounds"
 	}
-	for _, step := range o.starts {
-		times = append(times, float64(step))
+	for _, tile := range o.tiles {
+		times = append(times, float64(tile.start))
 	}
-	return times, "loop steps"
+	return times, r.stepName()
+}
+
+// stepName is the quick model's unit of time.
+func (r *Report) stepName() string {
+	if r.study.launch.Footprint != nil {
+		return "loop steps"
+	}
+	return "steps"
+}
+
+// axes names the rows and columns, which are of workgroup ids if the tiles are unknown.
+func (r *Report) axes() (rowName, colName string) {
+	if r.study.Untiled() != nil {
+		return fmt.Sprint("workgroup id / ", r.Cols), fmt.Sprint("workgroup id mod ", r.Cols)
+	}
+	return r.study.rowName, r.study.colName
 }
 
 // paintGrids draws the grid once for each order, and returns the area of the last.
@@ -118,13 +138,12 @@ func (r *Report) paintGrids(c draw.Canvas, caption func(*Result) string, colour 
 	wholeTicks := plot.TickerFunc(func(low, high float64) []plot.Tick {
 		return slices.DeleteFunc(figure.RoundTicks(low, max(high, low+4)), func(t plot.Tick) bool { return t.Value > high })
 	})
+	rowName, colName := r.axes()
 	for i, o := range r.Orders {
-		p := figure.New(fmt.Sprintf("%.32s\n%s", plain.Line(o.Order), caption(o)), r.study.colName, r.study.rowName)
+		p := figure.New(fmt.Sprintf("%.32s\n%s", o.name(), caption(o)), colName, rowName)
 		p.X.Tick.Marker, p.Y.Tick.Marker = wholeTicks, wholeTicks
 		figure.Cells{Rows: r.Rows, Cols: r.Cols, At: func(row, col int) color.RGBA { return colour(i, row*r.Cols+col) }}.AddTo(p)
-		column := figure.Column(c, i, len(r.Orders))
-		p.Draw(column)
-		area = p.DataCanvas(column)
+		area = figure.Draw(p, figure.Column(c, i, len(r.Orders)))
 	}
 	return area
 }
@@ -133,11 +152,13 @@ func (r *Report) paintXCDs(c draw.Canvas) {
 	xcds := r.study.dev.XCDs
 	grids, key := figure.SplitRight(c, figure.KeyWidth)
 	legend := figure.NewLegend()
-	legend.Add("first round:")
 	for xcd := range xcds {
 		legend.Add("XCD "+strconv.Itoa(xcd), figure.Swatch{Color: figure.Category(xcd)})
 	}
-	legend.Add("later", figure.Swatch{Color: figure.Blank})
+	if r.Rows*r.Cols > r.Resident {
+		legend.Add("pale: later")
+		legend.Add("rounds")
+	}
 	legend.ThumbnailWidth, legend.YOffs = 8, -5*figure.Margin
 	legend.Draw(key)
 	var places [][]int
@@ -148,10 +169,11 @@ func (r *Report) paintXCDs(c draw.Canvas) {
 		return fmt.Sprintf("L2 %s, Infinity Cache %s", plain.Percent(o.L2HitRate), plain.Percent(o.LLCHitRate))
 	}
 	r.paintGrids(grids, rates, func(order, tile int) color.RGBA {
-		if place := places[order][tile]; place < r.Resident {
-			return figure.Category(place % xcds)
+		place := places[order][tile]
+		if place >= r.Resident {
+			return figure.Tint(figure.Category(place % xcds))
 		}
-		return figure.Blank
+		return figure.Category(place % xcds)
 	})
 }
 
@@ -173,8 +195,41 @@ func (r *Report) paintTimes(c draw.Canvas) {
 	scale.DrawKey(key, area.Min.Y, area.Max.Y, "launch time ("+unit+")")
 }
 
+// missRate returns the share of a tile's reads that miss L2. The workgroup that comes to a shared line first takes its miss.
+func (t tileRun) missRate() (rate float64, known bool) {
+	return float64(t.missed) / float64(max(t.all, 1)), t.all > 0
+}
+
+// inStep marks what the quick model draws of an order whose other figures may differ, by drift or because they are simulated.
+func (o *Result) inStep() string {
+	if o.MayDrift || o.Simulated {
+		return ", if in step"
+	}
+	return ""
+}
+
+func (r *Report) paintMisses(c draw.Canvas) {
+	scale := figure.Scale{High: 100}
+	misses := func(o *Result) string {
+		var all tileRun
+		for _, tile := range o.tiles {
+			all.all, all.missed = all.all+tile.all, all.missed+tile.missed
+		}
+		rate, _ := all.missRate()
+		return plain.Percent(rate) + " of reads miss L2" + o.inStep()
+	}
+	grids, key := figure.SplitRight(c, figure.KeyWidth)
+	area := r.paintGrids(grids, misses, func(order, tile int) color.RGBA {
+		if rate, known := r.Orders[order].tiles[tile].missRate(); known {
+			return scale.At(100 * rate)
+		}
+		return figure.Blank
+	})
+	scale.DrawKey(key, area.Min.Y, area.Max.Y, "reads that miss L2 (%)")
+}
+
 func (r *Report) paintHits(c draw.Canvas) {
-	const xLabel, yLabel = "time (steps of the main loop)", "hit rate (%)"
+	xLabel, yLabel := "time ("+r.stepName()+")", "hit rate of reads (%)"
 	l2, llc := figure.New("L2", xLabel, yLabel), figure.New("Infinity Cache", xLabel, yLabel)
 	figure.AddGrid(l2)
 	figure.AddGrid(llc)
@@ -182,15 +237,17 @@ func (r *Report) paintHits(c draw.Canvas) {
 	for i, o := range r.Orders {
 		var near, far plotter.XYs
 		for _, m := range o.history {
-			near, far = append(near, plotter.XY{X: float64(m.step), Y: 100 * m.l2}), append(far, plotter.XY{X: float64(m.step), Y: 100 * m.llc})
+			if near = append(near, plotter.XY{X: float64(m.step), Y: 100 * m.l2HitRate()}); m.llc > 0 {
+				far = append(far, plotter.XY{X: float64(m.step), Y: 100 * m.llcHitRate()})
+			}
 		}
-		legend.AddSeries(l2, i, fmt.Sprintf("%.32s", plain.Line(o.Order)), near, true, false)
-		legend.AddSeries(llc, i, "", far, true, false)
+		legend.AddSeries(l2, i, fmt.Sprintf("%.32s%s", o.name(), o.inStep()), near, true, len(near) < fewMoments/2)
+		legend.AddSeries(llc, i, "", far, true, len(near) < fewMoments/2)
 	}
 	c = legend.DrawBeside(c)
 	for i, p := range []*plot.Plot{l2, llc} {
-		p.X.Min, p.Y.Min, p.Y.Max = 0, 0, 100
-		p.Draw(figure.Column(c, i, 2))
+		p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, max(l2.X.Max, 1), 0, 100
+		figure.Draw(p, figure.Column(c, i, 2))
 	}
 }
 

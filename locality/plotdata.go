@@ -63,17 +63,21 @@ func (s *Search) addTo(table *plotTable) {
 func (r *Report) addOrder(table *plotTable, panel Panel, o *Result) {
 	if panel == HitsPanel {
 		for _, m := range o.history {
-			table.add(panel, o, map[string]float64{"step": float64(m.step), "l2_hit_rate": m.l2, "llc_hit_rate": m.llc})
+			table.add(panel, o, map[string]float64{"step": float64(m.step), "l2_hit_rate": m.l2HitRate(), "llc_hit_rate": m.llcHitRate()})
 		}
 		return
 	}
 	times, _ := r.launchTimes(o)
 	for tile, place := range r.places(o) {
-		if panel == TimePanel || place < r.Resident {
-			table.add(panel, o, map[string]float64{
-				"row": float64(tile / r.Cols), "col": float64(tile % r.Cols),
-				"launch_index": float64(place), "xcd": float64(place % r.study.dev.XCDs), "launch_time": times[tile],
-			})
+		cells := map[string]float64{
+			"row": float64(tile / r.Cols), "col": float64(tile % r.Cols),
+			"launch_index": float64(place), "xcd": float64(place % r.study.dev.XCDs), "launch_time": times[tile],
 		}
+		if panel == MissesPanel {
+			if rate, known := o.tiles[tile].missRate(); known {
+				cells["l2_hit_rate"] = 1 - rate
+			}
+		}
+		table.add(panel, o, cells)
 	}
 }

@@ -3,34 +3,38 @@ package locality
 import (
 	"context"
 
-	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/kernels/grid"
 )
 
 // A result's history has from about fewMoments to mostMoments points.
 const fewMoments, mostMoments = 16, 120
 
-// replay runs the launch in an order, so many times back to back, and reports on the last.
-// All resident workgroups advance together, one step of their main loop at a time.
-func (m *quickModel) replay(ctx context.Context, order grid.Order, launches int) (*Result, error) {
+// replay runs the launch in an order, so many times back to back, and reports on the last. All resident workgroups
+// advance together, one step at a time. With each round, those of a die spread over drift more steps.
+func (m *quickModel) replay(ctx context.Context, order grid.Order, launches int, drift float64) (*Result, error) {
 	order = order.WithGroup(m.group)
 	if err := order.Check(m.rows, m.cols, m.dev.XCDs); err != nil {
 		return nil, err
 	}
-	c := newCaches(m.dev, m.period)
+	c := newCaches(m.dev, m.period, m.buffers)
 	var r *replay
 	for range max(launches, 1) {
-		c.counters = stats.Counters{}
-		r = &replay{quickModel: m, caches: c, order: order, starts: make([]int32, len(m.tiles))}
+		clear(c.counters)
+		r = &replay{quickModel: m, caches: c, order: order, drift: drift, tileRuns: make([]tileRun, len(m.tiles))}
 		if err := r.run(ctx); err != nil {
 			return nil, err
 		}
 	}
-	total := c.counters
-	for i := range total {
-		total[i] *= int64(m.period)
+	for buffer := range c.counters {
+		for i := range c.counters[buffer] {
+			c.counters[buffer][i] *= int64(m.period)
+		}
 	}
-	result := &Result{Order: order.String(), order: order, history: r.history, starts: r.starts}
+	total := sum(c.counters)
+	result := &Result{
+		Order: order.String(), Buffers: m.buffers.results(c.counters),
+		order: order, history: r.history, tiles: r.tileRuns, llcReadHitRate: readsOf(&total).llcHitRate(),
+	}
 	result.setCounters(m.dev, &total)
 	return result, nil
 }
@@ -38,12 +42,12 @@ func (m *quickModel) replay(ctx context.Context, order grid.Order, launches int)
 // replay is one launch under way.
 type replay struct {
 	*quickModel
-	caches *caches
-	order  grid.Order
-	now    int
-	// starts holds the step in which each tile began.
-	starts  []int32
-	history []moment
+	caches   *caches
+	order    grid.Order
+	drift    float64
+	now      int
+	tileRuns []tileRun
+	history  []moment
 }
 
 // die places workgroups as the simulator's dispatcher does: on its shader engines in rotation, waiting when one is full.
@@ -55,6 +59,7 @@ type die struct {
 
 type workgroup struct {
 	*work
+	reads         *reads
 	engine, start int
 }
 
@@ -70,24 +75,21 @@ func (r *replay) run(ctx context.Context) error {
 	steps := int(r.steps / int64(min(len(r.tiles), d.CUs()*r.groupsPerCU)))
 	// One step has too few of its lines in the followed sets to give a rate, so a sparser sample takes longer intervals.
 	interval := max(steps/mostMoments+1, min(r.period/4, steps/fewMoments))
-	var earlier stats.Counters
 	for left := len(r.tiles); left > 0; {
 		for i := range dies {
 			r.dispatch(&dies[i])
 			left -= r.step(&dies[i])
 		}
 		if r.now++; r.now%interval == 0 || left == 0 {
-			recent := r.caches.counters
-			for i, n := range earlier {
-				recent[i] -= n
-			}
-			r.history, earlier = append(r.history, moment{r.now, recent.At(stats.L2).HitRate(), recent.At(stats.LLC).HitRate()}), r.caches.counters
+			total := sum(r.caches.counters)
+			r.history = append(r.history, moment{r.now, readsOf(&total)})
 			if err := ctx.Err(); err != nil {
 				return err
 			}
 		}
 	}
 	r.caches.writeBack()
+	r.history = intervals(r.history)
 	return nil
 }
 
@@ -100,8 +102,9 @@ func (r *replay) dispatch(d *die) {
 		d.room[engine]--
 		d.turn = (d.turn + 1) % r.dev.CUsPerXCD
 		row, col := r.order.Tile(d.next, r.rows, r.cols, r.dev.XCDs)
-		r.starts[row*r.cols+col] = int32(r.now)
-		d.resident = append(d.resident, workgroup{&r.tiles[row*r.cols+col], engine, r.now})
+		tile, start := row*r.cols+col, r.now+r.delay(d.next/r.dev.XCDs)
+		r.tileRuns[tile].start = int32(start)
+		d.resident = append(d.resident, workgroup{&r.tiles[tile], &r.tileRuns[tile].reads, engine, start})
 	}
 }
 
@@ -113,7 +116,7 @@ func (r *replay) step(d *die) (ended int) {
 		for i := range g.streams {
 			s := &g.streams[i]
 			if n := step - s.start; n >= 0 && n < s.count {
-				r.caches.touch(d.index, s.kind, s.lines[s.starts[s.first+n]:s.starts[s.first+n+1]])
+				r.caches.touch(d.index, s.lines[s.starts[s.first+n]:s.starts[s.first+n+1]], g.reads)
 			}
 		}
 		if step+1 < g.steps {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/cdnasim/cdnasim/internal/base/plain"
@@ -21,9 +22,12 @@ type Report struct {
 	Cols   int    `json:"cols"`
 	// Resident is how many workgroups the GPU holds at once.
 	Resident int `json:"resident_workgroups"`
-	// Source is "quick" or "simulator", whichever gave the figures of Orders.
+	// Source is "quick" or "simulator", whichever gave the figures of Orders, but for those that were simulated as they may drift.
 	Source string    `json:"source"`
 	Orders []*Result `json:"orders"`
+	// TilesFrom names the buffer whose addresses have shown the tiles. Untiled says why none has, so that orders are of workgroup ids.
+	TilesFrom string `json:"tiles_from,omitempty"`
+	Untiled   string `json:"untiled,omitempty"`
 	// Best is the best of Orders, as code.
 	Best   Remap   `json:"best"`
 	Search *Search `json:"search,omitempty"`
@@ -40,6 +44,11 @@ func (s *Study) Report(results []*Result, search *Search) *Report {
 	if r.timed() {
 		r.Source = "simulator"
 	}
+	if _, known := s.Own(); known {
+		r.TilesFrom = s.model.buffers[s.found.buffer].name
+	} else if err := s.Untiled(); err != nil {
+		r.Untiled = err.Error()
+	}
 	return r
 }
 
@@ -53,7 +62,13 @@ func (r *Report) WriteText(w io.Writer) error {
 	if r.timed() {
 		source = "the full simulator"
 	}
-	fmt.Fprintf(w, "%s\n%d x %d tiles, %s at a time. Figures are from %s.\n", r.title(), r.Rows, r.Cols, plain.Count(min(r.Resident, r.Rows*r.Cols)), source)
+	tiles := "tiles"
+	if r.TilesFrom != "" {
+		tiles += " of " + plain.Line(r.TilesFrom)
+	} else if r.Untiled != "" {
+		tiles = "workgroup ids"
+	}
+	fmt.Fprintf(w, "%s\n%d x %d %s, %s at a time. Figures are from %s.\n", r.title(), r.Rows, r.Cols, tiles, plain.Count(min(r.Resident, r.Rows*r.Cols)), source)
 	if r.Search != nil {
 		fmt.Fprintf(w, "Searched %d windows by %d chunk sizes.\n", len(r.Search.Windows), len(r.Search.Chunks))
 	}
@@ -61,36 +76,104 @@ func (r *Report) WriteText(w io.Writer) error {
 	if err := r.writeTable(w); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(w, "\n%s\n\nHIP:\n%s\nTriton:\n%s", plain.Wrap(r.verdict(), 110, ""), r.Best.HIP, r.Best.Triton)
+	text := plain.Wrap(strings.TrimSpace(r.verdict()+r.whatToDo()), textWidth, "") + "\n"
+	if !r.ownIsBest() {
+		text += fmt.Sprintf("\nHIP:\n%s\nTriton:\n%s", r.Best.HIP, r.Best.Triton)
+	}
+	_, err := fmt.Fprint(w, r.driftNote(), "\n", text)
 	return err
 }
 
+const textWidth = 110
+
+// name also says what a kernel's own order is otherwise called.
+func (o *Result) name() string {
+	if o.SameAs != "" {
+		return o.Order + " = " + o.SameAs
+	}
+	return plain.Line(o.Order)
+}
+
+func (r *Report) driftNote() string {
+	switch i := slices.IndexFunc(r.Orders, func(o *Result) bool { return o.MayDrift }); {
+	case i < 0:
+		return ""
+	case r.Orders[i].Simulated:
+		return "* From the full simulator: workgroups may drift apart in this order, and the quick model keeps them in step.\n"
+	}
+	return "* Workgroups may drift apart in this order, and then hit less often. Without --quick it is simulated.\n"
+}
+
+// same is the ratio of times within which two orders are as good as each other.
+const same = 1.005
+
+func (r *Report) asGood(o, best *Result) bool {
+	if r.timed() {
+		return o.TimeUS < same*best.TimeUS
+	}
+	return o.MissUS < same*best.MissUS
+}
+
+func (r *Report) ownIsBest() bool {
+	i := slices.IndexFunc(r.Orders, func(o *Result) bool { return o.Order == ownName })
+	return i >= 0 && r.asGood(r.Orders[i], Rank(r.Orders)[0])
+}
+
+// whatToDo says where the code that follows it belongs.
+func (r *Report) whatToDo() string {
+	remap := " The remap for " + plain.Line(r.Best.Order)
+	switch {
+	case r.ownIsBest():
+		return " The kernel's own order is as good as any here, so it needs no remap."
+	case r.TilesFrom != "":
+		return remap + ", in place of the kernel's own way from workgroup id to tile:"
+	case r.Untiled != "":
+		return remap + ", to be applied to the workgroup id before the kernel uses it:"
+	}
+	return remap + ":"
+}
+
 func (r *Report) writeTable(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	var aligned strings.Builder
+	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "order\tL2 hits\tLLC hits\tL2 traffic\tLLC traffic\tHBM traffic\tmiss time")
 	if r.timed() {
 		fmt.Fprint(table, "\ttime\tTFLOPS")
 	}
 	for _, o := range r.Orders {
-		fmt.Fprintf(table, "\n%s\t%.1f%%\t%.1f%%\t%s\t%s\t%s\t%s", plain.Line(o.Order), 100*o.L2HitRate, 100*o.LLCHitRate,
+		name := o.name()
+		if o.MayDrift {
+			name += " *"
+		}
+		fmt.Fprintf(table, "\n%s\t%.1f%%\t%.1f%%\t%s\t%s\t%s\t%s", name, 100*o.L2HitRate, 100*o.LLCHitRate,
 			plain.Bytes(total(o.L2)), plain.Bytes(total(o.LLC)), plain.Bytes(total(o.HBM)), plain.Time(o.MissUS))
 		if r.timed() {
 			fmt.Fprintf(table, "\t%s\t%s", plain.Time(o.TimeUS), plain.Number(o.TFLOPS)+plain.Extrapolated(o.Sampled))
 		}
+		for _, b := range o.Buffers {
+			if b.L2Bytes > 0 {
+				// The empty cells keep the columns of times aligned.
+				fmt.Fprintf(table, "\n  %s\t%.1f%%\t%.1f%%\t%s\t%s\t%s\t\t\t", plain.Line(b.Name), 100*b.L2HitRate, 100*b.LLCHitRate,
+					plain.Bytes(float64(b.L2Bytes)), plain.Bytes(float64(b.LLCBytes)), plain.Bytes(float64(b.HBMBytes)))
+			}
+		}
 	}
 	fmt.Fprintln(table)
-	return table.Flush()
+	err := table.Flush()
+	for line := range strings.Lines(aligned.String()) {
+		fmt.Fprintln(w, strings.TrimRight(line, " \n"))
+	}
+	return err
 }
 
 func (r *Report) verdict() string {
-	const same = 1.005
 	ranked := Rank(r.Orders)
 	best, worst, name := ranked[0], ranked[len(ranked)-1], plain.Line(ranked[0].Order)
 	switch {
 	case len(ranked) == 1:
-		return "The remap for " + name + ":"
-	case r.timed() && worst.TimeUS < same*best.TimeUS, !r.timed() && worst.MissUS < same*best.MissUS:
-		return "The order makes next to no difference here. The remap for " + name + ":"
+		return ""
+	case r.asGood(worst, best):
+		return "The order makes next to no difference here."
 	}
 	text := name + " has the least miss time, which is how long its misses keep the fabric and HBM busy. --time simulates the run time."
 	if r.timed() {

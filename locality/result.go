@@ -26,18 +26,29 @@ type Result struct {
 	TimeUS  float64 `json:"time_us,omitempty"`
 	TFLOPS  float64 `json:"tflops,omitempty"`
 	Sampled bool    `json:"sampled,omitempty"`
+	// Buffers splits the figures by the launch's buffer arguments.
+	Buffers []BufferResult `json:"buffers"`
+	// Simulated says that the figures are the full simulator's. MayDrift says that the quick model's are in doubt: see Study.Confirm.
+	Simulated bool `json:"simulated,omitempty"`
+	MayDrift  bool `json:"may_drift,omitempty"`
+	// SameAs is set for a kernel's own order, if that is one with a name.
+	SameAs string `json:"same_as,omitempty"`
 
 	order grid.Order
-	// history and starts are set only by the quick model. starts holds the step in which each tile began.
-	history []moment
-	starts  []int32
+	// The rest is set only by the quick model. tiles is in row-major order.
+	history        []moment
+	tiles          []tileRun
+	llcReadHitRate float64
 }
 
-// moment holds the hit rates of the interval that ends with a step.
-type moment struct {
-	step    int
-	l2, llc float64
+// tileRun is the step in which a tile began, and what became of its reads.
+type tileRun struct {
+	start int32
+	reads
 }
+
+// reads counts those that reach the followed sets of L2, and those of them that miss.
+type reads struct{ all, missed uint32 }
 
 func (r *Result) setCounters(d *device.Device, c *stats.Counters) {
 	traffic := func(level stats.Level) gpu.Traffic {

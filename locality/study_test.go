@@ -2,12 +2,15 @@ package locality_test
 
 import (
 	"context"
+	"encoding/csv"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/kernels"
 	"github.com/cdnasim/cdnasim/locality"
 )
@@ -20,13 +23,40 @@ func TestPublishedHitRates(t *testing.T) {
 	} {
 		study := newStudy(t, "mi355x gemm tile=192x256x64 size="+size)
 		for order, want := range rows {
-			got := compare(t, study, order, false)[0]
+			results := compare(t, study, order, false)
+			require.NoError(t, study.Confirm(t.Context(), results, false))
+			got := results[0]
+			assert.False(t, got.MayDrift, "%s at %s", order, size)
 			assert.InDelta(t, want[0], 100*got.L2HitRate, 5, "L2 of %s at %s", order, size)
 			if want[1] != 0 {
 				assert.InDelta(t, want[1], 100*got.LLCHitRate, 8, "Infinity Cache of %s at %s", order, size)
 			}
 		}
 	}
+}
+
+// The sixth row of that table is 18 points below the quick model's.
+func TestAnOrderThatMayDriftIsSeen(t *testing.T) {
+	study := newStudy(t, "mi355x gemm tile=192x256x64 size=9216")
+	results := compare(t, study, "row", false)
+	require.NoError(t, study.Confirm(t.Context(), results, false))
+	assert.True(t, results[0].MayDrift)
+	assert.False(t, results[0].Simulated)
+}
+
+// Small caches give a small problem many rounds, and little room to drift.
+func TestAnOrderThatMayDriftIsSimulated(t *testing.T) {
+	dev := mi300x(t)
+	dev.XCDs, dev.CUsPerXCD, dev.L2.Bytes, dev.LLC.Bytes = 1, 4, 128<<10, 16<<20
+	l, err := kernels.Build("gemm", dev, map[string]string{"m": "2048", "n": "4096", "k": "1024", "tile": "256x256x64", "order": "row"})
+	require.NoError(t, err)
+	study, err := locality.New(dev, l, 0, 0)
+	require.NoError(t, err)
+	results := compare(t, study, "row", false)
+	require.NoError(t, study.Confirm(t.Context(), results, true))
+	require.True(t, results[0].MayDrift && results[0].Simulated)
+	assert.Equal(t, compare(t, study, "row", true)[0].LLC, results[0].LLC)
+	assert.Zero(t, results[0].TimeUS, "it is ranked by miss time, as the others are")
 }
 
 func TestOnlyTheFirstLaunchReadsHBM(t *testing.T) {
@@ -38,7 +68,8 @@ func TestOnlyTheFirstLaunchReadsHBM(t *testing.T) {
 
 func TestLaunchTimesArePlottedOnlyIfTheyDiffer(t *testing.T) {
 	for size, want := range map[string][]locality.Panel{
-		"1024": {locality.XCDPanel, locality.HitsPanel}, "8192": {locality.XCDPanel, locality.TimePanel, locality.HitsPanel},
+		"1024": {locality.XCDPanel, locality.MissesPanel, locality.HitsPanel},
+		"8192": {locality.XCDPanel, locality.TimePanel, locality.MissesPanel, locality.HitsPanel},
 	} {
 		panels, err := newStudy(t, "mi300x gemm k=128 tile=256x256 size="+size).Panels(nil, 1, false)
 		require.NoError(t, err)
@@ -65,25 +96,17 @@ func TestSearchFindsItsBestAgain(t *testing.T) {
 	assert.ErrorIs(t, err, context.Canceled)
 }
 
-// Reordering the ids of a row-major kernel must do what generating the kernel with the order does.
-func TestReorderedIDsMatchARemapInTheKernel(t *testing.T) {
-	dev, err := device.Load("mi300x")
+// The last step of a GEMM only stores.
+func TestHitRatesOverTimeEndWithoutAPlunge(t *testing.T) {
+	study := newStudy(t, "mi300x gemm m=4096 n=4096 k=1024 tile=256x256")
+	var data strings.Builder
+	require.NoError(t, study.Report(compare(t, study, "contiguous:4", false), nil).WritePlotData(&data, []locality.Panel{locality.HitsPanel}))
+	rows, err := csv.NewReader(strings.NewReader(data.String())).ReadAll()
 	require.NoError(t, err)
-	l, err := kernels.Build("gemm", dev, map[string]string{"m": "768", "n": "512", "k": "128", "tile": "64x64", "order": "row"})
-	require.NoError(t, err)
-	l.Footprint = nil
-	_, err = locality.New(dev, l, 0, 0)
-	require.ErrorContains(t, err, "--tiles")
-	_, err = locality.New(dev, l, 12, 9)
-	require.ErrorContains(t, err, "96 workgroups")
-	foreign, err := locality.New(dev, l, 12, 8)
-	require.NoError(t, err)
-
-	const names = "row contiguous:4"
-	got, want := compare(t, foreign, names, false), compare(t, newStudy(t, "mi300x gemm m=768 n=512 k=128 tile=64x64"), names, true)
-	for i := range got {
-		assert.InEpsilon(t, want[i].LLC.ReadBytes, got[i].LLC.ReadBytes, 0.01, got[i].Order)
-		assert.Positive(t, got[i].TimeUS)
+	require.Greater(t, len(rows), 10)
+	for column, want := range map[string]float64{"l2_hit_rate": 1 - 12.0/64, "llc_hit_rate": 1 - 32.0/96} {
+		last, err := strconv.ParseFloat(rows[len(rows)-1][slices.Index(rows[0], column)], 64)
+		require.NoError(t, err)
+		assert.InDelta(t, want, last, 0.03, column)
 	}
-	assert.Less(t, float64(got[1].LLC.ReadBytes), 0.7*float64(got[0].LLC.ReadBytes))
 }

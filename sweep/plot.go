@@ -244,5 +244,5 @@ func (d *drawing) bars(c draw.Canvas) {
 	p.Add(values)
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, cmp.Or(1.12*slices.Max(values), 1), -0.5, float64(len(rows))-0.5
 	p.Y.Padding, p.Y.Scale, p.Y.Tick.Marker = 0, plot.InvertedScale{Normalizer: plot.LinearScale{}}, figure.NamedTicks(names, maxBars)
-	p.Draw(c)
+	figure.Draw(p, c)
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/cdnasim/cdnasim/internal/tool/figure"
 )
 
-const maxRoofs = 6
+const maxRoofs, maxLabels = 6, 24
 
 // roof is a GPU's peak arithmetic, in TFLOPS, and its peak HBM bandwidth, in TB/s.
 type roof struct {
@@ -40,30 +40,44 @@ func roofs(rows []*Row) (found []roof) {
 	return found
 }
 
+func pointOf(r *Row) plotter.XY { return plotter.XY{X: r.FLOPs / float64(r.HBMBytes), Y: r.TFLOPS} }
+
+// pointName says what the legend does not.
+func (d *drawing) pointName(r *Row) string {
+	return fmt.Sprintf("%.32s", cmp.Or(r.Label([]string{d.x}), plain.Line(r.Name)))
+}
+
 func (d *drawing) roofline(c draw.Canvas) {
 	p, legend := figure.New("", "operations per byte of HBM traffic", "TFLOPS"), figure.NewLegend()
 	figure.AddGrid(p)
 	rows := slices.DeleteFunc(slices.Clone(d.rows), func(r *Row) bool { return !hasIntensity(r) })
-	// Each row gets its own marker while the legend has room. After that the values of x share one.
-	names := d.table.Varied
-	for _, fewer := range [][]string{d.others, nil} {
-		if len(labels(rows, names)) > maxSeries*2/3 {
-			names = fewer
-		}
+	// Each row is labelled while there is room, and the values of x share a marker.
+	series := d.others
+	if len(labels(rows, series)) > maxSeries*2/3 {
+		series = nil
 	}
-	for i, label := range labels(rows, names) {
-		var points plotter.XYs
+	var named figure.PointLabels
+	for _, row := range slices.SortedStableFunc(slices.Values(rows), func(a, b *Row) int { return cmp.Compare(b.TFLOPS, a.TFLOPS) }) {
+		named.Points, named.Names = append(named.Points, pointOf(row)), append(named.Names, d.pointName(row))
+	}
+	if len(rows) <= maxLabels {
+		p.Add(named)
+	}
+	for i, label := range labels(rows, series) {
+		marks := &plotter.Scatter{GlyphStyle: figure.Outline(i)}
 		for _, row := range rows {
-			if row.Label(names) == label {
-				points = append(points, plotter.XY{X: row.FLOPs / float64(row.HBMBytes), Y: row.TFLOPS})
+			if row.Label(series) == label {
+				marks.XYs = append(marks.XYs, pointOf(row))
 			}
 		}
-		legend.AddSeries(p, i, short(cmp.Or(label, "runs")), points, false, true)
+		if p.Add(marks); label != "" {
+			legend.Add(short(label), marks)
+		}
 	}
 	low, high, floor := p.X.Min/2, 2*p.X.Max, p.Y.Min/2
 	limits := roofs(rows)
 	for _, r := range limits {
-		low, high = min(low, r.tflops/r.tbps/4), max(high, 4*r.tflops/r.tbps)
+		low, high = min(low, r.tflops/r.tbps/2), max(high, 2*r.tflops/r.tbps)
 	}
 	for i, r := range limits {
 		line := &plotter.Line{

@@ -206,7 +206,7 @@ var badInputs = []struct {
 	{"locality gemm --size 256 --tiles 2x2", 2, "--tiles is for your own code"},
 	{"locality gemm --windows 0", 2, "above 0"},
 	{"locality gemm --search --windows 1..1000000", 2, "more than 100000 values"},
-	{"locality stream", 2, "--tiles ROWSxCOLUMNS"},
+	{"locality stream --op read --bytes 1MiB --tiles 3x3", 2, "does not match the grid"},
 	{"sweep gemm --size 9..1", 2, "ends before it starts"},
 	{"sweep gemm --size {n}", 2, "--vary n=LIST"},
 	{"sweep gemm --set l2.byte=1", 2, `did you mean "l2.bytes"`},

@@ -33,7 +33,7 @@ type localityFlags struct {
 	orders, panels         []string
 	tiles, windows, chunks string
 	plotData, saveOrder    string
-	timed, search          bool
+	timed, search, quick   bool
 }
 
 func newLocalityCommand() *cobra.Command {
@@ -42,28 +42,29 @@ func newLocalityCommand() *cobra.Command {
 		Use:   "locality TARGET",
 		Short: "Compare the L2 and Infinity Cache reuse of grid orders",
 		Long: `Compare the orders in which workgroups can take their tiles, and print the best as HIP and Triton code.
-gemm and attention run on a quick cache model. Other kernels run on the full simulator, with their
-workgroup ids reordered.
+The figures come from a quick cache model. For your own kernel, the addresses that each workgroup writes
+show its tile, so an order says where the tiles are computed whatever remap is built in.
 
 ` + targetHelp,
 		Example: `  cdnasim locality gemm --size 8192 --order row,contiguous:8,chiplet:8:64 --plot orders.png
   cdnasim locality gemm --gpu mi355x --size 14592 --tile 192x256x64 --search
-  cdnasim locality matmul.jsonl --tiles 16x16 --order row --order window:4`,
+  cdnasim locality matmul.jsonl --order row --order window:4`,
 		Args: needArgs(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.orders, "order", nil, "the `ORDERS` to compare: row, col, window:W, chiplet:W:C, contiguous:W,\nhead-first[:G], morton, hilbert or file:PATH (default: a few usual ones)")
 	flags.BoolVar(&f.timed, "time", false, "run each order on the full simulator, for its time")
+	flags.BoolVar(&f.quick, "quick", false, "do not simulate the orders whose workgroups may drift apart")
 	flags.BoolVar(&f.search, "search", false, "try chiplet:W:C for many windows and chunks, and add the best")
 	flags.StringVar(&f.windows, "windows", "", "the `LIST` of windows to search, such as 1..16")
 	flags.StringVar(&f.chunks, "chunks", "", "the `LIST` of chunks to search, such as 8..256x2,all")
-	flags.StringVar(&f.tiles, "tiles", "", "how a file's grid forms tiles: `ROWSxCOLUMNS`, with id = row * COLUMNS + column")
+	flags.StringVar(&f.tiles, "tiles", "", "how a file's grid forms tiles: `ROWSxCOLUMNS` (default: what its addresses show)")
 	flags.StringVar(&f.saveOrder, "save-order", "", "write the best order as a CSV `FILE` of index, row and col")
 	f.plot.register(cmd)
-	flags.StringSliceVar(&f.panels, "panel", nil, "the figure's `PANELS`: xcd, time, hits, search (default: all that apply)")
+	flags.StringSliceVar(&f.panels, "panel", nil, "the figure's `PANELS`: xcd, time, misses, hits, search (default: all that apply)")
 	flags.StringVar(&f.plotData, "plot-data", "", "write the figure's data as a CSV `FILE`")
-	completeWith(cmd, "panel", "xcd", "time", "hits", "search")
+	completeWith(cmd, "panel", "xcd", "time", "misses", "hits", "search")
 	f.sim.register(cmd)
 	f.target.register(cmd)
 	return cmd
@@ -85,6 +86,9 @@ func (f *localityFlags) run(cmd *cobra.Command, name string) error {
 		if orders = study.Usual(); searches {
 			orders = []grid.Order{grid.Row()}
 		}
+	}
+	if own, known := study.Own(); known {
+		orders = append(orders, own)
 	}
 	var panels []locality.Panel
 	if f.plot.path != "" || f.plotData != "" {
@@ -110,6 +114,12 @@ func (f *localityFlags) run(cmd *cobra.Command, name string) error {
 	if bar.clear(); err != nil {
 		return err
 	}
+	bar = newProgressBar(cmd, "simulating drift (--quick skips it)")
+	study.Progress = bar.update
+	err = study.Confirm(cmd.Context(), results, !f.quick)
+	if bar.clear(); err != nil {
+		return err
+	}
 	return f.write(cmd, study, study.Report(results, search), panels)
 }
 
@@ -131,7 +141,7 @@ func (f *localityFlags) newStudy(cmd *cobra.Command, name string, orders []grid.
 	printWarnings(cmd, l.Warnings)
 	// A kernel that walks its tiles in the order of an option is generated again for each order.
 	ordered := l.Footprint != nil || l.Tiles != [2]int{} && spec.Kernel == "" && takesOrder(name)
-	if l.Footprint == nil && rows == 0 && cols == 0 {
+	if ordered && l.Footprint == nil && rows == 0 {
 		rows, cols = l.Tiles[0], l.Tiles[1]
 	}
 	if l.IsSequence() && !ordered {
@@ -140,19 +150,22 @@ func (f *localityFlags) newStudy(cmd *cobra.Command, name string, orders []grid.
 	if len(l.Steps()) > 1 {
 		notef(cmd, "note: %s takes %d launches, and the figures are those of %s", name, len(l.Steps()), l.Kernel.Name)
 	}
-	study, err := locality.New(set.Device, l, rows, cols)
-	if err != nil {
+	bar := newProgressBar(cmd, "following the workgroups")
+	study, err := locality.Prepare(cmd.Context(), set.Device, l, locality.Options{Rows: rows, Cols: cols, Threads: options.Threads, Progress: bar.update})
+	if bar.clear(); err != nil {
 		return nil, err
 	}
 	study.Settings = report.Settings{Options: options, Launches: f.sim.launches}
-	if !ordered {
-		notef(cmd, "note: workgroup ids are reordered before the kernel sees them, so a remap inside the kernel still applies")
-	} else if spec, err = target.LibrarySpec(spec); err != nil {
-		return nil, err
-	} else {
+	if ordered {
+		if spec, err = target.LibrarySpec(spec); err != nil {
+			return nil, err
+		}
 		study.Rebuild = func(order grid.Order) (*launch.Launch, error) {
 			return kernels.Build(spec.Target, set.Device, target.WithOptions(spec, map[string]string{"order": order.String()}).Options)
 		}
+	}
+	if reason := study.Untiled(); reason != nil {
+		notef(cmd, "note: the kernel's tiles are unknown, since %v. Its workgroup ids are reordered instead, so a remap inside the kernel still applies", reason)
 	}
 	rows, cols = study.Tiles()
 	for _, order := range orders {

@@ -19,9 +19,9 @@ const smallGrid = "locality gemm --m 768 --n 512 --k 128 --tile 64x64 "
 func TestLocalityWritesItsFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
 	got := succeedJSON[locality.Report](t, strings.Fields(smallGrid+
-		"--order row,hilbert --windows 1..4x2 --chunks 4,all --plot p.svg --panel xcd,time,hits,search --plot-data p.csv --save-order best.csv")...)
+		"--order row,hilbert --windows 1..4x2 --chunks 4,all --plot p.svg --panel xcd,time,misses,hits,search --plot-data p.csv --save-order best.csv")...)
 	assert.Len(t, got.Search.Results, 6)
-	for _, shown := range []string{"XCD 7", "launch time (loop steps)", "hit rate (%)", "Best (framed)", "(simulated)"} {
+	for _, shown := range []string{"XCD 7", "launch time (loop steps)", "reads that miss L2", "hit rate of reads (%)", "Best (framed)", "(simulated)"} {
 		assert.Contains(t, contents(t, "p.svg"), shown)
 	}
 	assert.Equal(t, 96*len(got.Orders), strings.Count(contents(t, "p.csv"), "\ntime,"))
@@ -43,12 +43,18 @@ func TestLocalityTimesAreThoseOfRun(t *testing.T) {
 
 func TestLocalityOfAFile(t *testing.T) {
 	t.Chdir(t.TempDir())
-	succeed(t, strings.Fields("gen gemm --m 768 --n 512 --k 128 --tile 64x64 --order row -o g.jsonl")...)
-	got := invoke(t, strings.Fields("locality g.jsonl --tiles 12x8 --order row,contiguous:4 --plot p.png")...)
-	require.Zero(t, got.status, got.stderr)
-	assert.Contains(t, got.stderr, "a remap inside the kernel still applies")
-	assert.Contains(t, got.stdout, "the full simulator")
+	succeed(t, strings.Fields("gen gemm --m 768 --n 512 --k 128 --tile 64x64 --order window:4 -o g.jsonl")...)
+	got := succeed(t, strings.Fields("locality g.jsonl --order row --windows 4,6 --chunks all --plot p.png")...)
+	assert.Regexp(t, `(?s)12 x 8 tiles of c,.*the quick model.*Searched.*\n  b +\d.*\nown = window:4 `, got)
 	assert.True(t, strings.HasPrefix(contents(t, "p.png"), "\x89PNG"))
+
+	// The addresses contradict these tiles, so nothing may be drawn as a tile.
+	byID := invoke(t, strings.Fields("locality g.jsonl --tiles 4x24 --order col --plot p.svg")...)
+	require.Zero(t, byID.status, byID.stderr)
+	assert.Contains(t, byID.stderr, "write 12x8 tiles, not 4x24")
+	assert.NotContains(t, byID.stdout, "own =")
+	assert.Contains(t, contents(t, "p.svg"), "workgroup id mod 24")
+	assert.NotContains(t, contents(t, "p.svg"), "tile row")
 }
 
 func TestAnOrderFileLiesBesideItsLaunchFile(t *testing.T) {

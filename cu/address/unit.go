@@ -65,6 +65,9 @@ func (u *Unit) AddLanes(byBuffer map[uint64]Lanes) {
 	}
 }
 
+// BufferOf returns the start of the buffer that an instruction touched last, or 0.
+func (u *Unit) BufferOf(m *kernel.MemoryOp) uint64 { return u.targets[m.Number].Start }
+
 // NewUnit returns a unit for a launch.
 func NewUnit(k *kernel.Kernel, memory *hbm.Memory, ideal Ideal) *Unit {
 	return &Unit{kernel: k, memory: memory, l1: l1.NewGeometry(k.Device), ideal: ideal, targets: make([]target, k.MemoryOps), temp: new(wave.Temp)}

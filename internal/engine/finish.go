@@ -111,6 +111,9 @@ func (l *Launch) gatherObservations() {
 			}
 		}
 		for i := range part.Profile {
+			if m := l.Kernel.Ops[i].Mem; m != nil {
+				part.Profile[i].Buffer = part.BufferOf(m)
+			}
 			out.Profile[i].Add(&part.Profile[i])
 		}
 	}

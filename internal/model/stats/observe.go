@@ -27,6 +27,8 @@ type Profile struct {
 	// FencedCycles is the part of a barrier's stall that is blamed on fences, and CodeMissCycles the part of
 	// the fetch stall that misses in the instruction cache caused.
 	FencedCycles, CodeMissCycles int64
+	// Buffer is the start of the one that a memory instruction touched last, or 0.
+	Buffer uint64
 	// Worst is nil unless the instruction had a bank conflict.
 	Worst *Conflict
 }
@@ -49,6 +51,7 @@ func (p *Profile) Add(other *Profile) {
 	p.ActiveLanes += other.ActiveLanes
 	p.SeenLanes += other.SeenLanes
 	p.FailedSwaps += other.FailedSwaps
+	p.Buffer = max(p.Buffer, other.Buffer)
 	p.Swaps += other.Swaps
 	p.FencedCycles += other.FencedCycles
 	p.CodeMissCycles += other.CodeMissCycles

@@ -50,7 +50,7 @@ func (s *Study) Plot(path string) error {
 			for j, o := range columns {
 				left := panelWidth * vg.Length(j)
 				area := vg.Rectangle{Min: vg.Point{X: left + gap, Y: bottom + gap}, Max: vg.Point{X: left + panelWidth - gap, Y: top - gap}}
-				s.panel(o, i, turns[i]).Draw(draw.Canvas{Canvas: canvas.Canvas, Rectangle: area})
+				figure.Draw(s.panel(o, i, turns[i]), draw.Canvas{Canvas: canvas.Canvas, Rectangle: area})
 			}
 			top = bottom
 		}
@@ -81,9 +81,10 @@ func (s *Study) panel(o *Outcome, access, turns int) *plot.Plot {
 	}
 	p.X.Tick.Marker, p.Y.Tick.Marker = across, down
 	p.Y.Label.Text = "turn"
-	for _, f := range []*font.Font{&p.Title.TextStyle.Font, &p.X.Label.TextStyle.Font, &p.Y.Label.TextStyle.Font, &p.X.Tick.Label.Font, &p.Y.Tick.Label.Font} {
+	for _, f := range []*font.Font{&p.X.Label.TextStyle.Font, &p.Y.Label.TextStyle.Font, &p.X.Tick.Label.Font, &p.Y.Tick.Label.Font} {
 		f.Variant, f.Size = "Sans", f.Size-1
 	}
+	figure.Sans(11, &p.Title.TextStyle.Font)
 	p.Add(timetable{a})
 	return p
 }

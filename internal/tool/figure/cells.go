@@ -82,8 +82,7 @@ func (h HeatMap) Draw(c draw.Canvas) {
 	p.Y.Tick.Marker = NamedTicks(h.Rows, 24)
 	NameColumns(p, h.Cols, panel.Size().X)
 	p.Add(h)
-	p.Draw(panel)
-	area := p.DataCanvas(panel)
+	area := Draw(p, panel)
 	h.scale.DrawKey(key, area.Min.Y, area.Max.Y, h.Unit)
 }
 

@@ -31,14 +31,34 @@ var Blank = color.RGBA{236, 236, 236, 255}
 func Category(i int) color.RGBA {
 	c := categories[i%len(categories)]
 	if i/len(categories)%2 == 1 {
-		return blend(c, color.RGBA{255, 255, 255, 255}, 0.5)
+		return Tint(c)
 	}
 	return c
 }
 
+// Tint returns a paler shade of a colour.
+func Tint(c color.RGBA) color.RGBA { return blend(c, color.RGBA{255, 255, 255, 255}, 0.5) }
+
 // Glyph returns the marker of the i-th series.
 func Glyph(i int) draw.GlyphStyle {
 	return draw.GlyphStyle{Color: Category(i), Radius: 3, Shape: shapes[i%len(shapes)]}
+}
+
+var outlines = []draw.GlyphDrawer{draw.RingGlyph{}, draw.TriangleGlyph{}, draw.SquareGlyph{}, draw.CrossGlyph{}, draw.PlusGlyph{}}
+
+// Outline returns a hollow marker for the i-th series, which hides no other at the same place.
+func Outline(i int) draw.GlyphStyle {
+	return draw.GlyphStyle{Color: Category(i), Radius: 3.5, Shape: bold{outlines[i%len(outlines)]}}
+}
+
+// bold draws a glyph in several sizes, since the library's outlines are too thin for print.
+type bold struct{ draw.GlyphDrawer }
+
+func (b bold) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
+	for range 3 {
+		b.GlyphDrawer.DrawGlyph(c, style, at)
+		style.Radius -= 0.35
+	}
 }
 
 func blend(a, b color.RGBA, share float64) color.RGBA {

@@ -124,6 +124,27 @@ func New(title, xLabel, yLabel string) *plot.Plot {
 	return p
 }
 
+// Draw draws a panel with each line of its title centred over the data, which the library does not do, and returns the data's area.
+func Draw(p *plot.Plot, c draw.Canvas) (area draw.Canvas) {
+	size := p.Title.TextStyle.Font.Size
+	lineHeight := 1.15 * size
+	lines := strings.FieldsFunc(p.Title.Text, func(r rune) bool { return r == '\n' })
+	untitled, top := *p, c.Max.Y
+	untitled.Title.Text = ""
+	if len(lines) > 0 {
+		c = draw.Crop(c, 0, 0, 0, -lineHeight*vg.Length(len(lines))-Margin/2)
+	}
+	untitled.Draw(c)
+	area = untitled.DataCanvas(c)
+	middle := (area.Min.X + area.Max.X) / 2
+	for i, line := range lines {
+		style := Label(size - 1.5*vg.Length(min(i, 1)))
+		style.Font.Size *= min(1, 2*(c.Max.X+Margin-middle)/style.Width(line))
+		c.FillText(style, vg.Point{X: middle, Y: top - lineHeight*(vg.Length(i)+0.5)}, line)
+	}
+	return area
+}
+
 // AddGrid puts faint lines behind what is added after it.
 func AddGrid(p *plot.Plot) {
 	grid := plotter.NewGrid()
