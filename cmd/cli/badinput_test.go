@@ -78,7 +78,7 @@ var badInputs = []struct {
 	status  int
 	message string
 }{
-	{"rum gemm", 2, "Did you mean this?\n\trun"},
+	{"runn gemm", 2, "Did you mean this?\n\trun"},
 	{"run", 2, "an argument is missing"},
 	{"run gemm 512", 2, `unexpected argument "512"`},
 	{"run gmem", 2, `did you mean "gemm"`},

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/base/ranges"
 	"github.com/cdnasim/cdnasim/internal/tool/target"
 	"github.com/cdnasim/cdnasim/kernels"
@@ -144,11 +145,18 @@ func (f *localityFlags) newStudy(cmd *cobra.Command, name string, orders []grid.
 	if ordered && l.Footprint == nil && rows == 0 {
 		rows, cols = l.Tiles[0], l.Tiles[1]
 	}
-	if l.IsSequence() && !ordered {
+	if l.IsSequence() && !ordered && !target.IsLaunchFile(name) {
 		return nil, fmt.Errorf("%s takes several launches, and an order is for one: pick it with --kernel, as in --kernel %s", name, l.Kernel.Name)
 	}
 	if len(l.Steps()) > 1 {
 		notef(cmd, "note: %s takes %d launches, and the figures are those of %s", name, len(l.Steps()), l.Kernel.Name)
+	}
+	if l.IsSequence() && !ordered {
+		steps, err := gpu.Separate(cmd.Context(), set.Device, l)
+		if err != nil {
+			return nil, err
+		}
+		l = steps[len(l.Before)]
 	}
 	bar := newProgressBar(cmd, "following the workgroups")
 	study, err := locality.Prepare(cmd.Context(), set.Device, l, locality.Options{Rows: rows, Cols: cols, Threads: options.Threads, Progress: bar.update})

@@ -57,6 +57,16 @@ func TestLocalityOfAFile(t *testing.T) {
 	assert.NotContains(t, contents(t, "p.svg"), "tile row")
 }
 
+func TestLocalityOfASequenceInAFileIsThatOfItsMainLaunch(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const options = "gemm --m 256 --n 512 --k 1024 --tile 64x64 --split-k 2 --reduce launch"
+	succeed(t, strings.Fields("gen "+options+" -o g.jsonl")...)
+	file := succeedJSON[locality.Report](t, strings.Fields("locality g.jsonl --order window:4")...)
+	library := succeedJSON[locality.Report](t, strings.Fields("locality "+options+" --order window:4")...)
+	assert.Equal(t, [2]int{2 * 4, 8}, [2]int{file.Rows, file.Cols})
+	assert.Equal(t, library.Orders[0].LLC.ReadBytes, file.Orders[0].LLC.ReadBytes)
+}
+
 func TestAnOrderFileLiesBesideItsLaunchFile(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "l.jsonl")
