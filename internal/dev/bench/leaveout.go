@@ -157,7 +157,7 @@ func (f *refit) solve(equations []equation, without string) ([]float64, error) {
 }
 
 // leaveOut fits the parameters again without each family of kernels in turn, and simulates that family with the result.
-func leaveOut(out io.Writer) error {
+func leaveOut(out io.Writer, _ workspace) error {
 	if os.Getenv("CDNASIM_AITER") == "" {
 		return errors.New("set CDNASIM_AITER to a checkout of ROCm/aiter")
 	}

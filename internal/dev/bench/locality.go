@@ -13,7 +13,7 @@ import (
 )
 
 // locality times the quick cache model on the six rows of HipKittens' table of grid orders, and on a search.
-func locality(w io.Writer) error {
+func locality(w io.Writer, _ workspace) error {
 	ctx, start := context.Background(), time.Now()
 	for _, table := range []struct {
 		size   int

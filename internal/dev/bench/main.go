@@ -11,13 +11,13 @@ import (
 
 var sections = []struct {
 	name string
-	run  func(io.Writer) error
+	run  func(io.Writer, workspace) error
 	// usual says that it runs when no section is named.
 	usual bool
 }{
+	{"release", againstRelease, true},
 	{"exact", exactSpeed, true},
-	{"large", largeLaunches, true},
-	{"sampling", sampling, true},
+	{"sampling", sampling, false},
 	{"locality", locality, true},
 	{"leave-out", leaveOut, false},
 	{"profile", writeProfile, false},
@@ -40,12 +40,17 @@ func runSections(wanted []string) error {
 			return fmt.Errorf("there is no section %q: choose from %v", name, names)
 		}
 	}
+	w, err := newWorkspace()
+	if err != nil {
+		return err
+	}
+	defer w.remove()
 	for _, s := range sections {
 		if !slices.Contains(wanted, s.name) && (len(wanted) > 0 || !s.usual) {
 			continue
 		}
 		fmt.Printf("== %s\n", s.name)
-		if err := s.run(os.Stdout); err != nil {
+		if err := s.run(os.Stdout, w); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 		fmt.Println()

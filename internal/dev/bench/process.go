@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +21,14 @@ type usage struct {
 	// peakMB is 0 where the host does not tell.
 	peakMB float64
 	stdout []byte
+}
+
+// noRun is worse than any run.
+var noRun = usage{cpu: math.Inf(1), wall: math.Inf(1)}
+
+// better returns the lesser times of two runs, and the greater memory.
+func (u usage) better(other usage) usage {
+	return usage{cpu: min(u.cpu, other.cpu), wall: min(u.wall, other.wall), peakMB: max(u.peakMB, other.peakMB)}
 }
 
 func measure(dir, program string, args ...string) (usage, error) {
@@ -43,11 +52,19 @@ func newWorkspace() (workspace, error) {
 		return "", err
 	}
 	w := workspace(dir)
-	if _, err := measure(".", "go", "build", "-trimpath", "-o", w.path("cdnasim.exe"), "./cmd/cdnasim"); err != nil {
+	if err := w.build(".", current); err != nil {
 		w.remove()
 		return "", err
 	}
 	return w, nil
+}
+
+// The programs in a workspace are this checkout's and the release that it is compared with.
+const current, released = "cdnasim.exe", "released.exe"
+
+func (w workspace) build(source, program string) error {
+	_, err := measure(source, "go", "build", "-trimpath", "-buildvcs=false", "-o", w.path(program), "./cmd/cdnasim")
+	return err
 }
 
 func (w workspace) path(name string) string { return filepath.Join(string(w), name) }
@@ -63,15 +80,29 @@ func (w workspace) compile(line string) (string, error) {
 	if filepath.Ext(source) != ".hip" {
 		return line, nil
 	}
-	_, err := measure(".", compiler, "-x", "hip", "--offload-arch=gfx942", "-nogpulib", "-nogpuinc", "--cuda-device-only",
+	arch := "gfx942"
+	if strings.Contains(rest, "mi355x") {
+		arch = "gfx950"
+	}
+	_, err := measure(".", compiler, "-x", "hip", "--offload-arch="+arch, "-nogpulib", "-nogpuinc", "--cuda-device-only",
 		"--no-gpu-bundle-output", "-O3", source, "-o", w.path("kernel.hsaco"))
 	return "kernel.hsaco " + rest, err
 }
 
+// outcome is the part of a run's JSON that the benchmarks read.
+type outcome struct {
+	gpu.Result
+	Bottleneck string `json:"bottleneck"`
+}
+
 // simulate runs `cdnasim run` in the folder, with a line of arguments.
-func (w workspace) simulate(line string) (usage, gpu.Result, error) {
-	var result gpu.Result
-	used, err := measure(string(w), w.path("cdnasim.exe"), strings.Fields("run --json "+line)...)
+func (w workspace) simulate(line string) (usage, outcome, error) {
+	return w.simulateWith(current, line)
+}
+
+func (w workspace) simulateWith(program, line string) (usage, outcome, error) {
+	var result outcome
+	used, err := measure(string(w), w.path(program), strings.Fields("run --json "+line)...)
 	if err == nil {
 		err = json.Unmarshal(used.stdout, &result)
 	}

@@ -12,12 +12,7 @@ import (
 const profilePath = "cmd/cdnasim/default.pgo"
 
 // writeProfile renews the profile that guides the compiler.
-func writeProfile(out io.Writer) error {
-	w, err := newWorkspace()
-	if err != nil {
-		return err
-	}
-	defer w.remove()
+func writeProfile(out io.Writer, w workspace) error {
 	lines := []string{valuesRun + "mi355x", "gemm --size 8192"}
 	for _, line := range exactRuns {
 		lines = append(lines, line+" --exact")
@@ -25,7 +20,8 @@ func writeProfile(out io.Writer) error {
 	merge := []string{"tool", "pprof", "-proto", "-symbolize=none"}
 	for i, line := range lines {
 		part := fmt.Sprintf("%d.pprof", i)
-		if line, err = w.compile(line); err == nil {
+		line, err := w.compile(line)
+		if err == nil {
 			_, _, err = w.simulate(line + " --threads 1 --cpuprofile " + part)
 		}
 		if err != nil {

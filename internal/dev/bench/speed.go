@@ -3,11 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
-	"math"
 	"os/exec"
 	"strings"
-
-	"github.com/cdnasim/cdnasim/gpu"
 )
 
 const (
@@ -18,11 +15,13 @@ const (
 	repeats = 3
 )
 
+const copyRun = "internal/dev/bench/testdata/copy.hip --grid 65536 --block 256 --arg buf:f64:16777216 --arg buf:f64:16777216 --arg i32:16777216"
+
 // exactRuns are arguments of `cdnasim run`. A first one that ends in .hip is compiled.
 var exactRuns = []string{
 	"gemm --gpu mi355x --size 4096", "gemm --gpu mi300x --size 4096", "attention --gpu mi355x --batch 2 --seq 2048",
 	"layernorm --gpu mi355x --seq 512", "stream --bytes 256MiB",
-	"internal/dev/bench/testdata/copy.hip --grid 65536 --block 256 --arg buf:f64:16777216 --arg buf:f64:16777216 --arg i32:16777216",
+	copyRun,
 	"examples/hip/transpose.hip --grid 128,128 --block 32,8 --arg buf:f32:16777216 --arg buf:f32:16777216 --arg i32:4096",
 }
 
@@ -30,18 +29,18 @@ const valuesRun = "gemm --size 2048 --k 8192 --tile 256x256x64 --threads 1 --sav
 
 // best returns the least times of some runs.
 func best(run func() (usage, error)) (usage, error) {
-	least := usage{cpu: math.Inf(1), wall: math.Inf(1)}
+	least := noRun
 	for range repeats {
 		used, err := run()
 		if err != nil {
 			return used, err
 		}
-		least = usage{cpu: min(least.cpu, used.cpu), wall: min(least.wall, used.wall), peakMB: max(least.peakMB, used.peakMB)}
+		least = least.better(used)
 	}
 	return least, nil
 }
 
-func (w workspace) simulateBest(line string) (used usage, result gpu.Result, err error) {
+func (w workspace) simulateBest(line string) (used usage, result outcome, err error) {
 	used, err = best(func() (usage, error) {
 		used, result, err = w.simulate(line)
 		return used, err
@@ -50,12 +49,7 @@ func (w workspace) simulateBest(line string) (used usage, result gpu.Result, err
 }
 
 // exactSpeed prints wave instructions for each CPU second, beside llvm-mca's instructions on a GEMM's mix.
-func exactSpeed(out io.Writer) error {
-	w, err := newWorkspace()
-	if err != nil {
-		return err
-	}
-	defer w.remove()
+func exactSpeed(out io.Writer, w workspace) error {
 	fmt.Fprintf(out, "%-52s %8s %9s %8s\n", "one thread, --exact", "M/CPU s", "x mca", "peak MB")
 	baseline, err := mcaRate(out)
 	if err != nil {
@@ -115,31 +109,6 @@ func valueSpeed(out io.Writer, w workspace) error {
 			return err
 		}
 		fmt.Fprintf(out, "with all values, a BF16 GEMM on %s simulates at %.1f GFLOP a CPU second\n", name, result.FLOPs/used.cpu/1e9)
-	}
-	return nil
-}
-
-// largeLaunches times production sizes, on every core, beside an exact run.
-func largeLaunches(out io.Writer) error {
-	w, err := newWorkspace()
-	if err != nil {
-		return err
-	}
-	defer w.remove()
-	fmt.Fprintf(out, "%-52s %8s %9s %8s\n", "on mi355x, every core", "seconds", "simulated", "peak MB")
-	for _, line := range []string{
-		"gemm --size 8192 --exact", "gemm --size 16384",
-		"attention --batch 16 --heads 64 --seq 8192", "attention --batch 16 --heads 64 --seq 8192 --causal",
-	} {
-		used, result, err := w.simulate(line + " --gpu mi355x")
-		if err != nil {
-			return err
-		}
-		simulated := 1.0
-		if result.Sampled {
-			simulated = result.Sampling.Simulated
-		}
-		fmt.Fprintf(out, rowFormat, line, used.wall, fmt.Sprintf("%.1f%%", 100*simulated), used.peakMB)
 	}
 	return nil
 }
