@@ -74,13 +74,18 @@ func (g *GPU) do(action func(m *engine.Machine) error) error {
 }
 
 // computeValues repeats everything so far with all values, and keeps computing them from then on.
-func (g *GPU) computeValues(ctx context.Context) error {
+func (g *GPU) computeValues(ctx context.Context) error { return g.repeat(ctx, true) }
+
+// repeat takes every step so far again, on a new machine.
+func (g *GPU) repeat(ctx context.Context, withValues bool) error {
 	before := *g
 	attempts := make([]attempt, len(g.pending))
 	for i, p := range g.pending {
 		attempts[i] = p.attempt
 	}
-	g.options.Values, g.journal = true, nil
+	if withValues {
+		g.options.Values, g.journal = true, nil
+	}
 	g.reset()
 	for _, s := range before.journal {
 		if err := s(ctx); err != nil {

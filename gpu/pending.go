@@ -24,7 +24,8 @@ type Pending struct {
 	module *Module
 	kernel *hsaco.Kernel
 	config abi.Config
-	values bool
+	// values has the launch compute all of them, and exact is set once extrapolating it has proved too uncertain.
+	values, exact bool
 	// description, if set, is the launch that was bound, and buffers holds the addresses of its arguments.
 	description *launch.Launch
 	buffers     []uint64
@@ -139,6 +140,11 @@ func (p *Pending) Wait(ctx context.Context) (*Result, error) {
 	}
 	g := p.module.gpu
 	p.result, p.err = p.finish(ctx)
+	if p.exact = p.err == nil && p.result.Sampled && p.result.Sampling.ExpectedError > sampling.MostError && !g.options.Values; p.exact {
+		if p.result, p.err = nil, g.repeat(ctx, false); p.err == nil {
+			p.result, p.err = p.finish(ctx)
+		}
+	}
 	if errors.Is(p.err, engine.ErrNeedsValues) {
 		if p.err = g.computeValues(ctx); p.err == nil {
 			p.result, p.err = p.finish(ctx)
@@ -177,7 +183,7 @@ func (p *Pending) finish(ctx context.Context) (*Result, error) {
 		estimate *sampling.Estimate
 		err      error
 	)
-	if alone := g.machine.InFlight() == 1 && g.machine.Now() == 0 && !p.launch.Done(); alone && !g.options.Exact && (!g.options.Values && !p.values || p.timingOnly) {
+	if alone := g.machine.InFlight() == 1 && g.machine.Now() == 0 && !p.launch.Done(); alone && !g.options.Exact && !p.exact && (!g.options.Values && !p.values || p.timingOnly) {
 		outcome, estimate, err = sampling.Run(ctx, g.machine, p.launch, p.config.Args)
 	} else {
 		outcome, err = p.launch.Wait(ctx)

@@ -125,6 +125,11 @@ func TestExtrapolatedLaunchesAgreeWithExactOnes(t *testing.T) {
 		{"a few workgroups that sleep", longLaunch(t, 6000, "work 20; "+inPhase("s2", 3000, 3300, "s_sleep 127; s_sleep 127")), 0.5},
 		{"workgroups whose loads miss", longLaunch(t, 8000, "v_mov_b32 v3, v1; "+inPhase("s2", 4000, 5000, "s_lshl_b32 s9, s2, 13; v_add_u32 v3, s9, v3")+
 			times(16, "v_add_u32 v3, 256, v3; "+loadAndWait)+"work 10"), 0.5},
+		{"atomics on one address, which leave a backlog", longLaunch(t, 12000, "work 12; s_and_b32 s9, s2, 1023; s_lshl_b32 s9, s9, 8; v_add_u32 v3, s9, v1; "+
+			inPhase("s2", 5000, 5400, "v_mov_b32 v3, 0")+"global_atomic_add v3, v2, s[6:7]"), 0.6},
+		{"streaming loads beside a table in the Infinity Cache", longLaunch(t, 16000, `s_lshl_b32 s9, s2, 12; v_lshlrev_b32 v3, 2, v1; v_add_u32 v5, s9, v3
+			s_and_b32 s9, s9, 0x1fffff; v_add_u32 v6, s9, v3; `+times(4, `global_load_dwordx4 v[8:11], v5, s[4:5] nt; global_load_dwordx4 v[12:15], v6, s[6:7]
+			v_add_u32 v5, 1024, v5; v_add_u32 v6, 1024, v6`)+"s_waitcnt vmcnt(0); work 5"), 0.6},
 		{"trips with bank conflicts", longLaunch(t, 16, loopWithPhase(6, "ds_read_b32 v4, v3; s_waitcnt lgkmcnt(0)")), 0.4},
 		{"trips with another stride", longLaunch(t, 16, loopWithPhase(5, loadAndWait)), 0.4},
 		{"a nest of loops", longLaunch(t, 16, "s_mov_b32 s8, 0; 2: work 3; s_sleep 5; s_add_u32 s8, s8, 1; s_cmp_lt_u32 s8, 2000; s_cbranch_scc1 2b"), 0.4},

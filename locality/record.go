@@ -70,7 +70,7 @@ func record(ctx context.Context, dev *device.Device, l *launch.Launch, options O
 	switch {
 	case err != nil:
 		return nil, err
-	case !untimed.Pays(k):
+	case !untimed.WorthRunning(k):
 		return nil, unrecordable("it makes calls, or its path depends on the clock or on the result of an atomic or an MFMA")
 	case k.Workgroups > maxTiles:
 		return nil, unrecordable("it has more than %d workgroups", maxTiles)

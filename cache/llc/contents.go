@@ -38,6 +38,7 @@ func (c *Contents) Access(local uint64, kind fabric.Kind, counters *stats.Counte
 	if kind == fabric.ReadOnce {
 		if fetch = c.tags.Find(set, tag) < 0; fetch {
 			counters[stats.LLCMisses]++
+			counters[stats.LLCBypasses]++
 			counters[stats.HBMReads]++
 		}
 		return set, fetch, 0

@@ -75,7 +75,7 @@ func (d *drift) mark(queues []engine.Queue, g *segment) {
 }
 
 // harmless reports whether so many more segments like one, which took a window, can be skipped.
-// Dies that keep moving apart are waited for, unless the walk has run out of patience.
+// Dies that keep moving apart are waited for, unless the budget for that is spent.
 func (d *drift) harmless(dev *device.Device, g *segment, window *tally, segments int, patient bool) bool {
 	dies := float64(g.dies)
 	load := window.memoryLoad(dev)

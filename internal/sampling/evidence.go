@@ -30,15 +30,31 @@ func (e evidence) before(class, run int) []timing {
 	return all[max(min(len(all)/2, len(all)-4), 0):]
 }
 
-// around returns the timings that price a class in the gap after a run: those before it, and those of the next run.
-func (e evidence) around(class, run int) []timing {
+// around returns the timings that price a class in a gap: those before it, and those of the next run up to the first of
+// a class that the gap does not hold. Such work may leave a backlog behind.
+func (e evidence) around(class, run int, gap []segment) []timing {
+	until := math.MaxInt
+	for other, timings := range e {
+		if i := slices.IndexFunc(timings, func(t timing) bool { return t.run == run+1 }); i >= 0 && !holds(gap, other) {
+			until = min(until, timings[i].number)
+		}
+	}
 	found := slices.Clone(e.before(class, run))
 	for _, t := range e[class] {
-		if t.run == run+1 {
+		if t.run == run+1 && t.number < until {
 			found = append(found, t)
 		}
 	}
 	return found
+}
+
+func holds(segments []segment, class int) bool {
+	for i := range segments {
+		if segments[i].class == class {
+			return true
+		}
+	}
+	return false
 }
 
 // errorBars are the errors to expect of a price: relative for its time, and for the worst of its hit rates as a share.

@@ -69,7 +69,7 @@ func (s *sampler) skipRounds(ctx context.Context) error {
 	}
 	for run := range w.jumps {
 		j := &w.jumps[run]
-		priced, bars := price(w.segments[j.from:j.to], func(class int) []timing { return w.evidence.around(class, run) })
+		priced, bars := price(w.segments[j.from:j.to], func(class int) []timing { return w.evidence.around(class, run, w.segments[j.from:j.to]) })
 		w.book(j.gap, bars.time, priced)
 	}
 	return err
@@ -138,10 +138,13 @@ func (w *rounds) plan() *jump {
 	}
 	timingsOf := func(class int) []timing { return w.evidence.before(class, w.run) }
 	end := from
-	for spent := w.effort() > w.budget; end < last && len(timingsOf(w.segments[end].class)) >= fewestTimings(&w.segments[end], spent); {
+	// A queue that other work has filled can take several short segments to drain, and no signature shows that. So short
+	// segments are timed twice at least, and the latest timing must be among those that price the gap.
+	short := w.cost <= w.budget/16
+	for spent := w.effort() > w.budget && !short; end < last && len(timingsOf(w.segments[end].class)) >= fewestTimings(&w.segments[end], spent); {
 		end++
 	}
-	if end-from < w.shortestJump() || !w.settled(float64(end-from)/float64(len(w.segments)), end < last) ||
+	if end-from < w.shortestJump() || short && !holds(w.segments[from:end], w.lastSegment.class) || !w.settled(float64(end-from)/float64(len(w.segments)), end < last) ||
 		!w.drift.harmless(w.Device, w.lastSegment, w.last, len(w.segments)-w.at, w.effort() < patience*w.budget) {
 		return nil
 	}
@@ -172,7 +175,7 @@ func (w *rounds) plan() *jump {
 }
 
 // fewestTimings returns how often a segment's class has to be timed before it can be skipped. Once the budget is
-// spent, one timing has to do for workgroups of one length, which leave little to chance.
+// spent, one timing has to do for a long segment of workgroups of one length, which leave little to chance.
 func fewestTimings(g *segment, budgetSpent bool) int {
 	if g.even && budgetSpent {
 		return 1

@@ -1,6 +1,6 @@
 // Package sampling extrapolates long launches: it simulates parts of them in detail, and works out the rest from those.
 //
-// It skips the timing of work, but never the looking. Whatever is skipped has been run untimed, every wave of it,
+// Only timing is skipped. Whatever is not timed has been run untimed, every wave of it,
 // and has the signature of work that is timed. Anything else is simulated. docs/sampling.md describes the method.
 package sampling
 
@@ -57,7 +57,7 @@ type sampler struct {
 // The estimate is nil if all of the launch was simulated.
 func Run(ctx context.Context, m *engine.Machine, l *engine.Launch, args []byte) (*engine.Outcome, *Estimate, error) {
 	s := &sampler{Machine: m, Launch: l, args: args, ledger: newLedger(l.Kernel)}
-	if untimed.Pays(l.Kernel) {
+	if untimed.WorthRunning(l.Kernel) {
 		if err := s.simulate(ctx); err != nil {
 			l.Stop(err)
 		}

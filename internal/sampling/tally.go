@@ -120,3 +120,8 @@ func sameMisses(a, b *tally) bool {
 func (t *tally) sharesL2() bool {
 	return 10*t.counters[stats.FabricReads] < 9*t.counters[stats.L2Reads]
 }
+
+// allocations returns the lines that came into the Infinity Cache, or 1 if none did.
+func (t *tally) allocations() float64 {
+	return float64(max(t.counters[stats.LLCMisses]-t.counters[stats.LLCBypasses], 1))
+}

@@ -33,7 +33,7 @@ func (s *sampler) closeGap(before, after *tally) {
 // such as the results of the last round. No signature shows it, so such a stretch is simulated.
 func (s *sampler) writeBacksWillChange(window *tally, windows float64) bool {
 	c := &window.counters
-	misses := float64(max(c[stats.LLCMisses], 1))
+	misses := window.allocations()
 	own := min(float64(c[stats.LLCWrites])/misses, 1) * s.llcLines()
 	return s.slowedByWrites(window, min(math.Abs(float64(s.dirty())-own), misses*windows), windows)
 }

@@ -48,7 +48,7 @@ type tripSkipper struct {
 	// pending awaits the window after it, and differs is how far the halves of the last window disagreed.
 	pending *gap
 	differs float64
-	// replayed counts the writes and misses in the last part of that gap, which dirtied so many lines. The share quiet came before it.
+	// replayed counts the writes and misses in the last part of that gap, which dirtied so many lines. quiet is the share of the gap that was not replayed.
 	replayed       *stats.Counters
 	dirtied, quiet float64
 	// confirmed counts the gaps in a row whose windows have agreed closely.

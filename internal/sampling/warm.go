@@ -52,7 +52,7 @@ func (w *warmer) visit(m *kernel.MemoryOp, p *address.Pattern, shift uint64) {
 	if m.Action == memop.Load && w.direct > 0 {
 		w.direct -= int64(len(w.lines))
 		for _, line := range w.lines {
-			w.mailbox.Post(w.interleave.Stack(line.Number()), fabric.Request{Line: line.Number()})
+			w.mailbox.Post(w.interleave.Stack(line.Number()), fabric.Request{Line: line.Number(), Kind: m.Request(0, 0, 0).Onward()})
 		}
 		return
 	}
@@ -93,7 +93,7 @@ func (s *sampler) replay(ctx context.Context, fetched float64, pass func(die int
 }
 
 // warm leaves the caches as the workgroups of a jump would. It replays the last rounds of them, enough to turn the
-// Infinity Cache over. If that would cost too much, lines that nobody asks for stand for the earlier ones.
+// Infinity Cache over. If that would cost too much, filler lines stand for the earlier ones.
 func (w *rounds) warm(ctx context.Context, j *jump) error {
 	// Replaying a segment takes about this share of the effort of simulating it in full.
 	const replayShare = 0.1
@@ -149,22 +149,22 @@ func (s *sampler) llcLines() float64 { return float64(s.Device.LLC.Bytes / cache
 
 // turnover returns how many windows like one it takes to replace all that the Infinity Cache holds.
 func (s *sampler) turnover(window *tally) float64 {
-	return turnoverMargin * s.llcLines() / float64(max(window.counters[stats.LLCMisses], 1))
+	return turnoverMargin * s.llcLines() / window.allocations()
 }
 
-// age lets lines that nobody will ask for stand for the misses of some windows like one, unless all buffers fit in the Infinity Cache.
+// age lets filler lines stand for the misses of some windows like one, unless all buffers fit in the Infinity Cache.
 func (s *sampler) age(window *tally, windows float64) {
 	if float64(s.footprint()) <= s.llcLines() {
 		return
 	}
-	misses := float64(max(window.counters[stats.LLCMisses], 1))
+	misses := window.allocations()
 	lines, dirty := uint64(min(misses*windows, s.llcLines()))/uint64(len(s.Slices())), float64(window.counters[stats.LLCWrites])/misses
 	before := s.dirty()
 	s.each(len(s.Slices()), func(stack int) { fill(s.Slices()[stack], s.aged, lines, dirty) })
 	s.aged, s.warmedDirty = s.aged+lines, s.warmedDirty+s.dirty()-before
 }
 
-// fill brings in lines that nobody will ask for, a share of them dirty. They are numbered from first.
+// fill brings in filler lines, which no kernel reads, a share of them dirty. They are numbered from first.
 func fill(slice *llc.Slice, first, lines uint64, dirtyShare float64) {
 	// No line of device memory or scratch has so high a number.
 	const unused, golden = 1 << 35, 0x9e3779b97f4a7c15

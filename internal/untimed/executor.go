@@ -69,9 +69,9 @@ func (e *Executor) Reset() {
 	e.Polled = false
 }
 
-// Pays reports whether running a kernel untimed tells what it will do, for much less than simulating it. That is not so
+// WorthRunning reports whether running a kernel untimed tells what it will do, for much less than simulating it. That is not so
 // if its path depends on the time, on an atomic's result or on the products of MFMAs, or if its slice cannot be found.
-func Pays(k *kernel.Kernel) bool {
+func WorthRunning(k *kernel.Kernel) bool {
 	return !k.Slice.All && !ReadsClock(k) && !slices.ContainsFunc(k.Ops, func(o kernel.Op) bool { return o.Class == program.MFMA && o.Run != nil })
 }
 

@@ -14,7 +14,7 @@ import (
 // for each instruction that does so, the first few and the last. It reports whether the addresses of all workgroups were
 // known, which they are not if they depend on what the launch itself writes or computes with MFMAs.
 func Screen(ctx context.Context, k *kernel.Kernel, memory *hbm.Memory) (suspects []int64, whole bool) {
-	if !Pays(k) {
+	if !WorthRunning(k) {
 		return nil, false
 	}
 	// The grid is cut into the same parts on every host, so the suspects are the same too.

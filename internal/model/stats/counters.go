@@ -67,6 +67,8 @@ const (
 	LLCReads
 	LLCWrites
 	LLCMisses
+	// LLCBypasses counts the misses that allocate no line.
+	LLCBypasses
 	// AtomicPicos is the time that atomics have taken of the busiest channel.
 	AtomicPicos
 	HBMReads
