@@ -24,7 +24,10 @@ func (s *signature) add(other *signature, times float64) {
 	s.coldLines, s.evictedStores = s.coldLines+float64(other.coldLines*times), s.evictedStores+float64(other.evictedStores*times)
 }
 
-func (s *signature) lines() float64 { return s.Work[untimed.LoadedLines] + s.Work[untimed.StoredLines] }
+// lines returns about how many lines are accessed. Scalar loads are counted only as accesses.
+func (s *signature) lines() float64 {
+	return max(s.Work[untimed.LoadedLines]+s.Work[untimed.StoredLines], s.Work[untimed.Accesses])
+}
 
 // featureCycles is about how much of a compute unit's time one unit of each feature can take. The figures price nothing.
 // They only tell which differences between two signatures are too small to matter.

@@ -1,7 +1,7 @@
 // Command instructiondoc writes docs/instructions.md by asking the simulator to compile every opcode.
 package main
 
-//go:generate go run . ../../../../docs/instructions.md
+//go:generate go run . ../../../docs/instructions.md
 
 import (
 	_ "embed" // for the page's text
