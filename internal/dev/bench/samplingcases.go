@@ -19,35 +19,35 @@ const unevenKernel = "internal/dev/bench/testdata/uneven.hip --block 256 --kerne
 var samplingCases = []struct {
 	kind, gpu, line string
 }{
-	{"uneven", "mi300x/thin", unevenKernel + "sparse_rows --grid 24576 --arg buf:@rows.raw --arg buf:i32:32m:below:2048 --arg buf:f32:32m --arg buf:f32:2048 --arg buf:f32:6m"},
-	{"uneven", "mi355x/thin", unevenKernel + "ragged_sum --grid 12000 --arg buf:@sequences.raw --arg buf:f32:512m --arg buf:f32:3m"},
-	{"uneven", "mi300x/die", unevenKernel + "embedding_bag --grid 32768 --arg buf:@popular.raw --arg buf:f32:256m --arg buf:f32:8m"},
-	{"uneven", "mi355x/die", unevenKernel + "triangular --grid 14336 --arg buf:f32:196m --arg buf:f32:14k --arg buf:f32:4m --arg i32:14336"},
-	{"uneven", "mi300x/thin", unevenKernel + "mandelbrot --grid 16384 --arg buf:i32:4m --arg i32:2048 --arg i32:200"},
-	{"uneven", "mi355x/thin", unevenKernel + "masked_blocks --grid 40000 --arg buf:@mask.raw --arg buf:f32:10m --arg buf:f32:10m"},
-	{"uneven", "mi300x/thin", unevenKernel + "skewed_histogram --grid 40000 --arg buf:u32:10m:random --arg buf:u32:64k --arg u32:17000 --arg u32:18500"},
-	{"uneven", "mi355x/thin", unevenKernel + "butterfly --grid 64 --arg buf:f32:16k --arg i32:2500"},
-	{"uneven", "mi300x/thin", unevenKernel + "growing_set --grid 80 --arg buf:f32:20m --arg buf:f32:20k --arg i32:2000"},
-	{"uneven", "mi300x/die", "attention --batch 12 --heads 16 --kv-heads 4 --seq 2304 --causal"},
-	{"uneven", "mi355x/thin", "decode --batch 384 --min-seq 64 --seq 2048 --split-kv 1"},
-	{"uneven", "mi355x/die", "moe --tokens 4096 --experts 32 --top-k 4 --hidden 2048 --intermediate 1024 --imbalance 16"},
-	{"uneven", "mi300x", unevenKernel + "masked_blocks --grid 160000 --arg buf:@mask.raw --arg buf:f32:40m --arg buf:f32:40m"},
-	{"uneven", "mi355x", unevenKernel + "triangular --grid 28672 --arg buf:f32:784m --arg buf:f32:28k --arg buf:f32:7m --arg i32:28672"},
-	{"even", "mi300x/thin", unevenKernel + "stencil --grid 196608 --arg buf:f32:49m --arg buf:f32:49m --arg i32:8192"},
-	{"even", "mi355x/thin", unevenKernel + "bodies --grid 128 --arg buf:f32:32k:random --arg buf:f32:32k --arg i32:20000"},
-	{"even", "mi300x/die", "gemm --m 5120 --n 4864 --k 3072"},
-	{"even", "mi355x/die", "gemm --m 4608 --n 7168 --k 7168 --dtype fp8"},
-	{"even", "mi300x/die", "gemm --m 1280 --n 1536 --k 40960 --dtype int8 --split-k 1"},
-	{"even", "mi355x/die", "attention --batch 3 --heads 24 --seq 3072"},
-	{"even", "mi300x/thin", "rmsnorm --batch 12 --seq 2048 --hidden 7168"},
-	{"even", "mi355x/thin", "stream --op triad --bytes 448MiB"},
-	{"even", "mi300x", "gemm --m 10240 --n 12288 --k 4096"},
-	{"even", "mi355x", "attention --batch 8 --heads 32 --kv-heads 8 --seq 3072"},
+	{"uneven", "mi355x/thin", unevenKernel + "push_ranks --grid 24576 --arg buf:@rows.raw --arg buf:i32:32m:below:100000 --arg buf:u32:100000"},
+	{"uneven", "mi300x/die", unevenKernel + "partial_update --grid 24000 --arg buf:f32:48m --arg buf:f32:6m --arg u32:9000 --arg u32:13000"},
+	{"uneven", "mi355x/thin", unevenKernel + "periodic --grid 30000 --arg buf:f32:8m --arg u32:1001 --arg i32:150"},
+	{"uneven", "mi300x/thin", unevenKernel + "periodic --grid 24000 --arg buf:f32:8m --arg u32:8 --arg i32:4"},
+	{"uneven", "mi355x/die", unevenKernel + "binary_search --grid 24576 --arg buf:@popular.raw --arg buf:i32:1m:iota --arg buf:i32:6m --arg i32:1048576"},
+	{"uneven", "mi355x/die", unevenKernel + "skewed_histogram --grid 36000 --arg buf:u32:10m:random --arg buf:u32:64k --arg u32:6000 --arg u32:6700"},
+	{"uneven", "mi300x/die", unevenKernel + "ragged_sum --grid 9000 --arg buf:@sequences.raw --arg buf:f32:512m --arg buf:f32:3m"},
+	{"uneven", "mi355x/thin", unevenKernel + "embedding_bag --grid 24576 --arg buf:@popular.raw --arg buf:f32:256m --arg buf:f32:8m"},
+	{"uneven", "mi300x/die", unevenKernel + "masked_blocks --grid 30000 --arg buf:@mask.raw --arg buf:f32:10m --arg buf:f32:10m"},
+	{"uneven", "mi355x/die", unevenKernel + "growing_set --grid 64 --arg buf:f32:16m --arg buf:f32:16k --arg i32:3000"},
+	{"uneven", "mi355x/die", "attention --batch 20 --heads 16 --kv-heads 2 --seq 1536 --causal"},
+	{"uneven", "mi300x/die", "decode --batch 256 --min-seq 256 --seq 1536 --kv-dtype fp8 --split-kv 1"},
+	{"uneven", "mi355x", unevenKernel + "periodic --grid 100000 --arg buf:f32:25m --arg u32:40001 --arg i32:60"},
+	{"uneven", "mi300x", unevenKernel + "skewed_histogram --grid 150000 --arg buf:u32:40m:random --arg buf:u32:64k --arg u32:100000 --arg u32:100400"},
+	{"even", "mi355x/die", unevenKernel + "stencil --grid 131072 --arg buf:f32:33m --arg buf:f32:33m --arg i32:4096"},
+	{"even", "mi300x/die", unevenKernel + "bodies --grid 38 --arg buf:f32:64k:random --arg buf:f32:32k --arg i32:60000"},
+	{"even", "mi300x/die", "gemm --m 2560 --n 9728 --k 2048 --dtype fp8"},
+	{"even", "mi355x/die", "gemm --m 6144 --n 4096 --k 4096"},
+	{"even", "mi355x/die", "gemm --m 1024 --n 2048 --k 32768 --order row --split-k 1"},
+	{"even", "mi300x/die", "attention --batch 10 --heads 16 --seq 1536"},
+	{"even", "mi355x/die", "rmsnorm --batch 10 --seq 2048 --hidden 5120"},
+	{"even", "mi300x/die", "stream --op copy --bytes 384MiB"},
+	{"even", "mi355x", "gemm --m 8192 --n 16384 --k 4096 --dtype fp8"},
+	{"even", "mi300x", "layernorm --batch 24 --seq 4096 --hidden 2048"},
 }
 
 // writeTables writes the integers that make the launches uneven.
 func (w workspace) writeTables() error {
-	chance := rand.New(rand.NewPCG(1, 2))
+	chance := rand.New(rand.NewPCG(3, 4))
 	var row, token, present int
 	for _, table := range []struct {
 		name  string

@@ -5,14 +5,6 @@
 #define THREAD __builtin_amdgcn_workitem_id_x()
 #define GLOBAL (GROUP * 256 + THREAD)
 
-// Each wave multiplies one row of a sparse matrix by a vector.
-KERNEL sparse_rows(const int* starts, const int* columns, const float* values, const float* x, float* y) {
-  int row = GLOBAL / 64;
-  float sum = 0;
-  for (int i = starts[row] + THREAD % 64; i < starts[row + 1]; i += 64) sum += values[i] * x[columns[i]];
-  y[GLOBAL] = sum;
-}
-
 // Each workgroup sums the rows of one sequence of a ragged batch.
 KERNEL ragged_sum(const int* starts, const float* rows, float* sums) {
   float sum = 0;
@@ -25,24 +17,6 @@ KERNEL embedding_bag(const int* indices, const float* table, float* out) {
   float sum = 0;
   for (int i = 0; i < 32; i++) sum += table[(long)indices[GROUP * 32 + i] * 256 + THREAD];
   out[GLOBAL] = sum;
-}
-
-// Each workgroup takes one row of a lower triangular matrix.
-KERNEL triangular(const float* matrix, const float* x, float* y, int n) {
-  float sum = 0;
-  for (int i = THREAD; i <= (int)GROUP; i += 256) sum += matrix[(long)GROUP * n + i] * x[i];
-  y[GLOBAL] = sum;
-}
-
-// Each thread iterates one point of a square image until it escapes.
-KERNEL mandelbrot(int* out, int width, int limit) {
-  float cx = 3.0f * (GLOBAL % width) / width - 2, cy = 3.0f * (GLOBAL / width) / width - 1.5f, x = 0, y = 0;
-  int i = 0;
-  for (; i < limit && x * x + y * y < 4; i++) {
-    float next = x * x - y * y + cx;
-    y = 2 * x * y + cy, x = next;
-  }
-  out[GLOBAL] = i;
 }
 
 // Workgroups whose block is masked out end at once.
@@ -60,16 +34,6 @@ KERNEL skewed_histogram(const unsigned* keys, unsigned* bins, unsigned from, uns
 #pragma nounroll
   for (int i = 0; i < 40; i++) key = key * 1664525 + 1013904223;
   if (THREAD % 16 == 0) __atomic_fetch_add(&bins[GROUP >= from && GROUP < to ? 0 : GLOBAL / 16 % 65536], key, __ATOMIC_RELAXED);
-}
-
-// Each stage of a butterfly doubles the stride in LDS, and with it the bank conflicts.
-KERNEL butterfly(float* out, int trips) {
-  SHARED volatile float data[8192];
-  float sum = 0;
-  for (int stage = 0; stage < 6; stage++)
-#pragma nounroll
-    for (int i = 0; i < trips; i++) sum += data[((THREAD << stage) + i) % 8192];
-  out[GLOBAL] = sum;
 }
 
 // Persistent workgroups sweep a working set that grows by steps, until it leaves L1 and then L2.
@@ -92,4 +56,39 @@ KERNEL bodies(const float* places, float* out, int count) {
   float own = places[GLOBAL], sum = 0;
   for (int i = 0; i < count; i++) sum += __builtin_amdgcn_rsqf((places[i] - own) * (places[i] - own) + 0.01f);
   out[GLOBAL] = sum;
+}
+
+// Each wave visits the neighbours of one vertex, and adds to each. A few vertices have most of the edges.
+KERNEL push_ranks(const int* starts, const int* neighbours, unsigned* ranks) {
+  int vertex = GLOBAL / 64;
+  for (int i = starts[vertex] + THREAD % 64; i < starts[vertex + 1]; i += 64)
+    if (i % 8 == 0) __atomic_fetch_add(&ranks[neighbours[i]], 1, __ATOMIC_RELAXED);
+}
+
+// The workgroups in a range store whole rows, which the others only read.
+KERNEL partial_update(float* rows, float* sums, unsigned from, unsigned to) {
+  float sum = 0;
+  for (int i = 0; i < 8; i++) {
+    float* at = &rows[((long)GROUP * 8 + i) * 256 + THREAD];
+    sum += *at;
+#pragma nounroll
+    for (int j = 0; j < 8; j++) sum = sum * 0.5f + 1;
+    if (GROUP >= from && GROUP < to) *at = sum;
+  }
+  sums[GLOBAL] = sum;
+}
+
+// Every so many workgroups, one does many times the work.
+KERNEL periodic(float* out, unsigned period, int times) {
+  float value = THREAD;
+#pragma nounroll
+  for (int i = 0; i < (GROUP % period == 0 ? 60 * times : 60); i++) value = __builtin_amdgcn_sqrtf(value + 2);
+  out[GLOBAL] = value;
+}
+
+// Each thread looks a key up in a sorted table.
+KERNEL binary_search(const int* keys, const int* table, int* found, int size) {
+  int key = keys[GLOBAL / 16], low = 0;
+  for (int step = size / 2; step > 0; step /= 2) low += table[low + step] <= key ? step : 0;
+  found[GLOBAL] = low;
 }
