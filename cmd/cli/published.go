@@ -21,7 +21,7 @@ type publishedFlags struct {
 
 func (f *publishedFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.on, "published", false, "compare with the published measurements that the model was calibrated on; needs no GPU")
+	flags.BoolVar(&f.on, "published", false, "compare with measurements that others have published; needs no GPU")
 	flags.StringSliceVar(&f.rows, "rows", nil, "with --published, only the rows whose id starts with one of these `PATTERNS`, such as chase,hk.t4")
 	flags.StringVar(&f.aiter, "aiter", "", "with --published, a checkout of ROCm/aiter in `FOLDER`, for the rows that need its binaries (default $"+aiter.EnvVar+")")
 	flags.StringVar(&f.code, "code", "", "with --published, a `FOLDER` with the code objects of the whole launches, as docs/accuracy.md describes")

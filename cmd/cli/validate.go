@@ -98,7 +98,7 @@ func (f *validateFlags) checkCombination(cmd *cobra.Command, hasTarget bool) err
 	}{
 		{true, "launches", "to validate, which measures both warm and cold caches"},
 		{f.published.on, "probe record from partition quick tolerance counts device hip-lib timeout no-counters " + simulating, "with --published, which repeats each experiment as it was made"},
-		{!f.published.on, "rows aiter", "without --published"},
+		{!f.published.on, "rows aiter code", "without --published"},
 		{f.probe, "record from partition quick plot tolerance counts " + simulating, "with --probe"},
 		{f.record != "", "from plot tolerance counts " + simulating, "with --record, which only measures: compare afterwards with --from"},
 		{len(f.from) > 0, "quick device hip-lib timeout no-counters", "with --from, which measures nothing"},

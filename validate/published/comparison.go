@@ -13,10 +13,12 @@ import (
 
 // Comparison sets the simulator against published measurements.
 type Comparison struct {
-	Rows     []Row     `json:"rows"`
-	Families []Family  `json:"families"`
-	Overall  Family    `json:"overall"`
-	Skipped  []Skipped `json:"skipped"`
+	Rows     []Row    `json:"rows"`
+	Families []Family `json:"families"`
+	// Overall sums up the calibration set, and Unseen the families that took no part in it.
+	Overall Family    `json:"overall"`
+	Unseen  Family    `json:"unseen,omitzero"`
+	Skipped []Skipped `json:"skipped"`
 }
 
 // Row is one figure. Its Note says whether the simulator ran the same binary as the hardware, or a rebuild.
@@ -52,7 +54,7 @@ func (c *Comparison) points(names ...string) []score.Point {
 }
 
 func (c *Comparison) summarize() {
-	var all []score.Point
+	var all, unseen []score.Point
 	c.Families, c.Overall.Name = []Family{}, "all"
 	for _, family := range families {
 		points := c.points(family.name)
@@ -65,10 +67,15 @@ func (c *Comparison) summarize() {
 				f.Within++
 			}
 		}
-		c.Families, all = append(c.Families, f), append(all, points...)
-		c.Overall.Within += f.Within
+		if c.Families = append(c.Families, f); isUnseen(f.Name) {
+			unseen, c.Unseen.Within = append(unseen, points...), c.Unseen.Within+f.Within
+		} else {
+			all, c.Overall.Within = append(all, points...), c.Overall.Within+f.Within
+		}
 	}
-	c.Overall.Summary = score.Summarize(all)
+	if c.Overall.Summary = score.Summarize(all); len(unseen) > 0 {
+		c.Unseen.Name, c.Unseen.Summary = "all", score.Summarize(unseen)
+	}
 }
 
 // WriteText prints every row, and then the errors by family.
@@ -82,21 +89,33 @@ func (c *Comparison) WriteText(w io.Writer) error {
 		text.WriteString("\n")
 	}
 	c.writeSkipped(&text)
-	text.WriteString("Error on the calibration set. It does not show the error on other kernels.\n")
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	if c.Overall.Points > 0 {
+		text.WriteString("Error on the calibration set. It does not show the error on other kernels.\n")
+		c.writeFamilies(&text, false, c.Overall)
+	}
+	if c.Overall.Points > 0 && c.Unseen.Points > 0 {
+		text.WriteString("\n")
+	}
+	if c.Unseen.Points > 0 {
+		text.WriteString("Error on families that the model was not fitted to.\n")
+		c.writeFamilies(&text, true, c.Unseen)
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+func (c *Comparison) writeFamilies(text *strings.Builder, unseen bool, total Family) {
+	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "family\trows\tmedian\tclose\tworst")
-	for _, f := range append(slices.Clone(c.Families), c.Overall) {
+	chosen := slices.DeleteFunc(slices.Clone(c.Families), func(f Family) bool { return isUnseen(f.Name) != unseen })
+	for _, f := range append(chosen, total) {
 		closeRows := fmt.Sprintf("%d within %.0f%%", f.Within, 100*f.Tolerance)
 		if f.Tolerance == 0 {
 			closeRows = fmt.Sprint(f.Within)
 		}
 		fmt.Fprintf(table, "%s\t%d\t%.1f%%\t%s\t%.1f%% %s\n", f.Name, f.Points, 100*f.Median, closeRows, 100*f.Worst, f.WorstName)
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	_ = table.Flush() // Writing to a Builder cannot fail.
 }
 
 func (c *Comparison) writeSkipped(text *strings.Builder) {
@@ -129,6 +148,7 @@ func (c *Comparison) WritePlot(path string) error {
 	return score.WritePlot(path,
 		panel("Bandwidth", "GB/s", "GB/s", bandwidths),
 		panel("Throughput", "TFLOP/s", "TFLOP/s", library, loops),
-		panel("Kernel time", score.Microseconds, "us", library, binaries),
+		panel("Kernel time", score.Microseconds, "us", library, binaries, fittedAI, fittedHIP),
+		panel("Kernel time, not fitted", score.Microseconds, "us", unseenAI, unseenHIP),
 	)
 }

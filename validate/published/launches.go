@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,7 +39,7 @@ type timedCode struct {
 	WaveCycles float64 `json:"wave_cycles"`
 	// Warm says that each launch finds the caches as it leaves them.
 	Warm bool `json:"warm"`
-	// Together runs the launches on one GPU, after the first as a warm-up. Otherwise each has a fresh one.
+	// Together runs the launches on one GPU, after a warm-up: all of them if Warm is set, or else the first.
 	Together bool          `json:"together"`
 	Launches []timedLaunch `json:"launches"`
 }
@@ -49,6 +50,8 @@ type timedLaunch struct {
 	Block  []int    `json:"block"`
 	LDS    int      `json:"lds"`
 	Args   []string `json:"args"`
+	// Tables holds the first words of some buffers, by the offset of their argument. The rest are zero.
+	Tables map[int][]uint32 `json:"tables"`
 	// Count is how often the launch is repeated; it is simulated once.
 	Count int `json:"count"`
 	// Buffers names the buffers among Args in order. Launches that run together share those of one name.
@@ -88,28 +91,23 @@ func timedLaunches(ctx context.Context, b *bench) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := figures{"time": c.AddedUS}
-	var g *gpu.GPU
-	shared := map[string]uint64{}
+	steps := make([]*launch.Launch, len(c.Launches))
 	for i, step := range c.Launches {
-		if g == nil || !c.Together {
-			if g, err = gpu.New(b.device, b.options); err != nil {
-				return nil, err
-			}
-		}
-		l, err := b.prepare(step, objects)
-		if err == nil && c.Together {
-			err = share(g, l, step.Buffers, shared)
-		}
-		if err != nil {
+		if steps[i], err = b.prepare(step, objects); err != nil {
 			return nil, err
 		}
-		r, err := runOn(ctx, g, l, c.Warm || c.Together && i == 0)
-		if err != nil {
-			return nil, err
-		}
-		found["time"] += float64(r.TimeUS * float64(cmp.Or(step.Count, 1)))
-		found["wave_cycles"] = r.MeanWaveCycles
+	}
+	run := b.runApart
+	if c.Together {
+		run = b.runTogether
+	}
+	results, err := run(ctx, steps)
+	if err != nil {
+		return nil, err
+	}
+	found := figures{"time": c.AddedUS, "wave_cycles": results[0].MeanWaveCycles}
+	for i, r := range results {
+		found["time"] += float64(r.TimeUS * float64(cmp.Or(c.Launches[i].Count, 1)))
 	}
 	return found, nil
 }
@@ -126,32 +124,101 @@ func (b *bench) prepare(step timedLaunch, objects []*hsaco.Object) (*launch.Laun
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, notRun(fmt.Sprintf("%v (%s)", err, b.code.Inputs))
 	}
+	for i, arg := range l.Args {
+		if words, ok := step.Tables[arg.Offset]; ok {
+			data := make([]byte, arg.Buffer.Bytes())
+			for j, word := range words {
+				binary.LittleEndian.PutUint32(data[4*j:], word)
+			}
+			l.Args[i].Buffer = launch.FromBytes(arg.Buffer.Type, data)
+		}
+	}
 	return l, err
 }
 
-// share replaces a launch's named buffers with their addresses, and allocates each when it is first named.
-func share(g *gpu.GPU, l *launch.Launch, names []string, addresses map[string]uint64) (err error) {
+// runApart gives each launch a fresh GPU.
+func (b *bench) runApart(ctx context.Context, steps []*launch.Launch) (results []*gpu.Result, err error) {
+	state := cold
+	if b.code.Warm {
+		state = repeated
+	}
+	results = make([]*gpu.Result, len(steps))
+	for i := 0; i < len(steps) && err == nil; i++ {
+		results[i], err = b.run(ctx, steps[i], state)
+	}
+	return results, err
+}
+
+// runTogether runs the launches on one GPU, where those that name a buffer share it.
+func (b *bench) runTogether(ctx context.Context, steps []*launch.Launch) ([]*gpu.Result, error) {
+	g, err := gpu.New(b.device, b.options)
+	if err != nil {
+		return nil, err
+	}
+	shared := sharedBuffers{gpu: g, addresses: map[string]uint64{}}
+	bound := make([]*gpu.Bound, len(steps))
+	for i, l := range steps {
+		if err = shared.pass(l, b.code.Launches[i].Buffers); err == nil {
+			bound[i], err = g.Bind(l)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	warmUp := bound[:1]
+	if b.code.Warm {
+		warmUp = bound
+	}
+	results := make([]*gpu.Result, len(steps))
+	for _, pass := range [][]*gpu.Bound{warmUp, bound} {
+		err = shared.upload()
+		for i := 0; i < len(pass) && err == nil; i++ {
+			results[i], err = pass[i].Run(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+// sharedBuffers are the named buffers of launches that run together.
+type sharedBuffers struct {
+	gpu       *gpu.GPU
+	addresses map[string]uint64
+	buffers   []sharedBuffer
+}
+
+type sharedBuffer struct {
+	addr     uint64
+	contents *launch.Buffer
+}
+
+// pass replaces a launch's buffers with their addresses, and allocates each when it is first named.
+func (s *sharedBuffers) pass(l *launch.Launch, names []string) (err error) {
 	for i, arg := range l.Args {
 		if arg.Buffer == nil || len(names) == 0 {
 			continue
 		}
-		if addresses[names[0]] == 0 {
-			if addresses[names[0]], err = g.Memory().Alloc(arg.Buffer.Bytes(), arg.Buffer.ReadAt); err != nil {
+		if s.addresses[names[0]] == 0 {
+			if s.addresses[names[0]], err = s.gpu.Alloc(arg.Buffer.Bytes()); err != nil {
 				return err
 			}
+			s.buffers = append(s.buffers, sharedBuffer{s.addresses[names[0]], arg.Buffer})
 		}
-		l.Args[i], names = launch.Int(arg.Name, launch.U64, int64(addresses[names[0]])), names[1:]
+		l.Args[i], names = launch.Int(arg.Name, launch.U64, int64(s.addresses[names[0]])), names[1:]
 	}
 	return nil
 }
 
-func runOn(ctx context.Context, g *gpu.GPU, l *launch.Launch, twice bool) (*gpu.Result, error) {
-	bound, err := g.Bind(l)
-	if err == nil && twice {
-		_, err = bound.Run(ctx)
+// upload gives the buffers their first contents.
+func (s *sharedBuffers) upload() error {
+	for _, b := range s.buffers {
+		data := make([]byte, b.contents.Bytes())
+		b.contents.ReadAt(data, 0)
+		if err := s.gpu.Write(b.addr, data); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return bound.Run(ctx)
+	return nil
 }

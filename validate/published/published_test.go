@@ -43,7 +43,7 @@ func TestQuickSubsetGetsNoWorse(t *testing.T) {
 func TestEveryRowHasARebuildAndASource(t *testing.T) {
 	rows, err := readRows()
 	require.NoError(t, err)
-	require.Len(t, rows, 340+46+10+37)
+	require.Len(t, rows, 340+46+10+37+22+21)
 	for _, r := range rows {
 		assert.Contains(t, experiments, r.workload, r.id)
 		assert.NotEmpty(t, r.source, r.id)

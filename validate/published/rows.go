@@ -94,6 +94,9 @@ const (
 	fittedAI    = "attention, split-K and assembly GEMMs"
 	fittedHIP   = "ordinary HIP kernels"
 	lifetimes   = "wave lifetimes"
+	// The model was frozen before these were first run.
+	unseenAI  = "unseen attention, MoE and split-K"
+	unseenHIP = "unseen HIP kernels"
 )
 
 // families lists them in order, each with the error that counts as close.
@@ -104,7 +107,10 @@ var families = []struct {
 	{cycleCounts, 0.05}, {bandwidths, 0.10}, {counters, 0.05}, {hitRates, 0.05},
 	{clocks, 0.08}, {loops, 0.10}, {library, 0.20}, {binaries, 0.15},
 	{fittedAI, 0.15}, {fittedHIP, 0.15}, {lifetimes, 0.10},
+	{unseenAI, 0.15}, {unseenHIP, 0.15},
 }
+
+func isUnseen(family string) bool { return family == unseenAI || family == unseenHIP }
 
 func (r *row) family() string {
 	switch prefix, _, _ := strings.Cut(r.id, "."); {
@@ -114,6 +120,10 @@ func (r *row) family() string {
 		return fittedAI
 	case prefix == "hip-fit":
 		return fittedHIP
+	case prefix == "ai-test":
+		return unseenAI
+	case prefix == "hip-test":
+		return unseenHIP
 	case prefix == "veccopy" || prefix == "counters":
 		return counters
 	case prefix == "aiter":
