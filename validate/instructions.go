@@ -60,35 +60,6 @@ func (c *Comparison) addInstructions(dev *device.Device, run *report.Run, traced
 	}
 }
 
-// tracedCycles returns each instruction's cycles as a thread trace counts them. The profile charges the delay after a
-// taken branch to the branch, and a trace to its target.
-func tracedCycles(run *report.Run, rows map[uint64]*report.Instruction, dev *device.Device) map[uint64]float64 {
-	const issueCycles = 4
-	cycles, targets := map[uint64]float64{}, map[uint64]uint64{}
-	isTarget := map[uint64]bool{}
-	for _, p := range run.Profile {
-		cycles[p.PC] = rows[p.PC].Share * float64(run.WaveCycles)
-		if offset, ok := p.Inst.BranchOffset(); ok {
-			targets[p.PC] = p.PC + uint64(int64(p.Inst.Size)+int64(offset))
-			isTarget[targets[p.PC]] = true
-		}
-	}
-	for _, p := range run.Profile {
-		target, next := rows[targets[p.PC]], rows[p.PC+uint64(p.Inst.Size)]
-		if _, branches := targets[p.PC]; !branches || target == nil {
-			continue
-		}
-		// If other branches lead to the next instruction too, its count says nothing, and the target's is the best bound.
-		taken := min(p.Executions, target.Executions)
-		if next != nil && !isTarget[next.PC] {
-			taken = max(p.Executions-next.Executions, 0)
-		}
-		delay := min(float64(p.Stalls[gpu.StallFetch]), float64(taken*int64(dev.Issue.BranchTakenCycles-issueCycles)))
-		cycles[p.PC], cycles[target.PC] = cycles[p.PC]-delay, cycles[target.PC]+delay
-	}
-	return cycles
-}
-
 // mainStall names the cause that takes most of an instruction's time, if it takes a cycle or more.
 func mainStall(row *report.Instruction) (main gpu.Stall) {
 	most := row.Executions - 1

@@ -12,7 +12,10 @@ import (
 
 	"github.com/cdnasim/cdnasim/gpu"
 	"github.com/cdnasim/cdnasim/internal/dev/testtool"
+	"github.com/cdnasim/cdnasim/internal/tool/target"
 	"github.com/cdnasim/cdnasim/launch"
+	"github.com/cdnasim/cdnasim/report"
+	"github.com/cdnasim/cdnasim/validate/internal/threadtrace"
 )
 
 const countdown = `
@@ -91,4 +94,24 @@ func TestAThreadTraceIsComparedInstructionByInstruction(t *testing.T) {
 	writeTrace(t, filepath.Join(run, "ui_output_agent_1_dispatch_2"), "v_not_b32_e32 v1, 0")
 	_, err = CompareTrace(t.Context(), []string{run}, "", options)
 	assert.ErrorContains(t, err, "v_not_b32_e32 at byte 12 of the kernel, where the target has v_mov_b32")
+}
+
+// In traces from an MI325X a taken branch costs 4 cycles, its target 20, and an instruction that starts the next block of code 16.
+func TestTheDelaysOfATakenBranchLieWhereATraceHasThem(t *testing.T) {
+	code := strings.Replace(countdown, ".Lagain:", strings.Repeat("s_nop 0\n", 5)+".Lagain:", 1)
+	set, err := target.ResolveOn(small(), launch.Entry{Target: testtool.File(t, "k.s", []byte(code)), Grid: [3]int{1, 1, 1}, Block: [3]int{64, 1, 1}})
+	require.NoError(t, err)
+	run, err := report.Simulate(t.Context(), small(), set.Launches[0], report.Settings{Options: gpu.Options{Profile: true}})
+	require.NoError(t, err)
+	traced := &tracedKernel{waves: 1, instructions: map[uint64]threadtrace.Instruction{}}
+	for _, p := range run.Profile {
+		traced.instructions[p.PC] = threadtrace.Instruction{Hits: p.Executions}
+	}
+	c, cycles := newComparison(small(), "", false), map[string]float64{}
+	c.addInstructions(small(), run, traced)
+	for _, in := range c.Instructions {
+		cycles[strings.Fields(in.Text)[0]] = in.Simulated
+	}
+	// The branch also loses a slot to its compare.
+	assert.InDeltaSlice(t, []float64{8, 20, 16}, []float64{cycles["s_cbranch_scc1"], cycles["s_sub_u32"], cycles["v_mov_b32_e32"]}, 0.5)
 }

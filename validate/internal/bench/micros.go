@@ -40,7 +40,7 @@ func micros(dev *device.Device, quick bool) []Case {
 func (s *microSuite) add(name string, m Micro, caches Caches) {
 	c := Case{Name: name, Micro: &m, Caches: []Caches{caches}, Samples: samples(s.quick)}
 	c.Counters = slices.Contains([]string{LatencyLLC, LatencyHBM, ReadLLC, ReadHBM}, name)
-	if s.quick && m.Kernel != Empty && !slices.Contains([]string{ReadOneCU, ReadL2, WriteL2, ReadLLC, WriteLLC}, name) || m.Kernel == Litmus {
+	if s.quick && !slices.Contains([]string{LaunchOne, ReadOneCU, ReadL2, WriteL2, ReadLLC, WriteLLC}, name) || m.Kernel == Litmus {
 		c.Samples = 1
 	}
 	s.cases = append(s.cases, c)
@@ -74,7 +74,11 @@ func (s *microSuite) addLatencies() {
 	s.add(LatencyL2, chase(Chase, dies, 2*l1, int(2*l1/lineBytes)*s.scale-1), Warm)
 	s.add(LatencyLLC, once(256*s.scale), ColdL2)
 	// This one is longer, to average over the refreshes of HBM.
-	s.add(LatencyHBM, once(512*s.scale), Cold)
+	distant := once(512 * s.scale)
+	if s.quick {
+		distant.Steps = 320
+	}
+	s.add(LatencyHBM, distant, Cold)
 	atomic := once(64 * s.scale)
 	atomic.Kernel, atomic.Threads = ChaseAtomic, 1
 	s.add("latency-atomic", atomic, Warm)
@@ -123,13 +127,13 @@ func (s *microSuite) resident(kernel, cacheBits string, footprint, traffic int64
 func (s *microSuite) addAtomicsAndFences() {
 	dev, cus := s.dev, s.dev.CUs()
 	// The footprint of the adds is spread over every channel, and stays in the Infinity Cache.
-	const stepsAtOneAddress = 2048
+	const stepsAtOneAddress = 1024
 	groups := groupsPerCU * cus
 	spread := Micro{Kernel: Add, Groups: groups, Threads: sweepThreads, Bytes: floorPower(int64(dev.LLC.Bytes) / 8), Steps: 16 * s.scale, Stride: groups}
 	s.add(AtomicSpread, spread, Warm)
 	s.add(AtomicOne, Micro{Kernel: Add, Groups: cus, Threads: 1, Bytes: 4, Steps: max(stepsAtOneAddress*s.scale/cus, 1)}, Warm)
-	s.add(FenceAcquire, Micro{Kernel: Fence, Groups: cus, Threads: 64, Steps: 4 * s.scale, Fence: acquire}, Warm)
-	s.add(FenceRelease, Micro{Kernel: Fence, Groups: cus, Threads: 64, Steps: 4 * s.scale, Fence: release}, Warm)
+	s.add(FenceAcquire, Micro{Kernel: Fence, Groups: cus, Threads: 64, Steps: 2 * s.scale, Fence: acquire}, Warm)
+	s.add(FenceRelease, Micro{Kernel: Fence, Groups: cus, Threads: 64, Steps: 2 * s.scale, Fence: release}, Warm)
 	dirty := Micro{Kernel: Write, Groups: cus, Threads: 64, Bytes: floorPower(dirtyBytes(dev) / 2), Steps: 2 * s.scale, Stride: 37, Dies: dev.XCDs, Fence: release}
 	s.add("fence-dirty", dirty, Warm)
 }

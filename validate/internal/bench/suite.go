@@ -57,7 +57,7 @@ func Suite(dev *device.Device, quick bool) []Case {
 		}
 		c := Case{Name: k.name, Target: entry(options), Caches: []Caches{Warm, Cold}, Samples: samples(quick), Counters: true}
 		if quick {
-			c.Caches = c.Caches[:1]
+			c.Caches, c.Samples = c.Caches[:1], 2
 		}
 		cases = append(cases, c)
 	}
