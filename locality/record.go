@@ -20,7 +20,6 @@ import (
 	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/internal/untimed"
 	"github.com/cdnasim/cdnasim/launch"
-	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 const (
@@ -127,11 +126,7 @@ func load(dev *device.Device, l *launch.Launch, memory *hbm.Memory) (*kernel.Ker
 	if err := errors.Join(occupancyErr, err); err != nil {
 		return nil, nil, err
 	}
-	fullWaves := l.Threads()%wave.Lanes == 0
-	return kernel.New(dev, code, code.TimingSlice(fullWaves), occupancy, kernel.Shape{
-		Workgroups: d.Workgroups, WavesPerGroup: d.WavesPerGroup, FullWaves: fullWaves,
-		LDSBytes: d.LDSBytes, ScratchBytes: d.ScratchBytes, InitWave: d.InitWave,
-	}), addresses, nil
+	return kernel.New(dev, code, code.TimingSlice(d.Shape().FullWaves), occupancy, d.Shape()), addresses, nil
 }
 
 // choosePeriod estimates the launch's lines from a few workgroups, and returns how few of the sets to follow.
