@@ -110,10 +110,34 @@ func (c *CU) Next() int64 {
 	return min(c.next[0], c.next[1], c.next[2], c.next[3])
 }
 
-// Collect takes in the answers to the last quantum's tickets, before they expire.
-func (c *CU) Collect() {
-	c.collectScalar()
-	c.collectVector()
+// Collect has the units of a die take in the answers to the last quantum's tickets, before they expire.
+func Collect(units []*CU) {
+	// Each step of prefetching reads what the one before it asked for, some units earlier.
+	const steps, apart = 4, 2
+	for i := range len(units) + steps*apart {
+		at := func(step int) *CU {
+			if j := i - step*apart; j >= 0 && j < len(units) {
+				return units[j]
+			}
+			return nil
+		}
+		if c := at(0); c != nil {
+			c.prefetchFields()
+		}
+		if c := at(1); c != nil {
+			c.prefetchQueues()
+		}
+		if c := at(2); c != nil {
+			c.prefetchWaiting()
+		}
+		if c := at(3); c != nil {
+			c.prefetchCounters()
+		}
+		if c := at(steps); c != nil {
+			c.collectScalar()
+			c.collectVector()
+		}
+	}
 }
 
 // Run simulates up to a time.

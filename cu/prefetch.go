@@ -10,12 +10,63 @@ import (
 // All the other units have run since this one last did, so none of its state is in the host's
 // cache. The functions here ask for what the next steps will touch. They change no result.
 
+func (c *CU) prefetchFields() {
+	hostcpu.PrefetchBetween(&c.next, &c.vmem.credits.bucket)
+	hostcpu.PrefetchStart(&c.lds)
+}
+
+func (c *CU) prefetchQueues() {
+	v := &c.vmem
+	c.lds.Prefetch()
+	for i := range c.simds {
+		hostcpu.Prefetch(c.simds[i].waves)
+	}
+	hostcpu.Prefetch(v.queue[:min(len(v.queue)+2, cap(v.queue))])
+	hostcpu.PrefetchValue(&v.starts[v.begins%uint32(len(v.starts))])
+	if v.busy() {
+		hostcpu.Prefetch(v.awaited)
+		hostcpu.Prefetch(v.lines[v.looked:])
+		hostcpu.Prefetch(c.queued)
+		hostcpu.Prefetch(v.oldest)
+		v.credits.prefetch()
+	}
+}
+
+func (c *CU) prefetchWaiting() {
+	v := &c.vmem
+	for i := range v.queue[:min(v.started+2, len(v.queue))] {
+		if w := v.queue[i].wave; i == 0 || w != v.queue[i-1].wave {
+			hostcpu.PrefetchValue(&w.ready)
+			hostcpu.PrefetchValue(&w.vmKnown)
+		}
+	}
+	for _, w := range c.queued[:min(len(c.queued), 4)] {
+		hostcpu.PrefetchValue(&w.ready)
+	}
+	for i := range c.simds {
+		for _, w := range c.simds[i].waves {
+			hostcpu.PrefetchValue(&w.ready)
+		}
+	}
+	if len(v.awaited) > 0 {
+		hostcpu.Prefetch(v.inFlight[v.awaited[0].place:min(int(v.awaited[0].place)+len(v.awaited), len(v.inFlight))])
+	}
+}
+
+func (c *CU) prefetchCounters() {
+	v := &c.vmem
+	for i := range v.queue[:v.started] {
+		if w := v.queue[i].wave; i == 0 || w != v.queue[i-1].wave {
+			hostcpu.PrefetchValue(&w.vm[w.vmKnown&isa.MaxVM])
+		}
+	}
+}
+
 func (c *CU) prefetchPath() {
 	v := &c.vmem
 	if v.enqueued != v.enqueuedBefore {
 		v.enqueuedBefore = v.enqueued
 		v.l1.Prefetch()
-		hostcpu.PrefetchValue(&v.credits)
 		hostcpu.Prefetch(v.inFlight[v.oldest[0]:min(int(v.oldest[0])+64, len(v.inFlight))])
 	}
 	c.prefetchNextLines()

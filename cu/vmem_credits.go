@@ -1,5 +1,7 @@
 package cu
 
+import "github.com/cdnasim/cdnasim/internal/base/hostcpu"
+
 // Returned credits are counted in buckets of time, on a ring that reaches 4096 cycles ahead.
 const (
 	creditShift   = 3
@@ -45,4 +47,13 @@ func (c *credits) catchUp(now int64) {
 // giveBack returns a credit at a time.
 func (c *credits) giveBack(at int64) {
 	c.returning[min(max(at>>creditShift, c.bucket+1), c.bucket+creditBuckets)&(creditBuckets-1)]++
+}
+
+// prefetch prepares the host for the credits that return within about the latency of memory.
+func (c *credits) prefetch() {
+	const ahead = 160
+	from := int(c.bucket & (creditBuckets - 1))
+	if hostcpu.Prefetch(c.returning[from:min(from+ahead, creditBuckets)]); from+ahead > creditBuckets {
+		hostcpu.Prefetch(c.returning[:from+ahead-creditBuckets])
+	}
 }

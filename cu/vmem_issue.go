@@ -43,7 +43,7 @@ func (c *CU) issueVector(w *residentWave, t int64) {
 		l.Counters[stats.LDSBytes] += int64(m.Bytes * wave.Lanes)
 	}
 	w.vmUnknown++
-	next := transfer{wave: w, op: o, issued: t, lines: int32(len(v.lines) - first), cycles: p.Cycles, dataCycles: p.DataCycles, event: w.log.last}
+	next := transfer{wave: w, launch: l, op: o, issued: t, lines: int32(len(v.lines) - first), cycles: p.Cycles, dataCycles: p.DataCycles, event: w.log.last}
 	if m.Action == memop.Atomic || p.Unmerged > 0 && !c.die.Ideal.Coalescing {
 		for _, line := range v.lines[first:] {
 			next.bytes += uint16(line.Bytes())

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cache/l1"
+	"github.com/cdnasim/cdnasim/cache/l2"
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
@@ -34,7 +35,6 @@ type vectorPath struct {
 	oldest   []int32
 	// place is the entry of oldest for the line that is being looked up.
 	place   *int32
-	credits credits
 	awaited []awaitedLine
 	l1      l1.Cache
 	stale   staleLines
@@ -42,14 +42,16 @@ type vectorPath struct {
 	hitLatency, missLatency, ackLatency int64
 	// The queue holds depth instructions. enqueued counts those that have entered it, and begins those that have left it.
 	depth, enqueued, enqueuedBefore, begins uint32
+	credits                                 credits
 	// starts holds when each of the last instructions entered the address unit.
 	starts [128]int64
 }
 
 // transfer is one instruction on the path.
 type transfer struct {
-	wave *residentWave
-	op   *kernel.Op
+	wave   *residentWave
+	launch *Launch
+	op     *kernel.Op
 	// done is the latest known completion of its lines, and unanswered counts the others.
 	issued, done       int64
 	lines, unanswered  int32
@@ -133,11 +135,11 @@ func (c *CU) advancePath() {
 			break
 		}
 		if m := t.op.Mem; m.Fences {
-			t.done = c.die.L2.Fence(m.WritesBack, v.send(1), t.wave.launch.Owner) + v.missLatency
+			t.done = c.die.L2.Fence(m.WritesBack, v.send(1), t.launch.Owner) + v.missLatency
 		}
 		v.now = max(v.now, v.startOf(v.begins-1)+int64(t.cycles))
 		t.done = max(t.done, v.now-1+v.hitLatency)
-		t.wave.launch.Counters[stats.VMEMCycles] += int64(t.cycles)
+		t.launch.Counters[stats.VMEMCycles] += int64(t.cycles)
 		v.started, v.begun = v.started+1, false
 	}
 	if v.started < len(v.queue) {
@@ -150,10 +152,13 @@ func (c *CU) advancePath() {
 func (c *CU) lookUp(t *transfer) bool {
 	v, m := &c.vmem, t.op.Mem
 	v.credits.catchUp(v.now)
+	isLoad, r := m.Action == memop.Load, m.Request(0, 0, t.launch.Owner)
+	r.Reader = uint8(c.index % scalarReader)
 	for ; t.lines > 0; t.lines-- {
 		// Without a free place in its set the path stands still, even for a line that would hit.
 		line := v.lines[v.looked]
-		v.place = &v.oldest[v.l1.Set(line.Number())]
+		set := v.l1.Set(line.Number())
+		v.place = &v.oldest[set]
 		place := v.inFlight[*v.place]
 		if place < 0 || place >= c.horizon {
 			return false
@@ -162,8 +167,8 @@ func (c *CU) lookUp(t *transfer) bool {
 		if v.now, ok = v.credits.wait(max(v.now, place), c.horizon); !ok {
 			return false
 		}
-		if m.Action == memop.Load {
-			c.load(t, line)
+		if isLoad {
+			c.load(t, line, set, r)
 		} else {
 			c.store(t, line)
 		}
@@ -173,17 +178,16 @@ func (c *CU) lookUp(t *transfer) bool {
 }
 
 // load looks one line up in L1, and asks L2 for it on a miss.
-func (c *CU) load(t *transfer, line address.Line) {
-	v, l := &c.vmem, t.wave.launch
+func (c *CU) load(t *transfer, line address.Line, set int, r l2.Request) {
+	v, l := &c.vmem, t.launch
 	l.Counters[stats.L1ReadBytes] += int64(line.Bytes())
-	if c.die.Ideal.L1 || !t.op.Mem.Bits.PassesL1() && v.l1.Load(line.Number()) {
+	if c.die.Ideal.L1 || !r.Bits.PassesL1() && v.l1.Load(set, line.Number()) {
 		l.Counters[stats.L1Hits]++
 		l.observeLevel(t.op, stats.L1)
 		return
 	}
 	l.Counters[stats.L1Misses]++
-	r := t.op.Mem.Request(0, 0, l.Owner)
-	if r.Reader = uint8(c.index % scalarReader); len(v.stale.copies) > 0 && !r.Bits.PassesL1() {
+	if len(v.stale.copies) > 0 && !r.Bits.PassesL1() {
 		v.stale.forget(line.Number() << cache.LineShift)
 	}
 	ready, missed := c.die.L2.Read(line.Number(), r, v.send(2))
@@ -195,7 +199,7 @@ func (c *CU) load(t *transfer, line address.Line) {
 
 // store sends one line of a store or an atomic through to L2.
 func (c *CU) store(t *transfer, line address.Line) {
-	v, l, halves := &c.vmem, t.wave.launch, bits.OnesCount8(line.Halves())
+	v, l, halves := &c.vmem, t.launch, bits.OnesCount8(line.Halves())
 	l.Counters[stats.L1Writes]++
 	l.Counters[stats.L1WriteBytes] += int64(line.Bytes())
 	// An old value is known only once the dies have met, so even a perfect L1 cannot supply it.

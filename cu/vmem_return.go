@@ -16,7 +16,7 @@ func (c *CU) collectVector() {
 		v.inFlight[line.place] = ready + v.missLatency - v.hitLatency
 		v.credits.giveBack(v.inFlight[line.place])
 		if line.missed {
-			t.wave.launch.observeLevel(t.op, level)
+			t.launch.observeLevel(t.op, level)
 		}
 	}
 	v.awaited = v.awaited[:0]
@@ -41,8 +41,8 @@ func (c *CU) retire() {
 		}
 		t.wave.completeVM(newCompletion(t.done, t.op.Index))
 		c.notify(t.wave)
-		t.wave.launch.Counters[stats.VMEMLatency] += t.done + lead - t.issued
-		t.wave.launch.observeCompletion(t.event, t.done)
+		t.launch.Counters[stats.VMEMLatency] += t.done + lead - t.issued
+		t.launch.observeCompletion(t.event, t.done)
 	}
 	if v.looked == len(v.lines) {
 		v.lines, v.looked, v.prefetched = v.lines[:0], 0, 0

@@ -1,7 +1,12 @@
 // Package lds times a compute unit's local data share: its banks, and the two ports that the SIMDs share in pairs.
 package lds
 
-import "github.com/cdnasim/cdnasim/device"
+import (
+	"math/bits"
+
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
+)
 
 // maxQueue bounds the device's lds.queue.
 const maxQueue = 64
@@ -10,8 +15,9 @@ const maxQueue = 64
 type Unit struct {
 	banksFree int64
 	latency   int64
-	depth     uint32
-	ports     [2]port
+	// Only a power of two of each port's ring is used, given as a mask, which keeps it in few lines of the host's cache.
+	depth, mask uint32
+	ports       [2]port
 }
 
 type port struct {
@@ -23,14 +29,14 @@ type port struct {
 
 // New returns an idle unit. lead is taken off its latency, for what the wave itself spends before using a result.
 func New(d *device.Device, lead int64) Unit {
-	return Unit{latency: int64(d.LDS.LatencyCycles) - lead, depth: uint32(d.LDS.Queue)}
+	return Unit{latency: int64(d.LDS.LatencyCycles) - lead, depth: uint32(d.LDS.Queue), mask: 1<<bits.Len(uint(d.LDS.Queue-1)) - 1}
 }
 
 // Issue starts an instruction that holds the banks for some cycles.
 // It returns when the inbound port is free and its queue has room, and when it completes.
 func (u *Unit) Issue(simd int, t int64, inst *Instruction, bankCycles int64) (accepted, done int64) {
 	p := &u.ports[simd>>1&1]
-	accepted = max(t, p.inFree, p.served[(p.count-u.depth)%maxQueue])
+	accepted = max(t, p.inFree, p.served[(p.count-u.depth)&u.mask%maxQueue])
 	p.inFree = accepted + int64(inst.inCycles)
 	start := max(accepted, u.banksFree)
 	u.banksFree = start + bankCycles
@@ -39,7 +45,15 @@ func (u *Unit) Issue(simd int, t int64, inst *Instruction, bankCycles int64) (ac
 		p.outFree = max(p.outFree, start) + int64(inst.outCycles)
 		end = max(end, p.outFree)
 	}
-	p.served[p.count%maxQueue] = end
+	p.served[p.count&u.mask%maxQueue] = end
 	p.count++
 	return accepted, end + u.latency
+}
+
+// Prefetch prepares the host for the next instructions.
+func (u *Unit) Prefetch() {
+	for i := range u.ports {
+		hostcpu.PrefetchValue(&u.ports[i].inFree)
+		hostcpu.Prefetch(u.ports[i].served[:u.mask%maxQueue+1])
+	}
 }

@@ -80,9 +80,7 @@ func (d *Die) End(l *cu.Launch, at, earliest int64, writesFrom *[fabric.MaxStack
 // collect takes in the answers to the last quantum's requests.
 func (d *Die) collect(earliest int64, writesFrom *[fabric.MaxStacks]int64) {
 	d.L2.Receive(writesFrom)
-	for _, unit := range d.busy {
-		unit.Collect()
-	}
+	cu.Collect(d.busy)
 	d.L2.Advance(earliest)
 }
 

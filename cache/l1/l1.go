@@ -41,9 +41,9 @@ func New(d *device.Device) Cache {
 	return Cache{tags: cache.NewArray(int(g.mask+1), d.L1.Ways), Geometry: g}
 }
 
-// Load reports whether a line was present, and leaves it so.
-func (c *Cache) Load(line uint64) bool {
-	_, previous := c.tags.Access(c.Set(line), tag(line))
+// Load reports whether a line was present in its Set, and leaves it so.
+func (c *Cache) Load(set int, line uint64) bool {
+	_, previous := c.tags.Access(set, tag(line))
 	return previous == tag(line)
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/meter"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
@@ -109,8 +110,15 @@ func (c *Cache) Send() *fabric.Mailbox {
 // Receive takes in the answers, after which Answer can be asked. writesFrom is when each stack has room for writes.
 func (c *Cache) Receive(writesFrom *[fabric.MaxStacks]int64) {
 	c.writesFrom = *writesFrom
+	for _, requests := range c.mailbox[:c.interleave.Stacks()] {
+		hostcpu.Prefetch(requests)
+	}
 	for stack, requests := range c.mailbox[:c.interleave.Stacks()] {
 		for i := range requests {
+			const ahead = 12
+			if i+ahead < len(requests) && requests[i+ahead].Slot >= 0 {
+				hostcpu.PrefetchValue(&c.lines[requests[i+ahead].Slot])
+			}
 			r := &requests[i]
 			r.Time = max(c.clock.Cycle(r.Time), r.Sent)
 			if !r.Kind.Reads() {

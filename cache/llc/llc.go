@@ -5,6 +5,7 @@ import (
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
@@ -63,6 +64,7 @@ func (s *Slice) Serve(die int, requests []fabric.Request) {
 	if len(requests) == 0 {
 		return
 	}
+	hostcpu.Prefetch(requests)
 	s.stack.Forget(s.earliest)
 	if s.paths.limiting {
 		s.paths.forget(s.earliest)
@@ -96,13 +98,14 @@ func (s *Slice) Touch(requests []fabric.Request, counters *stats.Counters) {
 
 // prefetch prepares the host for the batch after the one that starts at a request, and at the start for that one too.
 func (s *Slice) prefetch(requests []fabric.Request, at int) {
-	var sets [2 * batch]int32
+	var sets, fills [2 * batch]int32
 	ahead := requests[min(at+min(at, batch), len(requests)):min(at+2*batch, len(requests))]
 	for i := range ahead {
 		set, _ := s.hash.Split(s.interleave.Local(ahead[i].Line))
-		sets[i] = int32(set)
+		sets[i], fills[i] = int32(set), int32(uint(set)%uint(len(s.fills)))
 	}
 	s.tags.Prefetch(sets[:len(ahead)])
+	hostcpu.PrefetchRows(s.fills[:], 1, fills[:len(ahead)])
 }
 
 func (s *Slice) access(r *fabric.Request) {

@@ -17,3 +17,11 @@ func PrefetchRows[T any](table []T, width int, rows []int32) {
 
 // PrefetchValue is Prefetch for one value.
 func PrefetchValue[T any](p *T) { prefetch(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
+
+// PrefetchStart is Prefetch for the first bytes of a large value.
+func PrefetchStart[T any](p *T) { prefetch(unsafe.Pointer(p), 1) }
+
+// PrefetchBetween is Prefetch for the fields of a struct from one to another.
+func PrefetchBetween[A, B any](first *A, last *B) {
+	prefetch(unsafe.Pointer(first), uintptr(unsafe.Pointer(last))-uintptr(unsafe.Pointer(first))+unsafe.Sizeof(*last))
+}
