@@ -132,6 +132,8 @@ func TestExtrapolatedLaunchesAgreeWithExactOnes(t *testing.T) {
 			v_add_u32 v5, 1024, v5; v_add_u32 v6, 1024, v6`)+"s_waitcnt vmcnt(0); work 5"), 0.6},
 		{"trips with bank conflicts", longLaunch(t, 16, loopWithPhase(6, "ds_read_b32 v4, v3; s_waitcnt lgkmcnt(0)")), 0.4},
 		{"trips with another stride", longLaunch(t, 16, loopWithPhase(5, loadAndWait)), 0.4},
+		{"trips whose only loads are scalar", longLaunch(t, 16, `s_mov_b32 s8, 0; 2: s_load_dword s9, s[4:5], s8; s_waitcnt lgkmcnt(0)
+			`+times(12, "v_add_f32 v2, v2, v2")+"s_add_u32 s8, s8, 8; s_cmp_lt_u32 s8, 200000; s_cbranch_scc1 2b"), 0.4},
 		{"a nest of loops", longLaunch(t, 16, "s_mov_b32 s8, 0; 2: work 3; s_sleep 5; s_add_u32 s8, s8, 1; s_cmp_lt_u32 s8, 2000; s_cbranch_scc1 2b"), 0.4},
 		{"an address that is spilled beside an accumulator", longLaunch(t, 4000, `scratch_store_dword off, v1, off
 			v_mfma_f32_16x16x4_f32 v[8:11], v2, v2, v[8:11]; work 20; scratch_store_dword off, v8, off offset:4

@@ -39,13 +39,8 @@ type warmer struct {
 const passLength = 1 << 16
 
 func (w *warmer) visit(m *kernel.MemoryOp, p *address.Pattern, shift uint64) {
-	if m.Action == memop.Load {
-		key := p.Fingerprint(shift)
-		seen := &w.recent[key>>40%uint64(len(w.recent))]
-		if *seen == key {
-			return
-		}
-		*seen = key
+	if m.Action == memop.Load && w.repeats(p.Fingerprint(shift)) {
+		return
 	}
 	w.lines = p.AppendLines(w.lines[:0], shift)
 	w.count += int64(len(w.lines))
@@ -62,13 +57,29 @@ func (w *warmer) visit(m *kernel.MemoryOp, p *address.Pattern, shift uint64) {
 	}
 }
 
+func (w *warmer) visitScalar(m *kernel.MemoryOp, addr uint64) {
+	if line := address.LineOf(addr).Number(); !w.repeats(line * 0x9e3779b97f4a7c15) {
+		w.count++
+		w.l2.Touch(line, m.Request(0, 0, 0), &w.counters, &w.mailbox)
+	}
+}
+
+// repeats reports whether a load with some hash has been made in this pass, and notes it.
+func (w *warmer) repeats(hash uint64) bool {
+	seen := &w.recent[hash>>40%uint64(len(w.recent))]
+	before := *seen
+	*seen = hash
+	return before == hash
+}
+
 // replay calls each die's pass until none has more to do, and sends what leaves the L2s through the Infinity Cache.
 // It returns what that cache has counted. fetched is about how many lines each L2 will fetch.
 func (s *sampler) replay(ctx context.Context, fetched float64, pass func(die int) (more bool)) (*stats.Counters, error) {
 	counters, before := make([]stats.Counters, len(s.Slices())), s.dirty()
 	more := slices.Repeat([]bool{true}, len(s.warmers))
 	for die, e := range s.executors {
-		e.Visit, s.warmers[die].direct = s.warmers[die].visit, int64(0.9*fetched)-int64(3*s.Device.L2.Bytes/cache.LineBytes)
+		w := s.warmers[die]
+		e.Visit, e.VisitScalar, w.direct = w.visit, w.visitScalar, int64(0.9*fetched)-int64(3*s.Device.L2.Bytes/cache.LineBytes)
 	}
 	for slices.Contains(more, true) && ctx.Err() == nil {
 		s.each(len(more), func(die int) {
@@ -83,7 +94,8 @@ func (s *sampler) replay(ctx context.Context, fetched float64, pass func(die int
 		})
 	}
 	for die, w := range s.warmers {
-		s.executors[die].Visit, s.warmedLines, w.count = nil, s.warmedLines+w.count, 0
+		s.executors[die].Visit, s.executors[die].VisitScalar = nil, nil
+		s.warmedLines, w.count = s.warmedLines+w.count, 0
 	}
 	s.warmedDirty += s.dirty() - before
 	for i := 1; i < len(counters); i++ {

@@ -64,9 +64,9 @@ func newBlock(k *kernel.Kernel, first int32, switches bool) *block {
 				clear(shared)
 			}
 		case m == nil:
-		case o.Class == program.VMEM:
+		case o.Class == program.VMEM || o.Class == program.SMEM:
 			b.add(s, Lines)
-		case o.Class == program.SMEM || m.Pattern == 0:
+		case m.Pattern == 0:
 			b.add(s, Addresses)
 		default:
 			b.addLDS(s, shared)

@@ -25,6 +25,8 @@ type Executor struct {
 	Memory memop.Memory
 	// Visit, if set, is shown each vector memory access that is located: a pattern, and how far that has moved.
 	Visit func(m *kernel.MemoryOp, p *address.Pattern, shift uint64)
+	// VisitScalar, if set, is shown the first address of each scalar load.
+	VisitScalar func(m *kernel.MemoryOp, addr uint64)
 	// Polled says that a wave has run an instruction by which it could see what another one stores.
 	Polled bool
 	// Rough, for a kernel whose slice is everything, saves the sorting of lanes into cache lines and banks. The work then
@@ -82,7 +84,7 @@ type Depth uint8
 const (
 	// Values executes the slice, which takes the wave where it would go.
 	Values Depth = iota
-	// Lines also locates every vector memory instruction.
+	// Lines also locates every vector and scalar memory instruction.
 	Lines
 	// Addresses also locates every other memory instruction, checks its bounds and counts its lines and bank conflicts.
 	Addresses
@@ -193,7 +195,9 @@ func (e *Executor) access(c *Cursor, s *step) bool {
 			return false
 		}
 		if start < end && !e.Rough {
-			e.sample(start, 1)
+			if e.sample(start, 1); e.VisitScalar != nil && m.Action == memop.Load {
+				e.VisitScalar(m, start)
+			}
 		}
 	}
 	return !execute || e.Execute(w, m, e.Memory)
