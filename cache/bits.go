@@ -20,5 +20,5 @@ func (b Bits) SpansSystem() bool { return b&(SC0|SC1) == SC0|SC1 }
 // Streams reports whether the data is non-temporal.
 func (b Bits) Streams() bool { return b&NT != 0 }
 
-// PassesL1 reports whether a load goes past L1 or the scalar cache. A workgroup shares both, so its scope may hit there.
-func (b Bits) PassesL1() bool { return b&(SC1|NT) != 0 }
+// BypassesL1 reports whether a load goes past L1 or the scalar cache. A workgroup shares both, so its scope may hit there.
+func (b Bits) BypassesL1() bool { return b&(SC1|NT) != 0 }

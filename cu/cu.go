@@ -72,8 +72,8 @@ type residentWave struct {
 	slot  uint8
 	// away takes the wave off its SIMD's list; parked says that it waits for its counters.
 	away, parked bool
-	// ticket numbers the vector memory instruction that must start before the wave's last one has a place in the queue.
-	ticket uint32
+	// queueTurn numbers the vector memory instruction that must start before the wave's last one has a place in the queue.
+	queueTurn uint32
 	address.Wave
 	waitCounters
 	start int64
@@ -234,7 +234,7 @@ func (c *CU) unpark() {
 		}
 	}
 	left := 0
-	for ; left < len(c.queued) && c.vmem.hasStarted(c.queued[left].ticket); left++ {
+	for ; left < len(c.queued) && c.vmem.hasStarted(c.queued[left].queueTurn); left++ {
 		w := c.queued[left]
 		w.wake()
 		c.leaveQueue(w)

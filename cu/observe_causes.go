@@ -60,7 +60,7 @@ func (w *residentWave) observeConflict(conflicts int32) {
 	}
 }
 
-// countSwap makes a compare-and-swap in device memory count its outcome, which is known only when the dies meet.
+// countSwap makes a compare-and-swap in device memory count its outcome, which is known only when the quantum ends.
 func (w *residentWave) countSwap(u *memop.Update) {
 	p, apply, counted := &w.launch.Profile[w.op.Index], u.Apply, int64(0)
 	p.Swaps++

@@ -61,7 +61,7 @@ func (c *CU) scalarLine(l *Launch, o *kernel.Op, addr uint64, t int64) scalarLin
 	}
 	set, tag := f.split(addr)
 	slot, previous := f.data.Access(set, tag)
-	if previous == tag && !o.Mem.Bits.PassesL1() {
+	if previous == tag && !o.Mem.Bits.BypassesL1() {
 		l.observeLevel(o, stats.L1)
 		return scalarLine{ticket: f.filled[slot], slot: -1}
 	}

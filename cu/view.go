@@ -31,7 +31,7 @@ func (c *CU) memoryFor(w *residentWave, m *kernel.MemoryOp) memop.Memory {
 
 func (v *view) Read(addr uint64, dst []byte) error {
 	err := v.die.Stores.Read(addr, dst)
-	stale := !v.bits.PassesL1() && v.stale.read(addr, dst)
+	stale := !v.bits.BypassesL1() && v.stale.read(addr, dst)
 	v.notePoll(addr, len(dst), stale)
 	return err
 }

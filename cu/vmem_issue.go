@@ -52,15 +52,15 @@ func (c *CU) issueVector(w *residentWave, t int64) {
 			next.repeats = uint8(max(int(p.Lanes)-int(next.bytes)/m.Bytes, 0))
 		}
 	}
-	w.ticket = v.enqueue(next)
+	w.queueTurn = v.enqueue(next)
 	// The path's work is put off until something depends on it, which gives the prefetches time.
-	if !v.hasStarted(w.ticket) {
+	if !v.hasStarted(w.queueTurn) {
 		c.advancePath()
 	}
 	if until := t + m.Hold; until > w.ready {
 		c.stall(w, until, stats.StallVMEMIssue)
 	}
-	if v.hasStarted(w.ticket) {
+	if v.hasStarted(w.queueTurn) {
 		c.leaveQueue(w)
 	} else {
 		c.queued = append(c.queued, w)
@@ -70,7 +70,7 @@ func (c *CU) issueVector(w *residentWave, t int64) {
 
 // leaveQueue lets a wave go on once its instruction has found a place in the path's queue.
 func (c *CU) leaveQueue(w *residentWave) {
-	if until := simd.NextSlot(c.vmem.startOf(w.ticket)); until > w.ready {
+	if until := simd.NextSlot(c.vmem.startOf(w.queueTurn)); until > w.ready {
 		c.stall(w, until, stats.StallVMEMIssue)
 	}
 	c.advance(w, w.op.Next)

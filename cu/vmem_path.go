@@ -181,13 +181,13 @@ func (c *CU) lookUp(t *transfer) bool {
 func (c *CU) load(t *transfer, line address.Line, set int, r l2.Request) {
 	v, l := &c.vmem, t.launch
 	l.Counters[stats.L1ReadBytes] += int64(line.Bytes())
-	if c.die.Ideal.L1 || !r.Bits.PassesL1() && v.l1.Load(set, line.Number()) {
+	if c.die.Ideal.L1 || !r.Bits.BypassesL1() && v.l1.Load(set, line.Number()) {
 		l.Counters[stats.L1Hits]++
 		l.observeLevel(t.op, stats.L1)
 		return
 	}
 	l.Counters[stats.L1Misses]++
-	if len(v.stale.copies) > 0 && !r.Bits.PassesL1() {
+	if len(v.stale.copies) > 0 && !r.Bits.BypassesL1() {
 		v.stale.forget(line.Number() << cache.LineShift)
 	}
 	ready, missed := c.die.L2.Read(line.Number(), r, v.send(2))
@@ -202,7 +202,7 @@ func (c *CU) store(t *transfer, line address.Line) {
 	v, l, halves := &c.vmem, t.launch, bits.OnesCount8(line.Halves())
 	l.Counters[stats.L1Writes]++
 	l.Counters[stats.L1WriteBytes] += int64(line.Bytes())
-	// An old value is known only once the dies have met, so even a perfect L1 cannot supply it.
+	// An old value is known only when the quantum ends, so even a perfect L1 cannot supply it.
 	if c.die.Ideal.L1 && !t.op.Mem.Returns {
 		return
 	}

@@ -249,7 +249,7 @@ func (r *recorder) visit(m *kernel.MemoryOp, p *address.Pattern, shift uint64) {
 	buffer, bytes := r.buffers.of(r.lines[0].Number()), 0
 	for _, l := range r.lines {
 		bytes += l.Bytes()
-		if m.Action == memop.Load && !m.Bits.PassesL1() && r.l1.Load(r.l1.Set(l.Number()), l.Number()) {
+		if m.Action == memop.Load && !m.Bits.BypassesL1() && r.l1.Load(r.l1.Set(l.Number()), l.Number()) {
 			continue
 		}
 		r.requests++

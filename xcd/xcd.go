@@ -19,8 +19,8 @@ type Die struct {
 	dispatcher
 	next  int64
 	steps uint32
-	// mailed says that the last quantum left requests, whose answers have yet to be taken in.
-	mailed bool
+	// awaitsAnswers says that the last quantum left requests, whose answers have yet to be taken in.
+	awaitsAnswers bool
 }
 
 // nothing is what an idle die asks for.
@@ -95,11 +95,11 @@ func (d *Die) Waves(l *cu.Launch) (waves []cu.Wave) {
 // Run simulates a quantum, and returns what the die asks of the memory side.
 // The last quantum's requests must have been answered. writesFrom is when each stack has room for writes.
 func (d *Die) Run(from, until int64, writesFrom *[fabric.MaxStacks]int64) *fabric.Mailbox {
-	if d.next >= until && !d.mailed {
+	if d.next >= until && !d.awaitsAnswers {
 		return &nothing
 	}
 	d.collect(from-2*(until-from), writesFrom)
-	// While workgroups come and go, half steps let a freed place be refilled before its turnover has passed.
+	// While workgroups come and go, half steps let a freed slot be refilled before its next wave is due to start.
 	if d.turningOver() {
 		middle := (from + until) / 2
 		d.step(from, middle)
@@ -114,7 +114,7 @@ func (d *Die) Run(from, until int64, writesFrom *[fabric.MaxStacks]int64) *fabri
 		d.next = min(d.next, unit.Next())
 	}
 	mailbox := d.L2.Send()
-	d.mailed = !mailbox.Empty()
+	d.awaitsAnswers = !mailbox.Empty()
 	return mailbox
 }
 

@@ -48,10 +48,10 @@ type Eviction struct {
 // Access applies a request to the line with a set and tag. It returns the line's slot, or -1 if it takes none,
 // and the tag of the line whose halves are Evicted.
 func (c *Contents) Access(set int, tag uint32, r Request) (slot int, evicted uint32, e Effect) {
-	if c.policy.passes(r) {
-		return -1, tag, c.pass(set, tag, r)
+	if bypasses(r) {
+		return -1, tag, c.bypass(set, tag, r)
 	}
-	if c.policy.renews(r) {
+	if c.policy.updatesLRU(r) {
 		slot, evicted = c.tags.Access(set, tag)
 	} else {
 		slot, evicted = c.stream(set, tag, r)
@@ -78,8 +78,8 @@ func (c *Contents) Access(set int, tag uint32, r Request) (slot int, evicted uin
 	return slot, evicted, e
 }
 
-// pass removes the line of a request that goes on to the memory side.
-func (c *Contents) pass(set int, tag uint32, r Request) Effect {
+// bypass removes the line of a request that goes on to the memory side.
+func (c *Contents) bypass(set int, tag uint32, r Request) Effect {
 	e := Effect{Written: r.Halves}
 	if slot := c.tags.Find(set, tag); slot >= 0 {
 		if halves := c.clean(set, slot); r.Kind == fabric.Write {
@@ -97,7 +97,7 @@ func (c *Contents) stream(set int, tag uint32, r Request) (slot int, previous ui
 	if slot = c.tags.Find(set, tag); slot >= 0 {
 		return slot, tag
 	}
-	if slot, previous = c.tags.Access(set, tag); c.policy.allocatesVictim(r) {
+	if slot, previous = c.tags.Access(set, tag); c.policy.insertsAtLRU(r) {
 		c.tags.Demote(set, slot)
 	}
 	return slot, previous
@@ -153,7 +153,7 @@ func (e Effect) Count(c *stats.Counters, r Request) {
 		c[stats.L2Writes] += requests + int64(r.Repeats)
 	}
 	// Filling a line that stores allocated counts as a hit, as it does on the hardware.
-	if (policy{}).passes(r) && e.Written != 0 {
+	if bypasses(r) && e.Written != 0 {
 		c[stats.L2Misses] += requests
 	} else if e.Allocated {
 		c[stats.L2Misses]++

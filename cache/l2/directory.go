@@ -36,7 +36,7 @@ func (s *lineSet) has(line uint64) bool { return *s.word(line)>>(line%64)&1 != 0
 
 func (d *Directory) region(line uint64) *atomic.Uint32 { return &d.readers[line>>regionShift%regions] }
 
-// Sharers has a bit for each die, apart from one, whose caches may hold a line. The dies must stand still.
+// Sharers has a bit for each die, apart from one, whose caches may hold a line. It is called between quanta.
 func (d *Directory) Sharers(line uint64, die int) (sharers uint32) {
 	for others := d.region(line).Load() &^ (1 << die); others != 0; others &= others - 1 {
 		if d.caches[bits.TrailingZeros32(others)].fetched.has(line) {
@@ -53,7 +53,7 @@ func (c *Cache) noteFetch(line uint64) {
 	}
 }
 
-// Probe removes the copies of the lines that other dies have sent to memory since the last call. The dies must stand still.
+// Probe removes the copies of the lines that other dies have sent to memory since the last call. It is called between quanta.
 func (d *Directory) Probe() {
 	for die, writer := range d.caches {
 		for _, line := range writer.written {

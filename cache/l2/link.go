@@ -23,7 +23,7 @@ type link struct {
 	wires                meter.Bank
 	linePicos, halfPicos int32
 	writesFrom           [fabric.MaxStacks]int64
-	pages                []uint32
+	tlb                  []uint32
 	pageShift            uint8
 	translationMissPicos int64
 	// written lists the lines sent since the directory last looked, and lastWrite is the cycle at which the last write-back leaves.
@@ -36,7 +36,7 @@ func newLink(d *device.Device, clock *fabric.Clock) link {
 	return link{
 		lastWrite: -1, clock: clock, interleave: hbm.NewInterleave(d), wires: meter.New(1, linkBucketShift),
 		linePicos: int32(cache.LineBytes*1000/readGBps + 0.5), halfPicos: int32(cache.LineBytes*500/writeGBps + 0.5),
-		pages:     make([]uint32, d.TLB.ReachBytes/d.TLB.EntryBytes),
+		tlb:       make([]uint32, d.TLB.ReachBytes/d.TLB.EntryBytes),
 		pageShift: uint8(bits.TrailingZeros(uint(d.TLB.EntryBytes / cache.LineBytes))), translationMissPicos: int64(d.TLB.MissNS * 1000),
 	}
 }
@@ -79,7 +79,7 @@ func (l *link) reserveWrite(line uint64, e Eviction, at int64) int64 {
 // since the TLB reaches much further than the cache.
 func (l *link) translate(line uint64) int64 {
 	page := uint32(line>>l.pageShift) | 1<<31
-	entry := &l.pages[int(page)&(len(l.pages)-1)]
+	entry := &l.tlb[int(page)&(len(l.tlb)-1)]
 	if *entry == page {
 		return 0
 	}

@@ -75,17 +75,17 @@ func newPolicy(d *device.Device) policy {
 	}
 }
 
-// passes reports whether a request goes on to the memory side, the only place that all dies share, and leaves no copy of
+// bypasses reports whether a request goes on to the memory side, the only place that all dies share, and leaves no copy of
 // its line behind. Atomics do, and so do stores whose scope spans dies. Loads of any scope may hit.
-func (policy) passes(r Request) bool {
+func bypasses(r Request) bool {
 	return r.Kind == fabric.Atomic || r.Kind == fabric.Write && r.Bits.SpansDies()
 }
 
-// renews reports whether a hit makes its line the newest of the set.
-func (policy) renews(r Request) bool { return !r.Bits.Streams() }
+// updatesLRU reports whether a hit makes its line the newest of the set.
+func (policy) updatesLRU(r Request) bool { return !r.Bits.Streams() }
 
-// allocatesVictim reports whether a line that a request allocates is the next to be replaced.
-func (policy) allocatesVictim(r Request) bool { return r.Kind == fabric.Write && r.Bits.Streams() }
+// insertsAtLRU reports whether a line that a request allocates is the next to be replaced.
+func (policy) insertsAtLRU(r Request) bool { return r.Kind == fabric.Write && r.Bits.Streams() }
 
 // apply returns a line's state after a request, whether the line has to be fetched, and the halves to write back now.
 func (p policy) apply(s state, r Request) (next state, fetch bool, writeBack uint8) {

@@ -19,8 +19,8 @@ const (
 // sharedPaths are the parts of the fabric that dies have in common. They matter only if a die's own link is faster than
 // its share. Addresses are spread evenly over the slices, so each slice times an equal part of every path.
 type sharedPaths struct {
-	limiting                     bool
-	fours, pairWrites, allWrites path
+	limiting                       bool
+	halfGPU, pairWrites, allWrites path
 }
 
 // path has a channel for each group of dies, and the time that half a line takes of one.
@@ -40,19 +40,19 @@ func newSharedPaths(d *device.Device) sharedPaths {
 	}
 	f := &d.Fabric
 	return sharedPaths{
-		limiting: f.LinkFactor > 1, fours: newPath(f.ReadGBps * float64(min(halfDies, d.XCDs))),
+		limiting: f.LinkFactor > 1, halfGPU: newPath(f.ReadGBps * float64(min(halfDies, d.XCDs))),
 		pairWrites: newPath(f.PairWriteGBps), allWrites: newPath(f.WriteGBps * float64(d.XCDs)),
 	}
 }
 
 func (p *sharedPaths) forget(before int64) {
-	p.fours.Forget(before)
+	p.halfGPU.Forget(before)
 	p.pairWrites.Forget(before)
 	p.allWrites.Forget(before)
 }
 
 func (p *sharedPaths) restart() {
-	p.fours.Reset()
+	p.halfGPU.Reset()
 	p.pairWrites.Reset()
 	p.allWrites.Reset()
 }
@@ -61,10 +61,10 @@ func (p *sharedPaths) restart() {
 func (s *Slice) cross(die int, r *fabric.Request) {
 	p := &s.paths
 	if r.Kind.Reads() {
-		r.Time = p.fours.pass(die/halfDies, r.Time, 2)
+		r.Time = p.halfGPU.pass(die/halfDies, r.Time, 2)
 		return
 	}
-	start := p.fours.pass(die/halfDies, p.pairWrites.pass(die/2, r.Time, r.Halves), r.Halves)
+	start := p.halfGPU.pass(die/halfDies, p.pairWrites.pass(die/2, r.Time, r.Halves), r.Halves)
 	if start = p.allWrites.pass(0, start, r.Halves); start-r.Time > pathSlackPicos {
 		s.lastWrite = max(s.lastWrite, start+s.writeBuffer-pathSlackPicos)
 	}

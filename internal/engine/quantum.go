@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// MaxQuantum is the most cycles of a Step. It keeps half a quantum within the turnover of a wave slot.
+	// MaxQuantum is the most cycles of a Step. Half of it is less than the time that a freed wave slot takes to start again.
 	MaxQuantum = 360
 	// epochCycles is the time between two settings of the clock.
 	epochCycles = 1024
