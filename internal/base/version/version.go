@@ -2,4 +2,4 @@
 package version
 
 // Version is recorded in every result, since figures from different releases are not comparable.
-const Version = "0.1.0"
+const Version = "0.2.0"
