@@ -19,35 +19,33 @@ const unevenKernel = "internal/dev/bench/testdata/uneven.hip --block 256 --kerne
 var samplingCases = []struct {
 	kind, gpu, line string
 }{
-	{"uneven", "mi355x/thin", unevenKernel + "push_ranks --grid 24576 --arg buf:@rows.raw --arg buf:i32:32m:below:100000 --arg buf:u32:100000"},
-	{"uneven", "mi300x/die", unevenKernel + "partial_update --grid 24000 --arg buf:f32:48m --arg buf:f32:6m --arg u32:9000 --arg u32:13000"},
-	{"uneven", "mi355x/thin", unevenKernel + "periodic --grid 30000 --arg buf:f32:8m --arg u32:1001 --arg i32:150"},
-	{"uneven", "mi300x/thin", unevenKernel + "periodic --grid 24000 --arg buf:f32:8m --arg u32:8 --arg i32:4"},
-	{"uneven", "mi355x/die", unevenKernel + "binary_search --grid 24576 --arg buf:@popular.raw --arg buf:i32:1m:iota --arg buf:i32:6m --arg i32:1048576"},
-	{"uneven", "mi355x/die", unevenKernel + "skewed_histogram --grid 36000 --arg buf:u32:10m:random --arg buf:u32:64k --arg u32:6000 --arg u32:6700"},
-	{"uneven", "mi300x/die", unevenKernel + "ragged_sum --grid 9000 --arg buf:@sequences.raw --arg buf:f32:512m --arg buf:f32:3m"},
-	{"uneven", "mi355x/thin", unevenKernel + "embedding_bag --grid 24576 --arg buf:@popular.raw --arg buf:f32:256m --arg buf:f32:8m"},
-	{"uneven", "mi300x/die", unevenKernel + "masked_blocks --grid 30000 --arg buf:@mask.raw --arg buf:f32:10m --arg buf:f32:10m"},
-	{"uneven", "mi355x/die", unevenKernel + "growing_set --grid 64 --arg buf:f32:16m --arg buf:f32:16k --arg i32:3000"},
-	{"uneven", "mi355x/die", "attention --batch 20 --heads 16 --kv-heads 2 --seq 1536 --causal"},
-	{"uneven", "mi300x/die", "decode --batch 256 --min-seq 256 --seq 1536 --kv-dtype fp8 --split-kv 1"},
-	{"uneven", "mi355x", unevenKernel + "periodic --grid 100000 --arg buf:f32:25m --arg u32:40001 --arg i32:60"},
-	{"uneven", "mi300x", unevenKernel + "skewed_histogram --grid 150000 --arg buf:u32:40m:random --arg buf:u32:64k --arg u32:100000 --arg u32:100400"},
-	{"even", "mi355x/die", unevenKernel + "stencil --grid 131072 --arg buf:f32:33m --arg buf:f32:33m --arg i32:4096"},
-	{"even", "mi300x/die", unevenKernel + "bodies --grid 38 --arg buf:f32:64k:random --arg buf:f32:32k --arg i32:60000"},
-	{"even", "mi300x/die", "gemm --m 2560 --n 9728 --k 2048 --dtype fp8"},
-	{"even", "mi355x/die", "gemm --m 6144 --n 4096 --k 4096"},
-	{"even", "mi355x/die", "gemm --m 1024 --n 2048 --k 32768 --order row --split-k 1"},
-	{"even", "mi300x/die", "attention --batch 10 --heads 16 --seq 1536"},
-	{"even", "mi355x/die", "rmsnorm --batch 10 --seq 2048 --hidden 5120"},
-	{"even", "mi300x/die", "stream --op copy --bytes 384MiB"},
-	{"even", "mi355x", "gemm --m 8192 --n 16384 --k 4096 --dtype fp8"},
-	{"even", "mi300x", "layernorm --batch 24 --seq 4096 --hidden 2048"},
+	{"uneven", "mi355x/die", unevenKernel + "ragged_filter --grid 12000 --arg buf:@sequences.raw --arg buf:f32:2m --arg buf:f32:3m"},
+	{"uneven", "mi300x/die", unevenKernel + "push_ranks --grid 16384 --arg buf:@rows.raw --arg buf:i32:32m:below:5000 --arg buf:u32:5000"},
+	{"uneven", "mi355x/die", unevenKernel + "partial_update --grid 20000 --arg buf:f32:40m --arg buf:f32:5m --arg u32:14000 --arg u32:15500"},
+	{"uneven", "mi300x/die", unevenKernel + "periodic --grid 36000 --arg buf:f32:9m --arg u32:304 --arg i32:6"},
+	{"uneven", "mi355x/thin", unevenKernel + "periodic --grid 28000 --arg buf:f32:7m --arg u32:21000 --arg i32:900"},
+	{"uneven", "mi300x/thin", unevenKernel + "binary_search --grid 20480 --arg buf:@popular.raw --arg buf:i32:512k:iota --arg buf:i32:5m --arg i32:524288"},
+	{"uneven", "mi355x/thin", unevenKernel + "skewed_histogram --grid 44000 --arg buf:u32:11m:random --arg buf:u32:64k --arg u32:30000 --arg u32:32500"},
+	{"uneven", "mi355x/die", unevenKernel + "embedding_bag --grid 28672 --arg buf:@popular.raw --arg buf:f32:256m --arg buf:f32:7m"},
+	{"uneven", "mi300x/thin", unevenKernel + "masked_blocks --grid 26000 --arg buf:@mask.raw --arg buf:f32:7m --arg buf:f32:7m"},
+	{"uneven", "mi300x/die", unevenKernel + "growing_set --grid 38 --arg buf:f32:10m --arg buf:f32:10k --arg i32:5000"},
+	{"uneven", "mi300x/die", "attention --batch 28 --heads 8 --kv-heads 1 --seq 1792 --head-dim 64 --causal"},
+	{"uneven", "mi355x", unevenKernel + "masked_blocks --grid 110000 --arg buf:@mask.raw --arg buf:f32:28m --arg buf:f32:28m"},
+	{"even", "mi300x/die", unevenKernel + "streamed_product --grid 12000 --arg buf:f32:96m --arg buf:f32:8k --arg buf:f32:3m --arg i32:32"},
+	{"even", "mi355x/die", unevenKernel + "bodies --grid 64 --arg buf:f32:48k:random --arg buf:f32:16k --arg i32:45000"},
+	{"even", "mi300x/die", unevenKernel + "stencil --grid 120000 --arg buf:f32:30m --arg buf:f32:30m --arg i32:2000"},
+	{"even", "mi300x/die", "gemm --m 4864 --n 8192 --k 1536"},
+	{"even", "mi355x/die", "gemm --m 4096 --n 4096 --k 14336 --dtype fp8"},
+	{"even", "mi300x/thin", "gemm --m 1280 --n 2048 --k 24576 --split-k 1"},
+	{"even", "mi355x/die", "attention --batch 1 --heads 2 --seq 16384"},
+	{"even", "mi300x/die", "layernorm --batch 6 --seq 4096 --hidden 4096"},
+	{"even", "mi355x/die", "stream --op read --bytes 640MiB"},
+	{"even", "mi300x", "gemm --m 4096 --n 4864 --k 28672 --split-k 1"},
 }
 
 // writeTables writes the integers that make the launches uneven.
 func (w workspace) writeTables() error {
-	chance := rand.New(rand.NewPCG(3, 4))
+	chance := rand.New(rand.NewPCG(5, 6))
 	var row, token, present int
 	for _, table := range []struct {
 		name  string

@@ -5,13 +5,6 @@
 #define THREAD __builtin_amdgcn_workitem_id_x()
 #define GLOBAL (GROUP * 256 + THREAD)
 
-// Each workgroup sums the rows of one sequence of a ragged batch.
-KERNEL ragged_sum(const int* starts, const float* rows, float* sums) {
-  float sum = 0;
-  for (long row = starts[GROUP]; row < starts[GROUP + 1]; row++) sum += __builtin_amdgcn_exp2f(rows[row * 256 + THREAD]);
-  sums[GLOBAL] = sum;
-}
-
 // Each workgroup adds up 32 rows of an embedding table.
 KERNEL embedding_bag(const int* indices, const float* table, float* out) {
   float sum = 0;
@@ -91,4 +84,19 @@ KERNEL binary_search(const int* keys, const int* table, int* found, int size) {
   int key = keys[GLOBAL / 16], low = 0;
   for (int step = size / 2; step > 0; step /= 2) low += table[low + step] <= key ? step : 0;
   found[GLOBAL] = low;
+}
+
+// Each workgroup applies a filter whose taps, which scalar loads fetch, lie between two entries of a table.
+KERNEL ragged_filter(const int* __restrict starts, const float* __restrict taps, float* __restrict out) {
+  float sum = THREAD;
+#pragma nounroll
+  for (int i = starts[GROUP]; i < starts[GROUP + 1]; i++) sum = sum * taps[i] + 1;
+  out[GLOBAL] = sum;
+}
+
+// Each workgroup streams its own weights past a vector that all of them share.
+KERNEL streamed_product(const float* weights, const float* x, float* out, int rows) {
+  float sum = 0;
+  for (int i = 0; i < rows; i++) sum += __builtin_nontemporal_load(&weights[((long)GROUP * rows + i) * 256 + THREAD]) * x[i * 256 + THREAD];
+  out[GLOBAL] = sum;
 }
