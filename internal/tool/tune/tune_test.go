@@ -40,16 +40,16 @@ func TestModelFindsChoicesThatOnlyGainTogether(t *testing.T) {
 
 // shapes are compared with an exhaustive sweep of every candidate, in the kernel's own order.
 var shapes = []string{
-	"mi300x m=128 n=128 k=256",
-	"mi355x m=8 n=256 k=1024 dtype=fp8",
-	"mi300x m=16 n=512 k=2048 schedule=simple reduce=last-wave stores=wide",
-	"mi355x m=32 n=128 k=6144 schedule=simple reduce=last-wave stores=wide",
-	"mi355x m=200 n=300 k=1000 reduce=last-wave stores=wide schedule=specialized",
-	"mi300x m=64 n=640 k=1536 dtype=int8 reduce=launch stores=wide schedule=simple",
-	"mi300x m=1024 n=1024 k=256 split-k=1 stores=wide",
-	"mi355x m=1500 n=700 k=512 split-k=1 stores=wide",
-	"mi355x m=96 n=4096 k=512 split-k=1 stores=wide epilogue=swiglu",
-	"mi300x m=3000 n=192 k=512 split-k=1 stores=wide dtype=fp8",
+	"mi300x m=96 n=160 k=384",
+	"mi355x m=4 n=384 k=768 dtype=fp8",
+	"mi300x m=16 n=1280 k=1024 schedule=simple reduce=last-wave stores=wide",
+	"mi355x m=32 n=192 k=4096 schedule=simple reduce=last-wave stores=wide",
+	"mi300x m=7 n=500 k=2056 dtype=fp8 reduce=last-wave stores=wide schedule=specialized",
+	"mi355x m=48 n=768 k=1280 dtype=int8 reduce=launch stores=wide schedule=simple",
+	"mi300x m=512 n=640 k=256 reduce=launch",
+	"mi355x m=600 n=500 k=384 reduce=launch stores=wide",
+	"mi300x m=64 n=2048 k=256 epilogue=swiglu reduce=launch",
+	"mi355x m=1000 n=256 k=512 dtype=fp8 reduce=launch",
 }
 
 // CDNASIM_TUNE_ROWS names a folder that keeps the sweeps' rows, which take minutes.
