@@ -66,7 +66,7 @@ func Probe(ctx context.Context, machine Machine, model *device.Device) ([]Check,
 	if err := done.runKernel(ctx, spawner, job); err != nil {
 		return done, fmt.Errorf("%w: a test kernel failed: %w", ErrNoGPU, err)
 	}
-	tool, err := machine.profiler()
+	tool, err := machine.profiler(found.Library)
 	if err == nil {
 		_, err = collect(ctx, tool, spawner, job, bench.Read)
 	}

@@ -60,7 +60,7 @@ func Record(ctx context.Context, machine Machine, path string, options Options) 
 		err = r.time(ctx, rows)
 	}
 	if err == nil {
-		err = r.count(ctx, rows)
+		err = r.count(ctx, rows, found.Library)
 	}
 	return &Recording{r.file}, err
 }
@@ -212,7 +212,7 @@ func outcome(row *recording.Row) string {
 	return plain.Time(row.Timings[0].MedianUS())
 }
 
-func (r *recorder) count(ctx context.Context, rows []*recording.Row) error {
+func (r *recorder) count(ctx context.Context, rows []*recording.Row, library string) error {
 	open := slices.DeleteFunc(slices.Clone(rows), func(row *recording.Row) bool {
 		return !row.Case.Counters || len(row.Timings) == 0 || len(row.Counters) > 0
 	})
@@ -220,7 +220,7 @@ func (r *recorder) count(ctx context.Context, rows []*recording.Row) error {
 		return nil
 	}
 	r.file.CountersError = ""
-	tool, err := r.profiler()
+	tool, err := r.profiler(library)
 	if err != nil {
 		r.file.CountersError, open = err.Error(), nil
 	}
@@ -242,11 +242,11 @@ func (r *recorder) count(ctx context.Context, rows []*recording.Row) error {
 	return r.save()
 }
 
-func (m Machine) profiler() (string, error) {
+func (m Machine) profiler(library string) (string, error) {
 	if m.NoCounters {
 		return "", errors.New("--no-counters was given")
 	}
-	return rocprof.Find()
+	return rocprof.Find(library)
 }
 
 func collect(ctx context.Context, tool string, spawner *worker.Spawner, job worker.Job, kernel string) (map[string]float64, error) {

@@ -80,14 +80,16 @@ func hardwareCounters(r *gpu.Result) map[string]float64 {
 	}
 }
 
-func readPass(input string) ([]string, error) {
+func readPass(input, mode string) ([]string, error) {
+	var file map[string][]map[string][]string
+	key := map[bool]string{true: "metrics", false: "jobs"}[mode == "6.2"]
 	text, err := os.ReadFile(input)
-	list, isPass := strings.CutPrefix(string(text), "pmc:")
-	if err != nil || !isPass || filepath.Ext(input) != ".txt" {
-		return nil, fmt.Errorf("%s is no .txt file with a pmc: line", input)
+	if err != nil || filepath.Ext(input) != ".json" || json.Unmarshal(text, &file) != nil || len(file[key]) != 1 {
+		return nil, fmt.Errorf("%s is no .json file with one pass under %q", input, key)
 	}
+	list := file[key][0]["pmc"]
 	free := map[string]int{"SQ": 8, "TCC": 4, "TCP": 4}
-	for _, name := range strings.Fields(list) {
+	for _, name := range list {
 		block, _, _ := strings.Cut(name, "_")
 		if _, defined := hardwareCounters(&gpu.Result{})[name]; !defined {
 			return nil, fmt.Errorf("no counter is named %s", name)
@@ -96,7 +98,7 @@ func readPass(input string) ([]string, error) {
 			return nil, errors.New("the counters do not fit in one pass")
 		}
 	}
-	return strings.Fields(list), nil
+	return list, nil
 }
 
 func standInProfiler(args []string) error {
@@ -110,7 +112,10 @@ func standInProfiler(args []string) error {
 	if err := flags.Parse(args[:split]); err != nil || flags.NArg() > 0 {
 		return fmt.Errorf("unknown arguments in %q", args[:split])
 	}
-	counters, err := readPass(*input)
+	if mode != "6.2" && os.Getenv("ROCPROF_TMPDIR") == "" {
+		return errors.New("cannot create .rocprofv3 in the working folder, which is taken to be read-only")
+	}
+	counters, err := readPass(*input, mode)
 	if err != nil {
 		return err
 	}
@@ -118,7 +123,7 @@ func standInProfiler(args []string) error {
 	if err != nil || launches == nil || *format != "csv" {
 		return err
 	}
-	folder := filepath.Join(*output, "pmc_1")
+	folder := filepath.Join(*output, map[bool]string{true: "pmc_1", false: "pass_1"}[mode == "6.2"])
 	return errors.Join(os.MkdirAll(folder, 0o700),
 		os.WriteFile(filepath.Join(folder, *prefix+"_counter_collection.csv"), counterFile(launches, counters, mode), 0o600))
 }

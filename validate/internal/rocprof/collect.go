@@ -34,8 +34,9 @@ func passes(counters []string) [][]string {
 	return all
 }
 
-// Find looks for rocprofv3 under ROCM_PATH, on the PATH, and where ROCm is usually installed.
-func Find() (string, error) {
+// Find looks for rocprofv3 in the ROCm of the libamdhip64 that is in use, since it hooks into that runtime.
+// Then it looks under ROCM_PATH, on the PATH, and where ROCm is usually installed.
+func Find(library string) (string, error) {
 	var places []string
 	for _, root := range hip.Roots() {
 		places = append(places, filepath.Join(root, "bin", "rocprofv3"))
@@ -44,6 +45,9 @@ func Find() (string, error) {
 		places = append([]string{"rocprofv3"}, places...)
 	} else {
 		places = append(places, "rocprofv3")
+	}
+	if folder := filepath.Dir(library); filepath.IsAbs(folder) && filepath.Base(folder) == "lib" {
+		places = append([]string{filepath.Join(folder, "..", "bin", "rocprofv3")}, places...)
 	}
 	for _, place := range places {
 		if path, err := exec.LookPath(place); err == nil {
@@ -83,11 +87,13 @@ func runPass(tool, kernel string, counters []string, run func([]string) error) (
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
-	// An input file works from ROCm 6.2 on, whereas --pmc came with 6.3. CSV stopped being the default in 7.0.
-	input, output := filepath.Join(folder, "counters.txt"), filepath.Join(folder, "out")
-	if err := os.WriteFile(input, []byte("pmc: "+strings.Join(counters, " ")+"\n"), 0o600); err != nil {
+	// ROCm 6.2 has no --pmc, and later releases deprecate text files. The former reads the key "metrics", and the latter "jobs".
+	input, output := filepath.Join(folder, "counters.json"), filepath.Join(folder, "out")
+	jobs := fmt.Appendf(nil, `{"metrics": [{"pmc": ["%s"]}], "jobs": [{"pmc": ["%[1]s"]}]}`, strings.Join(counters, `", "`))
+	if err := os.WriteFile(input, jobs, 0o600); err != nil {
 		return nil, err
 	}
+	// CSV stopped being the default in 7.0.
 	runErr := run([]string{tool, "-i", input, "--output-format", "csv", "-d", output, "-o", "run", "--"})
 	// A profiler that crashes while it shuts down has often written its file already.
 	profile, err := Read(output)

@@ -53,7 +53,7 @@ func (s *Spawner) Run(ctx context.Context, job Job, prefix ...string) (*Result, 
 	if err := s.prepare(folder, job); err != nil {
 		return nil, err
 	}
-	runErr := s.spawn(ctx, slices.Concat(prefix, s.Command, []string{folder}))
+	runErr := s.spawn(ctx, folder, slices.Concat(prefix, s.Command, []string{folder}))
 	// ROCm can crash or hang in its exit handlers, when the work is done and the result is whole.
 	result := &Result{}
 	switch err := readJSON(filepath.Join(folder, resultFile), result); {
@@ -84,13 +84,15 @@ func (s *Spawner) prepare(folder string, job Job) error {
 	return writeJSON(filepath.Join(folder, jobFile), job)
 }
 
-func (s *Spawner) spawn(ctx context.Context, command []string) error {
+func (s *Spawner) spawn(ctx context.Context, folder string, command []string) error {
 	limit := Stretch(s.Timeout)
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var output excerpt
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
+	// ROCm 7's rocprofv3 otherwise buffers its records in the working folder, and fails if it may not write there.
+	cmd.Env = append(os.Environ(), "ROCPROF_TMPDIR="+folder)
 	// Linux ties the child's life to the thread that started it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
