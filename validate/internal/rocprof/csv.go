@@ -65,7 +65,7 @@ type file struct {
 
 func newFile(t *textfile.Table) *file {
 	f := &file{
-		Table: t, process: t.Column("Process_Id", "pid"), id: t.Column("Dispatch_Id", "Index", "Correlation_Id"),
+		Table: t, process: t.Column("Guid", "Process_Id", "pid"), id: t.Column("Dispatch_Id", "Index", "Correlation_Id"),
 		kernel: t.Column("Kernel_Name"), start: t.Column("Start_Timestamp", "BeginNs"), end: t.Column("End_Timestamp", "EndNs"),
 		name: t.Column("Counter_Name"), value: t.Column("Counter_Value"), byKey: map[string]*Dispatch{}, timed: map[string]bool{},
 	}

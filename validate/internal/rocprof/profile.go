@@ -101,11 +101,36 @@ func Read(paths ...string) (*Profile, error) {
 			}
 		}
 	}
+	p.dropRepeats()
 	return p, nil
 }
 
+// dropRepeats removes from a kernel trace the launches that a counter file has too. Their times were taken while
+// counters ran, and must not pass for undisturbed ones. `rocpd convert` always writes both files.
+func (p *Profile) dropRepeats() {
+	type timed struct {
+		id     int64
+		kernel string
+		us     float64
+	}
+	counted := map[timed]bool{}
+	for _, d := range p.Dispatches {
+		for _, us := range d.TimesUS {
+			if len(d.Counters) > 0 {
+				counted[timed{d.ID, d.Kernel, us}] = true
+			}
+		}
+	}
+	p.Dispatches = slices.DeleteFunc(p.Dispatches, func(d *Dispatch) bool {
+		return len(d.Counters)+len(d.Gaps) == 0 && len(d.TimesUS) == 1 && counted[timed{d.ID, d.Kernel, d.TimesUS[0]}]
+	})
+}
+
+// csvAdvice is for ROCm 7, whose profiler writes a database by default.
+const csvAdvice = "run rocprofv3 with --output-format csv, or convert its database with `rocpd convert -i FILE.db --output-format csv`"
+
 // errNoFiles means that a folder holds no profiler output.
-var errNoFiles = errors.New("holds no counter_collection.csv, kernel_trace.csv or pmc_perf.csv; run rocprofv3 with --output-format csv")
+var errNoFiles = errors.New("holds no counter_collection.csv, kernel_trace.csv or pmc_perf.csv; " + csvAdvice)
 
 func list(path string) ([]string, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
@@ -113,7 +138,7 @@ func list(path string) ([]string, error) {
 	}
 	var files []string
 	err := filepath.WalkDir(path, func(file string, _ fs.DirEntry, err error) error {
-		for _, ending := range []string{"counter_collection.csv", "kernel_trace.csv", "pmc_perf.csv", "sysinfo.csv"} {
+		for _, ending := range []string{"counter_collection.csv", "counter_collection_trace.csv", "kernel_trace.csv", "pmc_perf.csv", "sysinfo.csv"} {
 			if strings.HasSuffix(strings.ToLower(file), ending) {
 				files = append(files, file)
 			}
@@ -128,7 +153,7 @@ func list(path string) ([]string, error) {
 
 func (p *Profile) readFile(path string) error {
 	if strings.HasSuffix(path, ".db") {
-		return fmt.Errorf("%s is a rocpd database; run rocprofv3 with --output-format csv", path)
+		return fmt.Errorf("%s is a rocpd database; %s", path, csvAdvice)
 	}
 	text, err := textfile.Read(path, MaxFileBytes)
 	if err != nil {

@@ -59,6 +59,26 @@ func TestWideFileAndTrace(t *testing.T) {
 	assert.Equal(t, []*Dispatch{{ID: 1, Kernel: "copy.kd", Items: 384, TimesUS: []float64{1.5}, Counters: map[string]float64{}}}, trace.Named("copy"))
 }
 
+// The names and columns are those of `rocpd convert`, which tells processes apart by Guid.
+func TestAConvertedDatabase(t *testing.T) {
+	folder := t.TempDir()
+	for name, text := range map[string]string{
+		"out_counter_collection_trace.csv": "Guid,Dispatch_Id,Process_Id,Grid_Size,Kernel_Name,Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp\n" +
+			"a,1,7,512,copy,SQ_WAVES,8.0,1000,6000\n",
+		"out_kernel_trace.csv": "Guid,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp,Grid_Size_X,Grid_Size_Y,Grid_Size_Z\n" +
+			"a,1,copy,1000,6000,512,1,1\nb,1,copy,9000,11000,512,1,1\nc,1,copy,20000,21000,64,1,1\n",
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
+	}
+	p, err := Read(folder)
+	require.NoError(t, err)
+	assert.Equal(t, []*Dispatch{
+		{ID: 1, Kernel: "copy", Items: 512, TimesUS: []float64{5}, Counters: map[string]float64{Waves: 8}},
+		{ID: 1, Kernel: "copy", Items: 512, TimesUS: []float64{2}, Counters: map[string]float64{}},
+		{ID: 1, Kernel: "copy", Items: 64, TimesUS: []float64{1}, Counters: map[string]float64{}},
+	}, p.Dispatches)
+}
+
 func TestBadFilesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"a,b\n1,2\n": "Kernel_Name",
