@@ -73,7 +73,7 @@ func tracedLaunch(launches []*launch.Launch, dispatches []*threadtrace.Dispatch,
 	for _, l := range launches {
 		pooled, name := &tracedKernel{instructions: map[uint64]threadtrace.Instruction{}}, cmp.Or(profiledAs, l.Kernel.Name)
 		for _, d := range dispatches {
-			if f := kernelIn(d, name); f != nil {
+			if f := cmp.Or(kernelIn(d, name), unnamedIn(d, l)); f != nil {
 				err = cmp.Or(err, pooled.add(l, d, f))
 			}
 		}
@@ -103,17 +103,38 @@ func kernelIn(d *threadtrace.Dispatch, name string) *threadtrace.Function {
 	return nil
 }
 
+// unnamedIn returns a trace's kernel that has no name, if its opcodes are the launch's.
+func unnamedIn(d *threadtrace.Dispatch, l *launch.Launch) *threadtrace.Function {
+	f := d.Functions[0]
+	if f.Name != "" || f.Waves() == 0 {
+		return nil
+	}
+	// A wave starts at the entry, or past the code that stands in for preloading its arguments.
+	const preloadPrologue = 256
+	for _, skipped := range []uint64{0, preloadPrologue} {
+		placed := *f
+		placed.Address -= skipped
+		if !slices.ContainsFunc(f.Instructions, func(in threadtrace.Instruction) bool {
+			return checkOpcode(l, in.Address-placed.Address, in.Text) != nil
+		}) {
+			return &placed
+		}
+	}
+	return nil
+}
+
 // add takes in one dispatch of the kernel, with the functions that it called. Code may lie elsewhere in the traced
 // code object than in the target's, so addresses count from the kernel's entry.
 func (k *tracedKernel) add(l *launch.Launch, d *threadtrace.Dispatch, kernel *threadtrace.Function) error {
 	k.dispatches, k.waves = k.dispatches+1, k.waves+kernel.Waves()
 	for _, f := range d.Functions {
-		if f != kernel && (f.Object != kernel.Object || isKernel(l, f.Name)) {
+		own := f == kernel || f.Name == "" && kernel.Name == ""
+		if !own && (f.Object != kernel.Object || isKernel(l, f.Name)) {
 			continue
 		}
 		for _, in := range f.Instructions {
 			offset := in.Address - kernel.Address
-			if f == kernel {
+			if own {
 				if err := checkOpcode(l, offset, in.Text); err != nil {
 					return fmt.Errorf("%s is a trace of other code: %w. Name the very file that was traced", d.Path, err)
 				}
@@ -162,7 +183,7 @@ func tracedKernels(dispatches []*threadtrace.Dispatch) string {
 	var names []string
 	for _, d := range dispatches {
 		for _, f := range d.Functions {
-			if name := plain.Line(f.Name); f.Waves() > 0 && len(names) < most && !slices.Contains(names, name) {
+			if name := cmp.Or(plain.Line(f.Name), "a kernel with no name and other code"); f.Waves() > 0 && len(names) < most && !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 		}

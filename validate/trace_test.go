@@ -96,6 +96,31 @@ func TestAThreadTraceIsComparedInstructionByInstruction(t *testing.T) {
 	assert.ErrorContains(t, err, "v_not_b32_e32 at byte 12 of the kernel, where the target has v_mov_b32")
 }
 
+// rocprofv3 writes no row with the name of a kernel whose symbol has no size.
+func TestATraceWithoutANameIsKnownByItsOpcodes(t *testing.T) {
+	run := t.TempDir()
+	for _, vector := range []string{"v_mov_b32_e32", "v_not_b32_e32"} {
+		writeTrace(t, filepath.Join(run, vector), vector+" v1, 0")
+		path := filepath.Join(run, vector, "code.json")
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(path, []byte(strings.Replace(string(text), `["; countdown",0,0,"",3,4096,0,0,0,0],`, "", 1)), 0o600))
+	}
+	preloading := strings.NewReplacer("countdown:\n", "countdown:\n"+strings.Repeat("s_nop 0\n", 64), "  .amdhsa_accum_offset",
+		".amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_kernarg_size 4\n.amdhsa_user_sgpr_kernarg_preload_length 1\n.amdhsa_accum_offset").Replace(countdown)
+	for code, args := range map[string][]string{countdown: nil, preloading: {"i32:1"}} {
+		spec := launch.Entry{Target: testtool.File(t, "k.s", []byte(code)), Grid: [3]int{1, 1, 1}, Block: [3]int{64, 1, 1}, Args: args}
+		c, err := CompareTrace(t.Context(), []string{run}, "", Options{GPU: small(), Target: &spec})
+		require.NoError(t, err)
+		assert.Contains(t, c.Source, "2 waves in 1 thread trace")
+		assert.Empty(t, c.Skipped)
+		assert.Len(t, c.Instructions, 7)
+
+		_, err = CompareTrace(t.Context(), []string{filepath.Join(run, "v_not_b32_e32")}, "", Options{GPU: small(), Target: &spec})
+		assert.ErrorContains(t, err, "a kernel with no name and other code")
+	}
+}
+
 // In traces from an MI325X a taken branch costs 4 cycles, its target 20, and an instruction that starts the next block of code 16.
 func TestTheDelaysOfATakenBranchLieWhereATraceHasThem(t *testing.T) {
 	code := strings.Replace(countdown, ".Lagain:", strings.Repeat("s_nop 0\n", 5)+".Lagain:", 1)

@@ -31,7 +31,8 @@ type Instruction struct {
 	Cycles float64
 }
 
-// Function is the code under one symbol.
+// Function is the code under one symbol. The profiler does not find a symbol of size 0, such as that of assembly with no .size.
+// Such a kernel has no Name, and only the instructions that ran, from the first that did.
 type Function struct {
 	Name            string
 	Object, Address uint64
@@ -110,12 +111,13 @@ func parse(text []byte) (functions []*Function, err error) {
 		}
 		if name, isSymbol := strings.CutPrefix(in.Text, ";"); isSymbol {
 			functions = append(functions, &Function{Name: strings.TrimSpace(name), Object: in.Object, Address: in.Address})
-		} else if n := len(functions); n > 0 {
-			functions[n-1].Instructions = append(functions[n-1].Instructions, in)
+			continue
 		}
-	}
-	if len(functions) == 0 {
-		return nil, errors.New("the trace names no kernel")
+		if len(functions) == 0 {
+			functions = append(functions, &Function{Object: in.Object, Address: in.Address})
+		}
+		f := functions[len(functions)-1]
+		f.Instructions = append(f.Instructions, in)
 	}
 	return functions, nil
 }

@@ -21,11 +21,10 @@ func TestCyclesAreIdleTimePlusLatency(t *testing.T) {
 
 func TestBadFilesGetTheirCause(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"code":null}`:                             "no wave ran",
-		`{"code":[["; k",0,0,"",1,0,0,0]]}`:         "row 0: it has no column Idle",
-		`{"code":[["; k",0,0,"",1,0,-1,0,0,0]]}`:    `its Hit cannot be "-1"`,
-		`{"code":[["s_nop 0",0,0,"",1,0,1,4,0,0]]}`: "names no kernel",
-		sample[:60]: "not the code of a thread trace",
+		`{"code":null}`:                          "no wave ran",
+		`{"code":[["; k",0,0,"",1,0,0,0]]}`:      "row 0: it has no column Idle",
+		`{"code":[["; k",0,0,"",1,0,-1,0,0,0]]}`: `its Hit cannot be "-1"`,
+		sample[:60]:                              "not the code of a thread trace",
 	} {
 		_, err := parse([]byte(text))
 		assert.ErrorContains(t, err, want)
