@@ -130,6 +130,9 @@ func TestExtrapolatedLaunchesAgreeWithExactOnes(t *testing.T) {
 		{"streaming loads beside a table in the Infinity Cache", longLaunch(t, 16000, `s_lshl_b32 s9, s2, 12; v_lshlrev_b32 v3, 2, v1; v_add_u32 v5, s9, v3
 			s_and_b32 s9, s9, 0x1fffff; v_add_u32 v6, s9, v3; `+times(4, `global_load_dwordx4 v[8:11], v5, s[4:5] nt; global_load_dwordx4 v[12:15], v6, s[6:7]
 			v_add_u32 v5, 1024, v5; v_add_u32 v6, 1024, v6`)+"s_waitcnt vmcnt(0); work 5"), 0.6},
+		{"stores that later loads push out to HBM", longLaunch(t, 16000, "s_lshl_b32 s9, s2, 12; v_lshlrev_b32 v3, 2, v1; v_add_u32 v3, s9, v3; "+
+			times(4, "global_load_dwordx4 v[8:11], v3, s[4:5]; s_waitcnt vmcnt(0); "+inPhase("s2", 9000, 10000, "global_store_dwordx4 v3, v[8:11], s[4:5]")+
+				"v_add_u32 v3, 1024, v3")+"work 4"), 0.7},
 		{"trips with bank conflicts", longLaunch(t, 16, loopWithPhase(6, "ds_read_b32 v4, v3; s_waitcnt lgkmcnt(0)")), 0.4},
 		{"trips with another stride", longLaunch(t, 16, loopWithPhase(5, loadAndWait)), 0.4},
 		{"trips whose only loads are scalar", longLaunch(t, 16, `s_mov_b32 s8, 0; 2: s_load_dword s9, s[4:5], s8; s_waitcnt lgkmcnt(0)

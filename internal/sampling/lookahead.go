@@ -38,7 +38,7 @@ func (s *sampler) lookAhead(ctx context.Context, loops [][]*loop, window, most, 
 	usual := median(paces)
 	plan.chunkCycles = max(math.Round(usual*window/2), 1) / usual
 	after := int(math.Ceil(left / plan.chunkCycles))
-	dies, reuse := len(loops), newReuseTable(s.Device)
+	dies, reuse := len(loops), newReuseTable(s.Device, 0)
 	work, touches := make([]untimed.Work, dies), make([][]untimed.Touch, dies)
 	// sign returns the signature of what the waves of each die do in a call of run.
 	sign := func(run func(die int)) (all signature) {

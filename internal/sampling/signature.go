@@ -3,16 +3,14 @@ package sampling
 import (
 	"math"
 
-	"github.com/cdnasim/cdnasim/cache"
-	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/untimed"
 )
 
 // signature is what some work asks of the GPU, as far as can be told without timing it.
 type signature struct {
 	untimed.Work
-	// coldLines estimates the lines that the Infinity Cache will not hold, and evictedStores the stored lines that
-	// will find it full, and so push others out to HBM.
+	// coldLines estimates the lines that the Infinity Cache will not hold, and evictedStores the lines of earlier
+	// stores that those will push out to HBM.
 	coldLines, evictedStores float64
 	// sampled is how many accesses were passed over for each that the estimates rest on.
 	sampled float64
@@ -98,53 +96,3 @@ func samePace(a, b *signature) bool {
 }
 
 func within(a, b, ratio float64) bool { return a <= b*ratio && b <= a*ratio }
-
-// reuseTable follows the sampled accesses of all dies, to tell which of them the Infinity Cache will still hold.
-type reuseTable struct {
-	// clock counts the distinct lines of each period so far, and cold those of them that were cold.
-	clock, cold, capacity float64
-	// period is the clock at which the current one began.
-	period, sampled float64
-	entries         []reuseEntry
-}
-
-type reuseEntry struct {
-	key uint32
-	at  float64
-}
-
-func newReuseTable(d *device.Device) *reuseTable {
-	lines, sampled := d.LLC.Bytes/cache.LineBytes, untimed.SampledAccesses(d)
-	return &reuseTable{capacity: float64(lines), entries: make([]reuseEntry, max(2*lines/sampled, 1024)), sampled: float64(sampled - 1)}
-}
-
-// sign completes the signatures of the dies' work in one period.
-func (t *reuseTable) sign(work []untimed.Work, touches [][]untimed.Touch) []signature {
-	signatures, full := make([]signature, len(work)), t.cold > t.capacity
-	t.period = t.clock
-	var cold, distinct float64
-	for die := range work {
-		distinct += work[die][untimed.DistinctLines]
-		for _, touch := range touches[die] {
-			e := &t.entries[int(touch.Key)%len(t.entries)]
-			known := e.key == touch.Key && e.at > 0
-			if known && e.at > t.period {
-				continue
-			}
-			if t.clock += float64(touch.Lines); !known || t.clock-e.at > t.capacity {
-				cold += float64(touch.Lines)
-			}
-			*e = reuseEntry{touch.Key, t.clock}
-		}
-	}
-	t.cold += cold
-	for die := range work {
-		s := &signatures[die]
-		s.sampled = t.sampled
-		// Which die is the first to touch a line that several share is chance, so each gets its share of the cold ones.
-		if s.Work, s.coldLines = work[die], cold*work[die][untimed.DistinctLines]/max(distinct, 1); full {
-			s.evictedStores = s.Work[untimed.StoredLines]
-		}
-	}
-	return signatures
-}

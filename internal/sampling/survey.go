@@ -41,7 +41,7 @@ func (l *lengths) add(other lengths) {
 func (s *sampler) takeSurvey(ctx context.Context, size int64, progress func(done float64)) (*survey, error) {
 	dies := len(s.executors)
 	v := &survey{size: size, batches: make([][]batch, dies), executions: make([]int64, len(s.Kernel.Ops))}
-	executions, reuse := make([][]int64, dies), newReuseTable(s.Device)
+	executions, reuse := make([][]int64, dies), newReuseTable(s.Device, s.dirty())
 	for die := range executions {
 		executions[die] = make([]int64, len(v.executions))
 	}
