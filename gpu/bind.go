@@ -36,6 +36,8 @@ type Bound struct {
 	// sequence is set for a kernel that takes several launches, and values for a launch that computes indices for later ones.
 	sequence *sequence
 	values   bool
+	// verifiable says that the launch, or its sequence, has a reference to verify it.
+	verifiable bool
 }
 
 // Bind loads a launch's code and allocates its buffers. The launch must not change afterwards.
@@ -57,7 +59,7 @@ func (g *GPU) Bind(l *launch.Launch) (*Bound, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Bound{launch: l, module: module}
+	b := &Bound{launch: l, module: module, verifiable: l.Verify != nil}
 	err = g.do(func(m *engine.Machine) (err error) {
 		b.args, b.buffers, err = abi.Bind(m.Memory, l)
 		return err
@@ -90,7 +92,7 @@ func (b *Bound) Start() (*Pending, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.description, p.buffers = l, b.buffers
+	p.description, p.buffers, p.verifiable = l, b.buffers, b.verifiable
 	return p, nil
 }
 

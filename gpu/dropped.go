@@ -15,14 +15,14 @@ import (
 func (p *Pending) droppedLanes() string {
 	l := p.description
 	// A launch that can verify itself has been given the right arguments, and a program brings its own.
-	if l == nil || l.Verify != nil {
+	if l == nil || p.verifiable {
 		return ""
 	}
 	lanes, indices := map[uint64]address.Lanes{}, -1
 	for _, part := range p.launch.Parts {
 		part.AddLanes(lanes)
 		for i, arg := range l.Args {
-			if b := arg.Buffer; b != nil && slices.Contains(part.Read, p.buffers[i]) && (b.Fill == launch.Random || b.Fill == launch.Iota || b.Fill == launch.Constant) &&
+			if b := arg.Buffer; b != nil && b.IsIndices() && slices.Contains(part.Read, p.buffers[i]) && (b.Fill == launch.Random || b.Fill == launch.Iota || b.Fill == launch.Constant) &&
 				(indices < 0 || b.Fill == launch.Random && b.Below == 0) {
 				indices = i
 			}

@@ -36,3 +36,8 @@ func TestMostlyDroppedLanesAreReportedWithTheArgumentToChange(t *testing.T) {
 		}
 	}
 }
+
+func TestALibrarySequenceMayMaskMostOfItsLanes(t *testing.T) {
+	l := libraryLaunch(t, "moe", map[string]string{"tokens": "19", "experts": "5", "top-k": "3", "hidden": "264", "intermediate": "136"})
+	assert.Empty(t, runMiniature(t, l, gpu.Options{}).Warnings)
+}

@@ -29,6 +29,7 @@ type Pending struct {
 	// description, if set, is the launch that was bound, and buffers holds the addresses of its arguments.
 	description *launch.Launch
 	buffers     []uint64
+	verifiable  bool
 	attempt
 	// timingOnly leaves the values out on a GPU that has them. firstFree is where the arguments were put.
 	timingOnly bool

@@ -27,6 +27,9 @@ func (g *GPU) bindSequence(l *launch.Launch) (*Bound, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, step := range s.steps {
+		step.verifiable = l.Verify != nil
+	}
 	s.setup = l.SetupSteps()
 	whole := *l
 	whole.Args = l.AllArgs()
