@@ -19,33 +19,33 @@ const unevenKernel = "internal/dev/bench/testdata/uneven.hip --block 256 --kerne
 var samplingCases = []struct {
 	kind, gpu, line string
 }{
-	{"uneven", "mi355x/die", unevenKernel + "ragged_filter --grid 12000 --arg buf:@sequences.raw --arg buf:f32:2m --arg buf:f32:3m"},
-	{"uneven", "mi300x/die", unevenKernel + "push_ranks --grid 16384 --arg buf:@rows.raw --arg buf:i32:32m:below:5000 --arg buf:u32:5000"},
-	{"uneven", "mi355x/die", unevenKernel + "partial_update --grid 20000 --arg buf:f32:40m --arg buf:f32:5m --arg u32:14000 --arg u32:15500"},
-	{"uneven", "mi300x/die", unevenKernel + "periodic --grid 36000 --arg buf:f32:9m --arg u32:304 --arg i32:6"},
-	{"uneven", "mi355x/thin", unevenKernel + "periodic --grid 28000 --arg buf:f32:7m --arg u32:21000 --arg i32:900"},
-	{"uneven", "mi300x/thin", unevenKernel + "binary_search --grid 20480 --arg buf:@popular.raw --arg buf:i32:512k:iota --arg buf:i32:5m --arg i32:524288"},
-	{"uneven", "mi355x/thin", unevenKernel + "skewed_histogram --grid 44000 --arg buf:u32:11m:random --arg buf:u32:64k --arg u32:30000 --arg u32:32500"},
-	{"uneven", "mi355x/die", unevenKernel + "embedding_bag --grid 28672 --arg buf:@popular.raw --arg buf:f32:256m --arg buf:f32:7m"},
-	{"uneven", "mi300x/thin", unevenKernel + "masked_blocks --grid 26000 --arg buf:@mask.raw --arg buf:f32:7m --arg buf:f32:7m"},
-	{"uneven", "mi300x/die", unevenKernel + "growing_set --grid 38 --arg buf:f32:10m --arg buf:f32:10k --arg i32:5000"},
-	{"uneven", "mi300x/die", "attention --batch 28 --heads 8 --kv-heads 1 --seq 1792 --head-dim 64 --causal"},
-	{"uneven", "mi355x", unevenKernel + "masked_blocks --grid 110000 --arg buf:@mask.raw --arg buf:f32:28m --arg buf:f32:28m"},
-	{"even", "mi300x/die", unevenKernel + "streamed_product --grid 12000 --arg buf:f32:96m --arg buf:f32:8k --arg buf:f32:3m --arg i32:32"},
-	{"even", "mi355x/die", unevenKernel + "bodies --grid 64 --arg buf:f32:48k:random --arg buf:f32:16k --arg i32:45000"},
-	{"even", "mi300x/die", unevenKernel + "stencil --grid 120000 --arg buf:f32:30m --arg buf:f32:30m --arg i32:2000"},
-	{"even", "mi300x/die", "gemm --m 4864 --n 8192 --k 1536"},
-	{"even", "mi355x/die", "gemm --m 4096 --n 4096 --k 14336 --dtype fp8"},
-	{"even", "mi300x/thin", "gemm --m 1280 --n 2048 --k 24576 --split-k 1"},
-	{"even", "mi355x/die", "attention --batch 1 --heads 2 --seq 16384"},
-	{"even", "mi300x/die", "layernorm --batch 6 --seq 4096 --hidden 4096"},
-	{"even", "mi355x/die", "stream --op read --bytes 640MiB"},
-	{"even", "mi300x", "gemm --m 4096 --n 4864 --k 28672 --split-k 1"},
+	{"uneven", "mi300x/thin", unevenKernel + "ragged_filter --grid 10000 --arg buf:@sequences.raw --arg buf:f32:2m --arg buf:f32:3m"},
+	{"uneven", "mi355x/die", unevenKernel + "push_ranks --grid 20480 --arg buf:@rows.raw --arg buf:i32:32m:below:900 --arg buf:u32:900"},
+	{"uneven", "mi300x/thin", unevenKernel + "partial_update --grid 27000 --arg buf:f32:54m --arg buf:f32:7m --arg u32:4000 --arg u32:6500"},
+	{"uneven", "mi355x/die", unevenKernel + "periodic --grid 32000 --arg buf:f32:8m --arg u32:97 --arg i32:12"},
+	{"uneven", "mi300x/die", unevenKernel + "periodic --grid 30000 --arg buf:f32:8m --arg u32:17777 --arg i32:400"},
+	{"uneven", "mi300x/die", unevenKernel + "binary_search --grid 28672 --arg buf:@popular.raw --arg buf:i32:2m:iota --arg buf:i32:7m --arg i32:2097152"},
+	{"uneven", "mi300x/die", unevenKernel + "skewed_histogram --grid 48000 --arg buf:u32:12m:random --arg buf:u32:64k --arg u32:22000 --arg u32:23200"},
+	{"uneven", "mi300x/thin", unevenKernel + "embedding_bag --grid 30720 --arg buf:@popular.raw --arg buf:f32:256m --arg buf:f32:8m"},
+	{"uneven", "mi355x/die", unevenKernel + "masked_blocks --grid 34000 --arg buf:@mask.raw --arg buf:f32:9m --arg buf:f32:9m"},
+	{"uneven", "mi355x/thin", unevenKernel + "growing_set --grid 96 --arg buf:f32:24m --arg buf:f32:24k --arg i32:2200"},
+	{"uneven", "mi355x/die", "attention --batch 18 --heads 12 --kv-heads 3 --seq 2048 --causal"},
+	{"uneven", "mi300x", unevenKernel + "periodic --grid 180000 --arg buf:f32:44m --arg u32:608 --arg i32:3"},
+	{"even", "mi355x/die", unevenKernel + "streamed_product --grid 9000 --arg buf:f32:108m --arg buf:f32:12k --arg buf:f32:3m --arg i32:48"},
+	{"even", "mi300x/thin", unevenKernel + "bodies --grid 40 --arg buf:f32:72k:random --arg buf:f32:10k --arg i32:70000"},
+	{"even", "mi355x/thin", unevenKernel + "stencil --grid 100000 --arg buf:f32:25m --arg buf:f32:25m --arg i32:1024"},
+	{"even", "mi300x/die", "gemm --m 4096 --n 4864 --k 6144 --dtype int8"},
+	{"even", "mi355x/die", "gemm --m 3072 --n 8192 --k 5120"},
+	{"even", "mi355x/thin", "gemm --m 2048 --n 1024 --k 36864 --split-k 1"},
+	{"even", "mi300x/die", "attention --batch 1 --heads 3 --seq 12288"},
+	{"even", "mi355x/die", "layernorm --batch 9 --seq 4096 --hidden 3072"},
+	{"even", "mi355x/die", "stream --op triad --bytes 320MiB"},
+	{"even", "mi355x", "gemm --m 4096 --n 4096 --k 53248 --split-k 1"},
 }
 
 // writeTables writes the integers that make the launches uneven.
 func (w workspace) writeTables() error {
-	chance := rand.New(rand.NewPCG(5, 6))
+	chance := rand.New(rand.NewPCG(7, 8))
 	var row, token, present int
 	for _, table := range []struct {
 		name  string
