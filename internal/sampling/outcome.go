@@ -12,10 +12,10 @@ import (
 
 // A gap's time is taken to have these relative errors even if the timings that price it agree with each other:
 // the first always, and the second as far as it loads the memory side. Both are fitted.
-const baseError, memoryError = 0.006, 0.012
+const baseError, memoryError = 0.01, 0.01
 
 // MostError is the largest expected error that is worth having. Beyond it, what was timed after a gap has contradicted what was timed before.
-const MostError = 0.025
+const MostError = 0.03
 
 // Estimate says how much of a launch was simulated in detail, and the relative error to expect of its time.
 type Estimate struct{ Simulated, ExpectedError float64 }
