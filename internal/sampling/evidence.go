@@ -145,3 +145,15 @@ func scatter(residuals []residual, classes, index int) float64 {
 
 // hypot is written out because math.Hypot rounds differently on different hosts.
 func hypot(a, b float64) float64 { return math.Sqrt(float64(a*a) + float64(b*b)) }
+
+// paceError returns how far the time for each die's work would move if the dies kept the paces that they had in some
+// timings, and not one pace. A die can be slower with the same signature, as when its long workgroups all go to one shader engine.
+func paceError(work []float64, timed *tally) float64 {
+	var atOwnPace, done, dies float64
+	for die, n := range work {
+		if n > 0 {
+			atOwnPace, done, dies = max(atOwnPace, n/max(timed.work[die], 1)), done+timed.work[die], dies+1
+		}
+	}
+	return math.Abs(atOwnPace/(slices.Max(work)/(done/dies)) - 1)
+}

@@ -158,7 +158,10 @@ func (w *rounds) plan() *jump {
 			to -= (to - from) / 16
 			continue
 		}
-		_, bars := price(w.segments[from:to], timingsOf)
+		priced, bars := price(w.segments[from:to], timingsOf)
+		if priced.memoryLoad(w.Device) <= contended {
+			bars.time = max(bars.time, paceError(j.work, priced))
+		}
 		// A small error in many gaps adds up, so a gap gets its share of what is allowed, as independent errors do.
 		allowance := 1 / math.Sqrt(min(2*float64(to-from)/float64(len(w.segments)), 1))
 		if allowance = min(allowance, 2); bars.time > timeAllowed*allowance || bars.hits > hitsAllowed*allowance {
