@@ -19,33 +19,33 @@ const unevenKernel = "internal/dev/bench/testdata/uneven.hip --block 256 --kerne
 var samplingCases = []struct {
 	kind, gpu, line string
 }{
-	{"uneven", "mi300x/thin", unevenKernel + "ragged_filter --grid 10000 --arg buf:@sequences.raw --arg buf:f32:2m --arg buf:f32:3m"},
-	{"uneven", "mi355x/die", unevenKernel + "push_ranks --grid 20480 --arg buf:@rows.raw --arg buf:i32:32m:below:900 --arg buf:u32:900"},
-	{"uneven", "mi300x/thin", unevenKernel + "partial_update --grid 27000 --arg buf:f32:54m --arg buf:f32:7m --arg u32:4000 --arg u32:6500"},
-	{"uneven", "mi355x/die", unevenKernel + "periodic --grid 32000 --arg buf:f32:8m --arg u32:97 --arg i32:12"},
-	{"uneven", "mi300x/die", unevenKernel + "periodic --grid 30000 --arg buf:f32:8m --arg u32:17777 --arg i32:400"},
-	{"uneven", "mi300x/die", unevenKernel + "binary_search --grid 28672 --arg buf:@popular.raw --arg buf:i32:2m:iota --arg buf:i32:7m --arg i32:2097152"},
-	{"uneven", "mi300x/die", unevenKernel + "skewed_histogram --grid 48000 --arg buf:u32:12m:random --arg buf:u32:64k --arg u32:22000 --arg u32:23200"},
-	{"uneven", "mi300x/thin", unevenKernel + "embedding_bag --grid 30720 --arg buf:@popular.raw --arg buf:f32:256m --arg buf:f32:8m"},
-	{"uneven", "mi355x/die", unevenKernel + "masked_blocks --grid 34000 --arg buf:@mask.raw --arg buf:f32:9m --arg buf:f32:9m"},
-	{"uneven", "mi355x/thin", unevenKernel + "growing_set --grid 96 --arg buf:f32:24m --arg buf:f32:24k --arg i32:2200"},
-	{"uneven", "mi355x/die", "attention --batch 18 --heads 12 --kv-heads 3 --seq 2048 --causal"},
-	{"uneven", "mi300x", unevenKernel + "periodic --grid 180000 --arg buf:f32:44m --arg u32:608 --arg i32:3"},
-	{"even", "mi355x/die", unevenKernel + "streamed_product --grid 9000 --arg buf:f32:108m --arg buf:f32:12k --arg buf:f32:3m --arg i32:48"},
-	{"even", "mi300x/thin", unevenKernel + "bodies --grid 40 --arg buf:f32:72k:random --arg buf:f32:10k --arg i32:70000"},
-	{"even", "mi355x/thin", unevenKernel + "stencil --grid 100000 --arg buf:f32:25m --arg buf:f32:25m --arg i32:1024"},
-	{"even", "mi300x/die", "gemm --m 4096 --n 4864 --k 6144 --dtype int8"},
-	{"even", "mi355x/die", "gemm --m 3072 --n 8192 --k 5120"},
-	{"even", "mi355x/thin", "gemm --m 2048 --n 1024 --k 36864 --split-k 1"},
-	{"even", "mi300x/die", "attention --batch 1 --heads 3 --seq 12288"},
-	{"even", "mi355x/die", "layernorm --batch 9 --seq 4096 --hidden 3072"},
-	{"even", "mi355x/die", "stream --op triad --bytes 320MiB"},
-	{"even", "mi355x", "gemm --m 4096 --n 4096 --k 53248 --split-k 1"},
+	{"uneven", "mi300x/die", unevenKernel + "ragged_filter --grid 11000 --arg buf:@sequences.raw --arg buf:f32:2m --arg buf:f32:3m"},
+	{"uneven", "mi300x/thin", unevenKernel + "push_ranks --grid 18000 --arg buf:@rows.raw --arg buf:i32:32m:below:30000 --arg buf:u32:30000"},
+	{"uneven", "mi355x/die", unevenKernel + "partial_update --grid 30000 --arg buf:f32:60m --arg buf:f32:8m --arg u32:2000 --arg u32:9000"},
+	{"uneven", "mi355x/thin", unevenKernel + "periodic --grid 34000 --arg buf:f32:9m --arg u32:64 --arg i32:5"},
+	{"uneven", "mi355x/die", unevenKernel + "periodic --grid 38000 --arg buf:f32:10m --arg u32:9001 --arg i32:90"},
+	{"uneven", "mi355x/thin", unevenKernel + "binary_search --grid 32768 --arg buf:@popular.raw --arg buf:i32:256k:iota --arg buf:i32:8m --arg i32:262144"},
+	{"uneven", "mi355x/die", unevenKernel + "skewed_histogram --grid 52000 --arg buf:u32:13m:random --arg buf:u32:64k --arg u32:41000 --arg u32:41900"},
+	{"uneven", "mi300x/die", unevenKernel + "embedding_bag --grid 26000 --arg buf:@popular.raw --arg buf:f32:256m --arg buf:f32:8m"},
+	{"uneven", "mi355x/thin", unevenKernel + "masked_blocks --grid 31000 --arg buf:@mask.raw --arg buf:f32:9m --arg buf:f32:9m"},
+	{"uneven", "mi355x/die", unevenKernel + "growing_set --grid 128 --arg buf:f32:32m --arg buf:f32:32k --arg i32:1700"},
+	{"uneven", "mi300x/die", "attention --batch 24 --heads 8 --kv-heads 2 --seq 2048 --causal"},
+	{"uneven", "mi355x", unevenKernel + "periodic --grid 150000 --arg buf:f32:37m --arg u32:255 --arg i32:4"},
+	{"even", "mi300x/thin", unevenKernel + "streamed_product --grid 14000 --arg buf:f32:84m --arg buf:f32:6k --arg buf:f32:4m --arg i32:24"},
+	{"even", "mi355x/thin", unevenKernel + "bodies --grid 32 --arg buf:f32:96k:random --arg buf:f32:8k --arg i32:90000"},
+	{"even", "mi355x/die", unevenKernel + "stencil --grid 140000 --arg buf:f32:35m --arg buf:f32:35m --arg i32:3000"},
+	{"even", "mi300x/die", "gemm --m 4864 --n 6144 --k 7168 --dtype fp8"},
+	{"even", "mi355x/die", "gemm --m 7168 --n 4096 --k 3584"},
+	{"even", "mi300x/die", "gemm --m 512 --n 4864 --k 45056 --split-k 1"},
+	{"even", "mi355x/die", "attention --batch 2 --heads 2 --seq 14336 --head-dim 64"},
+	{"even", "mi300x/die", "rmsnorm --batch 7 --seq 4096 --hidden 4096"},
+	{"even", "mi300x/die", "stream --op write --bytes 512MiB"},
+	{"even", "mi355x", "gemm --m 8192 --n 4096 --k 40960 --dtype fp8 --split-k 1"},
 }
 
 // writeTables writes the integers that make the launches uneven.
 func (w workspace) writeTables() error {
-	chance := rand.New(rand.NewPCG(7, 8))
+	chance := rand.New(rand.NewPCG(9, 10))
 	var row, token, present int
 	for _, table := range []struct {
 		name  string
