@@ -31,6 +31,7 @@ const (
 	NotFound               Status = 500
 	NotReady               Status = 600
 	IllegalAddress         Status = 700
+	ContextIsDestroyed     Status = 709
 	AlreadyRegistered      Status = 712
 	NotRegistered          Status = 713
 	LaunchFailure          Status = 719
@@ -74,6 +75,7 @@ var Statuses = map[Status]StatusText{
 	NotFound:               {"hipErrorNotFound", "named symbol not found"},
 	NotReady:               {"hipErrorNotReady", "device not ready"},
 	IllegalAddress:         {"hipErrorIllegalAddress", "an illegal memory access was encountered"},
+	ContextIsDestroyed:     {"hipErrorContextIsDestroyed", "context is destroyed"},
 	AlreadyRegistered:      {"hipErrorHostMemoryAlreadyRegistered", "part or all of the requested memory range is already mapped"},
 	NotRegistered:          {"hipErrorHostMemoryNotRegistered", "pointer does not correspond to a registered memory region"},
 	LaunchFailure:          {"hipErrorLaunchFailure", "unspecified launch failure"},

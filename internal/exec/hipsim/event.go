@@ -3,6 +3,7 @@ package hipsim
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/cdnasim/cdnasim/internal/exec/hip"
@@ -22,7 +23,7 @@ type event struct {
 var eventCalls = []call{
 	{"hipEventCreate", "hipEvent_t *", (*session).createEvent},
 	{"hipEventCreateWithFlags", "hipEvent_t *, unsigned", (*session).createEvent},
-	{"hipEventDestroy", "hipEvent_t", func(s *session, a args) error { return destroy(s.events, "event", a[0]) }},
+	{"hipEventDestroy", "hipEvent_t", (*session).destroyEvent},
 	{"hipEventRecord", "hipEvent_t, hipStream_t", onStream(1, (*session).record)},
 	{"hipEventRecordWithFlags", "hipEvent_t, hipStream_t, unsigned", onStream(1, (*session).record)},
 	{"hipStreamWaitEvent", "hipStream_t, hipEvent_t, unsigned", onStream(0, (*session).waitEvent)},
@@ -31,7 +32,20 @@ var eventCalls = []call{
 	{"hipEventElapsedTime", "float *, hipEvent_t, hipEvent_t", (*session).elapsedTime},
 }
 
+func (s *session) destroyEvent(a args) error {
+	if a[0] != 0 && s.events[a[0]] == nil {
+		return failure(hip.ContextIsDestroyed, "%#x is no event, or has been destroyed", a[0])
+	}
+	return destroy(s.events, "event", a[0])
+}
+
 func (s *session) createEvent(a args) error {
+	const blockingSync, interprocess, releases = 1, 4, 7 << 29
+	flags := uint32(a[1])
+	if flags&^(blockingSync|hip.EventDisableTiming|interprocess|releases) != 0 || bits.OnesCount32(flags&releases) > 1 ||
+		flags&(interprocess|hip.EventDisableTiming) == interprocess {
+		return failure(hip.InvalidValue, "the flags %#x are unknown, or do not go together", flags)
+	}
 	return create(s, s.events, a[0], &event{timed: a[1]&hip.EventDisableTiming == 0})
 }
 

@@ -9,9 +9,9 @@ import (
 )
 
 var hostMemoryCalls = []call{
-	{"hipMallocManaged", "void **, size_t, unsigned", allocating(managedMemory)},
-	{"hipHostMalloc", "void **, size_t, unsigned", allocating(pinnedMemory)},
-	{"hipHostAlloc", "void **, size_t, unsigned", allocating(pinnedMemory)},
+	{"hipMallocManaged", "void **, size_t, unsigned", (*session).mallocManaged},
+	{"hipHostMalloc", "void **, size_t, unsigned", (*session).hostMalloc},
+	{"hipHostAlloc", "void **, size_t, unsigned", (*session).hostMalloc},
 	{"hipMallocHost", "void **, size_t", allocating(pinnedMemory)},
 	{"hipMemAllocHost", "void **, size_t", allocating(pinnedMemory)},
 	{"hipHostFree", "void *", (*session).free},
@@ -23,6 +23,22 @@ var hostMemoryCalls = []call{
 	{"hipMemPrefetchAsync", "const void *, size_t, int, hipStream_t", accept},
 	{"hipMemAdvise", "const void *, size_t, hipMemoryAdvise, int", accept},
 	{"hipStreamAttachMemAsync", "hipStream_t, void *, size_t, unsigned", accept},
+}
+
+func (s *session) mallocManaged(a args) error {
+	const attachGlobal, attachHost = 1, 2
+	if a[1] == 0 || a[2] != attachGlobal && a[2] != attachHost {
+		return failure(hip.InvalidValue, "the size is 0, or the flags are neither hipMemAttachGlobal nor hipMemAttachHost")
+	}
+	return s.allocateFor(a, managedMemory, true)
+}
+
+func (s *session) hostMalloc(a args) error {
+	const coherentAndNot = 3 << 30
+	if a[2]&coherentAndNot == coherentAndNot {
+		return failure(hip.InvalidValue, "memory cannot be both coherent and non-coherent")
+	}
+	return s.allocateFor(a, pinnedMemory, true)
 }
 
 // share backs a region with memory that the program maps at the region's device address, so that one pointer serves both.
@@ -45,8 +61,9 @@ func (m *memory) unmapAll() {
 
 func (s *session) hostRegister(a args) error {
 	start, size := a[0], a[1]
-	if start == 0 || size == 0 || size > maxExtent {
-		return failure(hip.InvalidValue, "the pointer is null, or the size is 0")
+	const knownFlags = 15
+	if start == 0 || size == 0 || size > maxExtent || a[2] > knownFlags {
+		return failure(hip.InvalidValue, "the pointer is null, the size is 0, or a flag is unknown")
 	}
 	if i, _ := s.search(start); s.find(start) != nil || i < len(s.regions) && s.regions[i].start < start+size {
 		return hip.AlreadyRegistered
@@ -84,6 +101,9 @@ func (s *session) hostGetFlags(a args) error {
 }
 
 func (s *session) hostGetDevicePointer(a args) error {
+	if a[2] != 0 {
+		return failure(hip.InvalidValue, "the flags must be 0")
+	}
 	r, err := s.hostRegion(a[1])
 	if err != nil {
 		return err

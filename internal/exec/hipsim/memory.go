@@ -253,7 +253,7 @@ func (s *session) getAddressRange(a args) error {
 
 // pointerFields and pointerBytes describe hipPointerAttribute_t.
 var pointerFields = map[string]hip.Field{
-	"type": {Offset: 0, Size: 4}, "devicePointer": {Offset: 8, Size: 8}, "hostPointer": {Offset: 16, Size: 8},
+	"type": {Offset: 0, Size: 4}, "device": {Offset: 4, Size: 4}, "devicePointer": {Offset: 8, Size: 8}, "hostPointer": {Offset: 16, Size: 8},
 	"isManaged": {Offset: 24, Size: 4}, "allocationFlags": {Offset: 28, Size: 4},
 }
 
@@ -287,8 +287,13 @@ func pointerFacts(r *region, address, onDevice uint64) []pointerFact {
 }
 
 func (s *session) pointerAttributes(a args) error {
+	const invalidDevice = -2
 	data := make([]byte, pointerBytes)
-	if r := s.find(a[1]); r != nil {
+	if r := s.find(a[1]); a[1] == 0 {
+		return failure(hip.InvalidValue, "the pointer is null")
+	} else if r == nil {
+		pointerFields["device"].Put(data, invalidDevice)
+	} else {
 		onDevice, err := s.deviceAddress(r, a[1])
 		if err != nil {
 			return err

@@ -37,7 +37,7 @@ var streamCalls = []call{
 	{"hipStreamCreate", "hipStream_t *", (*session).createStream},
 	{"hipStreamCreateWithFlags", "hipStream_t *, unsigned", (*session).createStream},
 	{"hipStreamCreateWithPriority", "hipStream_t *, unsigned, int", (*session).createStream},
-	{"hipStreamDestroy", "hipStream_t", onStream(0, (*session).destroyStream)},
+	{"hipStreamDestroy", "hipStream_t", (*session).destroyStream},
 	{"hipStreamSynchronize", "hipStream_t", onStream(0, func(s *session, st *stream, _ args) error { return s.onWork(st, s.await) })},
 	{"hipStreamQuery", "hipStream_t", onStream(0, func(s *session, st *stream, _ args) error { return s.onWork(st, s.poll) })},
 	{"hipStreamGetFlags", "hipStream_t, unsigned *", onStream(0, func(s *session, st *stream, a args) error { return s.putInt(a[1], st.flags) })},
@@ -122,7 +122,11 @@ func (s *session) createStream(a args) error {
 }
 
 // destroyStream waits for the stream's work, as ROCm does.
-func (s *session) destroyStream(st *stream, a args) error {
+func (s *session) destroyStream(a args) error {
+	st := s.streams[a[0]]
+	if st == nil && a[0] > streamPerThread {
+		return failure(hip.ContextIsDestroyed, "%#x is no stream, or has been destroyed", a[0])
+	}
 	if err := destroy(s.streams, "stream", a[0]); err != nil {
 		return err
 	}

@@ -25,7 +25,8 @@ static float timed(unsigned* data, int rounds) {
   OK(hipEventSynchronize(stop));
   OK(hipEventElapsedTime(&ms, start, stop));
   OK(hipEventDestroy(start));
-  EXPECT(hipEventDestroy(start) == hipErrorInvalidHandle);
+  EXPECT(hipEventDestroy(start) == hipErrorContextIsDestroyed);
+  EXPECT(hipEventCreateWithFlags(&start, hipEventInterprocess) == hipErrorInvalidValue);
   return ms;
 }
 
@@ -55,6 +56,12 @@ static void lane(unsigned seed) {
   OK(hipHostFree(host));
   OK(hipStreamDestroy(producer));
   EXPECT(hipStreamQuery(producer) == hipErrorInvalidHandle);
+  EXPECT(hipStreamDestroy(producer) == hipErrorContextIsDestroyed);
+  void* nothing;
+  hipPointerAttribute_t unknown;
+  EXPECT(hipMallocManaged(&nothing, 0) == hipErrorInvalidValue);
+  EXPECT(hipHostMalloc(&nothing, 8, hipHostMallocCoherent | hipHostMallocNonCoherent) == hipErrorInvalidValue);
+  EXPECT(hipPointerGetAttributes(&unknown, &nothing) == hipSuccess && unknown.device == hipInvalidDeviceId);
 }
 
 int main() {
