@@ -25,6 +25,13 @@ Tensor, Base, aten = torch.Tensor, torch._C.TensorBase, torch.ops.aten
 CPU = torch.device("cpu")
 # These only allocate, so they need not wait for the GPU.
 EMPTY = {aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided}
+# A GPU accumulates these in F32, where the host's kernels may stay in 16 bits. The statistics of a norm stay in F32 too.
+NORMS = {aten.native_layer_norm, aten.native_group_norm}
+ACCUMULATING = NORMS | {
+    aten.native_layer_norm_backward, aten.native_group_norm_backward, aten.mm, aten.bmm, aten.addmm, aten.baddbmm, aten.mv, aten.dot,
+    aten.convolution, aten.convolution_backward, aten.embedding_dense_backward,
+}  # fmt: skip
+NARROW = (torch.float16, torch.bfloat16)
 FACTORIES = ("empty", "zeros", "ones", "full", "rand", "randn", "randint", "randperm", "arange", "linspace", "eye")
 # An operator that writes less than this displaces nothing from the GPU's caches.
 LARGE_BYTES = 1 << 20
@@ -67,6 +74,18 @@ def wait_for_gpu() -> None:
     hip.call("cdnasimHostOperator", cuda.current.stream.cuda_stream)
 
 
+def compute(func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Runs an operator as precisely as a GPU would, since scripts check their kernels against it."""
+    plain = func.overloadpacket in ACCUMULATING and func._overloadname == "default"
+    if not plain or (dtype := args[0].dtype) not in NARROW:
+        return func(*args, **kwargs)
+    args, kwargs = tree_map_only(Tensor, lambda t: t.float() if t.dtype == dtype else t, (args, kwargs))
+    result = func(*args, **kwargs)
+    if func.overloadpacket in NORMS:
+        return Base.to(result[0], dtype), *result[1:]
+    return tree_map_only(Tensor, lambda t: Base.to(t, dtype), result)
+
+
 class HostOperators(TorchDispatchMode):
     """Sees every operator, those of a backward pass too. The result of one that has an input on the device goes there."""
 
@@ -90,7 +109,7 @@ class HostOperators(TorchDispatchMode):
             # A capture must change nothing.
             result = kwargs.get("out", args[0]) if func._schema.returns else None
         else:
-            result = func(*args, **kwargs)
+            result = compute(func, args, kwargs)
         if placement.forced is not False and not func._schema.is_mutable:
             old = set(map(address_of, inputs)) - {0}
 
@@ -109,7 +128,7 @@ class HostOperators(TorchDispatchMode):
 def replay(func: Any, args: tuple[Any, ...], kwargs: dict[str, Any], result: object) -> None:
     """Runs an operator of a graph again, into the tensors that it returned during the capture."""
     with _disable_current_modes(), torch.no_grad():
-        for kept, fresh in zip(tensors_in(result), tensors_in(func(*args, **kwargs))):
+        for kept, fresh in zip(tensors_in(result), tensors_in(compute(func, args, kwargs))):
             kept.copy_(fresh)
 
 

@@ -109,6 +109,15 @@ def benchmarks():
     assert math.isnan(triton.testing.do_bench(lambda: x + 1))
 
 
-for part in (tensors, gradients, streams, graphs, benchmarks):
+def precision():
+    # In 16 bits this sum would stop growing at 2,048.
+    x, bias = torch.randn(8192, 8, device="cuda").half(), torch.zeros(8, device="cuda", dtype=torch.half, requires_grad=True)
+    torch.set_num_threads(1)
+    y = torch.nn.functional.layer_norm(x, (8,), torch.ones_like(bias), bias)
+    y.backward(torch.ones_like(y))
+    assert y.dtype == torch.half and bias.grad.is_cuda and bias.grad.tolist() == [8192] * 8
+
+
+for part in (tensors, gradients, precision, streams, graphs, benchmarks):
     part()
 print("passed")
