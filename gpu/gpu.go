@@ -48,7 +48,7 @@ func New(d *device.Device, options Options) (*GPU, error) {
 	g := &GPU{device: d, options: options}
 	if g.reset(); options.ValuesFirst {
 		g.computer, g.timings.shapes = values.New(g.machine.Memory), map[shapeKey]*shape{}
-		g.computer.Threads, g.computer.Progress = g.machine.Threads, options.Progress
+		g.computer.Threads, g.computer.Progress = g.machine.Threads, options.ValuesProgress
 	}
 	return g, nil
 }

@@ -20,6 +20,8 @@ type Options struct {
 	// ValuesFirst is Values for a program that makes many launches, or long ones. Dispatch then computes a launch's values
 	// untimed, extrapolates its time, and gives one that repeats the time that has settled. See docs/exec.md.
 	ValuesFirst bool
+	// ValuesProgress, if set, is given the fraction of a launch whose values have been computed that way.
+	ValuesProgress func(done float64)
 	// Exact simulates every instruction of a long launch instead of extrapolating. Values implies it.
 	Exact bool
 	// Threads is the number of host threads; 0 uses every core. It never changes a result.

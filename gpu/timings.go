@@ -166,9 +166,13 @@ func (t *timings) settled(c *class) *Result {
 
 // ignoresCaches reports whether a costly launch would take nearly as long whatever the caches held of its buffers' bytes.
 // Fetching those once more is bounded both by the rate of HBM and by its latency, for which the resident waves wait side by side.
-func ignoresCaches(d *device.Device, r *Result, bytes int64) bool {
+func ignoresCaches(d *device.Device, r *Result, out *values.Outcome) bool {
 	const mostShare = 0.05
-	held := float64(min(bytes, int64(d.LLC.Bytes)+int64(d.L2.Bytes)*int64(d.XCDs)))
+	// Stores fetch nothing, so they count only if they make the Infinity Cache evict.
+	held := float64(out.ReadBytes)
+	if out.BufferBytes > int64(d.LLC.Bytes) {
+		held = float64(int64(d.LLC.Bytes) + int64(d.L2.Bytes)*int64(d.XCDs))
+	}
 	waves := float64(r.WaveCycles) / float64(max(r.Cycles, 1))
 	fetchNS := max(held/(d.HBM.PeakGBps*d.HBM.ReadEfficiency), held/cache.LineBytes*(d.LLC.LatencyNS+d.HBM.LatencyNS)/waves)
 	return r.Instructions.Total > coherentCost && fetchNS/1e3 <= mostShare*r.TimeUS

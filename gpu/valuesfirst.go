@@ -56,7 +56,7 @@ func (p *Pending) dispatchValuesFirst(ctx context.Context) (*Result, error) {
 	if c == nil {
 		c = s.place(out, r.TimeUS)
 	}
-	if g.timings.note(before, c, r); ignoresCaches(g.device, r, out.BufferBytes) {
+	if g.timings.note(before, c, r); ignoresCaches(g.device, r, out) {
 		c.always = r
 	}
 	return r, nil

@@ -117,7 +117,7 @@ func TestALaunchIsTimedAgainWhenItsWorkOrTheCachesChange(t *testing.T) {
 
 func TestALaunchIsNotComputedAgainFromTheSameMemory(t *testing.T) {
 	computed := false
-	b := newBench(t, tiny(t, gfx942), gpu.Options{ValuesFirst: true, Progress: func(float64) { computed = true }})
+	b := newBench(t, tiny(t, gfx942), gpu.Options{ValuesFirst: true, ValuesProgress: func(float64) { computed = true }})
 	shared := make([]byte, 64*256)
 	for i := range b.buffers {
 		b.buffers[i], _ = b.Alloc(int64(len(shared)))

@@ -19,10 +19,10 @@ type record struct {
 	report summary.Report
 	groups map[groupKey]*group
 	order  []*group
-	// running is the kernel that started last and has not ended, and done the share of it that has been simulated.
-	running   string
-	done      float64
-	processes int
+	// running is the kernel that started last and has not ended, and done the share of it that has been through a step.
+	running, step string
+	done          float64
+	processes     int
 }
 
 // group gathers the launches of one kernel with one shape.
@@ -63,12 +63,14 @@ func (r *record) noteStart(k *kernelTask) (first bool) {
 			g := &group{launch: &launch.Launch{Name: k.name, Code: k.module.object, Kernel: k.kernel, Grid: k.Grid, Block: k.Block, LDS: k.LDS}}
 			r.groups[key], r.order = g, append(r.order, g)
 		}
-		r.running, r.done = k.name, 0
+		r.running, r.step, r.done = k.name, "starting", 0
 	})
 	return first
 }
 
-func (r *record) noteProgress(done float64) { r.update(func() { r.done = done }) }
+func (r *record) progressOf(step string) func(done float64) {
+	return func(done float64) { r.update(func() { r.step, r.done = step, done }) }
+}
 
 // noteKernel adds a launch that has ended to its group, and returns the group's description.
 func (r *record) noteKernel(process int, c *command) (description *launch.Launch) {
@@ -131,7 +133,7 @@ func (r *record) Progress() (line string) {
 			line = summary.Launches(r.report.Launches) + " done"
 		}
 		if r.running != "" {
-			line += fmt.Sprintf("; simulating %.48s, %s", plain.Line(r.running), plain.Percent(r.done))
+			line += fmt.Sprintf("; %s %.48s, %s", r.step, plain.Line(r.running), plain.Percent(r.done))
 		}
 	})
 	return line

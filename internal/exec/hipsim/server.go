@@ -75,7 +75,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{config: config, folder: folder, record: record{groups: map[groupKey]*group{}}, logged: map[string]bool{}}
-	s.config.Options.Progress = s.noteProgress
+	s.config.Options.Progress, s.config.Options.ValuesProgress = s.progressOf("simulating"), s.progressOf("computing the values of")
 	if err = s.linkLibrary(ctx); err == nil {
 		s.listener, err = net.Listen("unix", filepath.Join(folder, "socket"))
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -32,7 +33,7 @@ func (r *Report) WriteText(w io.Writer, detail Detail) error {
 				errs = append(errs, k.WriteProfile(&text))
 			}
 		case i < verdicts:
-			fmt.Fprintf(&text, "\n%s\n", plain.Wrap(fmt.Sprintf("%.80s: %s", plain.Line(k.Name), k.Verdict), width, "  "))
+			fmt.Fprintf(&text, "\n%s\n", plain.Wrap(r.label(k)+": "+k.Verdict, width, "  "))
 		}
 		for _, warning := range k.Warnings {
 			fmt.Fprintf(&text, "warning: %s: %s\n", plain.Line(k.Name), plain.Line(warning))
@@ -49,6 +50,15 @@ func (r *Report) WriteText(w io.Writer, detail Detail) error {
 	}
 	_, err := io.WriteString(w, text.String())
 	return cmp.Or(append(errs, err)...)
+}
+
+// label names a kernel, with its shape if the name alone would fit another line of the table.
+func (r *Report) label(k *Kernel) string {
+	name := fmt.Sprintf("%.80s", plain.Line(k.Name))
+	if slices.ContainsFunc(r.Kernels, func(other *Kernel) bool { return other != k && other.Name == k.Name }) {
+		name += fmt.Sprintf(" (grid %s, block %s)", launch.FormatDim(k.Setup.Grid), launch.FormatDim(k.Setup.Block))
+	}
+	return name
 }
 
 // Launches spells a count of launches.

@@ -76,8 +76,8 @@ type Outcome struct {
 	Footprint Footprint
 	// Read and Written hold the starts of buffers.
 	Read, Written []uint64
-	// BufferBytes adds up their sizes.
-	BufferBytes int64
+	// ReadBytes adds up the sizes of those that were read, and BufferBytes of all.
+	ReadBytes, BufferBytes int64
 	// InTurn says that the workgroups were found to depend on each other.
 	InTurn bool
 }
@@ -142,7 +142,10 @@ func (c *Computer) execute(ctx context.Context, prepare func() (Launch, error)) 
 	isGone := func(buffer uint64) bool { _, ok := c.memory.Find(buffer); return !ok }
 	out.Read, out.Written = slices.DeleteFunc(out.Read, isGone), slices.DeleteFunc(out.Written, isGone)
 	for _, buffer := range union(slices.Clone(out.Read), out.Written) {
-		out.BufferBytes += int64(c.content(buffer).End - buffer)
+		size := int64(c.content(buffer).End - buffer)
+		if out.BufferBytes += size; slices.Contains(out.Read, buffer) {
+			out.ReadBytes += size
+		}
 	}
 	return out, nil
 }
