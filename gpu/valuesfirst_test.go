@@ -115,6 +115,18 @@ func TestALaunchIsTimedAgainWhenItsWorkOrTheCachesChange(t *testing.T) {
 	assert.False(t, launch().Reused, "the same instructions touch more lines")
 }
 
+func TestASmallLaunchOnOtherDataIsTimedAgain(t *testing.T) {
+	b := newBench(t, tiny(t, gfx942), gpu.Options{ValuesFirst: true})
+	launch := b.launcher(snippet{body: "global_load_dword v4, v1, s[6:7]; s_waitcnt 0"})
+	var warm *gpu.Result
+	for range 4 {
+		warm = launch()
+	}
+	require.True(t, warm.Reused)
+	b.buffers[1] = b.buffers[0]
+	assert.Greater(t, launch().Cycles, warm.Cycles)
+}
+
 func TestALaunchIsNotComputedAgainFromTheSameMemory(t *testing.T) {
 	computed := false
 	b := newBench(t, tiny(t, gfx942), gpu.Options{ValuesFirst: true, ValuesProgress: func(float64) { computed = true }})

@@ -15,6 +15,8 @@ type Footprint struct {
 	keys []uint32
 	// bound, if it is not 0, is a key that is known to be too large for the sample.
 	bound uint32
+	// buffers holds the starts of those that were accessed, in order.
+	buffers []uint64
 }
 
 func (f *Footprint) add(touches []untimed.Touch) {
@@ -37,9 +39,13 @@ func (f *Footprint) trim() {
 // Like reports whether two launches accessed nearly the same data.
 // Each has its arguments at a new address, so a key or two always differ.
 func (f *Footprint) Like(other *Footprint) bool {
-	const leastShare, slack = 0.9, 2
+	const leastShare, slack, fewKeys = 0.9, 2, 32
 	if f == other {
 		return true
+	}
+	// A small launch has too few keys to tell its data from another's.
+	if len(f.keys) < fewKeys && !slices.Equal(f.buffers, other.buffers) {
+		return false
 	}
 	common := 0
 	for _, key := range f.keys {

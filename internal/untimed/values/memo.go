@@ -116,8 +116,7 @@ func (c *Computer) noteOutcome(r *repeats, out *Outcome) {
 	for _, buffer := range changed {
 		c.noteChange(buffer)
 	}
-	r.last, r.buffers, r.shared, r.sharedHash = out, union(slices.Clone(out.Read), out.Written), nil, 0
-	slices.Sort(r.buffers)
+	r.last, r.buffers, r.shared, r.sharedHash = out, out.Footprint.buffers, nil, 0
 	for _, buffer := range r.buffers {
 		if c.content(buffer).shared {
 			r.shared = append(r.shared, buffer)

@@ -141,7 +141,8 @@ func (c *Computer) execute(ctx context.Context, prepare func() (Launch, error)) 
 	// The arguments were read from buffers that are now gone.
 	isGone := func(buffer uint64) bool { _, ok := c.memory.Find(buffer); return !ok }
 	out.Read, out.Written = slices.DeleteFunc(out.Read, isGone), slices.DeleteFunc(out.Written, isGone)
-	for _, buffer := range union(slices.Clone(out.Read), out.Written) {
+	out.Footprint.buffers = slices.Sorted(slices.Values(union(slices.Clone(out.Read), out.Written)))
+	for _, buffer := range out.Footprint.buffers {
 		size := int64(c.content(buffer).End - buffer)
 		if out.BufferBytes += size; slices.Contains(out.Read, buffer) {
 			out.ReadBytes += size

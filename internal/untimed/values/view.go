@@ -2,6 +2,7 @@ package values
 
 import (
 	"errors"
+	"math/bits"
 
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
@@ -105,12 +106,19 @@ func (v *view) Read(addr uint64, dst []byte) error {
 
 func (v *view) Gather(a *memop.Access, lanes uint64, data []byte, bytes int) (left uint64) {
 	if len(v.stored)+len(v.updated) > 0 {
-		lowest, highest := a.Span(lanes)
-		if end := highest + uint64(bytes); overlaps(v.stored, lowest, end) || overlaps(v.updated, lowest, end) {
-			return lanes
+		if lowest, highest := a.Span(lanes); v.nearWrites(lowest, highest+uint64(bytes)) {
+			for rest := lanes; rest != 0; rest &= rest - 1 {
+				if addr := a.Addr[bits.TrailingZeros64(rest)&63]; v.nearWrites(addr, addr+uint64(bytes)) {
+					left |= rest & -rest
+				}
+			}
 		}
 	}
-	return v.memory.Gather(data, &a.Addr, lanes, bytes)
+	return left | v.memory.Gather(data, &a.Addr, lanes&^left, bytes)
+}
+
+func (v *view) nearWrites(from, to uint64) bool {
+	return overlaps(v.stored, from, to) || overlaps(v.updated, from, to)
 }
 
 func (v *view) Write(addr uint64, src []byte) error {
