@@ -79,7 +79,7 @@ func TestCommandsInTheDocs(t *testing.T) {
 
 // promised is what a page says that its commands will show.
 var promised = map[string][]string{
-	"docs/your-kernel.md": {"transpose.hip:", "no conflicts", "4 of 4 configurations", "matmul.py:"},
+	"docs/your-kernel.md": {"The transpose is right", "Triton and Torch agree", "transpose.hip:", "no conflicts", "4 of 4 configurations", "matmul.py:"},
 }
 
 // reader types the commands of one page.
@@ -124,6 +124,9 @@ func (r *reader) enter(line string) {
 		if measuring.MatchString(script) && !strings.Contains(script, "--published") {
 			hiptest.NeedStandIn(r.t)
 		}
+		if flags, arguments, found := strings.Cut(script, " -- python "); found {
+			script = fmt.Sprintf("%s -- '%s' %s", flags, hiptest.TorchPython(r.t), arguments)
+		}
 		if strings.Contains(script, " copy.hsaco ") {
 			script = fmt.Sprintf("cp '%s' copy.hsaco; %s", compileSample(r.t, "copy.hip"), script)
 		}
@@ -132,7 +135,7 @@ func (r *reader) enter(line string) {
 		script, dir = buildStep.ReplaceAllString(script, "$1 -n"), checkout
 		script = strings.Replace(script, "go run ./internal/", "go run -n ./internal/", 1)
 	case "hipcc":
-		source := filepath.Join(checkout, "internal", "exec", "hipsim", "testdata", "pipeline.hip")
+		source := filepath.Join(dir, words[len(words)-3])
 		script = fmt.Sprintf("cp '%s' %s", hiptest.Program(r.t, source, "gfx942"), words[len(words)-1])
 	case "python":
 		script = "'" + testtool.TritonPython(r.t) + "'" + strings.TrimPrefix(script, "python")
