@@ -48,6 +48,22 @@ func (e evidence) around(class, run int, gap []segment) []timing {
 	return found
 }
 
+// fresh returns how many segments at the start of a gap have classes that were timed twice since any class that the gap does not hold.
+func (e evidence) fresh(gap []segment) int {
+	other := -1
+	for class, timings := range e {
+		if !holds(gap, class) {
+			other = max(other, timings[len(timings)-1].number)
+		}
+	}
+	for i := range gap {
+		if timings := e[gap[i].class]; len(timings) < 2 || timings[len(timings)-2].number < other {
+			return i
+		}
+	}
+	return len(gap)
+}
+
 func holds(segments []segment, class int) bool {
 	for i := range segments {
 		if segments[i].class == class {

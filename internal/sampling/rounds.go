@@ -138,13 +138,14 @@ func (w *rounds) plan() *jump {
 	}
 	timingsOf := func(class int) []timing { return w.evidence.before(class, w.run) }
 	end := from
-	// A queue that other work has filled can take several short segments to drain, and no signature shows that. So short
-	// segments are timed twice at least, and the latest timing must be among those that price the gap.
-	short := w.cost <= w.budget/16
-	for spent := w.effort() > w.budget && !short; end < last && len(timingsOf(w.segments[end].class)) >= fewestTimings(&w.segments[end], spent); {
+	for spent := w.effort() > w.budget; end < last && len(timingsOf(w.segments[end].class)) >= fewestTimings(&w.segments[end], spent); {
 		end++
 	}
-	if end-from < w.shortestJump() || short && !holds(w.segments[from:end], w.lastSegment.class) || !w.settled(float64(end-from)/float64(len(w.segments)), end < last) ||
+	// What other work leaves behind, such as a full queue, can slow many short segments, and no signature shows that.
+	if w.cost <= w.budget/16 {
+		end = from + w.evidence.fresh(w.segments[from:end])
+	}
+	if end-from < w.shortestJump() || !w.settled(float64(end-from)/float64(len(w.segments)), end < last) ||
 		!w.drift.harmless(w.Device, w.lastSegment, w.last, len(w.segments)-w.at, w.effort() < patience*w.budget) {
 		return nil
 	}

@@ -84,7 +84,7 @@ func sameLocality(a, b *signature, slack float64) bool {
 	distinct := a.Work[untimed.DistinctLines]
 	// A kernel that mostly hits can still be bound by its misses, so those count for more than their share.
 	return near(distinct, b.Work[untimed.DistinctLines], min(a.lines(), 3*distinct)) && near(a.coldLines, b.coldLines, distinct) &&
-		near(a.evictedStores, b.evictedStores, 3*a.lines())
+		near(a.evictedStores, b.evictedStores, a.lines()/2)
 }
 
 // samePace reports whether two dies can be expected to get through their work equally fast. Hit rates do not count here,
