@@ -19,33 +19,33 @@ const unevenKernel = "internal/dev/bench/testdata/uneven.hip --block 256 --kerne
 var samplingCases = []struct {
 	kind, gpu, line string
 }{
-	{"uneven", "mi300x/die", unevenKernel + "ragged_filter --grid 11000 --arg buf:@sequences.raw --arg buf:f32:2m --arg buf:f32:3m"},
-	{"uneven", "mi300x/thin", unevenKernel + "push_ranks --grid 18000 --arg buf:@rows.raw --arg buf:i32:32m:below:30000 --arg buf:u32:30000"},
-	{"uneven", "mi355x/die", unevenKernel + "partial_update --grid 30000 --arg buf:f32:60m --arg buf:f32:8m --arg u32:2000 --arg u32:9000"},
-	{"uneven", "mi355x/thin", unevenKernel + "periodic --grid 34000 --arg buf:f32:9m --arg u32:64 --arg i32:5"},
-	{"uneven", "mi355x/die", unevenKernel + "periodic --grid 38000 --arg buf:f32:10m --arg u32:9001 --arg i32:90"},
-	{"uneven", "mi355x/thin", unevenKernel + "binary_search --grid 32768 --arg buf:@popular.raw --arg buf:i32:256k:iota --arg buf:i32:8m --arg i32:262144"},
-	{"uneven", "mi355x/die", unevenKernel + "skewed_histogram --grid 52000 --arg buf:u32:13m:random --arg buf:u32:64k --arg u32:41000 --arg u32:41900"},
-	{"uneven", "mi300x/die", unevenKernel + "embedding_bag --grid 26000 --arg buf:@popular.raw --arg buf:f32:256m --arg buf:f32:8m"},
-	{"uneven", "mi355x/thin", unevenKernel + "masked_blocks --grid 31000 --arg buf:@mask.raw --arg buf:f32:9m --arg buf:f32:9m"},
-	{"uneven", "mi355x/die", unevenKernel + "growing_set --grid 128 --arg buf:f32:32m --arg buf:f32:32k --arg i32:1700"},
-	{"uneven", "mi300x/die", "attention --batch 24 --heads 8 --kv-heads 2 --seq 2048 --causal"},
-	{"uneven", "mi355x", unevenKernel + "periodic --grid 150000 --arg buf:f32:37m --arg u32:255 --arg i32:4"},
-	{"even", "mi300x/thin", unevenKernel + "streamed_product --grid 14000 --arg buf:f32:84m --arg buf:f32:6k --arg buf:f32:4m --arg i32:24"},
-	{"even", "mi355x/thin", unevenKernel + "bodies --grid 32 --arg buf:f32:96k:random --arg buf:f32:8k --arg i32:90000"},
-	{"even", "mi355x/die", unevenKernel + "stencil --grid 140000 --arg buf:f32:35m --arg buf:f32:35m --arg i32:3000"},
-	{"even", "mi300x/die", "gemm --m 4864 --n 6144 --k 7168 --dtype fp8"},
-	{"even", "mi355x/die", "gemm --m 7168 --n 4096 --k 3584"},
-	{"even", "mi300x/die", "gemm --m 512 --n 4864 --k 45056 --split-k 1"},
-	{"even", "mi355x/die", "attention --batch 2 --heads 2 --seq 14336 --head-dim 64"},
-	{"even", "mi300x/die", "rmsnorm --batch 7 --seq 4096 --hidden 4096"},
-	{"even", "mi300x/die", "stream --op write --bytes 512MiB"},
-	{"even", "mi355x", "gemm --m 8192 --n 4096 --k 40960 --dtype fp8 --split-k 1"},
+	{"uneven", "mi355x/thin", unevenKernel + "ragged_filter --grid 9500 --arg buf:@sequences.raw --arg buf:f32:2m --arg buf:f32:3m"},
+	{"uneven", "mi355x/die", unevenKernel + "push_ranks --grid 14000 --arg buf:@rows.raw --arg buf:i32:32m:below:250000 --arg buf:u32:250000"},
+	{"uneven", "mi300x/die", unevenKernel + "partial_update --grid 36000 --arg buf:f32:72m --arg buf:f32:9m --arg u32:16000 --arg u32:19000"},
+	{"uneven", "mi300x/thin", unevenKernel + "periodic --grid 40000 --arg buf:f32:10m --arg u32:161 --arg i32:7"},
+	{"uneven", "mi355x/die", unevenKernel + "periodic --grid 42000 --arg buf:f32:11m --arg u32:30011 --arg i32:250"},
+	{"uneven", "mi300x/die", unevenKernel + "binary_search --grid 36000 --arg buf:@popular.raw --arg buf:i32:128k:iota --arg buf:i32:9m --arg i32:131072"},
+	{"uneven", "mi300x/thin", unevenKernel + "skewed_histogram --grid 56000 --arg buf:u32:14m:random --arg buf:u32:64k --arg u32:9000 --arg u32:9500"},
+	{"uneven", "mi355x/die", unevenKernel + "embedding_bag --grid 32000 --arg buf:@popular.raw --arg buf:f32:256m --arg buf:f32:8m"},
+	{"uneven", "mi300x/die", unevenKernel + "masked_blocks --grid 38000 --arg buf:@mask.raw --arg buf:f32:10m --arg buf:f32:10m"},
+	{"uneven", "mi300x/thin", unevenKernel + "growing_set --grid 120 --arg buf:f32:30m --arg buf:f32:30k --arg i32:1900"},
+	{"uneven", "mi355x/die", "attention --batch 14 --heads 12 --kv-heads 4 --seq 2560 --causal"},
+	{"uneven", "mi300x", unevenKernel + "masked_blocks --grid 140000 --arg buf:@mask.raw --arg buf:f32:35m --arg buf:f32:35m"},
+	{"even", "mi355x/thin", unevenKernel + "streamed_product --grid 11000 --arg buf:f32:110m --arg buf:f32:10k --arg buf:f32:3m --arg i32:40"},
+	{"even", "mi355x/die", unevenKernel + "bodies --grid 96 --arg buf:f32:32k:random --arg buf:f32:24k --arg i32:30000"},
+	{"even", "mi300x/die", unevenKernel + "stencil --grid 110000 --arg buf:f32:28m --arg buf:f32:28m --arg i32:16384"},
+	{"even", "mi300x/die", "gemm --m 2432 --n 12288 --k 4608"},
+	{"even", "mi355x/die", "gemm --m 5120 --n 5120 --k 12288 --dtype fp8"},
+	{"even", "mi355x/die", "gemm --m 2048 --n 2048 --k 22528 --split-k 1"},
+	{"even", "mi300x/die", "attention --batch 1 --heads 4 --kv-heads 1 --seq 10240"},
+	{"even", "mi355x/die", "layernorm --batch 5 --seq 4096 --hidden 6144"},
+	{"even", "mi355x/die", "stream --op copy --bytes 576MiB"},
+	{"even", "mi300x", "gemm --m 4864 --n 8192 --k 16384 --split-k 1"},
 }
 
 // writeTables writes the integers that make the launches uneven.
 func (w workspace) writeTables() error {
-	chance := rand.New(rand.NewPCG(9, 10))
+	chance := rand.New(rand.NewPCG(11, 12))
 	var row, token, present int
 	for _, table := range []struct {
 		name  string
