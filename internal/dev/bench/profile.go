@@ -13,7 +13,7 @@ const profilePath = "cmd/cdnasim/default.pgo"
 
 // writeProfile renews the profile that guides the compiler.
 func writeProfile(out io.Writer, w workspace) error {
-	lines := []string{valuesRun + "mi355x", "gemm --size 8192"}
+	lines := []string{valuesRun + "mi355x", "gemm --size 8192", "attention --gpu mi355x --batch 4 --heads 64 --seq 2048 --causal"}
 	for _, line := range exactRuns {
 		lines = append(lines, line+" --exact")
 	}
