@@ -143,6 +143,12 @@ func (c *Comparison) WritePlot(path string) error {
 		for _, name := range names {
 			points = append(points, slices.DeleteFunc(c.points(name), func(p score.Point) bool { return p.Unit != unit })...)
 		}
+		// The ids of whole launches are too long for labels, so only the benchmark and its first size are kept.
+		for i, p := range points {
+			if parts := strings.Split(p.Name, "."); len(parts) > 2 && strings.Contains(parts[0], "-") {
+				points[i].Name = parts[1] + "." + parts[2]
+			}
+		}
 		return score.Panel{Title: title, XLabel: "published, " + label, YLabel: "simulated, " + label, Points: points}
 	}
 	return score.WritePlot(path,
