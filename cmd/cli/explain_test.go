@@ -94,7 +94,7 @@ func TestDiffGatesASlowdown(t *testing.T) {
 
 func TestTraceSizeIsBounded(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "trace.json")
-	succeed(t, withFlags("run gemm --m 256 --n 256 --k 4096 --trace-events 500 --trace "+path)...)
+	succeed(t, withFlags("run gemm --m 256 --n 256 --k 4096 --split-k 1 --trace-events 500 --trace "+path)...)
 	trace, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Contains(t, string(trace), `"truncated":true`)
