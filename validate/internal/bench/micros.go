@@ -92,7 +92,7 @@ func (s *microSuite) addStreams() {
 	oneCU := Micro{Kernel: Read, Groups: 1, Threads: 1024, Bytes: int64(s.scale) << 19, Steps: 8 * s.scale, Stride: 1}
 	s.add(ReadOneCU, oneCU, map[bool]Caches{true: ColdL2, false: Cold}[s.quick])
 	s.add(ReadL2, s.resident(Read, "", l2/2, 8*l2*passes), Warm)
-	s.add(WriteL2, s.resident(Write, "", dirtyBytes(dev)/2, 4*l2*passes), Warm)
+	s.add(WriteL2, s.resident(Write, "", dirtyBytes(dev)/2, 8*l2*passes), Warm)
 	s.add(ReadLLC, Sweep(dev, Read, llc/4, llc/2*passes), Warm)
 	s.add(WriteLLC, Sweep(dev, Write, llc/2, llc/2*passes), Warm)
 	s.add(ReadHBM, Sweep(dev, Read, hbm, hbm), Cold)
