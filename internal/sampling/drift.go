@@ -21,8 +21,8 @@ const (
 	levelLooks, levelRatio = 24, 1.1
 	// contended is the load of HBM or the fabric from which dies slow each other down.
 	contended = 0.5
-	// Below this load, misses hardly cost time. The trend of the timings then judges a drift that goes on and on.
-	unloaded = 0.15
+	// Below this load, misses hardly cost time. The trend of the timings then judges a drift that has gone on for longDrift rounds.
+	unloaded, longDrift = 0.15, 40
 	// A launch that only reads, and keeps one of them saturated, takes the time of its traffic however it drifts.
 	saturated = 0.95
 )
@@ -106,7 +106,7 @@ func (d *drift) harmless(dev *device.Device, g *segment, window *tally, segments
 	rounds := g.Work[untimed.Waves] / dies / d.waves
 	spread, period := spreads[n-1], window.cycles/dies/rounds
 	if spread > inStep*period+2*engine.MaxQuantum {
-		return level(spreads) || n >= levelLooks && (mean(spreads[n/2:]) >= period || load < unloaded && !patient)
+		return level(spreads) || n >= levelLooks && mean(spreads[n/2:]) >= period || n >= longDrift && load < unloaded && !patient
 	}
 	// Starts are seen once a quantum, so a change of one says nothing.
 	slope := func(from int) float64 { return (spread - spreads[from] - engine.MaxQuantum) / float64(n-1-from) }
