@@ -115,7 +115,7 @@ func TestAtomicsCostByTheRequest(t *testing.T) {
 			return newBench(t, d, gpu.Options{}).run(snippet{body: c.setup + "; " + times(count, "global_atomic_add v3, v4, s[4:5]"), threads: 256})
 		}
 		short, long := run(count), run(4*count)
-		assert.InEpsilon(t, c.nanos, 1000*(long.TimeUS-short.TimeUS)/(3*count), 0.03, c.rule)
+		assert.InEpsilon(t, c.nanos, 1000*(long.TimeUS-short.TimeUS)/(3*count), 0.02, c.rule)
 		assert.Greater(t, long.Utilization.Atomics, 0.9, c.rule)
 	}
 }

@@ -42,9 +42,11 @@ func TestAnOrderReplacesTheRemapInAKernel(t *testing.T) {
 		assert.Equal(t, builtIn, results[0].SameAs)
 
 		for timed, want := range wanted {
-			for i, got := range compare(t, study, names, timed) {
+			results := compare(t, study, names, timed)
+			assert.Less(t, float64(results[1].LLC.ReadBytes), 0.7*float64(results[0].LLC.ReadBytes), builtIn)
+			for i, got := range results {
 				assert.InDelta(t, want[i].L2HitRate, got.L2HitRate, 0.02, "%s in %s", got.Order, builtIn)
-				assert.InEpsilon(t, want[i].LLC.ReadBytes, got.LLC.ReadBytes, 0.03, "%s in %s", got.Order, builtIn)
+				assert.InEpsilon(t, want[i].LLC.ReadBytes, got.LLC.ReadBytes, 0.01, "%s in %s", got.Order, builtIn)
 				assert.Equal(t, timed, got.TimeUS > 0)
 				for j, buffer := range want[i].Buffers {
 					assert.Equal(t, buffer.Name, got.Buffers[j].Name)
