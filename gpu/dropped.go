@@ -10,8 +10,6 @@ import (
 	"github.com/cdnasim/cdnasim/launch"
 )
 
-var integers = []launch.Type{launch.I8, launch.U8, launch.I16, launch.U16, launch.I32, launch.U32, launch.I64, launch.U64}
-
 // droppedLanes returns a warning if range checks have dropped so many lanes that the launch's time says little, or "".
 // Masks and tails drop lanes on purpose, so it looks for the two mistakes that do: made-up indices, and a size that is too small.
 func (p *Pending) droppedLanes() string {
@@ -24,7 +22,7 @@ func (p *Pending) droppedLanes() string {
 	for _, part := range p.launch.Parts {
 		part.AddLanes(lanes)
 		for i, arg := range l.Args {
-			if b := arg.Buffer; b != nil && slices.Contains(integers, b.Type) && slices.Contains(part.Read, p.buffers[i]) && (b.Fill == launch.Random || b.Fill == launch.Iota || b.Fill == launch.Constant) &&
+			if b := arg.Buffer; b != nil && !b.Type.IsFloat() && slices.Contains(part.Read, p.buffers[i]) && (b.Fill == launch.Random || b.Fill == launch.Iota || b.Fill == launch.Constant) &&
 				(indices < 0 || b.Fill == launch.Random && b.Below == 0) {
 				indices = i
 			}

@@ -136,7 +136,7 @@ func (b *Buffer) parseFill(text string, seed uint64) (err error) {
 		}
 		b.Fill = Constant
 		b.Constant, _ = strconv.ParseFloat(b.Type.format(bits), 64)
-		if !b.Type.float() && !bytes.Equal(b.Type.bytes(b.Type.bits(b.Constant)), b.Type.bytes(bits)) {
+		if !b.Type.IsFloat() && !bytes.Equal(b.Type.bytes(b.Type.bits(b.Constant)), b.Type.bytes(bits)) {
 			b.fillWide(bits)
 		}
 	}

@@ -187,7 +187,7 @@ func (b *Buffer) validate() error {
 		return fmt.Errorf("a buffer cannot have %d elements", b.Count)
 	case b.Count > maxBufferBytes/int64(b.Type.Size()):
 		return fmt.Errorf("a buffer of %d %s elements is past the limit of 1 TiB", b.Count, b.Type)
-	case b.Below > 0 && b.Type.float():
+	case b.Below > 0 && b.Type.IsFloat():
 		return fmt.Errorf("below is for integer types, not %s: use random for floats from -1 to 1", b.Type)
 	case b.Below > 0 && b.Below-1 > b.Type.largest(false, false):
 		return fmt.Errorf("%s holds no value above %d, so below:%d needs a wider type", b.Type, b.Type.largest(false, false), b.Below)

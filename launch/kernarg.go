@@ -161,7 +161,7 @@ func nextSlot(slots []hsaco.Arg, end int, arg Arg) (int, error) {
 	}
 	slot := slots[i]
 	switch {
-	case isPointer(slot) && (arg.size() != pointerBytes || arg.Type.float()):
+	case isPointer(slot) && (arg.size() != pointerBytes || arg.Type.IsFloat()):
 		return 0, errors.New("must be a pointer: pass a buffer or null")
 	case slot.Size > pointerBytes && slot.Size != arg.size():
 		return 0, fmt.Errorf("must be a struct of %d bytes: set its fields by offset, as in %d=%.60s", slot.Size, slot.Offset, arg)

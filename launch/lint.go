@@ -23,7 +23,7 @@ func (l *Launch) ArgWarnings() []string {
 		if at < 0 || arg.Type == "" {
 			continue
 		}
-		if declared := declaredType(slots[at]).On(l.Code.Arch); declared != "" && declared != arg.Type && (declared.float() || arg.Type.float()) {
+		if declared := declaredType(slots[at]).On(l.Code.Arch); declared != "" && declared != arg.Type && (declared.IsFloat() || arg.Type.IsFloat()) {
 			warnings = append(warnings, fmt.Sprintf("argument %d is %s, but the kernel declares it as %s", i, arg, declared))
 		}
 	}

@@ -105,7 +105,7 @@ func exampleArg(slot hsaco.Arg, elements int64) Arg {
 	switch {
 	case t == "":
 		return Arg{AtOffset: true, Offset: slot.Offset, Value: []byte{0}}
-	case t.float() || t.Size() < 4:
+	case t.IsFloat() || t.Size() < 4:
 		return Scalar("", t, 1)
 	}
 	return Int("", t, elements)

@@ -69,8 +69,10 @@ func (t Type) Size() int {
 }
 
 func (t Type) byteFloat() bool { return t == FP8 || t == BF8 || t == FP8FNUZ || t == BF8FNUZ }
-func (t Type) float() bool     { return t == F16 || t == BF16 || t == F32 || t == F64 || t.byteFloat() }
 func (t Type) signed() bool    { return t == I8 || t == I16 || t == I32 || t == I64 }
+
+// IsFloat reports whether the type is a floating-point one.
+func (t Type) IsFloat() bool { return t == F16 || t == BF16 || t == F32 || t == F64 || t.byteFloat() }
 
 // bits encodes a value. An integer type keeps the low bits, and an 8-bit float saturates, as HIP's do.
 func (t Type) bits(value float64) uint64 {
@@ -96,7 +98,7 @@ func (t Type) bits(value float64) uint64 {
 // parse encodes a number written as text, and refuses one that does not fit.
 func (t Type) parse(text string) (uint64, error) {
 	text = strings.TrimSpace(text)
-	if t.float() {
+	if t.IsFloat() {
 		value, err := strconv.ParseFloat(text, 64)
 		if err != nil && !errors.Is(err, strconv.ErrRange) {
 			return 0, fmt.Errorf("%q is not a number", text)
