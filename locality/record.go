@@ -17,7 +17,6 @@ import (
 	"github.com/cdnasim/cdnasim/internal/engine/abi"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
-	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/internal/untimed"
 	"github.com/cdnasim/cdnasim/launch"
 )
@@ -121,12 +120,12 @@ func load(dev *device.Device, l *launch.Launch, memory *hbm.Memory) (*kernel.Ker
 	if err != nil {
 		return nil, nil, err
 	}
-	occupancy, occupancyErr := dev.Occupancy(device.ResourcesOf(l.Kernel, l.Threads(), l.LDS))
-	code, err := program.Load(l.Code, d.Layout, d.Entry, module.Base)
-	if err := errors.Join(occupancyErr, err); err != nil {
+	occupancy, err := dev.Occupancy(device.ResourcesOf(l.Kernel, l.Threads(), l.LDS))
+	if err != nil {
 		return nil, nil, err
 	}
-	return kernel.New(dev, code, code.TimingSlice(d.Shape().FullWaves), occupancy, d.Shape()), addresses, nil
+	k, err := d.TimingKernel(module, dev, occupancy)
+	return k, addresses, err
 }
 
 // choosePeriod estimates the launch's lines from a few workgroups, and returns how few of the sets to follow.

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/engine/hostcall"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
+	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/isa/hsaco"
 	"github.com/cdnasim/cdnasim/simd/wave"
 )
@@ -109,6 +111,16 @@ func (d *Dispatch) Shape() kernel.Shape {
 		Workgroups: d.Workgroups, WavesPerGroup: d.WavesPerGroup, FullWaves: block[0]*block[1]*block[2]%wave.Lanes == 0,
 		LDSBytes: d.LDSBytes, ScratchBytes: d.ScratchBytes, InitWave: d.InitWave,
 	}
+}
+
+// TimingKernel decodes the launch's kernel from its module, to be run without the values that timing does not need.
+func (d *Dispatch) TimingKernel(m *Module, dev *device.Device, occupancy device.Occupancy) (*kernel.Kernel, error) {
+	code, err := program.Load(m.Object, d.Layout, d.Entry, m.Base)
+	if err != nil {
+		return nil, err
+	}
+	shape := d.Shape()
+	return kernel.New(dev, code, code.TimingSlice(shape.FullWaves), occupancy, shape), nil
 }
 
 // StackAdvice says how to get more scratch, or nothing if the kernel's need is fixed.
