@@ -49,7 +49,7 @@ type checker struct {
 	// Working space for the running instruction.
 	access    memop.Access
 	footprint footprint
-	temp      wave.Temp
+	temp      *wave.Temp
 	prober    prober
 	sink      taintSink
 	pieces    []piece
@@ -79,8 +79,8 @@ func newChecker(dev *device.Device, mem *hbm.Memory, m *abi.Module, k *hsaco.Ker
 		device: dev, occupancy: occupancy, deviceMemory: mem,
 		options: options, module: m, kernel: k, dispatch: d, code: program, xcds: dev.XCDs, capacity: dev.CUs() * occupancy.GroupsPerCU,
 		buffers: map[hbm.Region]*buffer{}, recentBuffer: &noBuffer, variables: variablesOf(m), pointees: make([]pointee, manyPointers+1),
-		copyNumbers: map[string]int{},
-		pass:        pass{memory: newOverlay(mem, d.Host)}, findingLog: newFindingLog(), footprint: newFootprint(d.LDSBytes),
+		copyNumbers: map[string]int{}, temp: new(wave.Temp),
+		pass: pass{memory: newOverlay(mem, d.Host)}, findingLog: newFindingLog(), footprint: newFootprint(d.LDSBytes),
 	}
 	c.sink.checker = c
 	c.bufferAt(d.Kernarg).name, c.bufferAt(m.Base).name = "the kernel's arguments", "the code object's code and variables"

@@ -70,7 +70,7 @@ type waveProgress struct {
 func newWave(g *group, index int) *waveRun {
 	c, d := g.checker, g.checker.dispatch
 	memories := func(lds []byte) wave.State {
-		return wave.State{VGPR: make([]wave.Vec, d.Layout.Registers), LDS: lds, Scratch: make([]byte, d.ScratchBytes*wave.Lanes), Temp: &c.temp}
+		return wave.State{VGPR: make([]wave.Vec, d.Layout.Registers), LDS: lds, Scratch: make([]byte, d.ScratchBytes*wave.Lanes), Temp: c.temp}
 	}
 	return &waveRun{
 		checker: c, group: g, index: index, state: memories(g.lds), taint: taint{shadow: memories(g.ldsTaint)},

@@ -16,9 +16,9 @@ import (
 type block struct {
 	first int32
 	last  *kernel.Op
-	// steps holds what has to be done at each Depth.
-	steps    [Addresses + 1][]step
-	barriers int64
+	// steps holds what has to be done at each Depth, and joined the same with one step for each run of ALU instructions.
+	steps, joined [Addresses + 1][]step
+	barriers      int64
 	// work is the part of a Work that is the same each time the block runs, and cycles is its LeastCycles.
 	work   Work
 	cycles int64
@@ -80,6 +80,24 @@ func newBlock(k *kernel.Kernel, first int32, switches bool) *block {
 	}
 	b.work[LeastCycles] = float64(b.cycles)
 	return b
+}
+
+// join makes the block's joined steps for a depth.
+func (b *block) join(p *program.Program, depth Depth) {
+	b.joined[depth] = []step{}
+	for steps := b.steps[depth]; len(steps) > 0; {
+		joined, insts := steps[0], []alu.Compiled(nil)
+		for ; len(steps) > 0 && steps[0].run != nil; steps = steps[1:] {
+			insts = append(insts, alu.Compiled{Inst: &p.Insts[steps[0].op.Index].Inst, Run: steps[0].run})
+			joined.clobbers |= steps[0].clobbers
+		}
+		if insts != nil {
+			joined.run = alu.Join(insts, p.Layout)
+		} else {
+			steps = steps[1:]
+		}
+		b.joined[depth] = append(b.joined[depth], joined)
+	}
 }
 
 // addLDS adds an LDS instruction whose value is not needed. Of those that share a pattern it keeps the one that reaches furthest.

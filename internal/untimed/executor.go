@@ -110,7 +110,10 @@ func (e *Executor) RunBlock(c *Cursor, depth Depth) {
 		e.ran, e.Polled = append(e.ran, b), e.Polled || b.polls
 	}
 	c.Blocks, c.Barriers, c.LeastCycles, c.Length = c.Blocks+1, c.Barriers+b.barriers, c.LeastCycles+b.cycles, c.Length+b.cycles
-	if c.Ended = !e.run(c, b.steps[depth]); c.Ended {
+	if b.joined[depth] == nil {
+		b.join(k.Program, depth)
+	}
+	if c.Ended = !e.run(c, b.joined[depth]); c.Ended {
 		return
 	}
 	switch o := b.last; o.Class {

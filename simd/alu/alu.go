@@ -3,6 +3,7 @@
 // A vector opcode is a row in a table: operand types and a kernel that computes all 64 lanes.
 // Modifiers, DPP, SDWA, packing, denormal flushing and EXEC are stages around the kernel, written
 // once. Hot opcodes also have a fast kernel, in Go and in assembly, for the usual MODE.
+// Where all its stages have assembly, an instruction or a run of them is translated to steps, which never return to Go.
 // Every path gives the same bits on every host.
 package alu
 

@@ -49,9 +49,9 @@ func (ops opTable) addCompares() {
 	for _, t := range []element{u16, i16, u32, i32, u64, i64, f16, f32, f64} {
 		sig, names := takes(element{}, t, t), choose(t.kind == floating, floatCompares, integerCompares)
 		for relations, name := range names {
+			fast, recipe := fastCompareKernel(t, names, relation(relations))
 			add(name+"_"+t.String(), vectorOp{
-				signature: sig,
-				fast:      fastCompareKernel(t, names, relation(relations)),
+				signature: sig, fast: fast, recipe: recipe,
 				run: sig.byLane(func(a, b, _ uint64, _ context) (uint64, bool) {
 					return 0, t.relate(a, b)&relation(relations) != 0
 				}),
@@ -59,7 +59,7 @@ func (ops opTable) addCompares() {
 		}
 		if t.kind == floating {
 			sig := takes(element{}, t, u32)
-			add("class_"+t.String(), vectorOp{signature: sig, traits: keepsDenormals, run: sig.byLane(
+			add("class_"+t.String(), vectorOp{signature: sig, traits: keepsDenormals, recipe: oneRoutine("cmp_class_" + t.String()), run: sig.byLane(
 				func(a, classes, _ uint64, _ context) (uint64, bool) { return 0, classes>>t.class(t.decode(a))&1 != 0 },
 			)})
 		}
@@ -68,19 +68,28 @@ func (ops opTable) addCompares() {
 
 // fastCompareKernel builds a compare from one of the few that have a kernel, by swapping its
 // sources or inverting its result. It returns nil if there is none.
-func fastCompareKernel(t element, names []string, relations relation) kernel {
+func fastCompareKernel(t element, names []string, relations relation) (kernel, recipe) {
 	every := relation(len(names) - 1)
 	for _, inverse := range []uint64{0, allLanes} {
 		r := relations ^ every&relation(inverse)
-		if k, ok := fastKernels["cmp_"+names[r]+"_"+t.String()]; ok {
-			return choose(inverse == 0, k, func(d, a, b, c *vec, _ uint64, _ uint32) uint64 { return ^k(d, a, b, c, 0, 0) })
-		}
-		mirrored := r&(equal|unordered) | r&less<<2 | r&greater>>2
-		if k, ok := fastKernels["cmp_"+names[mirrored]+"_"+t.String()]; ok {
-			return func(d, a, b, c *vec, _ uint64, _ uint32) uint64 { return k(d, b, a, c, 0, 0) ^ inverse }
+		for swaps, r := range []relation{r, r&(equal|unordered) | r&less<<2 | r&greater>>2} {
+			name := "cmp_" + names[r] + "_" + t.String()
+			k, ok := fastKernels[name]
+			if !ok {
+				continue
+			}
+			fast := func(d, a, b, c *vec, _ uint64, _ uint32) uint64 {
+				return k(d, choose(swaps == 0, a, b), choose(swaps == 0, b, a), c, 0, 0) ^ inverse
+			}
+			return fast, func(p *planner, o operands) {
+				if o.inverts = inverse != 0; swaps != 0 {
+					o.a, o.b = o.b, o.a
+				}
+				p.add(name, o)
+			}
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // class numbers the kinds of value: two NaNs, then from negative infinity up to positive infinity.

@@ -3,6 +3,7 @@ package alu
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/simd/wave"
@@ -55,7 +56,7 @@ func (c *computation) chooseKernels(inst *isa.Inst) {
 	case op.dst.kind == floating && (clamp || inst.OMod != 0):
 		c.finish = outputModifiers(op.dst, inst.OMod, clamp)
 	case clamp && op.saturating != nil:
-		op.run, op.fast = op.saturating, nil
+		op.run, op.fast, op.recipe = op.saturating, nil, nil
 	}
 	c.fast = op.fast
 	if c.fast == nil {
@@ -66,6 +67,11 @@ func (c *computation) chooseKernels(inst *isa.Inst) {
 		c.rounded |= modeSaturate | modeRound // v_fma_mixlo_f16 rounds to f32 first
 	}
 	c.watched |= c.rounded | op.dst.modeField(modeDenormalsOut)
+}
+
+// reads reports whether a source starts at a vector register.
+func (c *computation) reads(reg int) bool {
+	return slices.ContainsFunc(c.src[:], func(o source) bool { return o.inVGPR && o.reg == reg })
 }
 
 // alwaysFast reports whether fast alone gives the result in the usual MODE.

@@ -15,12 +15,24 @@ func (ops opTable) addDivision(t element) {
 		return t.encode(fixQuotient(t.decode(quotient), t.decode(denominator), t.decode(numerator), e), e.mode), false
 	}
 	for step, lane := range map[string]laneFunc{"div_scale": scaleOperand, "div_fixup": fixUp} {
-		ops[step+name] = vectorOp{signature: three, run: three.byLane(lane), fast: t.mostlyUsual(fastKernels[step+"_usual"+name], lane)}
+		op := vectorOp{signature: three, run: three.byLane(lane), fast: t.mostlyUsual(fastKernels[step+"_usual"+name], lane)}
+		op.recipe = func(p *planner, o operands) {
+			p.add("div_unusual"+name, operands{a: o.a, b: o.b, c: o.c, flags: discarded})
+			p.stopUnless(discarded, 0)
+			if p.add(step+"_usual"+name, o); o.flags.base == inState {
+				p.add("s_mov_b64", operands{d: o.flags, a: p.word(0)})
+			}
+		}
+		ops[step+name] = op
 	}
 	finish := three.real(finishQuotient).with(readsVCC | keepsDenormals)
 	if fma, general := fastKernels["fma"+name], finish.run; fma != nil {
 		finish.fast = func(d, a, b, c *vec, scaled uint64, mode uint32) uint64 {
 			return choose(scaled == 0, fma, general)(d, a, b, c, scaled, mode)
+		}
+		finish.recipe = func(p *planner, o operands) {
+			p.stopUnless(o.mask, 0)
+			p.add("fma"+name, o)
 		}
 	}
 	ops["div_fmas"+name] = finish

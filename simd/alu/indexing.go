@@ -40,8 +40,8 @@ func withIndexing(run wave.Func, inst isa.Inst, layout wave.Layout) wave.Func {
 		indexed, writes := applyIndex(&inst, s.SGPR[isa.M0], layout)
 		if writes && move {
 			commit(&s.VGPR[layout.Index(indexed.Dst)], &s.VGPR[layout.Index(indexed.Src[0])], 1, s.Exec())
-		} else if moved, _, err := compileUnindexed(indexed, layout); writes && err == nil {
-			moved(s)
+		} else if moved, err := compileUnindexed(indexed, layout); writes && err == nil {
+			moved.run(s)
 		}
 	}
 }

@@ -105,12 +105,21 @@ func integerDot(word element, width uint) vectorOp {
 
 // countBelow counts the set bits of a half mask, which starts at lane first, that lie below each lane.
 func countBelow(first int) vectorOp {
-	return vectorOp{signature: uniform(u32, 2), run: func(d, a, b, _ *vec, _ uint64, _ uint32) uint64 {
-		for lane := range wave.Lanes {
-			d[lane] = uint32(bits.OnesCount64(uint64(a[lane])<<first&(1<<lane-1))) + b[lane]
-		}
-		return 0
-	}}
+	var below vec
+	for lane := range wave.Lanes {
+		below[lane] = uint32((uint64(1)<<lane - 1) >> first)
+	}
+	return vectorOp{
+		signature: uniform(u32, 2),
+		run: func(d, a, b, _ *vec, _ uint64, _ uint32) uint64 {
+			return each(d, a, b, &below, func(a, b, below uint32) uint32 { return uint32(bits.OnesCount32(a&below)) + b })
+		},
+		recipe: func(p *planner, o operands) {
+			p.add("and_b32", operands{d: temporary(spareSlot), a: o.a, b: p.constant(below)})
+			o.a = temporary(spareSlot)
+			p.add("bcnt_u32_b32", o)
+		},
+	}
 }
 
 // truthTableOp describes a v_bitop3.
@@ -119,5 +128,9 @@ func truthTableOp(name string, table uint8) vectorOp {
 	return vectorOp{
 		signature: uniform(choose(name == "bitop3_b16", u16, u32), 3),
 		run:       func(d, a, b, c *vec, _ uint64, _ uint32) uint64 { return lookUp(d, a, b, c, uint64(table), 0) },
+		recipe: func(p *planner, o operands) {
+			o.mask = p.word(uint32(table))
+			p.add("bitop3", o)
+		},
 	}
 }

@@ -6,7 +6,10 @@ import "maps"
 var goKernels = merged(wordKernels, wideKernels, floatKernels, divisionKernels, compareKernels)
 
 // fastKernels are goKernels, replaced by assembly where the host allows.
-var fastKernels = merged(append([]map[string]kernel{goKernels}, hostKernels()...)...)
+var fastKernels = merged(goKernels, bestSet.kernels())
+
+// bestSet is nil on a host without vector routines.
+var bestSet = append([]routines{nil}, vectorSets...)[len(vectorSets)]
 
 func merged(sets ...map[string]kernel) map[string]kernel {
 	all := map[string]kernel{}

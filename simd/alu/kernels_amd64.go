@@ -5,883 +5,766 @@
 package alu
 
 //go:noescape
-func fillAVX2(d *[64]uint32, x uint32)
+func runSteps(first *byte, exec uint64, base0 *byte, base1 *byte, base2 *byte, base3 *byte, base4 *byte, base5 *byte) (stopped int)
 
-//go:noescape
-func add3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func stop(first *byte, exec uint64, base0 *byte, base1 *byte, base2 *byte, base3 *byte, base4 *byte, base5 *byte) (stopped int)
 
-//go:noescape
-func addCoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func loadExec()
 
-//go:noescape
-func addF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func readfirstlaneB32()
 
-//go:noescape
-func addF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func readlaneB32()
 
-//go:noescape
-func addF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sAddI32()
 
-//go:noescape
-func addI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sAddU32()
 
-//go:noescape
-func addI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sAddcU32()
 
-//go:noescape
-func addLshlU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sAndB32()
 
-//go:noescape
-func addU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sAndB64()
 
-//go:noescape
-func addU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sAndSaveexecB64()
 
-//go:noescape
-func addcCoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sAndn2B32()
 
-//go:noescape
-func alignbitB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sAndn2B64()
 
-//go:noescape
-func andB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sAndn2SaveexecB64()
 
-//go:noescape
-func andOrB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sAshrI32()
 
-//go:noescape
-func ashrrevI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sAshrI64()
 
-//go:noescape
-func ashrrevI64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpEqI32()
 
-//go:noescape
-func bfeI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpEqU32()
 
-//go:noescape
-func bfeU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpEqU64()
 
-//go:noescape
-func bfiB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpGeI32()
 
-//go:noescape
-func bitop3AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpGeU32()
 
-//go:noescape
-func ceilF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpGtI32()
 
-//go:noescape
-func ceilF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpGtU32()
 
-//go:noescape
-func cmpEqF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpLeI32()
 
-//go:noescape
-func cmpEqF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpLeU32()
 
-//go:noescape
-func cmpEqI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpLgI32()
 
-//go:noescape
-func cmpEqI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpLgU32()
 
-//go:noescape
-func cmpEqI64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpLgU64()
 
-//go:noescape
-func cmpEqU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpLtI32()
 
-//go:noescape
-func cmpEqU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCmpLtU32()
 
-//go:noescape
-func cmpEqU64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCselectB32()
 
-//go:noescape
-func cmpLeF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sCselectB64()
 
-//go:noescape
-func cmpLeF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sLshlB32()
 
-//go:noescape
-func cmpLgF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sLshlB64()
 
-//go:noescape
-func cmpLgF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sLshrB32()
 
-//go:noescape
-func cmpLtF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sLshrB64()
 
-//go:noescape
-func cmpLtF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sMaxI32()
 
-//go:noescape
-func cmpLtI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sMaxU32()
 
-//go:noescape
-func cmpLtI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sMinI32()
 
-//go:noescape
-func cmpLtI64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sMinU32()
 
-//go:noescape
-func cmpLtU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sMovB32()
 
-//go:noescape
-func cmpLtU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sMovB64()
 
-//go:noescape
-func cmpLtU64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sMulHiI32()
 
-//go:noescape
-func cmpUF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sMulHiU32()
 
-//go:noescape
-func cmpUF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sMulI32()
 
-//go:noescape
-func cndmaskB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sOrB32()
 
-//go:noescape
-func cvtF16F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sOrB64()
 
-//go:noescape
-func cvtF32Bf16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sOrSaveexecB64()
 
-//go:noescape
-func cvtF32F16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sOrn2B32()
 
-//go:noescape
-func cvtF32F64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sOrn2B64()
 
-//go:noescape
-func cvtF32I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sOrn2SaveexecB64()
 
-//go:noescape
-func cvtF32U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sSubI32()
 
-//go:noescape
-func cvtF32Ubyte0AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sSubU32()
 
-//go:noescape
-func cvtF32Ubyte1AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sSubbU32()
 
-//go:noescape
-func cvtF32Ubyte2AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sXorB32()
 
-//go:noescape
-func cvtF32Ubyte3AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sXorB64()
 
-//go:noescape
-func cvtF64F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sXorSaveexecB64()
 
-//go:noescape
-func cvtF64I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func stopIfUnequal()
 
-//go:noescape
-func cvtI32F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func cvtPkBf16F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func cvtPkF16F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func cvtU32F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func divFixupUsualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func divFixupUsualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func divScaleUsualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func divScaleUsualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func divUnusualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func divUnusualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func dot4I32I8AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func dot4U32U8AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func expF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func floorF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func floorF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func flushF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func fmaF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func fmaF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func fmaF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func ldexpF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func lshlAddU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func lshlAddU64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func lshlOrB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func lshlrevB16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func lshlrevB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func lshlrevB64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func lshrrevB16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func lshrrevB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func lshrrevB64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func madI32I24AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func madI64I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func madU32U24AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func madU64U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func max3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func max3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func max3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func maxF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func maxI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func maxI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func maxU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func maxU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func med3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func med3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func med3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func min3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func min3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func min3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func minF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func minI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func minI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func minU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func minU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func movB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func movB64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func mulF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func mulF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func mulF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func mulHiI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func mulHiU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func mulI32I24AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func mulLoU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func mulLoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func mulU32U24AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func notB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func or3B32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func orB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func packB32F16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func permB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func permuteAVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func rcpF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func rcpF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func rndneF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func rndneF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func rsqF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func rsqF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func sqrtF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func sqrtF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func subCoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func subF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func subF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func subI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func subI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func subU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func subU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func subbCoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func truncF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func truncF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func xadU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-
-//go:noescape
-func xorB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func scalarRoutinesAt(table *[57]uintptr)
 
 //go:noescape
 func fillAVX512(d *[64]uint32, x uint32)
 
-//go:noescape
-func add3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func spreadAVX512()
 
-//go:noescape
-func addCoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func add3U32AVX512()
 
-//go:noescape
-func addF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func addCoU32AVX512()
 
-//go:noescape
-func addF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func addF16AVX512()
 
-//go:noescape
-func addF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func addF32AVX512()
 
-//go:noescape
-func addI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func addF64AVX512()
 
-//go:noescape
-func addI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func addI16AVX512()
 
-//go:noescape
-func addLshlU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func addI32AVX512()
 
-//go:noescape
-func addU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func addLshlU32AVX512()
 
-//go:noescape
-func addU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func addU16AVX512()
 
-//go:noescape
-func addcCoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func addU32AVX512()
 
-//go:noescape
-func alignbitB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func addcCoU32AVX512()
 
-//go:noescape
-func andB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func alignbitB32AVX512()
 
-//go:noescape
-func andOrB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func andB32AVX512()
 
-//go:noescape
-func ashrrevI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func andOrB32AVX512()
 
-//go:noescape
-func ashrrevI64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func ashrrevI32AVX512()
 
-//go:noescape
-func bfeI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func ashrrevI64AVX512()
 
-//go:noescape
-func bfeU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func bcntU32B32AVX512()
 
-//go:noescape
-func bfiB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func bfeI32AVX512()
 
-//go:noescape
-func bitop3AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func bfeU32AVX512()
 
-//go:noescape
-func ceilF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func bfiB32AVX512()
 
-//go:noescape
-func ceilF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func bfrevB32AVX512()
 
-//go:noescape
-func cmpEqF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func bitop3AVX512()
 
-//go:noescape
-func cmpEqF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func ceilF32AVX512()
 
-//go:noescape
-func cmpEqI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func ceilF64AVX512()
 
-//go:noescape
-func cmpEqI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpClassF32AVX512()
 
-//go:noescape
-func cmpEqI64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpClassF64AVX512()
 
-//go:noescape
-func cmpEqU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpEqF32AVX512()
 
-//go:noescape
-func cmpEqU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpEqF64AVX512()
 
-//go:noescape
-func cmpEqU64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpEqI16AVX512()
 
-//go:noescape
-func cmpLeF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpEqI32AVX512()
 
-//go:noescape
-func cmpLeF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpEqI64AVX512()
 
-//go:noescape
-func cmpLgF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpEqU16AVX512()
 
-//go:noescape
-func cmpLgF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpEqU32AVX512()
 
-//go:noescape
-func cmpLtF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpEqU64AVX512()
 
-//go:noescape
-func cmpLtF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLeF32AVX512()
 
-//go:noescape
-func cmpLtI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLeF64AVX512()
 
-//go:noescape
-func cmpLtI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLgF32AVX512()
 
-//go:noescape
-func cmpLtI64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLgF64AVX512()
 
-//go:noescape
-func cmpLtU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLtF32AVX512()
 
-//go:noescape
-func cmpLtU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLtF64AVX512()
 
-//go:noescape
-func cmpLtU64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLtI16AVX512()
 
-//go:noescape
-func cmpUF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLtI32AVX512()
 
-//go:noescape
-func cmpUF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLtI64AVX512()
 
-//go:noescape
-func cndmaskB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLtU16AVX512()
 
-//go:noescape
-func cvtF16F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLtU32AVX512()
 
-//go:noescape
-func cvtF32Bf16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpLtU64AVX512()
 
-//go:noescape
-func cvtF32F16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpUF32AVX512()
 
-//go:noescape
-func cvtF32F64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cmpUF64AVX512()
 
-//go:noescape
-func cvtF32I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cndmaskB32AVX512()
 
-//go:noescape
-func cvtF32U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF16F32AVX512()
 
-//go:noescape
-func cvtF32Ubyte0AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF32Bf16AVX512()
 
-//go:noescape
-func cvtF32Ubyte1AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF32F16AVX512()
 
-//go:noescape
-func cvtF32Ubyte2AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF32F64AVX512()
 
-//go:noescape
-func cvtF32Ubyte3AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF32I32AVX512()
 
-//go:noescape
-func cvtF64F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF32U32AVX512()
 
-//go:noescape
-func cvtF64I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF32Ubyte0AVX512()
 
-//go:noescape
-func cvtI32F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF32Ubyte1AVX512()
 
-//go:noescape
-func cvtPkBf16F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF32Ubyte2AVX512()
 
-//go:noescape
-func cvtPkF16F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF32Ubyte3AVX512()
 
-//go:noescape
-func cvtU32F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF64F32AVX512()
 
-//go:noescape
-func divFixupUsualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF64I32AVX512()
 
-//go:noescape
-func divFixupUsualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtF64U32AVX512()
 
-//go:noescape
-func divScaleUsualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtI32F32AVX512()
 
-//go:noescape
-func divScaleUsualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtI32F64AVX512()
 
-//go:noescape
-func divUnusualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtPkBf16F32AVX512()
 
-//go:noescape
-func divUnusualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtPkF16F32AVX512()
 
-//go:noescape
-func dot4I32I8AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtU32F32AVX512()
 
-//go:noescape
-func dot4U32U8AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func cvtU32F64AVX512()
 
-//go:noescape
-func expF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func divFixupUsualF32AVX512()
 
-//go:noescape
-func floorF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func divFixupUsualF64AVX512()
 
-//go:noescape
-func floorF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func divScaleUsualF32AVX512()
 
-//go:noescape
-func flushF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func divScaleUsualF64AVX512()
 
-//go:noescape
-func fmaF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func divUnusualF32AVX512()
 
-//go:noescape
-func fmaF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func divUnusualF64AVX512()
 
-//go:noescape
-func fmaF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func dot4I32I8AVX512()
 
-//go:noescape
-func ldexpF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func dot4U32U8AVX512()
 
-//go:noescape
-func lshlAddU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func expF32AVX512()
 
-//go:noescape
-func lshlAddU64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func ffbhU32AVX512()
 
-//go:noescape
-func lshlOrB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func ffblB32AVX512()
 
-//go:noescape
-func lshlrevB16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func floorF32AVX512()
 
-//go:noescape
-func lshlrevB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func floorF64AVX512()
 
-//go:noescape
-func lshlrevB64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func flushF32AVX512()
 
-//go:noescape
-func lshrrevB16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func fmaF16AVX512()
 
-//go:noescape
-func lshrrevB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func fmaF32AVX512()
 
-//go:noescape
-func lshrrevB64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func fmaF64AVX512()
 
-//go:noescape
-func madI32I24AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func ldexpF32AVX512()
 
-//go:noescape
-func madI64I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func logF32AVX512()
 
-//go:noescape
-func madU32U24AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func lshlAddU32AVX512()
 
-//go:noescape
-func madU64U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func lshlAddU64AVX512()
 
-//go:noescape
-func max3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func lshlOrB32AVX512()
 
-//go:noescape
-func max3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func lshlrevB16AVX512()
 
-//go:noescape
-func max3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func lshlrevB32AVX512()
 
-//go:noescape
-func maxF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func lshlrevB64AVX512()
 
-//go:noescape
-func maxI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func lshrrevB16AVX512()
 
-//go:noescape
-func maxI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func lshrrevB32AVX512()
 
-//go:noescape
-func maxU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func lshrrevB64AVX512()
 
-//go:noescape
-func maxU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func madI32I24AVX512()
 
-//go:noescape
-func med3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func madI64I32AVX512()
 
-//go:noescape
-func med3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func madU32U24AVX512()
 
-//go:noescape
-func med3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func madU64U32AVX512()
 
-//go:noescape
-func min3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func max3F32AVX512()
 
-//go:noescape
-func min3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func max3I32AVX512()
 
-//go:noescape
-func min3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func max3U32AVX512()
 
-//go:noescape
-func minF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func maxF32AVX512()
 
-//go:noescape
-func minI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func maxI16AVX512()
 
-//go:noescape
-func minI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func maxI32AVX512()
 
-//go:noescape
-func minU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func maxU16AVX512()
 
-//go:noescape
-func minU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func maxU32AVX512()
 
-//go:noescape
-func movB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func med3F32AVX512()
 
-//go:noescape
-func movB64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func med3I32AVX512()
 
-//go:noescape
-func mulF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func med3U32AVX512()
 
-//go:noescape
-func mulF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func min3F32AVX512()
 
-//go:noescape
-func mulF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func min3I32AVX512()
 
-//go:noescape
-func mulHiI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func min3U32AVX512()
 
-//go:noescape
-func mulHiU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func minF32AVX512()
 
-//go:noescape
-func mulI32I24AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func minI16AVX512()
 
-//go:noescape
-func mulLoU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func minI32AVX512()
 
-//go:noescape
-func mulLoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func minU16AVX512()
 
-//go:noescape
-func mulU32U24AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func minU32AVX512()
 
-//go:noescape
-func notB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func movB32AVX512()
 
-//go:noescape
-func or3B32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func movB64AVX512()
 
-//go:noescape
-func orB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func mulF16AVX512()
 
-//go:noescape
-func packB32F16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func mulF32AVX512()
 
-//go:noescape
-func permB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func mulF64AVX512()
 
-//go:noescape
-func permuteAVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func mulHiI32AVX512()
 
-//go:noescape
-func rcpF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func mulHiU32AVX512()
 
-//go:noescape
-func rcpF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func mulI32I24AVX512()
 
-//go:noescape
-func rndneF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func mulLoU16AVX512()
 
-//go:noescape
-func rndneF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func mulLoU32AVX512()
 
-//go:noescape
-func rsqF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func mulU32U24AVX512()
 
-//go:noescape
-func rsqF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func notB32AVX512()
 
-//go:noescape
-func sqrtF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func or3B32AVX512()
 
-//go:noescape
-func sqrtF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func orB32AVX512()
 
-//go:noescape
-func subCoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func packB32F16AVX512()
 
-//go:noescape
-func subF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func permB32AVX512()
 
-//go:noescape
-func subF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func permuteAVX512()
 
-//go:noescape
-func subI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func rcpF32AVX512()
 
-//go:noescape
-func subI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func rcpF64AVX512()
 
-//go:noescape
-func subU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func rndneF32AVX512()
 
-//go:noescape
-func subU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func rndneF64AVX512()
 
-//go:noescape
-func subbCoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func rsqF32AVX512()
 
-//go:noescape
-func truncF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func rsqF64AVX512()
 
-//go:noescape
-func truncF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sqrtF32AVX512()
 
-//go:noescape
-func xadU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func sqrtF64AVX512()
+
+func subCoU32AVX512()
+
+func subF16AVX512()
+
+func subF32AVX512()
+
+func subI16AVX512()
+
+func subI32AVX512()
 
+func subU16AVX512()
+
+func subU32AVX512()
+
+func subbCoU32AVX512()
+
+func truncF32AVX512()
+
+func truncF64AVX512()
+
+func xadU32AVX512()
+
+func xnorB32AVX512()
+
+func xorB32AVX512()
+
+func vectorRoutinesAtAVX512(table *[158]uintptr)
+
 //go:noescape
-func xorB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+func fillAVX2(d *[64]uint32, x uint32)
+
+func spreadAVX2()
+
+func commit1()
+
+func commit2()
+
+func add3U32AVX2()
+
+func addCoU32AVX2()
+
+func addF16AVX2()
+
+func addF32AVX2()
+
+func addF64AVX2()
+
+func addI16AVX2()
+
+func addI32AVX2()
+
+func addLshlU32AVX2()
+
+func addU16AVX2()
+
+func addU32AVX2()
+
+func addcCoU32AVX2()
+
+func alignbitB32AVX2()
+
+func andB32AVX2()
+
+func andOrB32AVX2()
+
+func ashrrevI32AVX2()
+
+func ashrrevI64AVX2()
+
+func bcntU32B32AVX2()
+
+func bfeI32AVX2()
+
+func bfeU32AVX2()
+
+func bfiB32AVX2()
+
+func bfrevB32AVX2()
+
+func bitop3AVX2()
+
+func ceilF32AVX2()
+
+func ceilF64AVX2()
+
+func cmpClassF32AVX2()
+
+func cmpClassF64AVX2()
+
+func cmpEqF32AVX2()
+
+func cmpEqF64AVX2()
+
+func cmpEqI16AVX2()
+
+func cmpEqI32AVX2()
+
+func cmpEqI64AVX2()
+
+func cmpEqU16AVX2()
+
+func cmpEqU32AVX2()
+
+func cmpEqU64AVX2()
+
+func cmpLeF32AVX2()
+
+func cmpLeF64AVX2()
+
+func cmpLgF32AVX2()
+
+func cmpLgF64AVX2()
+
+func cmpLtF32AVX2()
+
+func cmpLtF64AVX2()
+
+func cmpLtI16AVX2()
+
+func cmpLtI32AVX2()
+
+func cmpLtI64AVX2()
+
+func cmpLtU16AVX2()
+
+func cmpLtU32AVX2()
+
+func cmpLtU64AVX2()
+
+func cmpUF32AVX2()
+
+func cmpUF64AVX2()
+
+func cndmaskB32AVX2()
+
+func cvtF16F32AVX2()
+
+func cvtF32Bf16AVX2()
+
+func cvtF32F16AVX2()
+
+func cvtF32F64AVX2()
+
+func cvtF32I32AVX2()
+
+func cvtF32U32AVX2()
+
+func cvtF32Ubyte0AVX2()
+
+func cvtF32Ubyte1AVX2()
+
+func cvtF32Ubyte2AVX2()
+
+func cvtF32Ubyte3AVX2()
+
+func cvtF64F32AVX2()
+
+func cvtF64I32AVX2()
+
+func cvtF64U32AVX2()
+
+func cvtI32F32AVX2()
+
+func cvtI32F64AVX2()
+
+func cvtPkBf16F32AVX2()
+
+func cvtPkF16F32AVX2()
+
+func cvtU32F32AVX2()
+
+func cvtU32F64AVX2()
+
+func divFixupUsualF32AVX2()
+
+func divFixupUsualF64AVX2()
+
+func divScaleUsualF32AVX2()
+
+func divScaleUsualF64AVX2()
+
+func divUnusualF32AVX2()
+
+func divUnusualF64AVX2()
+
+func dot4I32I8AVX2()
+
+func dot4U32U8AVX2()
+
+func expF32AVX2()
+
+func ffbhU32AVX2()
+
+func ffblB32AVX2()
+
+func floorF32AVX2()
+
+func floorF64AVX2()
+
+func flushF32AVX2()
+
+func fmaF16AVX2()
+
+func fmaF32AVX2()
+
+func fmaF64AVX2()
+
+func ldexpF32AVX2()
+
+func logF32AVX2()
+
+func lshlAddU32AVX2()
+
+func lshlAddU64AVX2()
+
+func lshlOrB32AVX2()
+
+func lshlrevB16AVX2()
+
+func lshlrevB32AVX2()
+
+func lshlrevB64AVX2()
+
+func lshrrevB16AVX2()
+
+func lshrrevB32AVX2()
+
+func lshrrevB64AVX2()
+
+func madI32I24AVX2()
+
+func madI64I32AVX2()
+
+func madU32U24AVX2()
+
+func madU64U32AVX2()
+
+func max3F32AVX2()
+
+func max3I32AVX2()
+
+func max3U32AVX2()
+
+func maxF32AVX2()
+
+func maxI16AVX2()
+
+func maxI32AVX2()
+
+func maxU16AVX2()
+
+func maxU32AVX2()
+
+func med3F32AVX2()
+
+func med3I32AVX2()
+
+func med3U32AVX2()
+
+func min3F32AVX2()
+
+func min3I32AVX2()
+
+func min3U32AVX2()
+
+func minF32AVX2()
+
+func minI16AVX2()
+
+func minI32AVX2()
+
+func minU16AVX2()
+
+func minU32AVX2()
+
+func movB32AVX2()
+
+func movB64AVX2()
+
+func mulF16AVX2()
+
+func mulF32AVX2()
+
+func mulF64AVX2()
+
+func mulHiI32AVX2()
+
+func mulHiU32AVX2()
+
+func mulI32I24AVX2()
+
+func mulLoU16AVX2()
+
+func mulLoU32AVX2()
+
+func mulU32U24AVX2()
+
+func notB32AVX2()
+
+func or3B32AVX2()
+
+func orB32AVX2()
+
+func packB32F16AVX2()
+
+func permB32AVX2()
+
+func permuteAVX2()
+
+func rcpF32AVX2()
+
+func rcpF64AVX2()
+
+func rndneF32AVX2()
+
+func rndneF64AVX2()
+
+func rsqF32AVX2()
+
+func rsqF64AVX2()
+
+func sqrtF32AVX2()
+
+func sqrtF64AVX2()
+
+func subCoU32AVX2()
+
+func subF16AVX2()
+
+func subF32AVX2()
+
+func subI16AVX2()
+
+func subI32AVX2()
+
+func subU16AVX2()
+
+func subU32AVX2()
+
+func subbCoU32AVX2()
+
+func truncF32AVX2()
+
+func truncF64AVX2()
+
+func xadU32AVX2()
+
+func xnorB32AVX2()
+
+func xorB32AVX2()
+
+func vectorRoutinesAtAVX2(table *[158]uintptr)

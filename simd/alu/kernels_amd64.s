@@ -4,6 +4,13742 @@
 
 #include "textflag.h"
 
+// func runSteps(first *byte, exec uint64, base0 *byte, base1 *byte, base2 *byte, base3 *byte, base4 *byte, base5 *byte) (stopped int)
+TEXT ·runSteps(SB), NOSPLIT, $0-72
+	MOVQ first+0(FP), R8
+	MOVQ exec+8(FP), R11
+	MOVQ base1+24(FP), R10
+	LEAQ base0+16(FP), R9
+	JMP  (R8)
+
+// func stop(first *byte, exec uint64, base0 *byte, base1 *byte, base2 *byte, base3 *byte, base4 *byte, base5 *byte) (stopped int)
+// Requires: AVX
+TEXT ·stop(SB), NOSPLIT, $0-72
+	MOVLQZX 8(R8), AX
+	MOVQ    AX, stopped+64(FP)
+	VZEROUPPER
+	RET
+
+// func loadExec()
+TEXT ·loadExec(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), R11
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func readfirstlaneB32()
+// Requires: BMI
+TEXT ·readfirstlaneB32(SB), NOSPLIT, $0
+	TZCNTQ  R11, AX
+	ANDL    $0x3f, AX
+	MOVLQZX 12(R8), CX
+	MOVBQZX 33(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX)(AX*4), AX
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func readlaneB32()
+TEXT ·readlaneB32(SB), NOSPLIT, $0
+	MOVLQZX 16(R8), AX
+	MOVBQZX 34(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	ANDL    $0x3f, AX
+	MOVLQZX 12(R8), CX
+	MOVBQZX 33(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX)(AX*4), AX
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sAddI32()
+TEXT ·sAddI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	ADDL    (CX), AX
+	SETOS   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sAddU32()
+TEXT ·sAddU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	ADDL    (CX), AX
+	SETCS   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sAddcU32()
+TEXT ·sAddcU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVBLZX (R10), DX
+	NEGL    DX
+	ADCL    (CX), AX
+	SETCS   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sAndB32()
+TEXT ·sAndB32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	ANDL    CX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sAndB64()
+TEXT ·sAndB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    (CX), CX
+	ANDQ    CX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVQ    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sAndSaveexecB64()
+TEXT ·sAndSaveexecB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    (CX), CX
+	ANDQ    CX, AX
+	SETNE   (R10)
+	MOVLQZX 16(R8), DX
+	MOVBQZX 34(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    AX, (DX)
+	MOVLQZX 8(R8), AX
+	MOVQ    CX, (R10)(AX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sAndn2B32()
+TEXT ·sAndn2B32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	NOTL    CX
+	ANDL    CX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sAndn2B64()
+TEXT ·sAndn2B64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    (CX), CX
+	NOTQ    CX
+	ANDQ    CX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVQ    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sAndn2SaveexecB64()
+TEXT ·sAndn2SaveexecB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    (CX), CX
+	MOVQ    CX, DX
+	NOTQ    DX
+	ANDQ    DX, AX
+	SETNE   (R10)
+	MOVLQZX 16(R8), DX
+	MOVBQZX 34(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    AX, (DX)
+	MOVLQZX 8(R8), AX
+	MOVQ    CX, (R10)(AX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sAshrI32()
+TEXT ·sAshrI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	SARXL   CX, AX, AX
+	TESTL   AX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sAshrI64()
+TEXT ·sAshrI64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	SARXQ   CX, AX, AX
+	TESTQ   AX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVQ    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpEqI32()
+TEXT ·sCmpEqI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETEQ   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpEqU32()
+TEXT ·sCmpEqU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETEQ   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpEqU64()
+TEXT ·sCmpEqU64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPQ    AX, (CX)
+	SETEQ   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpGeI32()
+TEXT ·sCmpGeI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETGE   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpGeU32()
+TEXT ·sCmpGeU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETCC   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpGtI32()
+TEXT ·sCmpGtI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETGT   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpGtU32()
+TEXT ·sCmpGtU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETHI   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpLeI32()
+TEXT ·sCmpLeI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETLE   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpLeU32()
+TEXT ·sCmpLeU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETLS   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpLgI32()
+TEXT ·sCmpLgI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETNE   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpLgU32()
+TEXT ·sCmpLgU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETNE   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpLgU64()
+TEXT ·sCmpLgU64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPQ    AX, (CX)
+	SETNE   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpLtI32()
+TEXT ·sCmpLtI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETLT   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCmpLtU32()
+TEXT ·sCmpLtU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPL    AX, (CX)
+	SETCS   (R10)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCselectB32()
+TEXT ·sCselectB32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	CMPB    (R10), $0x00
+	CMOVLEQ CX, AX
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sCselectB64()
+TEXT ·sCselectB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    (CX), CX
+	CMPB    (R10), $0x00
+	CMOVQEQ CX, AX
+	MOVLQZX 8(R8), CX
+	MOVQ    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sLshlB32()
+TEXT ·sLshlB32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	SHLXL   CX, AX, AX
+	TESTL   AX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sLshlB64()
+TEXT ·sLshlB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	SHLXQ   CX, AX, AX
+	TESTQ   AX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVQ    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sLshrB32()
+TEXT ·sLshrB32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	SHRXL   CX, AX, AX
+	TESTL   AX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sLshrB64()
+TEXT ·sLshrB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	SHRXQ   CX, AX, AX
+	TESTQ   AX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVQ    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sMaxI32()
+TEXT ·sMaxI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	CMPL    AX, CX
+	SETGE   (R10)
+	CMOVLLT CX, AX
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sMaxU32()
+TEXT ·sMaxU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	CMPL    AX, CX
+	SETCC   (R10)
+	CMOVLCS CX, AX
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sMinI32()
+TEXT ·sMinI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	CMPL    AX, CX
+	SETLT   (R10)
+	CMOVLGE CX, AX
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sMinU32()
+TEXT ·sMinU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	CMPL    AX, CX
+	SETCS   (R10)
+	CMOVLCC CX, AX
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sMovB32()
+TEXT ·sMovB32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sMovB64()
+TEXT ·sMovB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 8(R8), CX
+	MOVQ    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sMulHiI32()
+TEXT ·sMulHiI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQSX (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQSX (CX), CX
+	IMULQ   CX, AX
+	SHRQ    $0x20, AX
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sMulHiU32()
+TEXT ·sMulHiU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX (CX), CX
+	IMULQ   CX, AX
+	SHRQ    $0x20, AX
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sMulI32()
+TEXT ·sMulI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	IMULL   (CX), AX
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sOrB32()
+TEXT ·sOrB32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	ORL     CX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sOrB64()
+TEXT ·sOrB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    (CX), CX
+	ORQ     CX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVQ    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sOrSaveexecB64()
+TEXT ·sOrSaveexecB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    (CX), CX
+	ORQ     CX, AX
+	SETNE   (R10)
+	MOVLQZX 16(R8), DX
+	MOVBQZX 34(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    AX, (DX)
+	MOVLQZX 8(R8), AX
+	MOVQ    CX, (R10)(AX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sOrn2B32()
+TEXT ·sOrn2B32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	NOTL    CX
+	ORL     CX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sOrn2B64()
+TEXT ·sOrn2B64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    (CX), CX
+	NOTQ    CX
+	ORQ     CX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVQ    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sOrn2SaveexecB64()
+TEXT ·sOrn2SaveexecB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    (CX), CX
+	MOVQ    CX, DX
+	NOTQ    DX
+	ORQ     DX, AX
+	SETNE   (R10)
+	MOVLQZX 16(R8), DX
+	MOVBQZX 34(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    AX, (DX)
+	MOVLQZX 8(R8), AX
+	MOVQ    CX, (R10)(AX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sSubI32()
+TEXT ·sSubI32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	SUBL    (CX), AX
+	SETOS   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sSubU32()
+TEXT ·sSubU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	SUBL    (CX), AX
+	SETCS   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sSubbU32()
+TEXT ·sSubbU32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVBLZX (R10), DX
+	NEGL    DX
+	SBBL    (CX), AX
+	SETCS   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sXorB32()
+TEXT ·sXorB32(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVL    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVL    (CX), CX
+	XORL    CX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVL    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sXorB64()
+TEXT ·sXorB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    (CX), CX
+	XORQ    CX, AX
+	SETNE   (R10)
+	MOVLQZX 8(R8), CX
+	MOVQ    AX, (R10)(CX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func sXorSaveexecB64()
+TEXT ·sXorSaveexecB64(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    (CX), CX
+	XORQ    CX, AX
+	SETNE   (R10)
+	MOVLQZX 16(R8), DX
+	MOVBQZX 34(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    AX, (DX)
+	MOVLQZX 8(R8), AX
+	MOVQ    CX, (R10)(AX*1)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func stopIfUnequal()
+TEXT ·stopIfUnequal(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    (AX), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	CMPQ    AX, (CX)
+	JEQ     equal
+	JMP     ·stop+0(SB)
+
+equal:
+	ADDQ $0x30, R8
+	JMP  (R8)
+
+// func scalarRoutinesAt(table *[57]uintptr)
+TEXT ·scalarRoutinesAt(SB), NOSPLIT, $0-8
+	MOVQ table+0(FP), AX
+	LEAQ ·loadExec+0(SB), CX
+	MOVQ CX, (AX)
+	LEAQ ·readfirstlaneB32+0(SB), CX
+	MOVQ CX, 8(AX)
+	LEAQ ·readlaneB32+0(SB), CX
+	MOVQ CX, 16(AX)
+	LEAQ ·sAddI32+0(SB), CX
+	MOVQ CX, 24(AX)
+	LEAQ ·sAddU32+0(SB), CX
+	MOVQ CX, 32(AX)
+	LEAQ ·sAddcU32+0(SB), CX
+	MOVQ CX, 40(AX)
+	LEAQ ·sAndB32+0(SB), CX
+	MOVQ CX, 48(AX)
+	LEAQ ·sAndB64+0(SB), CX
+	MOVQ CX, 56(AX)
+	LEAQ ·sAndSaveexecB64+0(SB), CX
+	MOVQ CX, 64(AX)
+	LEAQ ·sAndn2B32+0(SB), CX
+	MOVQ CX, 72(AX)
+	LEAQ ·sAndn2B64+0(SB), CX
+	MOVQ CX, 80(AX)
+	LEAQ ·sAndn2SaveexecB64+0(SB), CX
+	MOVQ CX, 88(AX)
+	LEAQ ·sAshrI32+0(SB), CX
+	MOVQ CX, 96(AX)
+	LEAQ ·sAshrI64+0(SB), CX
+	MOVQ CX, 104(AX)
+	LEAQ ·sCmpEqI32+0(SB), CX
+	MOVQ CX, 112(AX)
+	LEAQ ·sCmpEqU32+0(SB), CX
+	MOVQ CX, 120(AX)
+	LEAQ ·sCmpEqU64+0(SB), CX
+	MOVQ CX, 128(AX)
+	LEAQ ·sCmpGeI32+0(SB), CX
+	MOVQ CX, 136(AX)
+	LEAQ ·sCmpGeU32+0(SB), CX
+	MOVQ CX, 144(AX)
+	LEAQ ·sCmpGtI32+0(SB), CX
+	MOVQ CX, 152(AX)
+	LEAQ ·sCmpGtU32+0(SB), CX
+	MOVQ CX, 160(AX)
+	LEAQ ·sCmpLeI32+0(SB), CX
+	MOVQ CX, 168(AX)
+	LEAQ ·sCmpLeU32+0(SB), CX
+	MOVQ CX, 176(AX)
+	LEAQ ·sCmpLgI32+0(SB), CX
+	MOVQ CX, 184(AX)
+	LEAQ ·sCmpLgU32+0(SB), CX
+	MOVQ CX, 192(AX)
+	LEAQ ·sCmpLgU64+0(SB), CX
+	MOVQ CX, 200(AX)
+	LEAQ ·sCmpLtI32+0(SB), CX
+	MOVQ CX, 208(AX)
+	LEAQ ·sCmpLtU32+0(SB), CX
+	MOVQ CX, 216(AX)
+	LEAQ ·sCselectB32+0(SB), CX
+	MOVQ CX, 224(AX)
+	LEAQ ·sCselectB64+0(SB), CX
+	MOVQ CX, 232(AX)
+	LEAQ ·sLshlB32+0(SB), CX
+	MOVQ CX, 240(AX)
+	LEAQ ·sLshlB64+0(SB), CX
+	MOVQ CX, 248(AX)
+	LEAQ ·sLshrB32+0(SB), CX
+	MOVQ CX, 256(AX)
+	LEAQ ·sLshrB64+0(SB), CX
+	MOVQ CX, 264(AX)
+	LEAQ ·sMaxI32+0(SB), CX
+	MOVQ CX, 272(AX)
+	LEAQ ·sMaxU32+0(SB), CX
+	MOVQ CX, 280(AX)
+	LEAQ ·sMinI32+0(SB), CX
+	MOVQ CX, 288(AX)
+	LEAQ ·sMinU32+0(SB), CX
+	MOVQ CX, 296(AX)
+	LEAQ ·sMovB32+0(SB), CX
+	MOVQ CX, 304(AX)
+	LEAQ ·sMovB64+0(SB), CX
+	MOVQ CX, 312(AX)
+	LEAQ ·sMulHiI32+0(SB), CX
+	MOVQ CX, 320(AX)
+	LEAQ ·sMulHiU32+0(SB), CX
+	MOVQ CX, 328(AX)
+	LEAQ ·sMulI32+0(SB), CX
+	MOVQ CX, 336(AX)
+	LEAQ ·sOrB32+0(SB), CX
+	MOVQ CX, 344(AX)
+	LEAQ ·sOrB64+0(SB), CX
+	MOVQ CX, 352(AX)
+	LEAQ ·sOrSaveexecB64+0(SB), CX
+	MOVQ CX, 360(AX)
+	LEAQ ·sOrn2B32+0(SB), CX
+	MOVQ CX, 368(AX)
+	LEAQ ·sOrn2B64+0(SB), CX
+	MOVQ CX, 376(AX)
+	LEAQ ·sOrn2SaveexecB64+0(SB), CX
+	MOVQ CX, 384(AX)
+	LEAQ ·sSubI32+0(SB), CX
+	MOVQ CX, 392(AX)
+	LEAQ ·sSubU32+0(SB), CX
+	MOVQ CX, 400(AX)
+	LEAQ ·sSubbU32+0(SB), CX
+	MOVQ CX, 408(AX)
+	LEAQ ·sXorB32+0(SB), CX
+	MOVQ CX, 416(AX)
+	LEAQ ·sXorB64+0(SB), CX
+	MOVQ CX, 424(AX)
+	LEAQ ·sXorSaveexecB64+0(SB), CX
+	MOVQ CX, 432(AX)
+	LEAQ ·stopIfUnequal+0(SB), CX
+	MOVQ CX, 440(AX)
+	LEAQ ·stop+0(SB), CX
+	MOVQ CX, 448(AX)
+	RET
+
+// func fillAVX512(d *[64]uint32, x uint32)
+// Requires: AVX, AVX512F
+TEXT ·fillAVX512(SB), NOSPLIT, $0-12
+	MOVQ         d+0(FP), AX
+	MOVL         x+8(FP), CX
+	VPBROADCASTD CX, Z0
+	VMOVUPS      Z0, (AX)
+	VMOVUPS      Z0, 64(AX)
+	VMOVUPS      Z0, 128(AX)
+	VMOVUPS      Z0, 192(AX)
+	VZEROUPPER
+	RET
+
+// func spreadAVX512()
+// Requires: AVX512F
+TEXT ·spreadAVX512(SB), NOSPLIT, $0
+	MOVLQZX      8(R8), AX
+	MOVBQZX      32(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVLQZX      12(R8), CX
+	MOVBQZX      33(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VPBROADCASTD (CX), Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func add3U32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·add3U32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPADDD   Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPADDD   Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPADDD   Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPADDD   Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func addCoU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·addCoU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPADDD       Z1, Z0, Z2
+	VPANDD       Z1, Z0, Z3
+	VPORD        Z1, Z0, Z0
+	VPANDND      Z0, Z2, Z0
+	VPORD        Z0, Z3, Z0
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, DX
+	RORQ         $0x10, DX
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z2, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z2
+	VPADDD       Z2, Z0, Z3
+	VPANDD       Z2, Z0, Z4
+	VPORD        Z2, Z0, Z0
+	VPANDND      Z0, Z3, Z0
+	VPORD        Z0, Z4, Z0
+	VPCMPGTD     Z0, Z1, K2
+	KMOVW        K2, R12
+	ORQ          R12, DX
+	RORQ         $0x10, DX
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z3, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z2
+	VPADDD       Z2, Z0, Z3
+	VPANDD       Z2, Z0, Z4
+	VPORD        Z2, Z0, Z0
+	VPANDND      Z0, Z3, Z0
+	VPORD        Z0, Z4, Z0
+	VPCMPGTD     Z0, Z1, K2
+	KMOVW        K2, R12
+	ORQ          R12, DX
+	RORQ         $0x10, DX
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z3, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z2
+	VPADDD       Z2, Z0, Z3
+	VPANDD       Z2, Z0, Z4
+	VPORD        Z2, Z0, Z0
+	VPANDND      Z0, Z3, Z0
+	VPORD        Z0, Z4, Z0
+	VPCMPGTD     Z0, Z1, K2
+	KMOVW        K2, AX
+	ORQ          AX, DX
+	RORQ         $0x10, DX
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z3, K1, 192(BX)
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant0<>+0(SB)/4, $0x00000000
+GLOBL constant0<>(SB), RODATA|NOPTR, $4
+
+// func addF16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·addF16AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VMOVUPS   (AX), Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   (CX), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), DX
+	MOVBQZX   32(R8), BX
+	ADDQ      (R9)(BX*8), DX
+	VMOVUPS   Z0, K1, (DX)
+	MOVBQZX   38(R8), BX
+	VMOVUPS   (AX)(BX*1), Z0
+	MOVBQZX   39(R8), SI
+	VMOVUPS   (CX)(SI*1), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 64(DX)
+	VMOVUPS   (AX)(BX*2), Z0
+	VMOVUPS   (CX)(SI*2), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 128(DX)
+	LEAQ      (AX)(BX*1), AX
+	VMOVUPS   (AX)(BX*2), Z0
+	LEAQ      (CX)(SI*1), AX
+	VMOVUPS   (AX)(SI*2), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VADDPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 192(DX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func addF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·addF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VADDPS   (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VADDPS   (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VADDPS   (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VADDPS   (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func addF64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·addF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX    12(R8), AX
+	MOVBQZX    33(R8), CX
+	ADDQ       (R9)(CX*8), AX
+	VMOVUPS    (AX), Z0
+	VPUNPCKLDQ 256(AX), Z0, Z0
+	MOVLQZX    16(R8), CX
+	MOVBQZX    34(R8), DX
+	ADDQ       (R9)(DX*8), CX
+	VMOVUPS    (CX), Z1
+	VPUNPCKLDQ 256(CX), Z1, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVUPS    (AX), Z1
+	VPUNPCKHDQ 256(AX), Z1, Z1
+	VMOVUPS    (CX), Z2
+	VPUNPCKHDQ 256(CX), Z2, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFPS    $0x88, Z1, Z0, Z2
+	VSHUFPS    $0xdd, Z1, Z0, Z0
+	KMOVQ      R11, K1
+	MOVLQZX    8(R8), DX
+	MOVBQZX    32(R8), BX
+	ADDQ       (R9)(BX*8), DX
+	VMOVUPS    Z2, K1, (DX)
+	VMOVUPS    Z0, K1, 256(DX)
+	MOVBQZX    38(R8), BX
+	VMOVUPS    (AX)(BX*1), Z0
+	VPUNPCKLDQ 256(AX)(BX*1), Z0, Z0
+	MOVBQZX    39(R8), SI
+	VMOVUPS    (CX)(SI*1), Z1
+	VPUNPCKLDQ 256(CX)(SI*1), Z1, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVUPS    (AX)(BX*1), Z1
+	VPUNPCKHDQ 256(AX)(BX*1), Z1, Z1
+	VMOVUPS    (CX)(SI*1), Z2
+	VPUNPCKHDQ 256(CX)(SI*1), Z2, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFPS    $0x88, Z1, Z0, Z2
+	VSHUFPS    $0xdd, Z1, Z0, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z2, K1, 64(DX)
+	VMOVUPS    Z0, K1, 320(DX)
+	VMOVUPS    (AX)(BX*2), Z0
+	VPUNPCKLDQ 256(AX)(BX*2), Z0, Z0
+	VMOVUPS    (CX)(SI*2), Z1
+	VPUNPCKLDQ 256(CX)(SI*2), Z1, Z1
+	VADDPD     Z1, Z0, Z0
+	VMOVUPS    (AX)(BX*2), Z1
+	VPUNPCKHDQ 256(AX)(BX*2), Z1, Z1
+	VMOVUPS    (CX)(SI*2), Z2
+	VPUNPCKHDQ 256(CX)(SI*2), Z2, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFPS    $0x88, Z1, Z0, Z2
+	VSHUFPS    $0xdd, Z1, Z0, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z2, K1, 128(DX)
+	VMOVUPS    Z0, K1, 384(DX)
+	LEAQ       (AX)(BX*1), DI
+	VMOVUPS    (DI)(BX*2), Z0
+	LEAQ       (AX)(BX*1), DI
+	VPUNPCKLDQ 256(DI)(BX*2), Z0, Z0
+	LEAQ       (CX)(SI*1), DI
+	VMOVUPS    (DI)(SI*2), Z1
+	LEAQ       (CX)(SI*1), DI
+	VPUNPCKLDQ 256(DI)(SI*2), Z1, Z1
+	VADDPD     Z1, Z0, Z0
+	LEAQ       (AX)(BX*1), DI
+	VMOVUPS    (DI)(BX*2), Z1
+	LEAQ       (AX)(BX*1), AX
+	VPUNPCKHDQ 256(AX)(BX*2), Z1, Z1
+	LEAQ       (CX)(SI*1), AX
+	VMOVUPS    (AX)(SI*2), Z2
+	LEAQ       (CX)(SI*1), AX
+	VPUNPCKHDQ 256(AX)(SI*2), Z2, Z2
+	VADDPD     Z2, Z1, Z1
+	VSHUFPS    $0x88, Z1, Z0, Z2
+	VSHUFPS    $0xdd, Z1, Z0, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z2, K1, 192(DX)
+	VMOVUPS    Z0, K1, 448(DX)
+	ADDQ       $0x30, R8
+	JMP        (R8)
+
+// func addI16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·addI16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPADDW       Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPADDW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPADDW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPADDW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant1<>+0(SB)/4, $0x0000ffff
+GLOBL constant1<>(SB), RODATA|NOPTR, $4
+
+// func addI32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·addI32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VPADDD   (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VPADDD   (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VPADDD   (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VPADDD   (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func addLshlU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·addLshlU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	VPADDD       Z1, Z0, Z0
+	VPBROADCASTD constant2<>+0(SB), Z1
+	VPANDD       Z1, Z2, Z2
+	VPSLLVD      Z2, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z0, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z2
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z3
+	VPADDD       Z2, Z0, Z0
+	VPANDD       Z1, Z3, Z2
+	VPSLLVD      Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z2
+	VMOVUPS      (DX)(R12*2), Z3
+	VPADDD       Z2, Z0, Z0
+	VPANDD       Z1, Z3, Z2
+	VPSLLVD      Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z2
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z3
+	VPADDD       Z2, Z0, Z0
+	VPANDD       Z1, Z3, Z1
+	VPSLLVD      Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant2<>+0(SB)/4, $0x0000001f
+GLOBL constant2<>(SB), RODATA|NOPTR, $4
+
+// func addU16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·addU16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPADDW       Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPADDW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPADDW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPADDW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func addU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·addU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VPADDD   (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VPADDD   (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VPADDD   (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VPADDD   (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func addcCoU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·addcCoU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPADDD       Z1, Z0, Z2
+	MOVLQZX      24(R8), DX
+	MOVBQZX      36(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	MOVQ         (DX), DX
+	KMOVW        DX, K1
+	SHRQ         $0x10, DX
+	VPBROADCASTD constant3<>+0(SB), Z3
+	VPBROADCASTD constant0<>+0(SB), Z4
+	VPBLENDMD    Z3, Z4, K1, Z5
+	VPADDD       Z5, Z2, Z2
+	VPANDD       Z1, Z0, Z5
+	VPORD        Z1, Z0, Z0
+	VPANDND      Z0, Z2, Z0
+	VPORD        Z0, Z5, Z0
+	VPCMPGTD     Z0, Z4, K1
+	KMOVW        K1, BX
+	RORQ         $0x10, BX
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), SI
+	MOVBQZX      32(R8), DI
+	ADDQ         (R9)(DI*8), SI
+	VMOVUPS      Z2, K1, (SI)
+	MOVBQZX      38(R8), DI
+	VMOVUPS      (AX)(DI*1), Z0
+	MOVBQZX      39(R8), R12
+	VMOVUPS      (CX)(R12*1), Z1
+	VPADDD       Z1, Z0, Z2
+	KMOVW        DX, K2
+	SHRQ         $0x10, DX
+	VPBLENDMD    Z3, Z4, K2, Z5
+	VPADDD       Z5, Z2, Z2
+	VPANDD       Z1, Z0, Z5
+	VPORD        Z1, Z0, Z0
+	VPANDND      Z0, Z2, Z0
+	VPORD        Z0, Z5, Z0
+	VPCMPGTD     Z0, Z4, K2
+	KMOVW        K2, R13
+	ORQ          R13, BX
+	RORQ         $0x10, BX
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z2, K1, 64(SI)
+	VMOVUPS      (AX)(DI*2), Z0
+	VMOVUPS      (CX)(R12*2), Z1
+	VPADDD       Z1, Z0, Z2
+	KMOVW        DX, K2
+	SHRQ         $0x10, DX
+	VPBLENDMD    Z3, Z4, K2, Z5
+	VPADDD       Z5, Z2, Z2
+	VPANDD       Z1, Z0, Z5
+	VPORD        Z1, Z0, Z0
+	VPANDND      Z0, Z2, Z0
+	VPORD        Z0, Z5, Z0
+	VPCMPGTD     Z0, Z4, K2
+	KMOVW        K2, R13
+	ORQ          R13, BX
+	RORQ         $0x10, BX
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z2, K1, 128(SI)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z0
+	LEAQ         (CX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z1
+	VPADDD       Z1, Z0, Z2
+	KMOVW        DX, K2
+	SHRQ         $0x10, DX
+	VPBLENDMD    Z3, Z4, K2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPANDD       Z1, Z0, Z3
+	VPORD        Z1, Z0, Z0
+	VPANDND      Z0, Z2, Z0
+	VPORD        Z0, Z3, Z0
+	VPCMPGTD     Z0, Z4, K2
+	KMOVW        K2, AX
+	ORQ          AX, BX
+	RORQ         $0x10, BX
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z2, K1, 192(SI)
+	MOVBQSX      42(R8), AX
+	XORQ         AX, BX
+	ANDQ         R11, BX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         BX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant3<>+0(SB)/4, $0x00000001
+GLOBL constant3<>(SB), RODATA|NOPTR, $4
+
+// func alignbitB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·alignbitB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	VPBROADCASTD constant2<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VPSRLVD      Z2, Z1, Z1
+	VPBROADCASTD constant4<>+0(SB), Z4
+	VPSUBD       Z2, Z4, Z2
+	VPSLLVD      Z2, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z0, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z1
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSRLVD      Z2, Z1, Z1
+	VPSUBD       Z2, Z4, Z2
+	VPSLLVD      Z2, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z1
+	VMOVUPS      (DX)(R12*2), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSRLVD      Z2, Z1, Z1
+	VPSUBD       Z2, Z4, Z2
+	VPSLLVD      Z2, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSRLVD      Z2, Z1, Z1
+	VPSUBD       Z2, Z4, Z2
+	VPSLLVD      Z2, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant4<>+0(SB)/4, $0x00000020
+GLOBL constant4<>(SB), RODATA|NOPTR, $4
+
+// func andB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·andB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	VPANDD   Z1, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VMOVUPS  (CX)(SI*1), Z1
+	VPANDD   Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VMOVUPS  (CX)(SI*2), Z1
+	VPANDD   Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z1
+	VPANDD   Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func andOrB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·andOrB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPANDD   Z1, Z0, Z0
+	VPORD    Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPANDD   Z1, Z0, Z0
+	VPORD    Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPANDD   Z1, Z0, Z0
+	VPORD    Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPANDD   Z1, Z0, Z0
+	VPORD    Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func ashrrevI32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·ashrrevI32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPBROADCASTD constant2<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z0
+	VPSRAVD      Z0, Z1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z1
+	VPANDD       Z2, Z0, Z0
+	VPSRAVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z1
+	VPANDD       Z2, Z0, Z0
+	VPSRAVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z1
+	VPANDD       Z2, Z0, Z0
+	VPSRAVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func ashrrevI64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·ashrrevI64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      256(AX), Z1
+	MOVLQZX      12(R8), CX
+	MOVBQZX      33(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z2
+	VPBROADCASTD constant5<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VPBROADCASTD constant4<>+0(SB), Z4
+	VPSUBD       Z4, Z2, Z5
+	VPBROADCASTD constant0<>+0(SB), Z6
+	VPCMPGTD     Z5, Z6, K1
+	VPSRLVD      Z2, Z0, Z0
+	VPSUBD       Z2, Z4, Z7
+	VPSLLVD      Z7, Z1, Z7
+	VPORD        Z7, Z0, Z0
+	VPSRAVD      Z5, Z1, Z5
+	VPBLENDMD    Z0, Z5, K1, Z0
+	VPSRAVD      Z2, Z1, Z1
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	VMOVUPS      Z1, K1, 256(DX)
+	MOVBQZX      39(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	VMOVUPS      256(AX)(BX*1), Z1
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSUBD       Z4, Z2, Z5
+	VPCMPGTD     Z5, Z6, K2
+	VPSRLVD      Z2, Z0, Z0
+	VPSUBD       Z2, Z4, Z7
+	VPSLLVD      Z7, Z1, Z7
+	VPORD        Z7, Z0, Z0
+	VPSRAVD      Z5, Z1, Z5
+	VPBLENDMD    Z0, Z5, K2, Z0
+	VPSRAVD      Z2, Z1, Z1
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      Z1, K1, 320(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      256(AX)(BX*2), Z1
+	VMOVUPS      (CX)(SI*2), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSUBD       Z4, Z2, Z5
+	VPCMPGTD     Z5, Z6, K2
+	VPSRLVD      Z2, Z0, Z0
+	VPSUBD       Z2, Z4, Z7
+	VPSLLVD      Z7, Z1, Z7
+	VPORD        Z7, Z0, Z0
+	VPSRAVD      Z5, Z1, Z5
+	VPBLENDMD    Z0, Z5, K2, Z0
+	VPSRAVD      Z2, Z1, Z1
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	VMOVUPS      Z1, K1, 384(DX)
+	LEAQ         (AX)(BX*1), DI
+	VMOVUPS      (DI)(BX*2), Z0
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      256(AX)(BX*2), Z1
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSUBD       Z4, Z2, Z3
+	VPCMPGTD     Z3, Z6, K2
+	VPSRLVD      Z2, Z0, Z0
+	VPSUBD       Z2, Z4, Z4
+	VPSLLVD      Z4, Z1, Z4
+	VPORD        Z4, Z0, Z0
+	VPSRAVD      Z3, Z1, Z3
+	VPBLENDMD    Z0, Z3, K2, Z0
+	VPSRAVD      Z2, Z1, Z1
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	VMOVUPS      Z1, K1, 448(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant5<>+0(SB)/4, $0x0000003f
+GLOBL constant5<>(SB), RODATA|NOPTR, $4
+
+// func bcntU32B32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·bcntU32B32AVX512(SB), NOSPLIT, $0
+	MOVLQZX         12(R8), AX
+	MOVBQZX         33(R8), CX
+	ADDQ            (R9)(CX*8), AX
+	VMOVUPS         (AX), Z0
+	MOVLQZX         16(R8), CX
+	MOVBQZX         34(R8), DX
+	ADDQ            (R9)(DX*8), CX
+	VMOVUPS         (CX), Z1
+	VBROADCASTI32X4 constant6<>+0(SB), Z2
+	VPBROADCASTD    constant7<>+0(SB), Z3
+	VPANDD          Z3, Z0, Z4
+	VPSHUFB         Z4, Z2, Z4
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z3, Z0, Z0
+	VPSHUFB         Z0, Z2, Z0
+	VPADDD          Z0, Z4, Z0
+	VPBROADCASTD    constant8<>+0(SB), Z4
+	VPMULLD         Z4, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPADDD          Z1, Z0, Z0
+	KMOVQ           R11, K1
+	MOVLQZX         8(R8), DX
+	MOVBQZX         32(R8), BX
+	ADDQ            (R9)(BX*8), DX
+	VMOVUPS         Z0, K1, (DX)
+	MOVBQZX         38(R8), BX
+	VMOVUPS         (AX)(BX*1), Z0
+	MOVBQZX         39(R8), SI
+	VMOVUPS         (CX)(SI*1), Z1
+	VPANDD          Z3, Z0, Z5
+	VPSHUFB         Z5, Z2, Z5
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z3, Z0, Z0
+	VPSHUFB         Z0, Z2, Z0
+	VPADDD          Z0, Z5, Z0
+	VPMULLD         Z4, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPADDD          Z1, Z0, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 64(DX)
+	VMOVUPS         (AX)(BX*2), Z0
+	VMOVUPS         (CX)(SI*2), Z1
+	VPANDD          Z3, Z0, Z5
+	VPSHUFB         Z5, Z2, Z5
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z3, Z0, Z0
+	VPSHUFB         Z0, Z2, Z0
+	VPADDD          Z0, Z5, Z0
+	VPMULLD         Z4, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPADDD          Z1, Z0, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 128(DX)
+	LEAQ            (AX)(BX*1), AX
+	VMOVUPS         (AX)(BX*2), Z0
+	LEAQ            (CX)(SI*1), AX
+	VMOVUPS         (AX)(SI*2), Z1
+	VPANDD          Z3, Z0, Z5
+	VPSHUFB         Z5, Z2, Z5
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z3, Z0, Z0
+	VPSHUFB         Z0, Z2, Z0
+	VPADDD          Z0, Z5, Z0
+	VPMULLD         Z4, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPADDD          Z1, Z0, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 192(DX)
+	ADDQ            $0x30, R8
+	JMP             (R8)
+
+DATA constant6<>+0(SB)/4, $0x02010100
+DATA constant6<>+4(SB)/4, $0x03020201
+DATA constant6<>+8(SB)/4, $0x03020201
+DATA constant6<>+12(SB)/4, $0x04030302
+GLOBL constant6<>(SB), RODATA|NOPTR, $16
+
+DATA constant7<>+0(SB)/4, $0x0f0f0f0f
+GLOBL constant7<>(SB), RODATA|NOPTR, $4
+
+DATA constant8<>+0(SB)/4, $0x01010101
+GLOBL constant8<>(SB), RODATA|NOPTR, $4
+
+// func bfeI32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·bfeI32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	VPBROADCASTD constant4<>+0(SB), Z3
+	VPBROADCASTD constant2<>+0(SB), Z4
+	VPANDD       Z4, Z2, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPANDD       Z4, Z1, Z1
+	VPSRAVD      Z1, Z0, Z0
+	VPSLLVD      Z2, Z0, Z0
+	VPSRAVD      Z2, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z0, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z1
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z2
+	VPANDD       Z4, Z2, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPANDD       Z4, Z1, Z1
+	VPSRAVD      Z1, Z0, Z0
+	VPSLLVD      Z2, Z0, Z0
+	VPSRAVD      Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z1
+	VMOVUPS      (DX)(R12*2), Z2
+	VPANDD       Z4, Z2, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPANDD       Z4, Z1, Z1
+	VPSRAVD      Z1, Z0, Z0
+	VPSLLVD      Z2, Z0, Z0
+	VPSRAVD      Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z2
+	VPANDD       Z4, Z2, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPANDD       Z4, Z1, Z1
+	VPSRAVD      Z1, Z0, Z0
+	VPSLLVD      Z2, Z0, Z0
+	VPSRAVD      Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func bfeU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·bfeU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	VPBROADCASTD constant4<>+0(SB), Z3
+	VPBROADCASTD constant2<>+0(SB), Z4
+	VPANDD       Z4, Z2, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPANDD       Z4, Z1, Z1
+	VPSRLVD      Z1, Z0, Z0
+	VPSLLVD      Z2, Z0, Z0
+	VPSRLVD      Z2, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z0, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z1
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z2
+	VPANDD       Z4, Z2, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPANDD       Z4, Z1, Z1
+	VPSRLVD      Z1, Z0, Z0
+	VPSLLVD      Z2, Z0, Z0
+	VPSRLVD      Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z1
+	VMOVUPS      (DX)(R12*2), Z2
+	VPANDD       Z4, Z2, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPANDD       Z4, Z1, Z1
+	VPSRLVD      Z1, Z0, Z0
+	VPSLLVD      Z2, Z0, Z0
+	VPSRLVD      Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z2
+	VPANDD       Z4, Z2, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPANDD       Z4, Z1, Z1
+	VPSRLVD      Z1, Z0, Z0
+	VPSLLVD      Z2, Z0, Z0
+	VPSRLVD      Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func bfiB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·bfiB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPANDD   Z1, Z0, Z1
+	VPANDND  Z2, Z0, Z0
+	VPORD    Z0, Z1, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPANDD   Z1, Z0, Z1
+	VPANDND  Z2, Z0, Z0
+	VPORD    Z0, Z1, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPANDD   Z1, Z0, Z1
+	VPANDND  Z2, Z0, Z0
+	VPORD    Z0, Z1, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPANDD   Z1, Z0, Z1
+	VPANDND  Z2, Z0, Z0
+	VPORD    Z0, Z1, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func bfrevB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·bfrevB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX         12(R8), AX
+	MOVBQZX         33(R8), CX
+	ADDQ            (R9)(CX*8), AX
+	VMOVUPS         (AX), Z0
+	VBROADCASTI32X4 constant9<>+0(SB), Z1
+	VPBROADCASTD    constant7<>+0(SB), Z2
+	VPANDD          Z2, Z0, Z3
+	VPSHUFB         Z3, Z1, Z3
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z1, Z0
+	VPSLLD          $0x04, Z3, Z3
+	VPORD           Z0, Z3, Z0
+	VBROADCASTI32X4 constant10<>+0(SB), Z3
+	VPSHUFB         Z3, Z0, Z0
+	KMOVQ           R11, K1
+	MOVLQZX         8(R8), CX
+	MOVBQZX         32(R8), DX
+	ADDQ            (R9)(DX*8), CX
+	VMOVUPS         Z0, K1, (CX)
+	MOVBQZX         38(R8), DX
+	VMOVUPS         (AX)(DX*1), Z0
+	VPANDD          Z2, Z0, Z4
+	VPSHUFB         Z4, Z1, Z4
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z1, Z0
+	VPSLLD          $0x04, Z4, Z4
+	VPORD           Z0, Z4, Z0
+	VPSHUFB         Z3, Z0, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 64(CX)
+	VMOVUPS         (AX)(DX*2), Z0
+	VPANDD          Z2, Z0, Z4
+	VPSHUFB         Z4, Z1, Z4
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z1, Z0
+	VPSLLD          $0x04, Z4, Z4
+	VPORD           Z0, Z4, Z0
+	VPSHUFB         Z3, Z0, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 128(CX)
+	LEAQ            (AX)(DX*1), AX
+	VMOVUPS         (AX)(DX*2), Z0
+	VPANDD          Z2, Z0, Z4
+	VPSHUFB         Z4, Z1, Z4
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z1, Z0
+	VPSLLD          $0x04, Z4, Z1
+	VPORD           Z0, Z1, Z0
+	VPSHUFB         Z3, Z0, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 192(CX)
+	ADDQ            $0x30, R8
+	JMP             (R8)
+
+DATA constant9<>+0(SB)/4, $0x0c040800
+DATA constant9<>+4(SB)/4, $0x0e060a02
+DATA constant9<>+8(SB)/4, $0x0d050901
+DATA constant9<>+12(SB)/4, $0x0f070b03
+GLOBL constant9<>(SB), RODATA|NOPTR, $16
+
+DATA constant10<>+0(SB)/4, $0x00010203
+DATA constant10<>+4(SB)/4, $0x04050607
+DATA constant10<>+8(SB)/4, $0x08090a0b
+DATA constant10<>+12(SB)/4, $0x0c0d0e0f
+GLOBL constant10<>(SB), RODATA|NOPTR, $16
+
+// func bitop3AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·bitop3AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	MOVLQZX      24(R8), BX
+	MOVBQZX      36(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	MOVQ         (BX), BX
+	VPBROADCASTD BX, Z3
+	VPSLLD       $0x18, Z3, Z4
+	VPSRAD       $0x1f, Z4, Z4
+	VPSLLD       $0x19, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPANDD       Z4, Z2, Z4
+	VPANDND      Z5, Z2, Z5
+	VPORD        Z5, Z4, Z4
+	VPSLLD       $0x1a, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPSLLD       $0x1b, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPANDD       Z5, Z2, Z5
+	VPANDND      Z6, Z2, Z6
+	VPORD        Z6, Z5, Z5
+	VPANDD       Z4, Z1, Z4
+	VPANDND      Z5, Z1, Z5
+	VPORD        Z5, Z4, Z4
+	VPSLLD       $0x1c, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPSLLD       $0x1d, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPANDD       Z5, Z2, Z5
+	VPANDND      Z6, Z2, Z6
+	VPORD        Z6, Z5, Z5
+	VPSLLD       $0x1e, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPSLLD       $0x1f, Z3, Z3
+	VPSRAD       $0x1f, Z3, Z3
+	VPANDD       Z6, Z2, Z6
+	VPANDND      Z3, Z2, Z2
+	VPORD        Z2, Z6, Z2
+	VPANDD       Z5, Z1, Z3
+	VPANDND      Z2, Z1, Z1
+	VPORD        Z1, Z3, Z1
+	VPANDD       Z4, Z0, Z2
+	VPANDND      Z1, Z0, Z0
+	VPORD        Z0, Z2, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), SI
+	MOVBQZX      32(R8), DI
+	ADDQ         (R9)(DI*8), SI
+	VMOVUPS      Z0, K1, (SI)
+	MOVBQZX      38(R8), DI
+	VMOVUPS      (AX)(DI*1), Z0
+	MOVBQZX      39(R8), R12
+	VMOVUPS      (CX)(R12*1), Z1
+	MOVBQZX      40(R8), R13
+	VMOVUPS      (DX)(R13*1), Z2
+	VPBROADCASTD BX, Z3
+	VPSLLD       $0x18, Z3, Z4
+	VPSRAD       $0x1f, Z4, Z4
+	VPSLLD       $0x19, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPANDD       Z4, Z2, Z4
+	VPANDND      Z5, Z2, Z5
+	VPORD        Z5, Z4, Z4
+	VPSLLD       $0x1a, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPSLLD       $0x1b, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPANDD       Z5, Z2, Z5
+	VPANDND      Z6, Z2, Z6
+	VPORD        Z6, Z5, Z5
+	VPANDD       Z4, Z1, Z4
+	VPANDND      Z5, Z1, Z5
+	VPORD        Z5, Z4, Z4
+	VPSLLD       $0x1c, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPSLLD       $0x1d, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPANDD       Z5, Z2, Z5
+	VPANDND      Z6, Z2, Z6
+	VPORD        Z6, Z5, Z5
+	VPSLLD       $0x1e, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPSLLD       $0x1f, Z3, Z3
+	VPSRAD       $0x1f, Z3, Z3
+	VPANDD       Z6, Z2, Z6
+	VPANDND      Z3, Z2, Z2
+	VPORD        Z2, Z6, Z2
+	VPANDD       Z5, Z1, Z3
+	VPANDND      Z2, Z1, Z1
+	VPORD        Z1, Z3, Z1
+	VPANDD       Z4, Z0, Z2
+	VPANDND      Z1, Z0, Z0
+	VPORD        Z0, Z2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(SI)
+	VMOVUPS      (AX)(DI*2), Z0
+	VMOVUPS      (CX)(R12*2), Z1
+	VMOVUPS      (DX)(R13*2), Z2
+	VPBROADCASTD BX, Z3
+	VPSLLD       $0x18, Z3, Z4
+	VPSRAD       $0x1f, Z4, Z4
+	VPSLLD       $0x19, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPANDD       Z4, Z2, Z4
+	VPANDND      Z5, Z2, Z5
+	VPORD        Z5, Z4, Z4
+	VPSLLD       $0x1a, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPSLLD       $0x1b, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPANDD       Z5, Z2, Z5
+	VPANDND      Z6, Z2, Z6
+	VPORD        Z6, Z5, Z5
+	VPANDD       Z4, Z1, Z4
+	VPANDND      Z5, Z1, Z5
+	VPORD        Z5, Z4, Z4
+	VPSLLD       $0x1c, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPSLLD       $0x1d, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPANDD       Z5, Z2, Z5
+	VPANDND      Z6, Z2, Z6
+	VPORD        Z6, Z5, Z5
+	VPSLLD       $0x1e, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPSLLD       $0x1f, Z3, Z3
+	VPSRAD       $0x1f, Z3, Z3
+	VPANDD       Z6, Z2, Z6
+	VPANDND      Z3, Z2, Z2
+	VPORD        Z2, Z6, Z2
+	VPANDD       Z5, Z1, Z3
+	VPANDND      Z2, Z1, Z1
+	VPORD        Z1, Z3, Z1
+	VPANDD       Z4, Z0, Z2
+	VPANDND      Z1, Z0, Z0
+	VPORD        Z0, Z2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(SI)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z0
+	LEAQ         (CX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z1
+	LEAQ         (DX)(R13*1), AX
+	VMOVUPS      (AX)(R13*2), Z2
+	VPBROADCASTD BX, Z3
+	VPSLLD       $0x18, Z3, Z4
+	VPSRAD       $0x1f, Z4, Z4
+	VPSLLD       $0x19, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPANDD       Z4, Z2, Z4
+	VPANDND      Z5, Z2, Z5
+	VPORD        Z5, Z4, Z4
+	VPSLLD       $0x1a, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPSLLD       $0x1b, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPANDD       Z5, Z2, Z5
+	VPANDND      Z6, Z2, Z6
+	VPORD        Z6, Z5, Z5
+	VPANDD       Z4, Z1, Z4
+	VPANDND      Z5, Z1, Z5
+	VPORD        Z5, Z4, Z4
+	VPSLLD       $0x1c, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
+	VPSLLD       $0x1d, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPANDD       Z5, Z2, Z5
+	VPANDND      Z6, Z2, Z6
+	VPORD        Z6, Z5, Z5
+	VPSLLD       $0x1e, Z3, Z6
+	VPSRAD       $0x1f, Z6, Z6
+	VPSLLD       $0x1f, Z3, Z3
+	VPSRAD       $0x1f, Z3, Z3
+	VPANDD       Z6, Z2, Z6
+	VPANDND      Z3, Z2, Z2
+	VPORD        Z2, Z6, Z2
+	VPANDD       Z5, Z1, Z3
+	VPANDND      Z2, Z1, Z1
+	VPORD        Z1, Z3, Z1
+	VPANDD       Z4, Z0, Z2
+	VPANDND      Z1, Z0, Z0
+	VPORD        Z0, Z2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(SI)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func ceilF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·ceilF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX     12(R8), AX
+	MOVBQZX     33(R8), CX
+	ADDQ        (R9)(CX*8), AX
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x02, Z0, Z0
+	KMOVQ       R11, K1
+	MOVLQZX     8(R8), CX
+	MOVBQZX     32(R8), DX
+	ADDQ        (R9)(DX*8), CX
+	VMOVUPS     Z0, K1, (CX)
+	MOVBQZX     38(R8), DX
+	VMOVUPS     (AX)(DX*1), Z0
+	VRNDSCALEPS $0x02, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 64(CX)
+	VMOVUPS     (AX)(DX*2), Z0
+	VRNDSCALEPS $0x02, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 128(CX)
+	LEAQ        (AX)(DX*1), AX
+	VMOVUPS     (AX)(DX*2), Z0
+	VRNDSCALEPS $0x02, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 192(CX)
+	ADDQ        $0x30, R8
+	JMP         (R8)
+
+// func ceilF64AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·ceilF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX     12(R8), AX
+	MOVBQZX     33(R8), CX
+	ADDQ        (R9)(CX*8), AX
+	VPMOVZXDQ   (AX), Z0
+	VPMOVZXDQ   256(AX), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x02, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KMOVQ       R11, K1
+	MOVLQZX     8(R8), CX
+	MOVBQZX     32(R8), DX
+	ADDQ        (R9)(DX*8), CX
+	VMOVUPS     Y1, K1, (CX)
+	VMOVUPS     Y0, K1, 256(CX)
+	VPMOVZXDQ   32(AX), Z0
+	VPMOVZXDQ   288(AX), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x02, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 32(CX)
+	VMOVUPS     Y0, K1, 288(CX)
+	MOVBQZX     38(R8), DX
+	VPMOVZXDQ   (AX)(DX*1), Z0
+	VPMOVZXDQ   256(AX)(DX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x02, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 64(CX)
+	VMOVUPS     Y0, K1, 320(CX)
+	VPMOVZXDQ   32(AX)(DX*1), Z0
+	VPMOVZXDQ   288(AX)(DX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x02, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 96(CX)
+	VMOVUPS     Y0, K1, 352(CX)
+	VPMOVZXDQ   (AX)(DX*2), Z0
+	VPMOVZXDQ   256(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x02, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 128(CX)
+	VMOVUPS     Y0, K1, 384(CX)
+	VPMOVZXDQ   32(AX)(DX*2), Z0
+	VPMOVZXDQ   288(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x02, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 160(CX)
+	VMOVUPS     Y0, K1, 416(CX)
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   (BX)(DX*2), Z0
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   256(BX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x02, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 192(CX)
+	VMOVUPS     Y0, K1, 448(CX)
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   32(BX)(DX*2), Z0
+	LEAQ        (AX)(DX*1), AX
+	VPMOVZXDQ   288(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x02, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 224(CX)
+	VMOVUPS     Y0, K1, 480(CX)
+	ADDQ        $0x30, R8
+	JMP         (R8)
+
+// func cmpClassF32AVX512()
+TEXT ·cmpClassF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPSUBD       Z2, Z3, Z4
+	VPSRLD       $0x1f, Z4, Z4
+	VPBROADCASTD constant12<>+0(SB), Z5
+	VPSUBD       Z2, Z5, Z6
+	VPSRLD       $0x1f, Z6, Z6
+	VPADDD       Z6, Z4, Z4
+	VPBROADCASTD constant13<>+0(SB), Z6
+	VPSUBD       Z2, Z6, Z7
+	VPSRLD       $0x1f, Z7, Z7
+	VPADDD       Z7, Z4, Z4
+	VPCMPGTD     Z0, Z3, K1
+	VPBROADCASTD constant14<>+0(SB), Z0
+	VPSUBD       Z4, Z0, Z7
+	VPBROADCASTD constant15<>+0(SB), Z8
+	VPADDD       Z4, Z8, Z4
+	VPBLENDMD    Z7, Z4, K1, Z4
+	VPBROADCASTD constant16<>+0(SB), Z7
+	VPCMPGTD     Z7, Z2, K1
+	VPBROADCASTD constant17<>+0(SB), Z9
+	VPSUBD       Z2, Z9, Z2
+	VPSRLD       $0x1f, Z2, Z2
+	VPBLENDMD    Z2, Z4, K1, Z2
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z4
+	VPSRLVD      Z2, Z4, Z2
+	VPSLLD       $0x1f, Z2, Z2
+	VPCMPGTD     Z2, Z3, K1
+	KMOVW        K1, DX
+	RORQ         $0x10, DX
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z2
+	VPANDD       Z1, Z2, Z4
+	VPSUBD       Z4, Z3, Z10
+	VPSRLD       $0x1f, Z10, Z10
+	VPSUBD       Z4, Z5, Z11
+	VPSRLD       $0x1f, Z11, Z11
+	VPADDD       Z11, Z10, Z10
+	VPSUBD       Z4, Z6, Z11
+	VPSRLD       $0x1f, Z11, Z11
+	VPADDD       Z11, Z10, Z10
+	VPCMPGTD     Z2, Z3, K1
+	VPSUBD       Z10, Z0, Z2
+	VPADDD       Z10, Z8, Z10
+	VPBLENDMD    Z2, Z10, K1, Z2
+	VPCMPGTD     Z7, Z4, K1
+	VPSUBD       Z4, Z9, Z4
+	VPSRLD       $0x1f, Z4, Z4
+	VPBLENDMD    Z4, Z2, K1, Z2
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z4
+	VPSRLVD      Z2, Z4, Z2
+	VPSLLD       $0x1f, Z2, Z2
+	VPCMPGTD     Z2, Z3, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	VMOVUPS      (AX)(BX*2), Z2
+	VPANDD       Z1, Z2, Z4
+	VPSUBD       Z4, Z3, Z10
+	VPSRLD       $0x1f, Z10, Z10
+	VPSUBD       Z4, Z5, Z11
+	VPSRLD       $0x1f, Z11, Z11
+	VPADDD       Z11, Z10, Z10
+	VPSUBD       Z4, Z6, Z11
+	VPSRLD       $0x1f, Z11, Z11
+	VPADDD       Z11, Z10, Z10
+	VPCMPGTD     Z2, Z3, K1
+	VPSUBD       Z10, Z0, Z2
+	VPADDD       Z10, Z8, Z10
+	VPBLENDMD    Z2, Z10, K1, Z2
+	VPCMPGTD     Z7, Z4, K1
+	VPSUBD       Z4, Z9, Z4
+	VPSRLD       $0x1f, Z4, Z4
+	VPBLENDMD    Z4, Z2, K1, Z2
+	VMOVUPS      (CX)(SI*2), Z4
+	VPSRLVD      Z2, Z4, Z2
+	VPSLLD       $0x1f, Z2, Z2
+	VPCMPGTD     Z2, Z3, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z2
+	VPANDD       Z1, Z2, Z1
+	VPSUBD       Z1, Z3, Z4
+	VPSRLD       $0x1f, Z4, Z4
+	VPSUBD       Z1, Z5, Z5
+	VPSRLD       $0x1f, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPSUBD       Z1, Z6, Z5
+	VPSRLD       $0x1f, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPCMPGTD     Z2, Z3, K1
+	VPSUBD       Z4, Z0, Z0
+	VPADDD       Z4, Z8, Z2
+	VPBLENDMD    Z0, Z2, K1, Z0
+	VPCMPGTD     Z7, Z1, K1
+	VPSUBD       Z1, Z9, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPBLENDMD    Z1, Z0, K1, Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z1
+	VPSRLVD      Z0, Z1, Z0
+	VPSLLD       $0x1f, Z0, Z0
+	VPCMPGTD     Z0, Z3, K1
+	KMOVW        K1, AX
+	ORQ          AX, DX
+	RORQ         $0x10, DX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant11<>+0(SB)/4, $0x7fffffff
+GLOBL constant11<>(SB), RODATA|NOPTR, $4
+
+DATA constant12<>+0(SB)/4, $0x007fffff
+GLOBL constant12<>(SB), RODATA|NOPTR, $4
+
+DATA constant13<>+0(SB)/4, $0x7f7fffff
+GLOBL constant13<>(SB), RODATA|NOPTR, $4
+
+DATA constant14<>+0(SB)/4, $0x00000005
+GLOBL constant14<>(SB), RODATA|NOPTR, $4
+
+DATA constant15<>+0(SB)/4, $0x00000006
+GLOBL constant15<>(SB), RODATA|NOPTR, $4
+
+DATA constant16<>+0(SB)/4, $0x7f800000
+GLOBL constant16<>(SB), RODATA|NOPTR, $4
+
+DATA constant17<>+0(SB)/4, $0x7fbfffff
+GLOBL constant17<>(SB), RODATA|NOPTR, $4
+
+// func cmpClassF64AVX512()
+TEXT ·cmpClassF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      256(AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z2
+	VMOVUPS      (AX), Z3
+	VPBROADCASTD constant3<>+0(SB), Z4
+	VPMINUD      Z4, Z3, Z3
+	VPORD        Z3, Z2, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPSUBD       Z2, Z3, Z5
+	VPSRLD       $0x1f, Z5, Z5
+	VPBROADCASTD constant18<>+0(SB), Z6
+	VPSUBD       Z2, Z6, Z7
+	VPSRLD       $0x1f, Z7, Z7
+	VPADDD       Z7, Z5, Z5
+	VPBROADCASTD constant19<>+0(SB), Z7
+	VPSUBD       Z2, Z7, Z8
+	VPSRLD       $0x1f, Z8, Z8
+	VPADDD       Z8, Z5, Z5
+	VPCMPGTD     Z0, Z3, K1
+	VPBROADCASTD constant14<>+0(SB), Z0
+	VPSUBD       Z5, Z0, Z8
+	VPBROADCASTD constant15<>+0(SB), Z9
+	VPADDD       Z5, Z9, Z5
+	VPBLENDMD    Z8, Z5, K1, Z5
+	VPBROADCASTD constant20<>+0(SB), Z8
+	VPCMPGTD     Z8, Z2, K1
+	VPBROADCASTD constant21<>+0(SB), Z10
+	VPSUBD       Z2, Z10, Z2
+	VPSRLD       $0x1f, Z2, Z2
+	VPBLENDMD    Z2, Z5, K1, Z2
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z5
+	VPSRLVD      Z2, Z5, Z2
+	VPSLLD       $0x1f, Z2, Z2
+	VPCMPGTD     Z2, Z3, K1
+	KMOVW        K1, DX
+	RORQ         $0x10, DX
+	MOVBQZX      38(R8), BX
+	VMOVUPS      256(AX)(BX*1), Z2
+	VPANDD       Z1, Z2, Z5
+	VMOVUPS      (AX)(BX*1), Z11
+	VPMINUD      Z4, Z11, Z11
+	VPORD        Z11, Z5, Z5
+	VPSUBD       Z5, Z3, Z11
+	VPSRLD       $0x1f, Z11, Z11
+	VPSUBD       Z5, Z6, Z12
+	VPSRLD       $0x1f, Z12, Z12
+	VPADDD       Z12, Z11, Z11
+	VPSUBD       Z5, Z7, Z12
+	VPSRLD       $0x1f, Z12, Z12
+	VPADDD       Z12, Z11, Z11
+	VPCMPGTD     Z2, Z3, K1
+	VPSUBD       Z11, Z0, Z2
+	VPADDD       Z11, Z9, Z11
+	VPBLENDMD    Z2, Z11, K1, Z2
+	VPCMPGTD     Z8, Z5, K1
+	VPSUBD       Z5, Z10, Z5
+	VPSRLD       $0x1f, Z5, Z5
+	VPBLENDMD    Z5, Z2, K1, Z2
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z5
+	VPSRLVD      Z2, Z5, Z2
+	VPSLLD       $0x1f, Z2, Z2
+	VPCMPGTD     Z2, Z3, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	VMOVUPS      256(AX)(BX*2), Z2
+	VPANDD       Z1, Z2, Z5
+	VMOVUPS      (AX)(BX*2), Z11
+	VPMINUD      Z4, Z11, Z11
+	VPORD        Z11, Z5, Z5
+	VPSUBD       Z5, Z3, Z11
+	VPSRLD       $0x1f, Z11, Z11
+	VPSUBD       Z5, Z6, Z12
+	VPSRLD       $0x1f, Z12, Z12
+	VPADDD       Z12, Z11, Z11
+	VPSUBD       Z5, Z7, Z12
+	VPSRLD       $0x1f, Z12, Z12
+	VPADDD       Z12, Z11, Z11
+	VPCMPGTD     Z2, Z3, K1
+	VPSUBD       Z11, Z0, Z2
+	VPADDD       Z11, Z9, Z11
+	VPBLENDMD    Z2, Z11, K1, Z2
+	VPCMPGTD     Z8, Z5, K1
+	VPSUBD       Z5, Z10, Z5
+	VPSRLD       $0x1f, Z5, Z5
+	VPBLENDMD    Z5, Z2, K1, Z2
+	VMOVUPS      (CX)(SI*2), Z5
+	VPSRLVD      Z2, Z5, Z2
+	VPSLLD       $0x1f, Z2, Z2
+	VPCMPGTD     Z2, Z3, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	LEAQ         (AX)(BX*1), DI
+	VMOVUPS      256(DI)(BX*2), Z2
+	VPANDD       Z1, Z2, Z1
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z5
+	VPMINUD      Z4, Z5, Z4
+	VPORD        Z4, Z1, Z1
+	VPSUBD       Z1, Z3, Z4
+	VPSRLD       $0x1f, Z4, Z4
+	VPSUBD       Z1, Z6, Z5
+	VPSRLD       $0x1f, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPSUBD       Z1, Z7, Z5
+	VPSRLD       $0x1f, Z5, Z5
+	VPADDD       Z5, Z4, Z4
+	VPCMPGTD     Z2, Z3, K1
+	VPSUBD       Z4, Z0, Z0
+	VPADDD       Z4, Z9, Z2
+	VPBLENDMD    Z0, Z2, K1, Z0
+	VPCMPGTD     Z8, Z1, K1
+	VPSUBD       Z1, Z10, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPBLENDMD    Z1, Z0, K1, Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z1
+	VPSRLVD      Z0, Z1, Z0
+	VPSLLD       $0x1f, Z0, Z0
+	VPCMPGTD     Z0, Z3, K1
+	KMOVW        K1, AX
+	ORQ          AX, DX
+	RORQ         $0x10, DX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant18<>+0(SB)/4, $0x000fffff
+GLOBL constant18<>(SB), RODATA|NOPTR, $4
+
+DATA constant19<>+0(SB)/4, $0x7fefffff
+GLOBL constant19<>(SB), RODATA|NOPTR, $4
+
+DATA constant20<>+0(SB)/4, $0x7ff00000
+GLOBL constant20<>(SB), RODATA|NOPTR, $4
+
+DATA constant21<>+0(SB)/4, $0x7ff7ffff
+GLOBL constant21<>(SB), RODATA|NOPTR, $4
+
+// func cmpEqF32AVX512()
+TEXT ·cmpEqF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	VMOVUPS (AX), Z0
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	VMOVUPS (CX), Z1
+	VCMPPS  $0x00, Z1, Z0, K1
+	KMOVW   K1, DX
+	RORQ    $0x10, DX
+	MOVBQZX 38(R8), BX
+	VMOVUPS (AX)(BX*1), Z0
+	MOVBQZX 39(R8), SI
+	VMOVUPS (CX)(SI*1), Z1
+	VCMPPS  $0x00, Z1, Z0, K1
+	KMOVW   K1, DI
+	ORQ     DI, DX
+	RORQ    $0x10, DX
+	VMOVUPS (AX)(BX*2), Z0
+	VMOVUPS (CX)(SI*2), Z1
+	VCMPPS  $0x00, Z1, Z0, K1
+	KMOVW   K1, DI
+	ORQ     DI, DX
+	RORQ    $0x10, DX
+	LEAQ    (AX)(BX*1), AX
+	VMOVUPS (AX)(BX*2), Z0
+	LEAQ    (CX)(SI*1), AX
+	VMOVUPS (AX)(SI*2), Z1
+	VCMPPS  $0x00, Z1, Z0, K1
+	KMOVW   K1, AX
+	ORQ     AX, DX
+	RORQ    $0x10, DX
+	MOVBQSX 42(R8), AX
+	XORQ    AX, DX
+	ANDQ    R11, DX
+	MOVLQZX 28(R8), AX
+	MOVBQZX 37(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    DX, (AX)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func cmpEqF64AVX512()
+TEXT ·cmpEqF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VPMOVZXDQ (AX), Z0
+	VPMOVZXDQ 256(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VPMOVZXDQ (CX), Z1
+	VPMOVZXDQ 256(CX), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	KMOVW     K1, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX), Z0
+	VPMOVZXDQ 288(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX), Z1
+	VPMOVZXDQ 288(CX), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	KMOVW     K1, BX
+	ORQ       BX, DX
+	RORQ      $0x08, DX
+	MOVBQZX   38(R8), BX
+	VPMOVZXDQ (AX)(BX*1), Z0
+	VPMOVZXDQ 256(AX)(BX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	MOVBQZX   39(R8), SI
+	VPMOVZXDQ (CX)(SI*1), Z1
+	VPMOVZXDQ 256(CX)(SI*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX)(BX*1), Z0
+	VPMOVZXDQ 288(AX)(BX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX)(SI*1), Z1
+	VPMOVZXDQ 288(CX)(SI*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ (AX)(BX*2), Z0
+	VPMOVZXDQ 256(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ (CX)(SI*2), Z1
+	VPMOVZXDQ 256(CX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX)(BX*2), Z0
+	VPMOVZXDQ 288(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX)(SI*2), Z1
+	VPMOVZXDQ 288(CX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ (DI)(BX*2), Z0
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ 256(DI)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	LEAQ      (CX)(SI*1), DI
+	VPMOVZXDQ (DI)(SI*2), Z1
+	LEAQ      (CX)(SI*1), DI
+	VPMOVZXDQ 256(DI)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ 32(DI)(BX*2), Z0
+	LEAQ      (AX)(BX*1), AX
+	VPMOVZXDQ 288(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	LEAQ      (CX)(SI*1), AX
+	VPMOVZXDQ 32(AX)(SI*2), Z1
+	LEAQ      (CX)(SI*1), AX
+	VPMOVZXDQ 288(AX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x00, Z1, Z0, K1
+	KMOVW     K1, AX
+	ORQ       AX, DX
+	RORQ      $0x08, DX
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cmpEqI16AVX512()
+TEXT ·cmpEqI16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPEQD     Z2, Z0, K1
+	KMOVW        K1, DX
+	RORQ         $0x10, DX
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPEQD     Z2, Z0, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	VMOVUPS      (AX)(BX*2), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPEQD     Z2, Z0, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z1
+	VPCMPEQD     Z1, Z0, K1
+	KMOVW        K1, AX
+	ORQ          AX, DX
+	RORQ         $0x10, DX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func cmpEqI32AVX512()
+TEXT ·cmpEqI32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	VPCMPEQD Z1, Z0, K1
+	KMOVW    K1, DX
+	RORQ     $0x10, DX
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VMOVUPS  (CX)(SI*1), Z1
+	VPCMPEQD Z1, Z0, K1
+	KMOVW    K1, DI
+	ORQ      DI, DX
+	RORQ     $0x10, DX
+	VMOVUPS  (AX)(BX*2), Z0
+	VMOVUPS  (CX)(SI*2), Z1
+	VPCMPEQD Z1, Z0, K1
+	KMOVW    K1, DI
+	ORQ      DI, DX
+	RORQ     $0x10, DX
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z1
+	VPCMPEQD Z1, Z0, K1
+	KMOVW    K1, AX
+	ORQ      AX, DX
+	RORQ     $0x10, DX
+	MOVBQSX  42(R8), AX
+	XORQ     AX, DX
+	ANDQ     R11, DX
+	MOVLQZX  28(R8), AX
+	MOVBQZX  37(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	MOVQ     DX, (AX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func cmpEqI64AVX512()
+TEXT ·cmpEqI64AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VMOVUPS   256(AX), Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   256(CX), Z1
+	VPCMPEQD  Z1, Z0, K1
+	VMOVUPS   (AX), Z2
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVUPS   (CX), Z2
+	VPBLENDMD Z2, Z1, K1, Z1
+	VPCMPEQD  Z1, Z0, K1
+	KMOVW     K1, DX
+	RORQ      $0x10, DX
+	MOVBQZX   38(R8), BX
+	VMOVUPS   256(AX)(BX*1), Z0
+	MOVBQZX   39(R8), SI
+	VMOVUPS   256(CX)(SI*1), Z1
+	VPCMPEQD  Z1, Z0, K1
+	VMOVUPS   (AX)(BX*1), Z2
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVUPS   (CX)(SI*1), Z2
+	VPBLENDMD Z2, Z1, K1, Z1
+	VPCMPEQD  Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x10, DX
+	VMOVUPS   256(AX)(BX*2), Z0
+	VMOVUPS   256(CX)(SI*2), Z1
+	VPCMPEQD  Z1, Z0, K1
+	VMOVUPS   (AX)(BX*2), Z2
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVUPS   (CX)(SI*2), Z2
+	VPBLENDMD Z2, Z1, K1, Z1
+	VPCMPEQD  Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x10, DX
+	LEAQ      (AX)(BX*1), DI
+	VMOVUPS   256(DI)(BX*2), Z0
+	LEAQ      (CX)(SI*1), DI
+	VMOVUPS   256(DI)(SI*2), Z1
+	VPCMPEQD  Z1, Z0, K1
+	LEAQ      (AX)(BX*1), AX
+	VMOVUPS   (AX)(BX*2), Z2
+	VPBLENDMD Z2, Z0, K1, Z0
+	LEAQ      (CX)(SI*1), AX
+	VMOVUPS   (AX)(SI*2), Z2
+	VPBLENDMD Z2, Z1, K1, Z1
+	VPCMPEQD  Z1, Z0, K1
+	KMOVW     K1, AX
+	ORQ       AX, DX
+	RORQ      $0x10, DX
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cmpEqU16AVX512()
+TEXT ·cmpEqU16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPBROADCASTD constant22<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPEQD     Z2, Z0, K1
+	KMOVW        K1, DX
+	RORQ         $0x10, DX
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPEQD     Z2, Z0, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	VMOVUPS      (AX)(BX*2), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPEQD     Z2, Z0, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z1
+	VPCMPEQD     Z1, Z0, K1
+	KMOVW        K1, AX
+	ORQ          AX, DX
+	RORQ         $0x10, DX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant22<>+0(SB)/4, $0x80000000
+GLOBL constant22<>(SB), RODATA|NOPTR, $4
+
+// func cmpEqU32AVX512()
+TEXT ·cmpEqU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	VPCMPEQD Z1, Z0, K1
+	KMOVW    K1, DX
+	RORQ     $0x10, DX
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VMOVUPS  (CX)(SI*1), Z1
+	VPCMPEQD Z1, Z0, K1
+	KMOVW    K1, DI
+	ORQ      DI, DX
+	RORQ     $0x10, DX
+	VMOVUPS  (AX)(BX*2), Z0
+	VMOVUPS  (CX)(SI*2), Z1
+	VPCMPEQD Z1, Z0, K1
+	KMOVW    K1, DI
+	ORQ      DI, DX
+	RORQ     $0x10, DX
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z1
+	VPCMPEQD Z1, Z0, K1
+	KMOVW    K1, AX
+	ORQ      AX, DX
+	RORQ     $0x10, DX
+	MOVBQSX  42(R8), AX
+	XORQ     AX, DX
+	ANDQ     R11, DX
+	MOVLQZX  28(R8), AX
+	MOVBQZX  37(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	MOVQ     DX, (AX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func cmpEqU64AVX512()
+TEXT ·cmpEqU64AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VMOVUPS   256(AX), Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   256(CX), Z1
+	VPCMPEQD  Z1, Z0, K1
+	VMOVUPS   (AX), Z2
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVUPS   (CX), Z2
+	VPBLENDMD Z2, Z1, K1, Z1
+	VPCMPEQD  Z1, Z0, K1
+	KMOVW     K1, DX
+	RORQ      $0x10, DX
+	MOVBQZX   38(R8), BX
+	VMOVUPS   256(AX)(BX*1), Z0
+	MOVBQZX   39(R8), SI
+	VMOVUPS   256(CX)(SI*1), Z1
+	VPCMPEQD  Z1, Z0, K1
+	VMOVUPS   (AX)(BX*1), Z2
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVUPS   (CX)(SI*1), Z2
+	VPBLENDMD Z2, Z1, K1, Z1
+	VPCMPEQD  Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x10, DX
+	VMOVUPS   256(AX)(BX*2), Z0
+	VMOVUPS   256(CX)(SI*2), Z1
+	VPCMPEQD  Z1, Z0, K1
+	VMOVUPS   (AX)(BX*2), Z2
+	VPBLENDMD Z2, Z0, K1, Z0
+	VMOVUPS   (CX)(SI*2), Z2
+	VPBLENDMD Z2, Z1, K1, Z1
+	VPCMPEQD  Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x10, DX
+	LEAQ      (AX)(BX*1), DI
+	VMOVUPS   256(DI)(BX*2), Z0
+	LEAQ      (CX)(SI*1), DI
+	VMOVUPS   256(DI)(SI*2), Z1
+	VPCMPEQD  Z1, Z0, K1
+	LEAQ      (AX)(BX*1), AX
+	VMOVUPS   (AX)(BX*2), Z2
+	VPBLENDMD Z2, Z0, K1, Z0
+	LEAQ      (CX)(SI*1), AX
+	VMOVUPS   (AX)(SI*2), Z2
+	VPBLENDMD Z2, Z1, K1, Z1
+	VPCMPEQD  Z1, Z0, K1
+	KMOVW     K1, AX
+	ORQ       AX, DX
+	RORQ      $0x10, DX
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cmpLeF32AVX512()
+TEXT ·cmpLeF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	VMOVUPS (AX), Z0
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	VMOVUPS (CX), Z1
+	VCMPPS  $0x02, Z1, Z0, K1
+	KMOVW   K1, DX
+	RORQ    $0x10, DX
+	MOVBQZX 38(R8), BX
+	VMOVUPS (AX)(BX*1), Z0
+	MOVBQZX 39(R8), SI
+	VMOVUPS (CX)(SI*1), Z1
+	VCMPPS  $0x02, Z1, Z0, K1
+	KMOVW   K1, DI
+	ORQ     DI, DX
+	RORQ    $0x10, DX
+	VMOVUPS (AX)(BX*2), Z0
+	VMOVUPS (CX)(SI*2), Z1
+	VCMPPS  $0x02, Z1, Z0, K1
+	KMOVW   K1, DI
+	ORQ     DI, DX
+	RORQ    $0x10, DX
+	LEAQ    (AX)(BX*1), AX
+	VMOVUPS (AX)(BX*2), Z0
+	LEAQ    (CX)(SI*1), AX
+	VMOVUPS (AX)(SI*2), Z1
+	VCMPPS  $0x02, Z1, Z0, K1
+	KMOVW   K1, AX
+	ORQ     AX, DX
+	RORQ    $0x10, DX
+	MOVBQSX 42(R8), AX
+	XORQ    AX, DX
+	ANDQ    R11, DX
+	MOVLQZX 28(R8), AX
+	MOVBQZX 37(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    DX, (AX)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func cmpLeF64AVX512()
+TEXT ·cmpLeF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VPMOVZXDQ (AX), Z0
+	VPMOVZXDQ 256(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VPMOVZXDQ (CX), Z1
+	VPMOVZXDQ 256(CX), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x02, Z1, Z0, K1
+	KMOVW     K1, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX), Z0
+	VPMOVZXDQ 288(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX), Z1
+	VPMOVZXDQ 288(CX), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x02, Z1, Z0, K1
+	KMOVW     K1, BX
+	ORQ       BX, DX
+	RORQ      $0x08, DX
+	MOVBQZX   38(R8), BX
+	VPMOVZXDQ (AX)(BX*1), Z0
+	VPMOVZXDQ 256(AX)(BX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	MOVBQZX   39(R8), SI
+	VPMOVZXDQ (CX)(SI*1), Z1
+	VPMOVZXDQ 256(CX)(SI*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x02, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX)(BX*1), Z0
+	VPMOVZXDQ 288(AX)(BX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX)(SI*1), Z1
+	VPMOVZXDQ 288(CX)(SI*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x02, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ (AX)(BX*2), Z0
+	VPMOVZXDQ 256(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ (CX)(SI*2), Z1
+	VPMOVZXDQ 256(CX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x02, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX)(BX*2), Z0
+	VPMOVZXDQ 288(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX)(SI*2), Z1
+	VPMOVZXDQ 288(CX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x02, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ (DI)(BX*2), Z0
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ 256(DI)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	LEAQ      (CX)(SI*1), DI
+	VPMOVZXDQ (DI)(SI*2), Z1
+	LEAQ      (CX)(SI*1), DI
+	VPMOVZXDQ 256(DI)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x02, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ 32(DI)(BX*2), Z0
+	LEAQ      (AX)(BX*1), AX
+	VPMOVZXDQ 288(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	LEAQ      (CX)(SI*1), AX
+	VPMOVZXDQ 32(AX)(SI*2), Z1
+	LEAQ      (CX)(SI*1), AX
+	VPMOVZXDQ 288(AX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x02, Z1, Z0, K1
+	KMOVW     K1, AX
+	ORQ       AX, DX
+	RORQ      $0x08, DX
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cmpLgF32AVX512()
+TEXT ·cmpLgF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	VMOVUPS (AX), Z0
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	VMOVUPS (CX), Z1
+	VCMPPS  $0x0c, Z1, Z0, K1
+	KMOVW   K1, DX
+	RORQ    $0x10, DX
+	MOVBQZX 38(R8), BX
+	VMOVUPS (AX)(BX*1), Z0
+	MOVBQZX 39(R8), SI
+	VMOVUPS (CX)(SI*1), Z1
+	VCMPPS  $0x0c, Z1, Z0, K1
+	KMOVW   K1, DI
+	ORQ     DI, DX
+	RORQ    $0x10, DX
+	VMOVUPS (AX)(BX*2), Z0
+	VMOVUPS (CX)(SI*2), Z1
+	VCMPPS  $0x0c, Z1, Z0, K1
+	KMOVW   K1, DI
+	ORQ     DI, DX
+	RORQ    $0x10, DX
+	LEAQ    (AX)(BX*1), AX
+	VMOVUPS (AX)(BX*2), Z0
+	LEAQ    (CX)(SI*1), AX
+	VMOVUPS (AX)(SI*2), Z1
+	VCMPPS  $0x0c, Z1, Z0, K1
+	KMOVW   K1, AX
+	ORQ     AX, DX
+	RORQ    $0x10, DX
+	MOVBQSX 42(R8), AX
+	XORQ    AX, DX
+	ANDQ    R11, DX
+	MOVLQZX 28(R8), AX
+	MOVBQZX 37(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    DX, (AX)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func cmpLgF64AVX512()
+TEXT ·cmpLgF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VPMOVZXDQ (AX), Z0
+	VPMOVZXDQ 256(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VPMOVZXDQ (CX), Z1
+	VPMOVZXDQ 256(CX), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x0c, Z1, Z0, K1
+	KMOVW     K1, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX), Z0
+	VPMOVZXDQ 288(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX), Z1
+	VPMOVZXDQ 288(CX), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x0c, Z1, Z0, K1
+	KMOVW     K1, BX
+	ORQ       BX, DX
+	RORQ      $0x08, DX
+	MOVBQZX   38(R8), BX
+	VPMOVZXDQ (AX)(BX*1), Z0
+	VPMOVZXDQ 256(AX)(BX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	MOVBQZX   39(R8), SI
+	VPMOVZXDQ (CX)(SI*1), Z1
+	VPMOVZXDQ 256(CX)(SI*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x0c, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX)(BX*1), Z0
+	VPMOVZXDQ 288(AX)(BX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX)(SI*1), Z1
+	VPMOVZXDQ 288(CX)(SI*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x0c, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ (AX)(BX*2), Z0
+	VPMOVZXDQ 256(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ (CX)(SI*2), Z1
+	VPMOVZXDQ 256(CX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x0c, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX)(BX*2), Z0
+	VPMOVZXDQ 288(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX)(SI*2), Z1
+	VPMOVZXDQ 288(CX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x0c, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ (DI)(BX*2), Z0
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ 256(DI)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	LEAQ      (CX)(SI*1), DI
+	VPMOVZXDQ (DI)(SI*2), Z1
+	LEAQ      (CX)(SI*1), DI
+	VPMOVZXDQ 256(DI)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x0c, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ 32(DI)(BX*2), Z0
+	LEAQ      (AX)(BX*1), AX
+	VPMOVZXDQ 288(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	LEAQ      (CX)(SI*1), AX
+	VPMOVZXDQ 32(AX)(SI*2), Z1
+	LEAQ      (CX)(SI*1), AX
+	VPMOVZXDQ 288(AX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x0c, Z1, Z0, K1
+	KMOVW     K1, AX
+	ORQ       AX, DX
+	RORQ      $0x08, DX
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cmpLtF32AVX512()
+TEXT ·cmpLtF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	VMOVUPS (AX), Z0
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	VMOVUPS (CX), Z1
+	VCMPPS  $0x01, Z1, Z0, K1
+	KMOVW   K1, DX
+	RORQ    $0x10, DX
+	MOVBQZX 38(R8), BX
+	VMOVUPS (AX)(BX*1), Z0
+	MOVBQZX 39(R8), SI
+	VMOVUPS (CX)(SI*1), Z1
+	VCMPPS  $0x01, Z1, Z0, K1
+	KMOVW   K1, DI
+	ORQ     DI, DX
+	RORQ    $0x10, DX
+	VMOVUPS (AX)(BX*2), Z0
+	VMOVUPS (CX)(SI*2), Z1
+	VCMPPS  $0x01, Z1, Z0, K1
+	KMOVW   K1, DI
+	ORQ     DI, DX
+	RORQ    $0x10, DX
+	LEAQ    (AX)(BX*1), AX
+	VMOVUPS (AX)(BX*2), Z0
+	LEAQ    (CX)(SI*1), AX
+	VMOVUPS (AX)(SI*2), Z1
+	VCMPPS  $0x01, Z1, Z0, K1
+	KMOVW   K1, AX
+	ORQ     AX, DX
+	RORQ    $0x10, DX
+	MOVBQSX 42(R8), AX
+	XORQ    AX, DX
+	ANDQ    R11, DX
+	MOVLQZX 28(R8), AX
+	MOVBQZX 37(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    DX, (AX)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func cmpLtF64AVX512()
+TEXT ·cmpLtF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VPMOVZXDQ (AX), Z0
+	VPMOVZXDQ 256(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VPMOVZXDQ (CX), Z1
+	VPMOVZXDQ 256(CX), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x01, Z1, Z0, K1
+	KMOVW     K1, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX), Z0
+	VPMOVZXDQ 288(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX), Z1
+	VPMOVZXDQ 288(CX), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x01, Z1, Z0, K1
+	KMOVW     K1, BX
+	ORQ       BX, DX
+	RORQ      $0x08, DX
+	MOVBQZX   38(R8), BX
+	VPMOVZXDQ (AX)(BX*1), Z0
+	VPMOVZXDQ 256(AX)(BX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	MOVBQZX   39(R8), SI
+	VPMOVZXDQ (CX)(SI*1), Z1
+	VPMOVZXDQ 256(CX)(SI*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x01, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX)(BX*1), Z0
+	VPMOVZXDQ 288(AX)(BX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX)(SI*1), Z1
+	VPMOVZXDQ 288(CX)(SI*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x01, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ (AX)(BX*2), Z0
+	VPMOVZXDQ 256(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ (CX)(SI*2), Z1
+	VPMOVZXDQ 256(CX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x01, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX)(BX*2), Z0
+	VPMOVZXDQ 288(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX)(SI*2), Z1
+	VPMOVZXDQ 288(CX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x01, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ (DI)(BX*2), Z0
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ 256(DI)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	LEAQ      (CX)(SI*1), DI
+	VPMOVZXDQ (DI)(SI*2), Z1
+	LEAQ      (CX)(SI*1), DI
+	VPMOVZXDQ 256(DI)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x01, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ 32(DI)(BX*2), Z0
+	LEAQ      (AX)(BX*1), AX
+	VPMOVZXDQ 288(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	LEAQ      (CX)(SI*1), AX
+	VPMOVZXDQ 32(AX)(SI*2), Z1
+	LEAQ      (CX)(SI*1), AX
+	VPMOVZXDQ 288(AX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x01, Z1, Z0, K1
+	KMOVW     K1, AX
+	ORQ       AX, DX
+	RORQ      $0x08, DX
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cmpLtI16AVX512()
+TEXT ·cmpLtI16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DX
+	RORQ         $0x10, DX
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	VMOVUPS      (AX)(BX*2), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, AX
+	ORQ          AX, DX
+	RORQ         $0x10, DX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func cmpLtI32AVX512()
+TEXT ·cmpLtI32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	VPCMPGTD Z0, Z1, K1
+	KMOVW    K1, DX
+	RORQ     $0x10, DX
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VMOVUPS  (CX)(SI*1), Z1
+	VPCMPGTD Z0, Z1, K1
+	KMOVW    K1, DI
+	ORQ      DI, DX
+	RORQ     $0x10, DX
+	VMOVUPS  (AX)(BX*2), Z0
+	VMOVUPS  (CX)(SI*2), Z1
+	VPCMPGTD Z0, Z1, K1
+	KMOVW    K1, DI
+	ORQ      DI, DX
+	RORQ     $0x10, DX
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z1
+	VPCMPGTD Z0, Z1, K1
+	KMOVW    K1, AX
+	ORQ      AX, DX
+	RORQ     $0x10, DX
+	MOVBQSX  42(R8), AX
+	XORQ     AX, DX
+	ANDQ     R11, DX
+	MOVLQZX  28(R8), AX
+	MOVBQZX  37(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	MOVQ     DX, (AX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func cmpLtI64AVX512()
+TEXT ·cmpLtI64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      256(AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      256(CX), Z1
+	VPCMPEQD     Z1, Z0, K1
+	VMOVUPS      (AX), Z2
+	VPBROADCASTD constant22<>+0(SB), Z3
+	VPXORD       Z3, Z2, Z2
+	VPBLENDMD    Z2, Z0, K1, Z0
+	VMOVUPS      (CX), Z2
+	VPXORD       Z3, Z2, Z2
+	VPBLENDMD    Z2, Z1, K1, Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, DX
+	RORQ         $0x10, DX
+	MOVBQZX      38(R8), BX
+	VMOVUPS      256(AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      256(CX)(SI*1), Z1
+	VPCMPEQD     Z1, Z0, K1
+	VMOVUPS      (AX)(BX*1), Z2
+	VPXORD       Z3, Z2, Z2
+	VPBLENDMD    Z2, Z0, K1, Z0
+	VMOVUPS      (CX)(SI*1), Z2
+	VPXORD       Z3, Z2, Z2
+	VPBLENDMD    Z2, Z1, K1, Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	VMOVUPS      256(AX)(BX*2), Z0
+	VMOVUPS      256(CX)(SI*2), Z1
+	VPCMPEQD     Z1, Z0, K1
+	VMOVUPS      (AX)(BX*2), Z2
+	VPXORD       Z3, Z2, Z2
+	VPBLENDMD    Z2, Z0, K1, Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPXORD       Z3, Z2, Z2
+	VPBLENDMD    Z2, Z1, K1, Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	LEAQ         (AX)(BX*1), DI
+	VMOVUPS      256(DI)(BX*2), Z0
+	LEAQ         (CX)(SI*1), DI
+	VMOVUPS      256(DI)(SI*2), Z1
+	VPCMPEQD     Z1, Z0, K1
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z2
+	VPXORD       Z3, Z2, Z2
+	VPBLENDMD    Z2, Z0, K1, Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPXORD       Z3, Z2, Z2
+	VPBLENDMD    Z2, Z1, K1, Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, AX
+	ORQ          AX, DX
+	RORQ         $0x10, DX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func cmpLtU16AVX512()
+TEXT ·cmpLtU16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPBROADCASTD constant22<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DX
+	RORQ         $0x10, DX
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	VMOVUPS      (AX)(BX*2), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPXORD       Z1, Z2, Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, AX
+	ORQ          AX, DX
+	RORQ         $0x10, DX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func cmpLtU32AVX512()
+TEXT ·cmpLtU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant22<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DX
+	RORQ         $0x10, DX
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	VPXORD       Z1, Z0, Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	VMOVUPS      (AX)(BX*2), Z0
+	VPXORD       Z1, Z0, Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	VPXORD       Z1, Z0, Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPXORD       Z1, Z2, Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, AX
+	ORQ          AX, DX
+	RORQ         $0x10, DX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func cmpLtU64AVX512()
+TEXT ·cmpLtU64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      256(AX), Z0
+	VPBROADCASTD constant22<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      256(CX), Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPEQD     Z2, Z0, K1
+	VMOVUPS      (AX), Z3
+	VPXORD       Z1, Z3, Z3
+	VPBLENDMD    Z3, Z0, K1, Z0
+	VMOVUPS      (CX), Z3
+	VPXORD       Z1, Z3, Z3
+	VPBLENDMD    Z3, Z2, K1, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DX
+	RORQ         $0x10, DX
+	MOVBQZX      38(R8), BX
+	VMOVUPS      256(AX)(BX*1), Z0
+	VPXORD       Z1, Z0, Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      256(CX)(SI*1), Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPEQD     Z2, Z0, K1
+	VMOVUPS      (AX)(BX*1), Z3
+	VPXORD       Z1, Z3, Z3
+	VPBLENDMD    Z3, Z0, K1, Z0
+	VMOVUPS      (CX)(SI*1), Z3
+	VPXORD       Z1, Z3, Z3
+	VPBLENDMD    Z3, Z2, K1, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	VMOVUPS      256(AX)(BX*2), Z0
+	VPXORD       Z1, Z0, Z0
+	VMOVUPS      256(CX)(SI*2), Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPEQD     Z2, Z0, K1
+	VMOVUPS      (AX)(BX*2), Z3
+	VPXORD       Z1, Z3, Z3
+	VPBLENDMD    Z3, Z0, K1, Z0
+	VMOVUPS      (CX)(SI*2), Z3
+	VPXORD       Z1, Z3, Z3
+	VPBLENDMD    Z3, Z2, K1, Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, DI
+	ORQ          DI, DX
+	RORQ         $0x10, DX
+	LEAQ         (AX)(BX*1), DI
+	VMOVUPS      256(DI)(BX*2), Z0
+	VPXORD       Z1, Z0, Z0
+	LEAQ         (CX)(SI*1), DI
+	VMOVUPS      256(DI)(SI*2), Z2
+	VPXORD       Z1, Z2, Z2
+	VPCMPEQD     Z2, Z0, K1
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z3
+	VPXORD       Z1, Z3, Z3
+	VPBLENDMD    Z3, Z0, K1, Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z3
+	VPXORD       Z1, Z3, Z1
+	VPBLENDMD    Z1, Z2, K1, Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, AX
+	ORQ          AX, DX
+	RORQ         $0x10, DX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func cmpUF32AVX512()
+TEXT ·cmpUF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	VMOVUPS (AX), Z0
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	VMOVUPS (CX), Z1
+	VCMPPS  $0x03, Z1, Z0, K1
+	KMOVW   K1, DX
+	RORQ    $0x10, DX
+	MOVBQZX 38(R8), BX
+	VMOVUPS (AX)(BX*1), Z0
+	MOVBQZX 39(R8), SI
+	VMOVUPS (CX)(SI*1), Z1
+	VCMPPS  $0x03, Z1, Z0, K1
+	KMOVW   K1, DI
+	ORQ     DI, DX
+	RORQ    $0x10, DX
+	VMOVUPS (AX)(BX*2), Z0
+	VMOVUPS (CX)(SI*2), Z1
+	VCMPPS  $0x03, Z1, Z0, K1
+	KMOVW   K1, DI
+	ORQ     DI, DX
+	RORQ    $0x10, DX
+	LEAQ    (AX)(BX*1), AX
+	VMOVUPS (AX)(BX*2), Z0
+	LEAQ    (CX)(SI*1), AX
+	VMOVUPS (AX)(SI*2), Z1
+	VCMPPS  $0x03, Z1, Z0, K1
+	KMOVW   K1, AX
+	ORQ     AX, DX
+	RORQ    $0x10, DX
+	MOVBQSX 42(R8), AX
+	XORQ    AX, DX
+	ANDQ    R11, DX
+	MOVLQZX 28(R8), AX
+	MOVBQZX 37(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVQ    DX, (AX)
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+// func cmpUF64AVX512()
+TEXT ·cmpUF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VPMOVZXDQ (AX), Z0
+	VPMOVZXDQ 256(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VPMOVZXDQ (CX), Z1
+	VPMOVZXDQ 256(CX), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x03, Z1, Z0, K1
+	KMOVW     K1, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX), Z0
+	VPMOVZXDQ 288(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX), Z1
+	VPMOVZXDQ 288(CX), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x03, Z1, Z0, K1
+	KMOVW     K1, BX
+	ORQ       BX, DX
+	RORQ      $0x08, DX
+	MOVBQZX   38(R8), BX
+	VPMOVZXDQ (AX)(BX*1), Z0
+	VPMOVZXDQ 256(AX)(BX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	MOVBQZX   39(R8), SI
+	VPMOVZXDQ (CX)(SI*1), Z1
+	VPMOVZXDQ 256(CX)(SI*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x03, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX)(BX*1), Z0
+	VPMOVZXDQ 288(AX)(BX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX)(SI*1), Z1
+	VPMOVZXDQ 288(CX)(SI*1), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x03, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ (AX)(BX*2), Z0
+	VPMOVZXDQ 256(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ (CX)(SI*2), Z1
+	VPMOVZXDQ 256(CX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x03, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	VPMOVZXDQ 32(AX)(BX*2), Z0
+	VPMOVZXDQ 288(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VPMOVZXDQ 32(CX)(SI*2), Z1
+	VPMOVZXDQ 288(CX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x03, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ (DI)(BX*2), Z0
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ 256(DI)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	LEAQ      (CX)(SI*1), DI
+	VPMOVZXDQ (DI)(SI*2), Z1
+	LEAQ      (CX)(SI*1), DI
+	VPMOVZXDQ 256(DI)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x03, Z1, Z0, K1
+	KMOVW     K1, DI
+	ORQ       DI, DX
+	RORQ      $0x08, DX
+	LEAQ      (AX)(BX*1), DI
+	VPMOVZXDQ 32(DI)(BX*2), Z0
+	LEAQ      (AX)(BX*1), AX
+	VPMOVZXDQ 288(AX)(BX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	LEAQ      (CX)(SI*1), AX
+	VPMOVZXDQ 32(AX)(SI*2), Z1
+	LEAQ      (CX)(SI*1), AX
+	VPMOVZXDQ 288(AX)(SI*2), Z2
+	VPSLLQ    $0x20, Z2, Z2
+	VPORD     Z2, Z1, Z1
+	VCMPPD    $0x03, Z1, Z0, K1
+	KMOVW     K1, AX
+	ORQ       AX, DX
+	RORQ      $0x08, DX
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cndmaskB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cndmaskB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VMOVUPS   (AX), Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   (CX), Z1
+	MOVLQZX   24(R8), DX
+	MOVBQZX   36(R8), BX
+	ADDQ      (R9)(BX*8), DX
+	MOVQ      (DX), DX
+	KMOVW     DX, K1
+	SHRQ      $0x10, DX
+	VPBLENDMD Z1, Z0, K1, Z0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), BX
+	MOVBQZX   32(R8), SI
+	ADDQ      (R9)(SI*8), BX
+	VMOVUPS   Z0, K1, (BX)
+	MOVBQZX   38(R8), SI
+	VMOVUPS   (AX)(SI*1), Z0
+	MOVBQZX   39(R8), DI
+	VMOVUPS   (CX)(DI*1), Z1
+	KMOVW     DX, K2
+	SHRQ      $0x10, DX
+	VPBLENDMD Z1, Z0, K2, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 64(BX)
+	VMOVUPS   (AX)(SI*2), Z0
+	VMOVUPS   (CX)(DI*2), Z1
+	KMOVW     DX, K2
+	SHRQ      $0x10, DX
+	VPBLENDMD Z1, Z0, K2, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 128(BX)
+	LEAQ      (AX)(SI*1), AX
+	VMOVUPS   (AX)(SI*2), Z0
+	LEAQ      (CX)(DI*1), AX
+	VMOVUPS   (AX)(DI*2), Z1
+	KMOVW     DX, K2
+	SHRQ      $0x10, DX
+	VPBLENDMD Z1, Z0, K2, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 192(BX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cvtF16F32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtF16F32AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VMOVUPS   (AX), Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), CX
+	MOVBQZX   32(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   Z0, K1, (CX)
+	MOVBQZX   38(R8), DX
+	VMOVUPS   (AX)(DX*1), Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 64(CX)
+	VMOVUPS   (AX)(DX*2), Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 128(CX)
+	LEAQ      (AX)(DX*1), AX
+	VMOVUPS   (AX)(DX*2), Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 192(CX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cvtF32Bf16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtF32Bf16AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	VPSLLD   $0x10, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), CX
+	MOVBQZX  32(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  Z0, K1, (CX)
+	MOVBQZX  38(R8), DX
+	VMOVUPS  (AX)(DX*1), Z0
+	VPSLLD   $0x10, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(CX)
+	VMOVUPS  (AX)(DX*2), Z0
+	VPSLLD   $0x10, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(CX)
+	LEAQ     (AX)(DX*1), AX
+	VMOVUPS  (AX)(DX*2), Z0
+	VPSLLD   $0x10, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(CX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func cvtF32F16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtF32F16AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VMOVUPS   (AX), Z0
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), CX
+	MOVBQZX   32(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   Z0, K1, (CX)
+	MOVBQZX   38(R8), DX
+	VMOVUPS   (AX)(DX*1), Z0
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 64(CX)
+	VMOVUPS   (AX)(DX*2), Z0
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 128(CX)
+	LEAQ      (AX)(DX*1), AX
+	VMOVUPS   (AX)(DX*2), Z0
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 192(CX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cvtF32F64AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·cvtF32F64AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VPMOVZXDQ (AX), Z0
+	VPMOVZXDQ 256(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VCVTPD2PS Z0, Y0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), CX
+	MOVBQZX   32(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   Y0, K1, (CX)
+	VPMOVZXDQ 32(AX), Z0
+	VPMOVZXDQ 288(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VCVTPD2PS Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y0, K1, 32(CX)
+	MOVBQZX   38(R8), DX
+	VPMOVZXDQ (AX)(DX*1), Z0
+	VPMOVZXDQ 256(AX)(DX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VCVTPD2PS Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y0, K1, 64(CX)
+	VPMOVZXDQ 32(AX)(DX*1), Z0
+	VPMOVZXDQ 288(AX)(DX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VCVTPD2PS Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y0, K1, 96(CX)
+	VPMOVZXDQ (AX)(DX*2), Z0
+	VPMOVZXDQ 256(AX)(DX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VCVTPD2PS Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y0, K1, 128(CX)
+	VPMOVZXDQ 32(AX)(DX*2), Z0
+	VPMOVZXDQ 288(AX)(DX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VCVTPD2PS Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y0, K1, 160(CX)
+	LEAQ      (AX)(DX*1), BX
+	VPMOVZXDQ (BX)(DX*2), Z0
+	LEAQ      (AX)(DX*1), BX
+	VPMOVZXDQ 256(BX)(DX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VCVTPD2PS Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y0, K1, 192(CX)
+	LEAQ      (AX)(DX*1), BX
+	VPMOVZXDQ 32(BX)(DX*2), Z0
+	LEAQ      (AX)(DX*1), AX
+	VPMOVZXDQ 288(AX)(DX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VCVTPD2PS Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y0, K1, 224(CX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cvtF32I32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtF32I32AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VMOVUPS   (AX), Z0
+	VCVTDQ2PS Z0, Z0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), CX
+	MOVBQZX   32(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   Z0, K1, (CX)
+	MOVBQZX   38(R8), DX
+	VMOVUPS   (AX)(DX*1), Z0
+	VCVTDQ2PS Z0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 64(CX)
+	VMOVUPS   (AX)(DX*2), Z0
+	VCVTDQ2PS Z0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 128(CX)
+	LEAQ      (AX)(DX*1), AX
+	VMOVUPS   (AX)(DX*2), Z0
+	VCVTDQ2PS Z0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 192(CX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cvtF32U32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtF32U32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPSRLD       $0x10, Z0, Z1
+	VCVTDQ2PS    Z1, Z1
+	VPBROADCASTD constant23<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VPBROADCASTD constant1<>+0(SB), Z3
+	VPANDD       Z3, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z0, Z1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPSRLD       $0x10, Z0, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       Z2, Z1, Z1
+	VPANDD       Z3, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSRLD       $0x10, Z0, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       Z2, Z1, Z1
+	VPANDD       Z3, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSRLD       $0x10, Z0, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       Z2, Z1, Z1
+	VPANDD       Z3, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant23<>+0(SB)/4, $0x47800000
+GLOBL constant23<>(SB), RODATA|NOPTR, $4
+
+// func cvtF32Ubyte0AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtF32Ubyte0AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPSRLD       $0x00, Z0, Z0
+	VPBROADCASTD constant24<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPSRLD       $0x00, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSRLD       $0x00, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSRLD       $0x00, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant24<>+0(SB)/4, $0x000000ff
+GLOBL constant24<>(SB), RODATA|NOPTR, $4
+
+// func cvtF32Ubyte1AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtF32Ubyte1AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPSRLD       $0x08, Z0, Z0
+	VPBROADCASTD constant24<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPSRLD       $0x08, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSRLD       $0x08, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSRLD       $0x08, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func cvtF32Ubyte2AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtF32Ubyte2AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPSRLD       $0x10, Z0, Z0
+	VPBROADCASTD constant24<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPSRLD       $0x10, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSRLD       $0x10, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSRLD       $0x10, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func cvtF32Ubyte3AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtF32Ubyte3AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VPBROADCASTD constant24<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSRLD       $0x18, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func cvtF64F32AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·cvtF64F32AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VCVTPS2PD (AX), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), CX
+	MOVBQZX   32(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   Y1, K1, (CX)
+	VMOVUPS   Y0, K1, 256(CX)
+	VCVTPS2PD 32(AX), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 32(CX)
+	VMOVUPS   Y0, K1, 288(CX)
+	MOVBQZX   38(R8), DX
+	VCVTPS2PD (AX)(DX*1), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 64(CX)
+	VMOVUPS   Y0, K1, 320(CX)
+	VCVTPS2PD 32(AX)(DX*1), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 96(CX)
+	VMOVUPS   Y0, K1, 352(CX)
+	VCVTPS2PD (AX)(DX*2), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 128(CX)
+	VMOVUPS   Y0, K1, 384(CX)
+	VCVTPS2PD 32(AX)(DX*2), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 160(CX)
+	VMOVUPS   Y0, K1, 416(CX)
+	LEAQ      (AX)(DX*1), BX
+	VCVTPS2PD (BX)(DX*2), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 192(CX)
+	VMOVUPS   Y0, K1, 448(CX)
+	LEAQ      (AX)(DX*1), AX
+	VCVTPS2PD 32(AX)(DX*2), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 224(CX)
+	VMOVUPS   Y0, K1, 480(CX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cvtF64I32AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·cvtF64I32AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VCVTDQ2PD (AX), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), CX
+	MOVBQZX   32(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   Y1, K1, (CX)
+	VMOVUPS   Y0, K1, 256(CX)
+	VCVTDQ2PD 32(AX), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 32(CX)
+	VMOVUPS   Y0, K1, 288(CX)
+	MOVBQZX   38(R8), DX
+	VCVTDQ2PD (AX)(DX*1), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 64(CX)
+	VMOVUPS   Y0, K1, 320(CX)
+	VCVTDQ2PD 32(AX)(DX*1), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 96(CX)
+	VMOVUPS   Y0, K1, 352(CX)
+	VCVTDQ2PD (AX)(DX*2), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 128(CX)
+	VMOVUPS   Y0, K1, 384(CX)
+	VCVTDQ2PD 32(AX)(DX*2), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 160(CX)
+	VMOVUPS   Y0, K1, 416(CX)
+	LEAQ      (AX)(DX*1), BX
+	VCVTDQ2PD (BX)(DX*2), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 192(CX)
+	VMOVUPS   Y0, K1, 448(CX)
+	LEAQ      (AX)(DX*1), AX
+	VCVTDQ2PD 32(AX)(DX*2), Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 224(CX)
+	VMOVUPS   Y0, K1, 480(CX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cvtF64U32AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·cvtF64U32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VPMOVZXDQ    (AX), Z0
+	VPBROADCASTQ constant25<>+0(SB), Z1
+	VPORD        Z1, Z0, Z0
+	VSUBPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Y2, K1, (CX)
+	VMOVUPS      Y0, K1, 256(CX)
+	VPMOVZXDQ    32(AX), Z0
+	VPORD        Z1, Z0, Z0
+	VSUBPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 32(CX)
+	VMOVUPS      Y0, K1, 288(CX)
+	MOVBQZX      38(R8), DX
+	VPMOVZXDQ    (AX)(DX*1), Z0
+	VPORD        Z1, Z0, Z0
+	VSUBPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 64(CX)
+	VMOVUPS      Y0, K1, 320(CX)
+	VPMOVZXDQ    32(AX)(DX*1), Z0
+	VPORD        Z1, Z0, Z0
+	VSUBPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 96(CX)
+	VMOVUPS      Y0, K1, 352(CX)
+	VPMOVZXDQ    (AX)(DX*2), Z0
+	VPORD        Z1, Z0, Z0
+	VSUBPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 128(CX)
+	VMOVUPS      Y0, K1, 384(CX)
+	VPMOVZXDQ    32(AX)(DX*2), Z0
+	VPORD        Z1, Z0, Z0
+	VSUBPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 160(CX)
+	VMOVUPS      Y0, K1, 416(CX)
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    (BX)(DX*2), Z0
+	VPORD        Z1, Z0, Z0
+	VSUBPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 192(CX)
+	VMOVUPS      Y0, K1, 448(CX)
+	LEAQ         (AX)(DX*1), AX
+	VPMOVZXDQ    32(AX)(DX*2), Z0
+	VPORD        Z1, Z0, Z0
+	VSUBPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 224(CX)
+	VMOVUPS      Y0, K1, 480(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant25<>+0(SB)/4, $0x00000000
+DATA constant25<>+4(SB)/4, $0x43300000
+GLOBL constant25<>(SB), RODATA|NOPTR, $8
+
+// func cvtI32F32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtI32F32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant26<>+0(SB), Z1
+	VCMPPS       $0x02, Z0, Z1, K1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VCVTTPS2DQ   Z0, Z3
+	VPBLENDMD    Z2, Z3, K1, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VPBROADCASTD constant0<>+0(SB), Z0
+	VPBLENDMD    Z0, Z3, K1, Z3
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z3, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z3
+	VCMPPS       $0x02, Z3, Z1, K2
+	VCVTTPS2DQ   Z3, Z4
+	VPBLENDMD    Z2, Z4, K2, Z4
+	VCMPPS       $0x03, Z3, Z3, K2
+	VPBLENDMD    Z0, Z4, K2, Z3
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z3, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z3
+	VCMPPS       $0x02, Z3, Z1, K2
+	VCVTTPS2DQ   Z3, Z4
+	VPBLENDMD    Z2, Z4, K2, Z4
+	VCMPPS       $0x03, Z3, Z3, K2
+	VPBLENDMD    Z0, Z4, K2, Z3
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z3, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z3
+	VCMPPS       $0x02, Z3, Z1, K2
+	VCVTTPS2DQ   Z3, Z1
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VCMPPS       $0x03, Z3, Z3, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant26<>+0(SB)/4, $0x4f000000
+GLOBL constant26<>(SB), RODATA|NOPTR, $4
+
+// func cvtI32F64AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·cvtI32F64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VPMOVZXDQ    (AX), Z0
+	VPMOVZXDQ    256(AX), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K1
+	VPBROADCASTQ constant27<>+0(SB), Z1
+	VPBLENDMQ    Z1, Z0, K1, Z0
+	VPBROADCASTQ constant28<>+0(SB), Z2
+	VMAXPD       Z2, Z0, Z0
+	VPBROADCASTQ constant29<>+0(SB), Z3
+	VMINPD       Z3, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VPBROADCASTQ constant30<>+0(SB), Z4
+	VADDPD       Z4, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Y0, K1, (CX)
+	VPMOVZXDQ    32(AX), Z0
+	VPMOVZXDQ    288(AX), Z5
+	VPSLLQ       $0x20, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z2, Z0, Z0
+	VMINPD       Z3, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z4, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 32(CX)
+	MOVBQZX      38(R8), DX
+	VPMOVZXDQ    (AX)(DX*1), Z0
+	VPMOVZXDQ    256(AX)(DX*1), Z5
+	VPSLLQ       $0x20, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z2, Z0, Z0
+	VMINPD       Z3, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z4, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 64(CX)
+	VPMOVZXDQ    32(AX)(DX*1), Z0
+	VPMOVZXDQ    288(AX)(DX*1), Z5
+	VPSLLQ       $0x20, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z2, Z0, Z0
+	VMINPD       Z3, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z4, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 96(CX)
+	VPMOVZXDQ    (AX)(DX*2), Z0
+	VPMOVZXDQ    256(AX)(DX*2), Z5
+	VPSLLQ       $0x20, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z2, Z0, Z0
+	VMINPD       Z3, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z4, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 128(CX)
+	VPMOVZXDQ    32(AX)(DX*2), Z0
+	VPMOVZXDQ    288(AX)(DX*2), Z5
+	VPSLLQ       $0x20, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z2, Z0, Z0
+	VMINPD       Z3, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z4, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 160(CX)
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    (BX)(DX*2), Z0
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    256(BX)(DX*2), Z5
+	VPSLLQ       $0x20, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z2, Z0, Z0
+	VMINPD       Z3, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z4, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 192(CX)
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    32(BX)(DX*2), Z0
+	LEAQ         (AX)(DX*1), AX
+	VPMOVZXDQ    288(AX)(DX*2), Z5
+	VPSLLQ       $0x20, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z2, Z0, Z0
+	VMINPD       Z3, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z4, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 224(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant27<>+0(SB)/4, $0x00000000
+DATA constant27<>+4(SB)/4, $0x00000000
+GLOBL constant27<>(SB), RODATA|NOPTR, $8
+
+DATA constant28<>+0(SB)/4, $0x00000000
+DATA constant28<>+4(SB)/4, $0xc1e00000
+GLOBL constant28<>(SB), RODATA|NOPTR, $8
+
+DATA constant29<>+0(SB)/4, $0xffc00000
+DATA constant29<>+4(SB)/4, $0x41dfffff
+GLOBL constant29<>(SB), RODATA|NOPTR, $8
+
+DATA constant30<>+0(SB)/4, $0x00000000
+DATA constant30<>+4(SB)/4, $0x43380000
+GLOBL constant30<>(SB), RODATA|NOPTR, $8
+
+// func cvtPkBf16F32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtPkBf16F32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPBROADCASTD constant31<>+0(SB), Z2
+	VPADDD       Z2, Z0, Z3
+	VPSRLD       $0x10, Z0, Z4
+	VPBROADCASTD constant3<>+0(SB), Z5
+	VPANDD       Z5, Z4, Z4
+	VPADDD       Z4, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VPBROADCASTD constant32<>+0(SB), Z4
+	VPORD        Z4, Z0, Z0
+	VPBLENDMD    Z0, Z3, K1, Z0
+	VPSRLD       $0x10, Z0, Z0
+	VPADDD       Z2, Z1, Z3
+	VPSRLD       $0x10, Z1, Z6
+	VPANDD       Z5, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VCMPPS       $0x03, Z1, Z1, K1
+	VPORD        Z4, Z1, Z1
+	VPBLENDMD    Z1, Z3, K1, Z1
+	VPSRLD       $0x10, Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z1
+	VPADDD       Z2, Z0, Z3
+	VPSRLD       $0x10, Z0, Z6
+	VPANDD       Z5, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VPORD        Z4, Z0, Z0
+	VPBLENDMD    Z0, Z3, K2, Z0
+	VPSRLD       $0x10, Z0, Z0
+	VPADDD       Z2, Z1, Z3
+	VPSRLD       $0x10, Z1, Z6
+	VPANDD       Z5, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VCMPPS       $0x03, Z1, Z1, K2
+	VPORD        Z4, Z1, Z1
+	VPBLENDMD    Z1, Z3, K2, Z1
+	VPSRLD       $0x10, Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z1
+	VPADDD       Z2, Z0, Z3
+	VPSRLD       $0x10, Z0, Z6
+	VPANDD       Z5, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VPORD        Z4, Z0, Z0
+	VPBLENDMD    Z0, Z3, K2, Z0
+	VPSRLD       $0x10, Z0, Z0
+	VPADDD       Z2, Z1, Z3
+	VPSRLD       $0x10, Z1, Z6
+	VPANDD       Z5, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VCMPPS       $0x03, Z1, Z1, K2
+	VPORD        Z4, Z1, Z1
+	VPBLENDMD    Z1, Z3, K2, Z1
+	VPSRLD       $0x10, Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z1
+	VPADDD       Z2, Z0, Z3
+	VPSRLD       $0x10, Z0, Z6
+	VPANDD       Z5, Z6, Z6
+	VPADDD       Z6, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VPORD        Z4, Z0, Z0
+	VPBLENDMD    Z0, Z3, K2, Z0
+	VPSRLD       $0x10, Z0, Z0
+	VPADDD       Z2, Z1, Z2
+	VPSRLD       $0x10, Z1, Z3
+	VPANDD       Z5, Z3, Z3
+	VPADDD       Z3, Z2, Z2
+	VCMPPS       $0x03, Z1, Z1, K2
+	VPORD        Z4, Z1, Z1
+	VPBLENDMD    Z1, Z2, K2, Z1
+	VPSRLD       $0x10, Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant31<>+0(SB)/4, $0x00007fff
+GLOBL constant31<>(SB), RODATA|NOPTR, $4
+
+DATA constant32<>+0(SB)/4, $0x00400000
+GLOBL constant32<>(SB), RODATA|NOPTR, $4
+
+// func cvtPkF16F32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtPkF16F32AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VMOVUPS   (AX), Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   (CX), Z1
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	VCVTPS2PH $0x00, Z1, Y1
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), DX
+	MOVBQZX   32(R8), BX
+	ADDQ      (R9)(BX*8), DX
+	VMOVUPS   Z0, K1, (DX)
+	MOVBQZX   38(R8), BX
+	VMOVUPS   (AX)(BX*1), Z0
+	MOVBQZX   39(R8), SI
+	VMOVUPS   (CX)(SI*1), Z1
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	VCVTPS2PH $0x00, Z1, Y1
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 64(DX)
+	VMOVUPS   (AX)(BX*2), Z0
+	VMOVUPS   (CX)(SI*2), Z1
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	VCVTPS2PH $0x00, Z1, Y1
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 128(DX)
+	LEAQ      (AX)(BX*1), AX
+	VMOVUPS   (AX)(BX*2), Z0
+	LEAQ      (CX)(SI*1), AX
+	VMOVUPS   (AX)(SI*2), Z1
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	VCVTPS2PH $0x00, Z1, Y1
+	VPMOVZXWD Y1, Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 192(DX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func cvtU32F32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·cvtU32F32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VMAXPS       Z1, Z0, Z0
+	VPBROADCASTD constant26<>+0(SB), Z2
+	VSUBPS       Z2, Z0, Z3
+	VCVTTPS2DQ   Z3, Z3
+	VPBROADCASTD constant22<>+0(SB), Z4
+	VPXORD       Z4, Z3, Z3
+	VCMPPS       $0x01, Z2, Z0, K1
+	VCVTTPS2DQ   Z0, Z5
+	VPBLENDMD    Z5, Z3, K1, Z3
+	VPBROADCASTD constant33<>+0(SB), Z5
+	VCMPPS       $0x01, Z5, Z0, K1
+	VPBROADCASTD constant34<>+0(SB), Z0
+	VPBLENDMD    Z3, Z0, K1, Z3
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z3, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z3
+	VMAXPS       Z1, Z3, Z3
+	VSUBPS       Z2, Z3, Z6
+	VCVTTPS2DQ   Z6, Z6
+	VPXORD       Z4, Z6, Z6
+	VCMPPS       $0x01, Z2, Z3, K2
+	VCVTTPS2DQ   Z3, Z7
+	VPBLENDMD    Z7, Z6, K2, Z6
+	VCMPPS       $0x01, Z5, Z3, K2
+	VPBLENDMD    Z6, Z0, K2, Z3
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z3, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z3
+	VMAXPS       Z1, Z3, Z3
+	VSUBPS       Z2, Z3, Z6
+	VCVTTPS2DQ   Z6, Z6
+	VPXORD       Z4, Z6, Z6
+	VCMPPS       $0x01, Z2, Z3, K2
+	VCVTTPS2DQ   Z3, Z7
+	VPBLENDMD    Z7, Z6, K2, Z6
+	VCMPPS       $0x01, Z5, Z3, K2
+	VPBLENDMD    Z6, Z0, K2, Z3
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z3, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z3
+	VMAXPS       Z1, Z3, Z1
+	VSUBPS       Z2, Z1, Z3
+	VCVTTPS2DQ   Z3, Z3
+	VPXORD       Z4, Z3, Z3
+	VCMPPS       $0x01, Z2, Z1, K2
+	VCVTTPS2DQ   Z1, Z2
+	VPBLENDMD    Z2, Z3, K2, Z2
+	VCMPPS       $0x01, Z5, Z1, K2
+	VPBLENDMD    Z2, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant33<>+0(SB)/4, $0x4f800000
+GLOBL constant33<>(SB), RODATA|NOPTR, $4
+
+DATA constant34<>+0(SB)/4, $0xffffffff
+GLOBL constant34<>(SB), RODATA|NOPTR, $4
+
+// func cvtU32F64AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·cvtU32F64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VPMOVZXDQ    (AX), Z0
+	VPMOVZXDQ    256(AX), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K1
+	VPBROADCASTQ constant27<>+0(SB), Z1
+	VPBLENDMQ    Z1, Z0, K1, Z0
+	VMAXPD       Z1, Z0, Z0
+	VPBROADCASTQ constant35<>+0(SB), Z2
+	VMINPD       Z2, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VPBROADCASTQ constant30<>+0(SB), Z3
+	VADDPD       Z3, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Y0, K1, (CX)
+	VPMOVZXDQ    32(AX), Z0
+	VPMOVZXDQ    288(AX), Z4
+	VPSLLQ       $0x20, Z4, Z4
+	VPORD        Z4, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z1, Z0, Z0
+	VMINPD       Z2, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z3, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 32(CX)
+	MOVBQZX      38(R8), DX
+	VPMOVZXDQ    (AX)(DX*1), Z0
+	VPMOVZXDQ    256(AX)(DX*1), Z4
+	VPSLLQ       $0x20, Z4, Z4
+	VPORD        Z4, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z1, Z0, Z0
+	VMINPD       Z2, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z3, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 64(CX)
+	VPMOVZXDQ    32(AX)(DX*1), Z0
+	VPMOVZXDQ    288(AX)(DX*1), Z4
+	VPSLLQ       $0x20, Z4, Z4
+	VPORD        Z4, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z1, Z0, Z0
+	VMINPD       Z2, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z3, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 96(CX)
+	VPMOVZXDQ    (AX)(DX*2), Z0
+	VPMOVZXDQ    256(AX)(DX*2), Z4
+	VPSLLQ       $0x20, Z4, Z4
+	VPORD        Z4, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z1, Z0, Z0
+	VMINPD       Z2, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z3, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 128(CX)
+	VPMOVZXDQ    32(AX)(DX*2), Z0
+	VPMOVZXDQ    288(AX)(DX*2), Z4
+	VPSLLQ       $0x20, Z4, Z4
+	VPORD        Z4, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z1, Z0, Z0
+	VMINPD       Z2, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z3, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 160(CX)
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    (BX)(DX*2), Z0
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    256(BX)(DX*2), Z4
+	VPSLLQ       $0x20, Z4, Z4
+	VPORD        Z4, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z1, Z0, Z0
+	VMINPD       Z2, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z3, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 192(CX)
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    32(BX)(DX*2), Z0
+	LEAQ         (AX)(DX*1), AX
+	VPMOVZXDQ    288(AX)(DX*2), Z4
+	VPSLLQ       $0x20, Z4, Z4
+	VPORD        Z4, Z0, Z0
+	VCMPPD       $0x03, Z0, Z0, K2
+	VPBLENDMQ    Z1, Z0, K2, Z0
+	VMAXPD       Z1, Z0, Z0
+	VMINPD       Z2, Z0, Z0
+	VRNDSCALEPD  $0x03, Z0, Z0
+	VADDPD       Z3, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 224(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant35<>+0(SB)/4, $0xffe00000
+DATA constant35<>+4(SB)/4, $0x41efffff
+GLOBL constant35<>(SB), RODATA|NOPTR, $8
+
+// func divFixupUsualF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·divFixupUsualF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	MOVLQZX      20(R8), CX
+	MOVBQZX      35(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z2
+	VPANDD       Z1, Z2, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z0, K1
+	VPBROADCASTD constant16<>+0(SB), Z4
+	VPCMPEQD     Z3, Z2, K2
+	MOVLQZX      12(R8), DX
+	MOVBQZX      33(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z5
+	VPANDD       Z1, Z5, Z5
+	VPBLENDMD    Z3, Z5, K2, Z5
+	VPBLENDMD    Z4, Z5, K1, Z5
+	VMOVUPS      (AX), Z6
+	VMOVUPS      (CX), Z7
+	VPXORD       Z7, Z6, Z6
+	VPBROADCASTD constant22<>+0(SB), Z7
+	VPANDD       Z7, Z6, Z6
+	VPORD        Z2, Z0, Z0
+	VPCMPEQD     Z3, Z0, K1
+	VPBROADCASTD constant36<>+0(SB), Z0
+	VPORD        Z6, Z5, Z2
+	VPBLENDMD    Z0, Z2, K1, Z2
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z2, K1, (BX)
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (AX)(SI*1), Z2
+	VPANDD       Z1, Z2, Z2
+	MOVBQZX      40(R8), DI
+	VMOVUPS      (CX)(DI*1), Z5
+	VPANDD       Z1, Z5, Z5
+	VPCMPEQD     Z3, Z2, K2
+	VPCMPEQD     Z3, Z5, K3
+	MOVBQZX      38(R8), R12
+	VMOVUPS      (DX)(R12*1), Z6
+	VPANDD       Z1, Z6, Z6
+	VPBLENDMD    Z3, Z6, K3, Z6
+	VPBLENDMD    Z4, Z6, K2, Z6
+	VMOVUPS      (AX)(SI*1), Z8
+	VMOVUPS      (CX)(DI*1), Z9
+	VPXORD       Z9, Z8, Z8
+	VPANDD       Z7, Z8, Z8
+	VPORD        Z5, Z2, Z2
+	VPCMPEQD     Z3, Z2, K2
+	VPORD        Z8, Z6, Z2
+	VPBLENDMD    Z0, Z2, K2, Z2
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z2, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z2
+	VPANDD       Z1, Z2, Z2
+	VMOVUPS      (CX)(DI*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VPCMPEQD     Z3, Z2, K2
+	VPCMPEQD     Z3, Z5, K3
+	VMOVUPS      (DX)(R12*2), Z6
+	VPANDD       Z1, Z6, Z6
+	VPBLENDMD    Z3, Z6, K3, Z6
+	VPBLENDMD    Z4, Z6, K2, Z6
+	VMOVUPS      (AX)(SI*2), Z8
+	VMOVUPS      (CX)(DI*2), Z9
+	VPXORD       Z9, Z8, Z8
+	VPANDD       Z7, Z8, Z8
+	VPORD        Z5, Z2, Z2
+	VPCMPEQD     Z3, Z2, K2
+	VPORD        Z8, Z6, Z2
+	VPBLENDMD    Z0, Z2, K2, Z2
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z2, K1, 128(BX)
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      (R13)(SI*2), Z2
+	VPANDD       Z1, Z2, Z2
+	LEAQ         (CX)(DI*1), R13
+	VMOVUPS      (R13)(DI*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VPCMPEQD     Z3, Z2, K2
+	VPCMPEQD     Z3, Z5, K3
+	LEAQ         (DX)(R12*1), DX
+	VMOVUPS      (DX)(R12*2), Z6
+	VPANDD       Z1, Z6, Z1
+	VPBLENDMD    Z3, Z1, K3, Z1
+	VPBLENDMD    Z4, Z1, K2, Z1
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z4
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z6
+	VPXORD       Z6, Z4, Z4
+	VPANDD       Z7, Z4, Z4
+	VPORD        Z5, Z2, Z2
+	VPCMPEQD     Z3, Z2, K2
+	VPORD        Z4, Z1, Z1
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant36<>+0(SB)/4, $0xffc00000
+GLOBL constant36<>(SB), RODATA|NOPTR, $4
+
+// func divFixupUsualF64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·divFixupUsualF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      256(AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (AX), Z2
+	VPORD        Z2, Z0, Z0
+	MOVLQZX      20(R8), CX
+	MOVBQZX      35(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      256(CX), Z2
+	VPANDD       Z1, Z2, Z2
+	VMOVUPS      (CX), Z3
+	VPORD        Z3, Z2, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z0, K1
+	VPBROADCASTD constant20<>+0(SB), Z4
+	VPCMPEQD     Z3, Z2, K2
+	MOVLQZX      12(R8), DX
+	MOVBQZX      33(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      256(DX), Z5
+	VPANDD       Z1, Z5, Z5
+	VPBLENDMD    Z3, Z5, K2, Z5
+	VPBLENDMD    Z4, Z5, K1, Z5
+	VMOVUPS      256(AX), Z6
+	VMOVUPS      256(CX), Z7
+	VPXORD       Z7, Z6, Z6
+	VPBROADCASTD constant22<>+0(SB), Z7
+	VPANDD       Z7, Z6, Z6
+	VPORD        Z2, Z0, Z0
+	VPCMPEQD     Z3, Z0, K1
+	VPBROADCASTD constant37<>+0(SB), Z0
+	VPORD        Z6, Z5, Z2
+	VPBLENDMD    Z0, Z2, K1, Z2
+	VMOVUPS      256(AX), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (AX), Z6
+	VPORD        Z6, Z5, Z5
+	VMOVUPS      256(CX), Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      (CX), Z8
+	VPORD        Z8, Z6, Z6
+	VPMINUD      Z6, Z5, Z5
+	VPCMPEQD     Z3, Z5, K1
+	VMOVUPS      (DX), Z5
+	VPBLENDMD    Z3, Z5, K1, Z5
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z5, K1, (BX)
+	VMOVUPS      Z2, K1, 256(BX)
+	MOVBQZX      39(R8), SI
+	VMOVUPS      256(AX)(SI*1), Z2
+	VPANDD       Z1, Z2, Z2
+	VMOVUPS      (AX)(SI*1), Z5
+	VPORD        Z5, Z2, Z2
+	MOVBQZX      40(R8), DI
+	VMOVUPS      256(CX)(DI*1), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (CX)(DI*1), Z6
+	VPORD        Z6, Z5, Z5
+	VPCMPEQD     Z3, Z2, K2
+	VPCMPEQD     Z3, Z5, K3
+	MOVBQZX      38(R8), R12
+	VMOVUPS      256(DX)(R12*1), Z6
+	VPANDD       Z1, Z6, Z6
+	VPBLENDMD    Z3, Z6, K3, Z6
+	VPBLENDMD    Z4, Z6, K2, Z6
+	VMOVUPS      256(AX)(SI*1), Z8
+	VMOVUPS      256(CX)(DI*1), Z9
+	VPXORD       Z9, Z8, Z8
+	VPANDD       Z7, Z8, Z8
+	VPORD        Z5, Z2, Z2
+	VPCMPEQD     Z3, Z2, K2
+	VPORD        Z8, Z6, Z2
+	VPBLENDMD    Z0, Z2, K2, Z2
+	VMOVUPS      256(AX)(SI*1), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (AX)(SI*1), Z6
+	VPORD        Z6, Z5, Z5
+	VMOVUPS      256(CX)(DI*1), Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      (CX)(DI*1), Z8
+	VPORD        Z8, Z6, Z6
+	VPMINUD      Z6, Z5, Z5
+	VPCMPEQD     Z3, Z5, K2
+	VMOVUPS      (DX)(R12*1), Z5
+	VPBLENDMD    Z3, Z5, K2, Z5
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z5, K1, 64(BX)
+	VMOVUPS      Z2, K1, 320(BX)
+	VMOVUPS      256(AX)(SI*2), Z2
+	VPANDD       Z1, Z2, Z2
+	VMOVUPS      (AX)(SI*2), Z5
+	VPORD        Z5, Z2, Z2
+	VMOVUPS      256(CX)(DI*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (CX)(DI*2), Z6
+	VPORD        Z6, Z5, Z5
+	VPCMPEQD     Z3, Z2, K2
+	VPCMPEQD     Z3, Z5, K3
+	VMOVUPS      256(DX)(R12*2), Z6
+	VPANDD       Z1, Z6, Z6
+	VPBLENDMD    Z3, Z6, K3, Z6
+	VPBLENDMD    Z4, Z6, K2, Z6
+	VMOVUPS      256(AX)(SI*2), Z8
+	VMOVUPS      256(CX)(DI*2), Z9
+	VPXORD       Z9, Z8, Z8
+	VPANDD       Z7, Z8, Z8
+	VPORD        Z5, Z2, Z2
+	VPCMPEQD     Z3, Z2, K2
+	VPORD        Z8, Z6, Z2
+	VPBLENDMD    Z0, Z2, K2, Z2
+	VMOVUPS      256(AX)(SI*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (AX)(SI*2), Z6
+	VPORD        Z6, Z5, Z5
+	VMOVUPS      256(CX)(DI*2), Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      (CX)(DI*2), Z8
+	VPORD        Z8, Z6, Z6
+	VPMINUD      Z6, Z5, Z5
+	VPCMPEQD     Z3, Z5, K2
+	VMOVUPS      (DX)(R12*2), Z5
+	VPBLENDMD    Z3, Z5, K2, Z5
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z5, K1, 128(BX)
+	VMOVUPS      Z2, K1, 384(BX)
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      256(R13)(SI*2), Z2
+	VPANDD       Z1, Z2, Z2
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      (R13)(SI*2), Z5
+	VPORD        Z5, Z2, Z2
+	LEAQ         (CX)(DI*1), R13
+	VMOVUPS      256(R13)(DI*2), Z5
+	VPANDD       Z1, Z5, Z5
+	LEAQ         (CX)(DI*1), R13
+	VMOVUPS      (R13)(DI*2), Z6
+	VPORD        Z6, Z5, Z5
+	VPCMPEQD     Z3, Z2, K2
+	VPCMPEQD     Z3, Z5, K3
+	LEAQ         (DX)(R12*1), R13
+	VMOVUPS      256(R13)(R12*2), Z6
+	VPANDD       Z1, Z6, Z6
+	VPBLENDMD    Z3, Z6, K3, Z6
+	VPBLENDMD    Z4, Z6, K2, Z4
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      256(R13)(SI*2), Z6
+	LEAQ         (CX)(DI*1), R13
+	VMOVUPS      256(R13)(DI*2), Z8
+	VPXORD       Z8, Z6, Z6
+	VPANDD       Z7, Z6, Z6
+	VPORD        Z5, Z2, Z2
+	VPCMPEQD     Z3, Z2, K2
+	VPORD        Z6, Z4, Z2
+	VPBLENDMD    Z0, Z2, K2, Z0
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      256(R13)(SI*2), Z2
+	VPANDD       Z1, Z2, Z2
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z4
+	VPORD        Z4, Z2, Z2
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      256(AX)(DI*2), Z4
+	VPANDD       Z1, Z4, Z1
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z4
+	VPORD        Z4, Z1, Z1
+	VPMINUD      Z1, Z2, Z1
+	VPCMPEQD     Z3, Z1, K2
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z1
+	VPBLENDMD    Z3, Z1, K2, Z1
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z1, K1, 192(BX)
+	VMOVUPS      Z0, K1, 448(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant37<>+0(SB)/4, $0xfff80000
+GLOBL constant37<>(SB), RODATA|NOPTR, $4
+
+// func divScaleUsualF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·divScaleUsualF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	MOVLQZX      20(R8), CX
+	MOVBQZX      35(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z2
+	VPANDD       Z1, Z2, Z2
+	VPMINUD      Z2, Z0, Z0
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPCMPEQD     Z2, Z0, K1
+	VPBROADCASTD constant36<>+0(SB), Z0
+	MOVLQZX      12(R8), DX
+	MOVBQZX      33(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z3
+	VPBLENDMD    Z0, Z3, K1, Z3
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z3, K1, (BX)
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (AX)(SI*1), Z3
+	VPANDD       Z1, Z3, Z3
+	MOVBQZX      40(R8), DI
+	VMOVUPS      (CX)(DI*1), Z4
+	VPANDD       Z1, Z4, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPCMPEQD     Z2, Z3, K2
+	MOVBQZX      38(R8), R12
+	VMOVUPS      (DX)(R12*1), Z3
+	VPBLENDMD    Z0, Z3, K2, Z3
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z3, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z3
+	VPANDD       Z1, Z3, Z3
+	VMOVUPS      (CX)(DI*2), Z4
+	VPANDD       Z1, Z4, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPCMPEQD     Z2, Z3, K2
+	VMOVUPS      (DX)(R12*2), Z3
+	VPBLENDMD    Z0, Z3, K2, Z3
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z3, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z3
+	VPANDD       Z1, Z3, Z3
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z4
+	VPANDD       Z1, Z4, Z1
+	VPMINUD      Z1, Z3, Z1
+	VPCMPEQD     Z2, Z1, K2
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z1
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func divScaleUsualF64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·divScaleUsualF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      256(AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (AX), Z2
+	VPORD        Z2, Z0, Z0
+	MOVLQZX      20(R8), CX
+	MOVBQZX      35(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      256(CX), Z2
+	VPANDD       Z1, Z2, Z2
+	VMOVUPS      (CX), Z3
+	VPORD        Z3, Z2, Z2
+	VPMINUD      Z2, Z0, Z0
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPCMPEQD     Z2, Z0, K1
+	VPBROADCASTD constant37<>+0(SB), Z0
+	MOVLQZX      12(R8), DX
+	MOVBQZX      33(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      256(DX), Z3
+	VPBLENDMD    Z0, Z3, K1, Z3
+	VMOVUPS      256(AX), Z4
+	VPANDD       Z1, Z4, Z4
+	VMOVUPS      (AX), Z5
+	VPORD        Z5, Z4, Z4
+	VMOVUPS      256(CX), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (CX), Z6
+	VPORD        Z6, Z5, Z5
+	VPMINUD      Z5, Z4, Z4
+	VPCMPEQD     Z2, Z4, K1
+	VMOVUPS      (DX), Z4
+	VPBLENDMD    Z2, Z4, K1, Z4
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z4, K1, (BX)
+	VMOVUPS      Z3, K1, 256(BX)
+	MOVBQZX      39(R8), SI
+	VMOVUPS      256(AX)(SI*1), Z3
+	VPANDD       Z1, Z3, Z3
+	VMOVUPS      (AX)(SI*1), Z4
+	VPORD        Z4, Z3, Z3
+	MOVBQZX      40(R8), DI
+	VMOVUPS      256(CX)(DI*1), Z4
+	VPANDD       Z1, Z4, Z4
+	VMOVUPS      (CX)(DI*1), Z5
+	VPORD        Z5, Z4, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPCMPEQD     Z2, Z3, K2
+	MOVBQZX      38(R8), R12
+	VMOVUPS      256(DX)(R12*1), Z3
+	VPBLENDMD    Z0, Z3, K2, Z3
+	VMOVUPS      256(AX)(SI*1), Z4
+	VPANDD       Z1, Z4, Z4
+	VMOVUPS      (AX)(SI*1), Z5
+	VPORD        Z5, Z4, Z4
+	VMOVUPS      256(CX)(DI*1), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (CX)(DI*1), Z6
+	VPORD        Z6, Z5, Z5
+	VPMINUD      Z5, Z4, Z4
+	VPCMPEQD     Z2, Z4, K2
+	VMOVUPS      (DX)(R12*1), Z4
+	VPBLENDMD    Z2, Z4, K2, Z4
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z4, K1, 64(BX)
+	VMOVUPS      Z3, K1, 320(BX)
+	VMOVUPS      256(AX)(SI*2), Z3
+	VPANDD       Z1, Z3, Z3
+	VMOVUPS      (AX)(SI*2), Z4
+	VPORD        Z4, Z3, Z3
+	VMOVUPS      256(CX)(DI*2), Z4
+	VPANDD       Z1, Z4, Z4
+	VMOVUPS      (CX)(DI*2), Z5
+	VPORD        Z5, Z4, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPCMPEQD     Z2, Z3, K2
+	VMOVUPS      256(DX)(R12*2), Z3
+	VPBLENDMD    Z0, Z3, K2, Z3
+	VMOVUPS      256(AX)(SI*2), Z4
+	VPANDD       Z1, Z4, Z4
+	VMOVUPS      (AX)(SI*2), Z5
+	VPORD        Z5, Z4, Z4
+	VMOVUPS      256(CX)(DI*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (CX)(DI*2), Z6
+	VPORD        Z6, Z5, Z5
+	VPMINUD      Z5, Z4, Z4
+	VPCMPEQD     Z2, Z4, K2
+	VMOVUPS      (DX)(R12*2), Z4
+	VPBLENDMD    Z2, Z4, K2, Z4
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z4, K1, 128(BX)
+	VMOVUPS      Z3, K1, 384(BX)
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      256(R13)(SI*2), Z3
+	VPANDD       Z1, Z3, Z3
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      (R13)(SI*2), Z4
+	VPORD        Z4, Z3, Z3
+	LEAQ         (CX)(DI*1), R13
+	VMOVUPS      256(R13)(DI*2), Z4
+	VPANDD       Z1, Z4, Z4
+	LEAQ         (CX)(DI*1), R13
+	VMOVUPS      (R13)(DI*2), Z5
+	VPORD        Z5, Z4, Z4
+	VPMINUD      Z4, Z3, Z3
+	VPCMPEQD     Z2, Z3, K2
+	LEAQ         (DX)(R12*1), R13
+	VMOVUPS      256(R13)(R12*2), Z3
+	VPBLENDMD    Z0, Z3, K2, Z0
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      256(R13)(SI*2), Z3
+	VPANDD       Z1, Z3, Z3
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z4
+	VPORD        Z4, Z3, Z3
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      256(AX)(DI*2), Z4
+	VPANDD       Z1, Z4, Z1
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z4
+	VPORD        Z4, Z1, Z1
+	VPMINUD      Z1, Z3, Z1
+	VPCMPEQD     Z2, Z1, K2
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z1
+	VPBLENDMD    Z2, Z1, K2, Z1
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z1, K1, 192(BX)
+	VMOVUPS      Z0, K1, 448(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func divUnusualF32AVX512()
+TEXT ·divUnusualF32AVX512(SB), NOSPLIT, $0
+	VPBROADCASTD constant13<>+0(SB), Z0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z1
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z3
+	VPANDD       Z2, Z3, Z3
+	VPSRLD       $0x17, Z3, Z3
+	VPBROADCASTD constant38<>+0(SB), Z4
+	VPSUBD       Z4, Z3, Z3
+	VMOVUPS      (CX), Z5
+	VPANDD       Z2, Z5, Z5
+	VPBROADCASTD constant0<>+0(SB), Z6
+	VPCMPEQD     Z6, Z5, K1
+	VPBROADCASTD constant39<>+0(SB), Z5
+	VPSUBD       Z3, Z5, Z7
+	VPORD        Z7, Z3, Z3
+	VPBLENDMD    Z6, Z3, K1, Z3
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x17, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VMOVUPS      (DX), Z8
+	VPANDD       Z2, Z8, Z8
+	VPCMPEQD     Z6, Z8, K1
+	VPSUBD       Z7, Z5, Z8
+	VPORD        Z8, Z7, Z7
+	VPBLENDMD    Z6, Z7, K1, Z7
+	VPORD        Z7, Z3, Z3
+	VMOVUPS      (CX), Z7
+	VPANDD       Z2, Z7, Z7
+	VMOVUPS      (DX), Z8
+	VPANDD       Z2, Z8, Z8
+	VPMINUD      Z8, Z7, Z7
+	VPCMPEQD     Z6, Z7, K1
+	VPBLENDMD    Z6, Z1, K1, Z1
+	VPORD        Z1, Z3, Z1
+	VPCMPGTD     Z1, Z6, K1
+	KMOVW        K1, BX
+	RORQ         $0x10, BX
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z1
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z1
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z3
+	VPANDD       Z2, Z3, Z3
+	VPSRLD       $0x17, Z3, Z3
+	VPSUBD       Z4, Z3, Z3
+	VMOVUPS      (CX)(DI*1), Z7
+	VPANDD       Z2, Z7, Z7
+	VPCMPEQD     Z6, Z7, K1
+	VPSUBD       Z3, Z5, Z7
+	VPORD        Z7, Z3, Z3
+	VPBLENDMD    Z6, Z3, K1, Z3
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x17, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VMOVUPS      (DX)(R12*1), Z8
+	VPANDD       Z2, Z8, Z8
+	VPCMPEQD     Z6, Z8, K1
+	VPSUBD       Z7, Z5, Z8
+	VPORD        Z8, Z7, Z7
+	VPBLENDMD    Z6, Z7, K1, Z7
+	VPORD        Z7, Z3, Z3
+	VMOVUPS      (CX)(DI*1), Z7
+	VPANDD       Z2, Z7, Z7
+	VMOVUPS      (DX)(R12*1), Z8
+	VPANDD       Z2, Z8, Z8
+	VPMINUD      Z8, Z7, Z7
+	VPCMPEQD     Z6, Z7, K1
+	VPBLENDMD    Z6, Z1, K1, Z1
+	VPORD        Z1, Z3, Z1
+	VPCMPGTD     Z1, Z6, K1
+	KMOVW        K1, R13
+	ORQ          R13, BX
+	RORQ         $0x10, BX
+	VMOVUPS      (AX)(SI*2), Z1
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z1
+	VMOVUPS      (CX)(DI*2), Z3
+	VPANDD       Z2, Z3, Z3
+	VPSRLD       $0x17, Z3, Z3
+	VPSUBD       Z4, Z3, Z3
+	VMOVUPS      (CX)(DI*2), Z7
+	VPANDD       Z2, Z7, Z7
+	VPCMPEQD     Z6, Z7, K1
+	VPSUBD       Z3, Z5, Z7
+	VPORD        Z7, Z3, Z3
+	VPBLENDMD    Z6, Z3, K1, Z3
+	VMOVUPS      (DX)(R12*2), Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x17, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VMOVUPS      (DX)(R12*2), Z8
+	VPANDD       Z2, Z8, Z8
+	VPCMPEQD     Z6, Z8, K1
+	VPSUBD       Z7, Z5, Z8
+	VPORD        Z8, Z7, Z7
+	VPBLENDMD    Z6, Z7, K1, Z7
+	VPORD        Z7, Z3, Z3
+	VMOVUPS      (CX)(DI*2), Z7
+	VPANDD       Z2, Z7, Z7
+	VMOVUPS      (DX)(R12*2), Z8
+	VPANDD       Z2, Z8, Z8
+	VPMINUD      Z8, Z7, Z7
+	VPCMPEQD     Z6, Z7, K1
+	VPBLENDMD    Z6, Z1, K1, Z1
+	VPORD        Z1, Z3, Z1
+	VPCMPGTD     Z1, Z6, K1
+	KMOVW        K1, R13
+	ORQ          R13, BX
+	RORQ         $0x10, BX
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z1
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z1
+	VPANDD       Z2, Z1, Z1
+	VPSRLD       $0x17, Z1, Z1
+	VPSUBD       Z4, Z1, Z1
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z3
+	VPANDD       Z2, Z3, Z3
+	VPCMPEQD     Z6, Z3, K1
+	VPSUBD       Z1, Z5, Z3
+	VPORD        Z3, Z1, Z1
+	VPBLENDMD    Z6, Z1, K1, Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z3
+	VPANDD       Z2, Z3, Z3
+	VPSRLD       $0x17, Z3, Z3
+	VPSUBD       Z4, Z3, Z3
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z4
+	VPANDD       Z2, Z4, Z4
+	VPCMPEQD     Z6, Z4, K1
+	VPSUBD       Z3, Z5, Z4
+	VPORD        Z4, Z3, Z3
+	VPBLENDMD    Z6, Z3, K1, Z3
+	VPORD        Z3, Z1, Z1
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z3
+	VPANDD       Z2, Z3, Z3
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z4
+	VPANDD       Z2, Z4, Z2
+	VPMINUD      Z2, Z3, Z2
+	VPCMPEQD     Z6, Z2, K1
+	VPBLENDMD    Z6, Z0, K1, Z0
+	VPORD        Z0, Z1, Z0
+	VPCMPGTD     Z0, Z6, K1
+	KMOVW        K1, AX
+	ORQ          AX, BX
+	RORQ         $0x10, BX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, BX
+	ANDQ         R11, BX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         BX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant38<>+0(SB)/4, $0x00000050
+GLOBL constant38<>(SB), RODATA|NOPTR, $4
+
+DATA constant39<>+0(SB)/4, $0x0000005e
+GLOBL constant39<>(SB), RODATA|NOPTR, $4
+
+// func divUnusualF64AVX512()
+TEXT ·divUnusualF64AVX512(SB), NOSPLIT, $0
+	VPBROADCASTD constant19<>+0(SB), Z0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      256(AX), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z1
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      256(CX), Z3
+	VPANDD       Z2, Z3, Z3
+	VPSRLD       $0x14, Z3, Z3
+	VPBROADCASTD constant40<>+0(SB), Z4
+	VPSUBD       Z4, Z3, Z3
+	VMOVUPS      256(CX), Z5
+	VPANDD       Z2, Z5, Z5
+	VMOVUPS      (CX), Z6
+	VPORD        Z6, Z5, Z5
+	VPBROADCASTD constant0<>+0(SB), Z6
+	VPCMPEQD     Z6, Z5, K1
+	VPBROADCASTD constant41<>+0(SB), Z5
+	VPSUBD       Z3, Z5, Z7
+	VPORD        Z7, Z3, Z3
+	VPBLENDMD    Z6, Z3, K1, Z3
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      256(DX), Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x14, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VMOVUPS      256(DX), Z8
+	VPANDD       Z2, Z8, Z8
+	VMOVUPS      (DX), Z9
+	VPORD        Z9, Z8, Z8
+	VPCMPEQD     Z6, Z8, K1
+	VPSUBD       Z7, Z5, Z8
+	VPORD        Z8, Z7, Z7
+	VPBLENDMD    Z6, Z7, K1, Z7
+	VPORD        Z7, Z3, Z3
+	VMOVUPS      256(CX), Z7
+	VPANDD       Z2, Z7, Z7
+	VMOVUPS      (CX), Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      256(DX), Z8
+	VPANDD       Z2, Z8, Z8
+	VMOVUPS      (DX), Z9
+	VPORD        Z9, Z8, Z8
+	VPMINUD      Z8, Z7, Z7
+	VPCMPEQD     Z6, Z7, K1
+	VPBLENDMD    Z6, Z1, K1, Z1
+	VPORD        Z1, Z3, Z1
+	VPCMPGTD     Z1, Z6, K1
+	KMOVW        K1, BX
+	RORQ         $0x10, BX
+	MOVBQZX      38(R8), SI
+	VMOVUPS      256(AX)(SI*1), Z1
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z1
+	MOVBQZX      39(R8), DI
+	VMOVUPS      256(CX)(DI*1), Z3
+	VPANDD       Z2, Z3, Z3
+	VPSRLD       $0x14, Z3, Z3
+	VPSUBD       Z4, Z3, Z3
+	VMOVUPS      256(CX)(DI*1), Z7
+	VPANDD       Z2, Z7, Z7
+	VMOVUPS      (CX)(DI*1), Z8
+	VPORD        Z8, Z7, Z7
+	VPCMPEQD     Z6, Z7, K1
+	VPSUBD       Z3, Z5, Z7
+	VPORD        Z7, Z3, Z3
+	VPBLENDMD    Z6, Z3, K1, Z3
+	MOVBQZX      40(R8), R12
+	VMOVUPS      256(DX)(R12*1), Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x14, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VMOVUPS      256(DX)(R12*1), Z8
+	VPANDD       Z2, Z8, Z8
+	VMOVUPS      (DX)(R12*1), Z9
+	VPORD        Z9, Z8, Z8
+	VPCMPEQD     Z6, Z8, K1
+	VPSUBD       Z7, Z5, Z8
+	VPORD        Z8, Z7, Z7
+	VPBLENDMD    Z6, Z7, K1, Z7
+	VPORD        Z7, Z3, Z3
+	VMOVUPS      256(CX)(DI*1), Z7
+	VPANDD       Z2, Z7, Z7
+	VMOVUPS      (CX)(DI*1), Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      256(DX)(R12*1), Z8
+	VPANDD       Z2, Z8, Z8
+	VMOVUPS      (DX)(R12*1), Z9
+	VPORD        Z9, Z8, Z8
+	VPMINUD      Z8, Z7, Z7
+	VPCMPEQD     Z6, Z7, K1
+	VPBLENDMD    Z6, Z1, K1, Z1
+	VPORD        Z1, Z3, Z1
+	VPCMPGTD     Z1, Z6, K1
+	KMOVW        K1, R13
+	ORQ          R13, BX
+	RORQ         $0x10, BX
+	VMOVUPS      256(AX)(SI*2), Z1
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z1
+	VMOVUPS      256(CX)(DI*2), Z3
+	VPANDD       Z2, Z3, Z3
+	VPSRLD       $0x14, Z3, Z3
+	VPSUBD       Z4, Z3, Z3
+	VMOVUPS      256(CX)(DI*2), Z7
+	VPANDD       Z2, Z7, Z7
+	VMOVUPS      (CX)(DI*2), Z8
+	VPORD        Z8, Z7, Z7
+	VPCMPEQD     Z6, Z7, K1
+	VPSUBD       Z3, Z5, Z7
+	VPORD        Z7, Z3, Z3
+	VPBLENDMD    Z6, Z3, K1, Z3
+	VMOVUPS      256(DX)(R12*2), Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x14, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VMOVUPS      256(DX)(R12*2), Z8
+	VPANDD       Z2, Z8, Z8
+	VMOVUPS      (DX)(R12*2), Z9
+	VPORD        Z9, Z8, Z8
+	VPCMPEQD     Z6, Z8, K1
+	VPSUBD       Z7, Z5, Z8
+	VPORD        Z8, Z7, Z7
+	VPBLENDMD    Z6, Z7, K1, Z7
+	VPORD        Z7, Z3, Z3
+	VMOVUPS      256(CX)(DI*2), Z7
+	VPANDD       Z2, Z7, Z7
+	VMOVUPS      (CX)(DI*2), Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      256(DX)(R12*2), Z8
+	VPANDD       Z2, Z8, Z8
+	VMOVUPS      (DX)(R12*2), Z9
+	VPORD        Z9, Z8, Z8
+	VPMINUD      Z8, Z7, Z7
+	VPCMPEQD     Z6, Z7, K1
+	VPBLENDMD    Z6, Z1, K1, Z1
+	VPORD        Z1, Z3, Z1
+	VPCMPGTD     Z1, Z6, K1
+	KMOVW        K1, R13
+	ORQ          R13, BX
+	RORQ         $0x10, BX
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      256(AX)(SI*2), Z1
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      256(AX)(DI*2), Z1
+	VPANDD       Z2, Z1, Z1
+	VPSRLD       $0x14, Z1, Z1
+	VPSUBD       Z4, Z1, Z1
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      256(AX)(DI*2), Z3
+	VPANDD       Z2, Z3, Z3
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z7
+	VPORD        Z7, Z3, Z3
+	VPCMPEQD     Z6, Z3, K1
+	VPSUBD       Z1, Z5, Z3
+	VPORD        Z3, Z1, Z1
+	VPBLENDMD    Z6, Z1, K1, Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      256(AX)(R12*2), Z3
+	VPANDD       Z2, Z3, Z3
+	VPSRLD       $0x14, Z3, Z3
+	VPSUBD       Z4, Z3, Z3
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      256(AX)(R12*2), Z4
+	VPANDD       Z2, Z4, Z4
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z7
+	VPORD        Z7, Z4, Z4
+	VPCMPEQD     Z6, Z4, K1
+	VPSUBD       Z3, Z5, Z4
+	VPORD        Z4, Z3, Z3
+	VPBLENDMD    Z6, Z3, K1, Z3
+	VPORD        Z3, Z1, Z1
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      256(AX)(DI*2), Z3
+	VPANDD       Z2, Z3, Z3
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z4
+	VPORD        Z4, Z3, Z3
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      256(AX)(R12*2), Z4
+	VPANDD       Z2, Z4, Z2
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z4
+	VPORD        Z4, Z2, Z2
+	VPMINUD      Z2, Z3, Z2
+	VPCMPEQD     Z6, Z2, K1
+	VPBLENDMD    Z6, Z0, K1, Z0
+	VPORD        Z0, Z1, Z0
+	VPCMPGTD     Z0, Z6, K1
+	KMOVW        K1, AX
+	ORQ          AX, BX
+	RORQ         $0x10, BX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, BX
+	ANDQ         R11, BX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         BX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant40<>+0(SB)/4, $0x000002a1
+GLOBL constant40<>(SB), RODATA|NOPTR, $4
+
+DATA constant41<>+0(SB)/4, $0x000002bb
+GLOBL constant41<>(SB), RODATA|NOPTR, $4
+
+// func dot4I32I8AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·dot4I32I8AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPSRAW   $0x08, Z0, Z3
+	VPSRAW   $0x08, Z1, Z4
+	VPMADDWD Z4, Z3, Z3
+	VPSLLW   $0x08, Z0, Z0
+	VPSLLW   $0x08, Z1, Z1
+	VPSRAW   $0x08, Z0, Z0
+	VPSRAW   $0x08, Z1, Z1
+	VPMADDWD Z1, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VPADDD   Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPSRAW   $0x08, Z0, Z3
+	VPSRAW   $0x08, Z1, Z4
+	VPMADDWD Z4, Z3, Z3
+	VPSLLW   $0x08, Z0, Z0
+	VPSLLW   $0x08, Z1, Z1
+	VPSRAW   $0x08, Z0, Z0
+	VPSRAW   $0x08, Z1, Z1
+	VPMADDWD Z1, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPSRAW   $0x08, Z0, Z3
+	VPSRAW   $0x08, Z1, Z4
+	VPMADDWD Z4, Z3, Z3
+	VPSLLW   $0x08, Z0, Z0
+	VPSLLW   $0x08, Z1, Z1
+	VPSRAW   $0x08, Z0, Z0
+	VPSRAW   $0x08, Z1, Z1
+	VPMADDWD Z1, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPSRAW   $0x08, Z0, Z3
+	VPSRAW   $0x08, Z1, Z4
+	VPMADDWD Z4, Z3, Z3
+	VPSLLW   $0x08, Z0, Z0
+	VPSLLW   $0x08, Z1, Z1
+	VPSRAW   $0x08, Z0, Z0
+	VPSRAW   $0x08, Z1, Z1
+	VPMADDWD Z1, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func dot4U32U8AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·dot4U32U8AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPSRLW   $0x08, Z0, Z3
+	VPSRLW   $0x08, Z1, Z4
+	VPMADDWD Z4, Z3, Z3
+	VPSLLW   $0x08, Z0, Z0
+	VPSLLW   $0x08, Z1, Z1
+	VPSRLW   $0x08, Z0, Z0
+	VPSRLW   $0x08, Z1, Z1
+	VPMADDWD Z1, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VPADDD   Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPSRLW   $0x08, Z0, Z3
+	VPSRLW   $0x08, Z1, Z4
+	VPMADDWD Z4, Z3, Z3
+	VPSLLW   $0x08, Z0, Z0
+	VPSLLW   $0x08, Z1, Z1
+	VPSRLW   $0x08, Z0, Z0
+	VPSRLW   $0x08, Z1, Z1
+	VPMADDWD Z1, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPSRLW   $0x08, Z0, Z3
+	VPSRLW   $0x08, Z1, Z4
+	VPMADDWD Z4, Z3, Z3
+	VPSLLW   $0x08, Z0, Z0
+	VPSLLW   $0x08, Z1, Z1
+	VPSRLW   $0x08, Z0, Z0
+	VPSRLW   $0x08, Z1, Z1
+	VPMADDWD Z1, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPSRLW   $0x08, Z0, Z3
+	VPSRLW   $0x08, Z1, Z4
+	VPMADDWD Z4, Z3, Z3
+	VPSLLW   $0x08, Z0, Z0
+	VPSLLW   $0x08, Z1, Z1
+	VPSRLW   $0x08, Z0, Z0
+	VPSRLW   $0x08, Z1, Z1
+	VPMADDWD Z1, Z0, Z0
+	VPADDD   Z0, Z3, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func expF32AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·expF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VCVTPS2PD    (AX), Z0
+	VPBROADCASTQ constant42<>+0(SB), Z1
+	VPBROADCASTQ constant43<>+0(SB), Z2
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VPBROADCASTQ constant44<>+0(SB), Z3
+	VADDPD       Z3, Z0, Z4
+	VSUBPD       Z3, Z4, Z5
+	VPSLLQ       $0x34, Z4, Z4
+	VPBROADCASTQ constant45<>+0(SB), Z6
+	VMULPD       Z6, Z4, Z4
+	VSUBPD       Z5, Z0, Z0
+	VPBROADCASTQ constant46<>+0(SB), Z5
+	VMULPD       Z0, Z5, Z7
+	VPBROADCASTQ constant47<>+0(SB), Z8
+	VADDPD       Z8, Z7, Z7
+	VMULPD       Z0, Z7, Z7
+	VPBROADCASTQ constant48<>+0(SB), Z9
+	VADDPD       Z9, Z7, Z7
+	VMULPD       Z0, Z7, Z7
+	VPBROADCASTQ constant49<>+0(SB), Z10
+	VADDPD       Z10, Z7, Z7
+	VMULPD       Z0, Z7, Z7
+	VPBROADCASTQ constant50<>+0(SB), Z11
+	VADDPD       Z11, Z7, Z7
+	VMULPD       Z0, Z7, Z7
+	VPBROADCASTQ constant51<>+0(SB), Z12
+	VADDPD       Z12, Z7, Z7
+	VMULPD       Z0, Z7, Z7
+	VPBROADCASTQ constant52<>+0(SB), Z13
+	VADDPD       Z13, Z7, Z7
+	VMULPD       Z0, Z7, Z7
+	VPBROADCASTQ constant53<>+0(SB), Z14
+	VADDPD       Z14, Z7, Z7
+	VMULPD       Z0, Z7, Z7
+	VPBROADCASTQ constant54<>+0(SB), Z15
+	VADDPD       Z15, Z7, Z7
+	VMULPD       Z0, Z7, Z0
+	VPBROADCASTQ constant55<>+0(SB), Z7
+	VADDPD       Z7, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCVTPD2PS    Z0, Y0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Y0, K1, (CX)
+	VCVTPS2PD    32(AX), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z4
+	VSUBPD       Z3, Z4, Z16
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z6, Z4, Z4
+	VSUBPD       Z16, Z0, Z0
+	VMULPD       Z0, Z5, Z16
+	VADDPD       Z8, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z9, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z10, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z11, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z12, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z13, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z14, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z15, Z16, Z16
+	VMULPD       Z0, Z16, Z0
+	VADDPD       Z7, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 32(CX)
+	MOVBQZX      38(R8), DX
+	VCVTPS2PD    (AX)(DX*1), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z4
+	VSUBPD       Z3, Z4, Z16
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z6, Z4, Z4
+	VSUBPD       Z16, Z0, Z0
+	VMULPD       Z0, Z5, Z16
+	VADDPD       Z8, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z9, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z10, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z11, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z12, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z13, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z14, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z15, Z16, Z16
+	VMULPD       Z0, Z16, Z0
+	VADDPD       Z7, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 64(CX)
+	VCVTPS2PD    32(AX)(DX*1), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z4
+	VSUBPD       Z3, Z4, Z16
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z6, Z4, Z4
+	VSUBPD       Z16, Z0, Z0
+	VMULPD       Z0, Z5, Z16
+	VADDPD       Z8, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z9, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z10, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z11, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z12, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z13, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z14, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z15, Z16, Z16
+	VMULPD       Z0, Z16, Z0
+	VADDPD       Z7, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 96(CX)
+	VCVTPS2PD    (AX)(DX*2), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z4
+	VSUBPD       Z3, Z4, Z16
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z6, Z4, Z4
+	VSUBPD       Z16, Z0, Z0
+	VMULPD       Z0, Z5, Z16
+	VADDPD       Z8, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z9, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z10, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z11, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z12, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z13, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z14, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z15, Z16, Z16
+	VMULPD       Z0, Z16, Z0
+	VADDPD       Z7, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 128(CX)
+	VCVTPS2PD    32(AX)(DX*2), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z4
+	VSUBPD       Z3, Z4, Z16
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z6, Z4, Z4
+	VSUBPD       Z16, Z0, Z0
+	VMULPD       Z0, Z5, Z16
+	VADDPD       Z8, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z9, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z10, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z11, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z12, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z13, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z14, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z15, Z16, Z16
+	VMULPD       Z0, Z16, Z0
+	VADDPD       Z7, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 160(CX)
+	LEAQ         (AX)(DX*1), BX
+	VCVTPS2PD    (BX)(DX*2), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z4
+	VSUBPD       Z3, Z4, Z16
+	VPSLLQ       $0x34, Z4, Z4
+	VMULPD       Z6, Z4, Z4
+	VSUBPD       Z16, Z0, Z0
+	VMULPD       Z0, Z5, Z16
+	VADDPD       Z8, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z9, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z10, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z11, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z12, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z13, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z14, Z16, Z16
+	VMULPD       Z0, Z16, Z16
+	VADDPD       Z15, Z16, Z16
+	VMULPD       Z0, Z16, Z0
+	VADDPD       Z7, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 192(CX)
+	LEAQ         (AX)(DX*1), AX
+	VCVTPS2PD    32(AX)(DX*2), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z1
+	VSUBPD       Z3, Z1, Z2
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z6, Z1, Z1
+	VSUBPD       Z2, Z0, Z0
+	VMULPD       Z0, Z5, Z2
+	VADDPD       Z8, Z2, Z2
+	VMULPD       Z0, Z2, Z2
+	VADDPD       Z9, Z2, Z2
+	VMULPD       Z0, Z2, Z2
+	VADDPD       Z10, Z2, Z2
+	VMULPD       Z0, Z2, Z2
+	VADDPD       Z11, Z2, Z2
+	VMULPD       Z0, Z2, Z2
+	VADDPD       Z12, Z2, Z2
+	VMULPD       Z0, Z2, Z2
+	VADDPD       Z13, Z2, Z2
+	VMULPD       Z0, Z2, Z2
+	VADDPD       Z14, Z2, Z2
+	VMULPD       Z0, Z2, Z2
+	VADDPD       Z15, Z2, Z2
+	VMULPD       Z0, Z2, Z0
+	VADDPD       Z7, Z0, Z0
+	VMULPD       Z1, Z0, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 224(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant42<>+0(SB)/4, $0x00000000
+DATA constant42<>+4(SB)/4, $0x40690000
+GLOBL constant42<>(SB), RODATA|NOPTR, $8
+
+DATA constant43<>+0(SB)/4, $0x00000000
+DATA constant43<>+4(SB)/4, $0xc0690000
+GLOBL constant43<>(SB), RODATA|NOPTR, $8
+
+DATA constant44<>+0(SB)/4, $0x00000400
+DATA constant44<>+4(SB)/4, $0x43380000
+GLOBL constant44<>(SB), RODATA|NOPTR, $8
+
+DATA constant45<>+0(SB)/4, $0x00000000
+DATA constant45<>+4(SB)/4, $0x3fe00000
+GLOBL constant45<>(SB), RODATA|NOPTR, $8
+
+DATA constant46<>+0(SB)/4, $0xd395e7c3
+DATA constant46<>+4(SB)/4, $0x3e7b5253
+GLOBL constant46<>(SB), RODATA|NOPTR, $8
+
+DATA constant47<>+0(SB)/4, $0x23a5c823
+DATA constant47<>+4(SB)/4, $0x3eb62c02
+GLOBL constant47<>(SB), RODATA|NOPTR, $8
+
+DATA constant48<>+0(SB)/4, $0xc588b0c6
+DATA constant48<>+4(SB)/4, $0x3eeffcbf
+GLOBL constant48<>(SB), RODATA|NOPTR, $8
+
+DATA constant49<>+0(SB)/4, $0x2f86c787
+DATA constant49<>+4(SB)/4, $0x3f243091
+GLOBL constant49<>(SB), RODATA|NOPTR, $8
+
+DATA constant50<>+0(SB)/4, $0xe78a6731
+DATA constant50<>+4(SB)/4, $0x3f55d87f
+GLOBL constant50<>(SB), RODATA|NOPTR, $8
+
+DATA constant51<>+0(SB)/4, $0x6fba4e77
+DATA constant51<>+4(SB)/4, $0x3f83b2ab
+GLOBL constant51<>(SB), RODATA|NOPTR, $8
+
+DATA constant52<>+0(SB)/4, $0xd704a0bf
+DATA constant52<>+4(SB)/4, $0x3fac6b08
+GLOBL constant52<>(SB), RODATA|NOPTR, $8
+
+DATA constant53<>+0(SB)/4, $0xff82c58e
+DATA constant53<>+4(SB)/4, $0x3fcebfbd
+GLOBL constant53<>(SB), RODATA|NOPTR, $8
+
+DATA constant54<>+0(SB)/4, $0xfefa39ef
+DATA constant54<>+4(SB)/4, $0x3fe62e42
+GLOBL constant54<>(SB), RODATA|NOPTR, $8
+
+DATA constant55<>+0(SB)/4, $0x00000000
+DATA constant55<>+4(SB)/4, $0x3ff00000
+GLOBL constant55<>(SB), RODATA|NOPTR, $8
+
+// func ffbhU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·ffbhU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX         12(R8), AX
+	MOVBQZX         33(R8), CX
+	ADDQ            (R9)(CX*8), AX
+	VMOVUPS         (AX), Z0
+	VBROADCASTI32X4 constant9<>+0(SB), Z1
+	VPBROADCASTD    constant7<>+0(SB), Z2
+	VPANDD          Z2, Z0, Z3
+	VPSHUFB         Z3, Z1, Z3
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z1, Z0
+	VPSLLD          $0x04, Z3, Z3
+	VPORD           Z0, Z3, Z0
+	VBROADCASTI32X4 constant10<>+0(SB), Z3
+	VPSHUFB         Z3, Z0, Z0
+	VPBROADCASTD    constant0<>+0(SB), Z4
+	VPCMPEQD        Z4, Z0, K1
+	VPBROADCASTD    constant34<>+0(SB), Z5
+	VPBROADCASTD    constant3<>+0(SB), Z6
+	VPSUBD          Z6, Z0, Z7
+	VPANDND         Z7, Z0, Z0
+	VBROADCASTI32X4 constant6<>+0(SB), Z7
+	VPANDD          Z2, Z0, Z8
+	VPSHUFB         Z8, Z7, Z8
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z7, Z0
+	VPADDD          Z0, Z8, Z0
+	VPBROADCASTD    constant8<>+0(SB), Z8
+	VPMULLD         Z8, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPBLENDMD       Z5, Z0, K1, Z0
+	KMOVQ           R11, K1
+	MOVLQZX         8(R8), CX
+	MOVBQZX         32(R8), DX
+	ADDQ            (R9)(DX*8), CX
+	VMOVUPS         Z0, K1, (CX)
+	MOVBQZX         38(R8), DX
+	VMOVUPS         (AX)(DX*1), Z0
+	VPANDD          Z2, Z0, Z9
+	VPSHUFB         Z9, Z1, Z9
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z1, Z0
+	VPSLLD          $0x04, Z9, Z9
+	VPORD           Z0, Z9, Z0
+	VPSHUFB         Z3, Z0, Z0
+	VPCMPEQD        Z4, Z0, K2
+	VPSUBD          Z6, Z0, Z9
+	VPANDND         Z9, Z0, Z0
+	VPANDD          Z2, Z0, Z9
+	VPSHUFB         Z9, Z7, Z9
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z7, Z0
+	VPADDD          Z0, Z9, Z0
+	VPMULLD         Z8, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPBLENDMD       Z5, Z0, K2, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 64(CX)
+	VMOVUPS         (AX)(DX*2), Z0
+	VPANDD          Z2, Z0, Z9
+	VPSHUFB         Z9, Z1, Z9
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z1, Z0
+	VPSLLD          $0x04, Z9, Z9
+	VPORD           Z0, Z9, Z0
+	VPSHUFB         Z3, Z0, Z0
+	VPCMPEQD        Z4, Z0, K2
+	VPSUBD          Z6, Z0, Z9
+	VPANDND         Z9, Z0, Z0
+	VPANDD          Z2, Z0, Z9
+	VPSHUFB         Z9, Z7, Z9
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z7, Z0
+	VPADDD          Z0, Z9, Z0
+	VPMULLD         Z8, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPBLENDMD       Z5, Z0, K2, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 128(CX)
+	LEAQ            (AX)(DX*1), AX
+	VMOVUPS         (AX)(DX*2), Z0
+	VPANDD          Z2, Z0, Z9
+	VPSHUFB         Z9, Z1, Z9
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z1, Z0
+	VPSLLD          $0x04, Z9, Z1
+	VPORD           Z0, Z1, Z0
+	VPSHUFB         Z3, Z0, Z0
+	VPCMPEQD        Z4, Z0, K2
+	VPSUBD          Z6, Z0, Z1
+	VPANDND         Z1, Z0, Z0
+	VPANDD          Z2, Z0, Z1
+	VPSHUFB         Z1, Z7, Z1
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z0, Z7, Z0
+	VPADDD          Z0, Z1, Z0
+	VPMULLD         Z8, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPBLENDMD       Z5, Z0, K2, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 192(CX)
+	ADDQ            $0x30, R8
+	JMP             (R8)
+
+// func ffblB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·ffblB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX         12(R8), AX
+	MOVBQZX         33(R8), CX
+	ADDQ            (R9)(CX*8), AX
+	VMOVUPS         (AX), Z0
+	VPBROADCASTD    constant0<>+0(SB), Z1
+	VPCMPEQD        Z1, Z0, K1
+	VPBROADCASTD    constant34<>+0(SB), Z2
+	VPBROADCASTD    constant3<>+0(SB), Z3
+	VPSUBD          Z3, Z0, Z4
+	VPANDND         Z4, Z0, Z0
+	VBROADCASTI32X4 constant6<>+0(SB), Z4
+	VPBROADCASTD    constant7<>+0(SB), Z5
+	VPANDD          Z5, Z0, Z6
+	VPSHUFB         Z6, Z4, Z6
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z5, Z0, Z0
+	VPSHUFB         Z0, Z4, Z0
+	VPADDD          Z0, Z6, Z0
+	VPBROADCASTD    constant8<>+0(SB), Z6
+	VPMULLD         Z6, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPBLENDMD       Z2, Z0, K1, Z0
+	KMOVQ           R11, K1
+	MOVLQZX         8(R8), CX
+	MOVBQZX         32(R8), DX
+	ADDQ            (R9)(DX*8), CX
+	VMOVUPS         Z0, K1, (CX)
+	MOVBQZX         38(R8), DX
+	VMOVUPS         (AX)(DX*1), Z0
+	VPCMPEQD        Z1, Z0, K2
+	VPSUBD          Z3, Z0, Z7
+	VPANDND         Z7, Z0, Z0
+	VPANDD          Z5, Z0, Z7
+	VPSHUFB         Z7, Z4, Z7
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z5, Z0, Z0
+	VPSHUFB         Z0, Z4, Z0
+	VPADDD          Z0, Z7, Z0
+	VPMULLD         Z6, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPBLENDMD       Z2, Z0, K2, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 64(CX)
+	VMOVUPS         (AX)(DX*2), Z0
+	VPCMPEQD        Z1, Z0, K2
+	VPSUBD          Z3, Z0, Z7
+	VPANDND         Z7, Z0, Z0
+	VPANDD          Z5, Z0, Z7
+	VPSHUFB         Z7, Z4, Z7
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z5, Z0, Z0
+	VPSHUFB         Z0, Z4, Z0
+	VPADDD          Z0, Z7, Z0
+	VPMULLD         Z6, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPBLENDMD       Z2, Z0, K2, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 128(CX)
+	LEAQ            (AX)(DX*1), AX
+	VMOVUPS         (AX)(DX*2), Z0
+	VPCMPEQD        Z1, Z0, K2
+	VPSUBD          Z3, Z0, Z1
+	VPANDND         Z1, Z0, Z0
+	VPANDD          Z5, Z0, Z1
+	VPSHUFB         Z1, Z4, Z1
+	VPSRLD          $0x04, Z0, Z0
+	VPANDD          Z5, Z0, Z0
+	VPSHUFB         Z0, Z4, Z0
+	VPADDD          Z0, Z1, Z0
+	VPMULLD         Z6, Z0, Z0
+	VPSRLD          $0x18, Z0, Z0
+	VPBLENDMD       Z2, Z0, K2, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 192(CX)
+	ADDQ            $0x30, R8
+	JMP             (R8)
+
+// func floorF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·floorF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX     12(R8), AX
+	MOVBQZX     33(R8), CX
+	ADDQ        (R9)(CX*8), AX
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x01, Z0, Z0
+	KMOVQ       R11, K1
+	MOVLQZX     8(R8), CX
+	MOVBQZX     32(R8), DX
+	ADDQ        (R9)(DX*8), CX
+	VMOVUPS     Z0, K1, (CX)
+	MOVBQZX     38(R8), DX
+	VMOVUPS     (AX)(DX*1), Z0
+	VRNDSCALEPS $0x01, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 64(CX)
+	VMOVUPS     (AX)(DX*2), Z0
+	VRNDSCALEPS $0x01, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 128(CX)
+	LEAQ        (AX)(DX*1), AX
+	VMOVUPS     (AX)(DX*2), Z0
+	VRNDSCALEPS $0x01, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 192(CX)
+	ADDQ        $0x30, R8
+	JMP         (R8)
+
+// func floorF64AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·floorF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX     12(R8), AX
+	MOVBQZX     33(R8), CX
+	ADDQ        (R9)(CX*8), AX
+	VPMOVZXDQ   (AX), Z0
+	VPMOVZXDQ   256(AX), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x01, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KMOVQ       R11, K1
+	MOVLQZX     8(R8), CX
+	MOVBQZX     32(R8), DX
+	ADDQ        (R9)(DX*8), CX
+	VMOVUPS     Y1, K1, (CX)
+	VMOVUPS     Y0, K1, 256(CX)
+	VPMOVZXDQ   32(AX), Z0
+	VPMOVZXDQ   288(AX), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x01, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 32(CX)
+	VMOVUPS     Y0, K1, 288(CX)
+	MOVBQZX     38(R8), DX
+	VPMOVZXDQ   (AX)(DX*1), Z0
+	VPMOVZXDQ   256(AX)(DX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x01, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 64(CX)
+	VMOVUPS     Y0, K1, 320(CX)
+	VPMOVZXDQ   32(AX)(DX*1), Z0
+	VPMOVZXDQ   288(AX)(DX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x01, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 96(CX)
+	VMOVUPS     Y0, K1, 352(CX)
+	VPMOVZXDQ   (AX)(DX*2), Z0
+	VPMOVZXDQ   256(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x01, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 128(CX)
+	VMOVUPS     Y0, K1, 384(CX)
+	VPMOVZXDQ   32(AX)(DX*2), Z0
+	VPMOVZXDQ   288(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x01, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 160(CX)
+	VMOVUPS     Y0, K1, 416(CX)
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   (BX)(DX*2), Z0
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   256(BX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x01, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 192(CX)
+	VMOVUPS     Y0, K1, 448(CX)
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   32(BX)(DX*2), Z0
+	LEAQ        (AX)(DX*1), AX
+	VPMOVZXDQ   288(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x01, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 224(CX)
+	VMOVUPS     Y0, K1, 480(CX)
+	ADDQ        $0x30, R8
+	JMP         (R8)
+
+// func flushF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·flushF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant16<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z2, K1
+	VPBROADCASTD constant22<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z4
+	VPBLENDMD    Z4, Z0, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPANDD       Z1, Z0, Z4
+	VPCMPEQD     Z3, Z4, K2
+	VPANDD       Z2, Z0, Z4
+	VPBLENDMD    Z4, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z4
+	VPCMPEQD     Z3, Z4, K2
+	VPANDD       Z2, Z0, Z4
+	VPBLENDMD    Z4, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z1
+	VPCMPEQD     Z3, Z1, K2
+	VPANDD       Z2, Z0, Z1
+	VPBLENDMD    Z1, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func fmaF16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·fmaF16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	VPMOVDW      Z0, Y0
+	VCVTPH2PS    Y0, Z0
+	VPMOVDW      Z1, Y1
+	VCVTPH2PS    Y1, Z1
+	VPMOVDW      Z2, Y2
+	VCVTPH2PS    Y2, Z2
+	VMULPS       Z1, Z0, Z3
+	VMOVUPS      Z2, Z4
+	VFMADD231PS  Z1, Z0, Z4
+	VSUBPS       Z3, Z4, Z0
+	VSUBPS       Z0, Z4, Z1
+	VSUBPS       Z1, Z3, Z1
+	VSUBPS       Z0, Z2, Z0
+	VADDPS       Z0, Z1, Z0
+	VPXORD       Z4, Z0, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPSUBD       Z1, Z4, Z1
+	VPBROADCASTD constant3<>+0(SB), Z2
+	VPORD        Z2, Z1, Z1
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VCMPPS       $0x0c, Z3, Z0, K1
+	VPBLENDMD    Z1, Z4, K1, Z0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VPMOVZXWD    Y0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z0, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z1
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z4
+	VPMOVDW      Z0, Y0
+	VCVTPH2PS    Y0, Z0
+	VPMOVDW      Z1, Y1
+	VCVTPH2PS    Y1, Z1
+	VPMOVDW      Z4, Y4
+	VCVTPH2PS    Y4, Z4
+	VMULPS       Z1, Z0, Z5
+	VMOVUPS      Z4, Z6
+	VFMADD231PS  Z1, Z0, Z6
+	VSUBPS       Z5, Z6, Z0
+	VSUBPS       Z0, Z6, Z1
+	VSUBPS       Z1, Z5, Z1
+	VSUBPS       Z0, Z4, Z0
+	VADDPS       Z0, Z1, Z0
+	VPXORD       Z6, Z0, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPSUBD       Z1, Z6, Z1
+	VPORD        Z2, Z1, Z1
+	VCMPPS       $0x0c, Z3, Z0, K2
+	VPBLENDMD    Z1, Z6, K2, Z0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VPMOVZXWD    Y0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z1
+	VMOVUPS      (DX)(R12*2), Z4
+	VPMOVDW      Z0, Y0
+	VCVTPH2PS    Y0, Z0
+	VPMOVDW      Z1, Y1
+	VCVTPH2PS    Y1, Z1
+	VPMOVDW      Z4, Y4
+	VCVTPH2PS    Y4, Z4
+	VMULPS       Z1, Z0, Z5
+	VMOVUPS      Z4, Z6
+	VFMADD231PS  Z1, Z0, Z6
+	VSUBPS       Z5, Z6, Z0
+	VSUBPS       Z0, Z6, Z1
+	VSUBPS       Z1, Z5, Z1
+	VSUBPS       Z0, Z4, Z0
+	VADDPS       Z0, Z1, Z0
+	VPXORD       Z6, Z0, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPSUBD       Z1, Z6, Z1
+	VPORD        Z2, Z1, Z1
+	VCMPPS       $0x0c, Z3, Z0, K2
+	VPBLENDMD    Z1, Z6, K2, Z0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VPMOVZXWD    Y0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z4
+	VPMOVDW      Z0, Y0
+	VCVTPH2PS    Y0, Z0
+	VPMOVDW      Z1, Y1
+	VCVTPH2PS    Y1, Z1
+	VPMOVDW      Z4, Y4
+	VCVTPH2PS    Y4, Z4
+	VMULPS       Z1, Z0, Z5
+	VMOVUPS      Z4, Z6
+	VFMADD231PS  Z1, Z0, Z6
+	VSUBPS       Z5, Z6, Z0
+	VSUBPS       Z0, Z6, Z1
+	VSUBPS       Z1, Z5, Z1
+	VSUBPS       Z0, Z4, Z0
+	VADDPS       Z0, Z1, Z0
+	VPXORD       Z6, Z0, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPSUBD       Z1, Z6, Z1
+	VPORD        Z2, Z1, Z1
+	VCMPPS       $0x0c, Z3, Z0, K2
+	VPBLENDMD    Z1, Z6, K2, Z0
+	VCVTPS2PH    $0x00, Z0, Y0
+	VPMOVZXWD    Y0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func fmaF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·fmaF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX     12(R8), AX
+	MOVBQZX     33(R8), CX
+	ADDQ        (R9)(CX*8), AX
+	VMOVUPS     (AX), Z0
+	MOVLQZX     16(R8), CX
+	MOVBQZX     34(R8), DX
+	ADDQ        (R9)(DX*8), CX
+	VMOVUPS     (CX), Z1
+	MOVLQZX     20(R8), DX
+	MOVBQZX     35(R8), BX
+	ADDQ        (R9)(BX*8), DX
+	VMOVUPS     (DX), Z2
+	VFMADD231PS Z1, Z0, Z2
+	KMOVQ       R11, K1
+	MOVLQZX     8(R8), BX
+	MOVBQZX     32(R8), SI
+	ADDQ        (R9)(SI*8), BX
+	VMOVUPS     Z2, K1, (BX)
+	MOVBQZX     38(R8), SI
+	VMOVUPS     (AX)(SI*1), Z0
+	MOVBQZX     39(R8), DI
+	VMOVUPS     (CX)(DI*1), Z1
+	MOVBQZX     40(R8), R12
+	VMOVUPS     (DX)(R12*1), Z2
+	VFMADD231PS Z1, Z0, Z2
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z2, K1, 64(BX)
+	VMOVUPS     (AX)(SI*2), Z0
+	VMOVUPS     (CX)(DI*2), Z1
+	VMOVUPS     (DX)(R12*2), Z2
+	VFMADD231PS Z1, Z0, Z2
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z2, K1, 128(BX)
+	LEAQ        (AX)(SI*1), AX
+	VMOVUPS     (AX)(SI*2), Z0
+	LEAQ        (CX)(DI*1), AX
+	VMOVUPS     (AX)(DI*2), Z1
+	LEAQ        (DX)(R12*1), AX
+	VMOVUPS     (AX)(R12*2), Z2
+	VFMADD231PS Z1, Z0, Z2
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z2, K1, 192(BX)
+	ADDQ        $0x30, R8
+	JMP         (R8)
+
+// func fmaF64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·fmaF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX     20(R8), AX
+	MOVBQZX     35(R8), CX
+	ADDQ        (R9)(CX*8), AX
+	VMOVUPS     (AX), Z0
+	VPUNPCKLDQ  256(AX), Z0, Z0
+	MOVLQZX     16(R8), CX
+	MOVBQZX     34(R8), DX
+	ADDQ        (R9)(DX*8), CX
+	VMOVUPS     (CX), Z1
+	VPUNPCKLDQ  256(CX), Z1, Z1
+	MOVLQZX     12(R8), DX
+	MOVBQZX     33(R8), BX
+	ADDQ        (R9)(BX*8), DX
+	VMOVUPS     (DX), Z2
+	VPUNPCKLDQ  256(DX), Z2, Z2
+	VFMADD231PD Z1, Z2, Z0
+	VMOVUPS     (AX), Z1
+	VPUNPCKHDQ  256(AX), Z1, Z1
+	VMOVUPS     (CX), Z2
+	VPUNPCKHDQ  256(CX), Z2, Z2
+	VMOVUPS     (DX), Z3
+	VPUNPCKHDQ  256(DX), Z3, Z3
+	VFMADD231PD Z2, Z3, Z1
+	VSHUFPS     $0x88, Z1, Z0, Z2
+	VSHUFPS     $0xdd, Z1, Z0, Z0
+	KMOVQ       R11, K1
+	MOVLQZX     8(R8), BX
+	MOVBQZX     32(R8), SI
+	ADDQ        (R9)(SI*8), BX
+	VMOVUPS     Z2, K1, (BX)
+	VMOVUPS     Z0, K1, 256(BX)
+	MOVBQZX     40(R8), SI
+	VMOVUPS     (AX)(SI*1), Z0
+	VPUNPCKLDQ  256(AX)(SI*1), Z0, Z0
+	MOVBQZX     39(R8), DI
+	VMOVUPS     (CX)(DI*1), Z1
+	VPUNPCKLDQ  256(CX)(DI*1), Z1, Z1
+	MOVBQZX     38(R8), R12
+	VMOVUPS     (DX)(R12*1), Z2
+	VPUNPCKLDQ  256(DX)(R12*1), Z2, Z2
+	VFMADD231PD Z1, Z2, Z0
+	VMOVUPS     (AX)(SI*1), Z1
+	VPUNPCKHDQ  256(AX)(SI*1), Z1, Z1
+	VMOVUPS     (CX)(DI*1), Z2
+	VPUNPCKHDQ  256(CX)(DI*1), Z2, Z2
+	VMOVUPS     (DX)(R12*1), Z3
+	VPUNPCKHDQ  256(DX)(R12*1), Z3, Z3
+	VFMADD231PD Z2, Z3, Z1
+	VSHUFPS     $0x88, Z1, Z0, Z2
+	VSHUFPS     $0xdd, Z1, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z2, K1, 64(BX)
+	VMOVUPS     Z0, K1, 320(BX)
+	VMOVUPS     (AX)(SI*2), Z0
+	VPUNPCKLDQ  256(AX)(SI*2), Z0, Z0
+	VMOVUPS     (CX)(DI*2), Z1
+	VPUNPCKLDQ  256(CX)(DI*2), Z1, Z1
+	VMOVUPS     (DX)(R12*2), Z2
+	VPUNPCKLDQ  256(DX)(R12*2), Z2, Z2
+	VFMADD231PD Z1, Z2, Z0
+	VMOVUPS     (AX)(SI*2), Z1
+	VPUNPCKHDQ  256(AX)(SI*2), Z1, Z1
+	VMOVUPS     (CX)(DI*2), Z2
+	VPUNPCKHDQ  256(CX)(DI*2), Z2, Z2
+	VMOVUPS     (DX)(R12*2), Z3
+	VPUNPCKHDQ  256(DX)(R12*2), Z3, Z3
+	VFMADD231PD Z2, Z3, Z1
+	VSHUFPS     $0x88, Z1, Z0, Z2
+	VSHUFPS     $0xdd, Z1, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z2, K1, 128(BX)
+	VMOVUPS     Z0, K1, 384(BX)
+	LEAQ        (AX)(SI*1), R13
+	VMOVUPS     (R13)(SI*2), Z0
+	LEAQ        (AX)(SI*1), R13
+	VPUNPCKLDQ  256(R13)(SI*2), Z0, Z0
+	LEAQ        (CX)(DI*1), R13
+	VMOVUPS     (R13)(DI*2), Z1
+	LEAQ        (CX)(DI*1), R13
+	VPUNPCKLDQ  256(R13)(DI*2), Z1, Z1
+	LEAQ        (DX)(R12*1), R13
+	VMOVUPS     (R13)(R12*2), Z2
+	LEAQ        (DX)(R12*1), R13
+	VPUNPCKLDQ  256(R13)(R12*2), Z2, Z2
+	VFMADD231PD Z1, Z2, Z0
+	LEAQ        (AX)(SI*1), R13
+	VMOVUPS     (R13)(SI*2), Z1
+	LEAQ        (AX)(SI*1), AX
+	VPUNPCKHDQ  256(AX)(SI*2), Z1, Z1
+	LEAQ        (CX)(DI*1), AX
+	VMOVUPS     (AX)(DI*2), Z2
+	LEAQ        (CX)(DI*1), AX
+	VPUNPCKHDQ  256(AX)(DI*2), Z2, Z2
+	LEAQ        (DX)(R12*1), AX
+	VMOVUPS     (AX)(R12*2), Z3
+	LEAQ        (DX)(R12*1), AX
+	VPUNPCKHDQ  256(AX)(R12*2), Z3, Z3
+	VFMADD231PD Z2, Z3, Z1
+	VSHUFPS     $0x88, Z1, Z0, Z2
+	VSHUFPS     $0xdd, Z1, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z2, K1, 192(BX)
+	VMOVUPS     Z0, K1, 448(BX)
+	ADDQ        $0x30, R8
+	JMP         (R8)
+
+// func ldexpF32AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·ldexpF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VCVTDQ2PD    (AX), Z0
+	VPBROADCASTQ constant56<>+0(SB), Z1
+	VPBROADCASTQ constant57<>+0(SB), Z2
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VPBROADCASTQ constant44<>+0(SB), Z3
+	VADDPD       Z3, Z0, Z0
+	VSUBPD       Z3, Z0, Z4
+	VPSLLQ       $0x34, Z0, Z0
+	VPBROADCASTQ constant45<>+0(SB), Z4
+	VMULPD       Z4, Z0, Z0
+	MOVLQZX      12(R8), CX
+	MOVBQZX      33(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VCVTPS2PD    (CX), Z5
+	VMULPD       Z0, Z5, Z0
+	VCVTPD2PS    Z0, Y0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Y0, K1, (DX)
+	VCVTDQ2PD    32(AX), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z0
+	VSUBPD       Z3, Z0, Z5
+	VPSLLQ       $0x34, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCVTPS2PD    32(CX), Z5
+	VMULPD       Z0, Z5, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 32(DX)
+	MOVBQZX      39(R8), BX
+	VCVTDQ2PD    (AX)(BX*1), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z0
+	VSUBPD       Z3, Z0, Z5
+	VPSLLQ       $0x34, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	MOVBQZX      38(R8), SI
+	VCVTPS2PD    (CX)(SI*1), Z5
+	VMULPD       Z0, Z5, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 64(DX)
+	VCVTDQ2PD    32(AX)(BX*1), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z0
+	VSUBPD       Z3, Z0, Z5
+	VPSLLQ       $0x34, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCVTPS2PD    32(CX)(SI*1), Z5
+	VMULPD       Z0, Z5, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 96(DX)
+	VCVTDQ2PD    (AX)(BX*2), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z0
+	VSUBPD       Z3, Z0, Z5
+	VPSLLQ       $0x34, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCVTPS2PD    (CX)(SI*2), Z5
+	VMULPD       Z0, Z5, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 128(DX)
+	VCVTDQ2PD    32(AX)(BX*2), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z0
+	VSUBPD       Z3, Z0, Z5
+	VPSLLQ       $0x34, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	VCVTPS2PD    32(CX)(SI*2), Z5
+	VMULPD       Z0, Z5, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 160(DX)
+	LEAQ         (AX)(BX*1), DI
+	VCVTDQ2PD    (DI)(BX*2), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z0
+	VSUBPD       Z3, Z0, Z5
+	VPSLLQ       $0x34, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	LEAQ         (CX)(SI*1), DI
+	VCVTPS2PD    (DI)(SI*2), Z5
+	VMULPD       Z0, Z5, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 192(DX)
+	LEAQ         (AX)(BX*1), AX
+	VCVTDQ2PD    32(AX)(BX*2), Z0
+	VMAXPD       Z0, Z2, Z0
+	VMINPD       Z0, Z1, Z0
+	VADDPD       Z3, Z0, Z0
+	VSUBPD       Z3, Z0, Z1
+	VPSLLQ       $0x34, Z0, Z0
+	VMULPD       Z4, Z0, Z0
+	LEAQ         (CX)(SI*1), AX
+	VCVTPS2PD    32(AX)(SI*2), Z1
+	VMULPD       Z0, Z1, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 224(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant56<>+0(SB)/4, $0x00000000
+DATA constant56<>+4(SB)/4, $0x40790000
+GLOBL constant56<>(SB), RODATA|NOPTR, $8
+
+DATA constant57<>+0(SB)/4, $0x00000000
+DATA constant57<>+4(SB)/4, $0xc0790000
+GLOBL constant57<>(SB), RODATA|NOPTR, $8
+
+// func logF32AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·logF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VCVTPS2PD    (AX), Z0
+	VPSLLQ       $0x0c, Z0, Z1
+	VPSRLQ       $0x0c, Z1, Z1
+	VPBROADCASTQ constant45<>+0(SB), Z2
+	VPORD        Z2, Z1, Z1
+	VPSRLQ       $0x34, Z0, Z3
+	VPBROADCASTQ constant25<>+0(SB), Z4
+	VPORD        Z4, Z3, Z3
+	VPBROADCASTQ constant58<>+0(SB), Z5
+	VSUBPD       Z5, Z3, Z3
+	VPBROADCASTQ constant59<>+0(SB), Z6
+	VCMPPD       $0x01, Z6, Z1, K1
+	VPBROADCASTQ constant55<>+0(SB), Z7
+	VADDPD       Z1, Z1, Z8
+	VPBLENDMQ    Z8, Z1, K1, Z1
+	VSUBPD       Z7, Z3, Z8
+	VPBLENDMQ    Z8, Z3, K1, Z3
+	VSUBPD       Z7, Z1, Z8
+	VADDPD       Z7, Z1, Z1
+	VDIVPD       Z1, Z8, Z1
+	VMULPD       Z1, Z1, Z8
+	VPBROADCASTQ constant60<>+0(SB), Z9
+	VMULPD       Z8, Z9, Z10
+	VPBROADCASTQ constant61<>+0(SB), Z11
+	VADDPD       Z11, Z10, Z10
+	VMULPD       Z8, Z10, Z10
+	VPBROADCASTQ constant62<>+0(SB), Z12
+	VADDPD       Z12, Z10, Z10
+	VMULPD       Z8, Z10, Z10
+	VPBROADCASTQ constant63<>+0(SB), Z13
+	VADDPD       Z13, Z10, Z10
+	VMULPD       Z8, Z10, Z10
+	VPBROADCASTQ constant64<>+0(SB), Z14
+	VADDPD       Z14, Z10, Z10
+	VMULPD       Z8, Z10, Z10
+	VPBROADCASTQ constant65<>+0(SB), Z15
+	VADDPD       Z15, Z10, Z10
+	VMULPD       Z8, Z10, Z10
+	VPBROADCASTQ constant66<>+0(SB), Z16
+	VADDPD       Z16, Z10, Z10
+	VMULPD       Z8, Z10, Z8
+	VADDPD       Z7, Z8, Z8
+	VPBROADCASTQ constant67<>+0(SB), Z10
+	VMULPD       Z1, Z10, Z1
+	VMULPD       Z8, Z1, Z1
+	VADDPD       Z3, Z1, Z1
+	VPBROADCASTQ constant68<>+0(SB), Z3
+	VCMPPD       $0x01, Z3, Z0, K1
+	VPBLENDMQ    Z1, Z0, K1, Z1
+	VPBROADCASTQ constant27<>+0(SB), Z8
+	VCMPPD       $0x01, Z8, Z0, K1
+	VPBROADCASTQ constant69<>+0(SB), Z17
+	VPBLENDMQ    Z17, Z1, K1, Z1
+	VCMPPD       $0x00, Z8, Z0, K1
+	VPBROADCASTQ constant70<>+0(SB), Z0
+	VPBLENDMQ    Z0, Z1, K1, Z1
+	VCVTPD2PS    Z1, Y1
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Y1, K1, (CX)
+	VCVTPS2PD    32(AX), Z1
+	VPSLLQ       $0x0c, Z1, Z18
+	VPSRLQ       $0x0c, Z18, Z18
+	VPORD        Z2, Z18, Z18
+	VPSRLQ       $0x34, Z1, Z19
+	VPORD        Z4, Z19, Z19
+	VSUBPD       Z5, Z19, Z19
+	VCMPPD       $0x01, Z6, Z18, K2
+	VADDPD       Z18, Z18, Z20
+	VPBLENDMQ    Z20, Z18, K2, Z18
+	VSUBPD       Z7, Z19, Z20
+	VPBLENDMQ    Z20, Z19, K2, Z19
+	VSUBPD       Z7, Z18, Z20
+	VADDPD       Z7, Z18, Z18
+	VDIVPD       Z18, Z20, Z18
+	VMULPD       Z18, Z18, Z20
+	VMULPD       Z20, Z9, Z21
+	VADDPD       Z11, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z12, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z13, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z14, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z15, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z16, Z21, Z21
+	VMULPD       Z20, Z21, Z20
+	VADDPD       Z7, Z20, Z20
+	VMULPD       Z18, Z10, Z18
+	VMULPD       Z20, Z18, Z18
+	VADDPD       Z19, Z18, Z18
+	VCMPPD       $0x01, Z3, Z1, K2
+	VPBLENDMQ    Z18, Z1, K2, Z18
+	VCMPPD       $0x01, Z8, Z1, K2
+	VPBLENDMQ    Z17, Z18, K2, Z18
+	VCMPPD       $0x00, Z8, Z1, K2
+	VPBLENDMQ    Z0, Z18, K2, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 32(CX)
+	MOVBQZX      38(R8), DX
+	VCVTPS2PD    (AX)(DX*1), Z1
+	VPSLLQ       $0x0c, Z1, Z18
+	VPSRLQ       $0x0c, Z18, Z18
+	VPORD        Z2, Z18, Z18
+	VPSRLQ       $0x34, Z1, Z19
+	VPORD        Z4, Z19, Z19
+	VSUBPD       Z5, Z19, Z19
+	VCMPPD       $0x01, Z6, Z18, K2
+	VADDPD       Z18, Z18, Z20
+	VPBLENDMQ    Z20, Z18, K2, Z18
+	VSUBPD       Z7, Z19, Z20
+	VPBLENDMQ    Z20, Z19, K2, Z19
+	VSUBPD       Z7, Z18, Z20
+	VADDPD       Z7, Z18, Z18
+	VDIVPD       Z18, Z20, Z18
+	VMULPD       Z18, Z18, Z20
+	VMULPD       Z20, Z9, Z21
+	VADDPD       Z11, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z12, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z13, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z14, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z15, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z16, Z21, Z21
+	VMULPD       Z20, Z21, Z20
+	VADDPD       Z7, Z20, Z20
+	VMULPD       Z18, Z10, Z18
+	VMULPD       Z20, Z18, Z18
+	VADDPD       Z19, Z18, Z18
+	VCMPPD       $0x01, Z3, Z1, K2
+	VPBLENDMQ    Z18, Z1, K2, Z18
+	VCMPPD       $0x01, Z8, Z1, K2
+	VPBLENDMQ    Z17, Z18, K2, Z18
+	VCMPPD       $0x00, Z8, Z1, K2
+	VPBLENDMQ    Z0, Z18, K2, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 64(CX)
+	VCVTPS2PD    32(AX)(DX*1), Z1
+	VPSLLQ       $0x0c, Z1, Z18
+	VPSRLQ       $0x0c, Z18, Z18
+	VPORD        Z2, Z18, Z18
+	VPSRLQ       $0x34, Z1, Z19
+	VPORD        Z4, Z19, Z19
+	VSUBPD       Z5, Z19, Z19
+	VCMPPD       $0x01, Z6, Z18, K2
+	VADDPD       Z18, Z18, Z20
+	VPBLENDMQ    Z20, Z18, K2, Z18
+	VSUBPD       Z7, Z19, Z20
+	VPBLENDMQ    Z20, Z19, K2, Z19
+	VSUBPD       Z7, Z18, Z20
+	VADDPD       Z7, Z18, Z18
+	VDIVPD       Z18, Z20, Z18
+	VMULPD       Z18, Z18, Z20
+	VMULPD       Z20, Z9, Z21
+	VADDPD       Z11, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z12, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z13, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z14, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z15, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z16, Z21, Z21
+	VMULPD       Z20, Z21, Z20
+	VADDPD       Z7, Z20, Z20
+	VMULPD       Z18, Z10, Z18
+	VMULPD       Z20, Z18, Z18
+	VADDPD       Z19, Z18, Z18
+	VCMPPD       $0x01, Z3, Z1, K2
+	VPBLENDMQ    Z18, Z1, K2, Z18
+	VCMPPD       $0x01, Z8, Z1, K2
+	VPBLENDMQ    Z17, Z18, K2, Z18
+	VCMPPD       $0x00, Z8, Z1, K2
+	VPBLENDMQ    Z0, Z18, K2, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 96(CX)
+	VCVTPS2PD    (AX)(DX*2), Z1
+	VPSLLQ       $0x0c, Z1, Z18
+	VPSRLQ       $0x0c, Z18, Z18
+	VPORD        Z2, Z18, Z18
+	VPSRLQ       $0x34, Z1, Z19
+	VPORD        Z4, Z19, Z19
+	VSUBPD       Z5, Z19, Z19
+	VCMPPD       $0x01, Z6, Z18, K2
+	VADDPD       Z18, Z18, Z20
+	VPBLENDMQ    Z20, Z18, K2, Z18
+	VSUBPD       Z7, Z19, Z20
+	VPBLENDMQ    Z20, Z19, K2, Z19
+	VSUBPD       Z7, Z18, Z20
+	VADDPD       Z7, Z18, Z18
+	VDIVPD       Z18, Z20, Z18
+	VMULPD       Z18, Z18, Z20
+	VMULPD       Z20, Z9, Z21
+	VADDPD       Z11, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z12, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z13, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z14, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z15, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z16, Z21, Z21
+	VMULPD       Z20, Z21, Z20
+	VADDPD       Z7, Z20, Z20
+	VMULPD       Z18, Z10, Z18
+	VMULPD       Z20, Z18, Z18
+	VADDPD       Z19, Z18, Z18
+	VCMPPD       $0x01, Z3, Z1, K2
+	VPBLENDMQ    Z18, Z1, K2, Z18
+	VCMPPD       $0x01, Z8, Z1, K2
+	VPBLENDMQ    Z17, Z18, K2, Z18
+	VCMPPD       $0x00, Z8, Z1, K2
+	VPBLENDMQ    Z0, Z18, K2, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 128(CX)
+	VCVTPS2PD    32(AX)(DX*2), Z1
+	VPSLLQ       $0x0c, Z1, Z18
+	VPSRLQ       $0x0c, Z18, Z18
+	VPORD        Z2, Z18, Z18
+	VPSRLQ       $0x34, Z1, Z19
+	VPORD        Z4, Z19, Z19
+	VSUBPD       Z5, Z19, Z19
+	VCMPPD       $0x01, Z6, Z18, K2
+	VADDPD       Z18, Z18, Z20
+	VPBLENDMQ    Z20, Z18, K2, Z18
+	VSUBPD       Z7, Z19, Z20
+	VPBLENDMQ    Z20, Z19, K2, Z19
+	VSUBPD       Z7, Z18, Z20
+	VADDPD       Z7, Z18, Z18
+	VDIVPD       Z18, Z20, Z18
+	VMULPD       Z18, Z18, Z20
+	VMULPD       Z20, Z9, Z21
+	VADDPD       Z11, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z12, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z13, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z14, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z15, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z16, Z21, Z21
+	VMULPD       Z20, Z21, Z20
+	VADDPD       Z7, Z20, Z20
+	VMULPD       Z18, Z10, Z18
+	VMULPD       Z20, Z18, Z18
+	VADDPD       Z19, Z18, Z18
+	VCMPPD       $0x01, Z3, Z1, K2
+	VPBLENDMQ    Z18, Z1, K2, Z18
+	VCMPPD       $0x01, Z8, Z1, K2
+	VPBLENDMQ    Z17, Z18, K2, Z18
+	VCMPPD       $0x00, Z8, Z1, K2
+	VPBLENDMQ    Z0, Z18, K2, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 160(CX)
+	LEAQ         (AX)(DX*1), BX
+	VCVTPS2PD    (BX)(DX*2), Z1
+	VPSLLQ       $0x0c, Z1, Z18
+	VPSRLQ       $0x0c, Z18, Z18
+	VPORD        Z2, Z18, Z18
+	VPSRLQ       $0x34, Z1, Z19
+	VPORD        Z4, Z19, Z19
+	VSUBPD       Z5, Z19, Z19
+	VCMPPD       $0x01, Z6, Z18, K2
+	VADDPD       Z18, Z18, Z20
+	VPBLENDMQ    Z20, Z18, K2, Z18
+	VSUBPD       Z7, Z19, Z20
+	VPBLENDMQ    Z20, Z19, K2, Z19
+	VSUBPD       Z7, Z18, Z20
+	VADDPD       Z7, Z18, Z18
+	VDIVPD       Z18, Z20, Z18
+	VMULPD       Z18, Z18, Z20
+	VMULPD       Z20, Z9, Z21
+	VADDPD       Z11, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z12, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z13, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z14, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z15, Z21, Z21
+	VMULPD       Z20, Z21, Z21
+	VADDPD       Z16, Z21, Z21
+	VMULPD       Z20, Z21, Z20
+	VADDPD       Z7, Z20, Z20
+	VMULPD       Z18, Z10, Z18
+	VMULPD       Z20, Z18, Z18
+	VADDPD       Z19, Z18, Z18
+	VCMPPD       $0x01, Z3, Z1, K2
+	VPBLENDMQ    Z18, Z1, K2, Z18
+	VCMPPD       $0x01, Z8, Z1, K2
+	VPBLENDMQ    Z17, Z18, K2, Z18
+	VCMPPD       $0x00, Z8, Z1, K2
+	VPBLENDMQ    Z0, Z18, K2, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 192(CX)
+	LEAQ         (AX)(DX*1), AX
+	VCVTPS2PD    32(AX)(DX*2), Z1
+	VPSLLQ       $0x0c, Z1, Z18
+	VPSRLQ       $0x0c, Z18, Z18
+	VPORD        Z2, Z18, Z2
+	VPSRLQ       $0x34, Z1, Z18
+	VPORD        Z4, Z18, Z4
+	VSUBPD       Z5, Z4, Z4
+	VCMPPD       $0x01, Z6, Z2, K2
+	VADDPD       Z2, Z2, Z5
+	VPBLENDMQ    Z5, Z2, K2, Z2
+	VSUBPD       Z7, Z4, Z5
+	VPBLENDMQ    Z5, Z4, K2, Z4
+	VSUBPD       Z7, Z2, Z5
+	VADDPD       Z7, Z2, Z2
+	VDIVPD       Z2, Z5, Z2
+	VMULPD       Z2, Z2, Z5
+	VMULPD       Z5, Z9, Z6
+	VADDPD       Z11, Z6, Z6
+	VMULPD       Z5, Z6, Z6
+	VADDPD       Z12, Z6, Z6
+	VMULPD       Z5, Z6, Z6
+	VADDPD       Z13, Z6, Z6
+	VMULPD       Z5, Z6, Z6
+	VADDPD       Z14, Z6, Z6
+	VMULPD       Z5, Z6, Z6
+	VADDPD       Z15, Z6, Z6
+	VMULPD       Z5, Z6, Z6
+	VADDPD       Z16, Z6, Z6
+	VMULPD       Z5, Z6, Z5
+	VADDPD       Z7, Z5, Z5
+	VMULPD       Z2, Z10, Z2
+	VMULPD       Z5, Z2, Z2
+	VADDPD       Z4, Z2, Z2
+	VCMPPD       $0x01, Z3, Z1, K2
+	VPBLENDMQ    Z2, Z1, K2, Z2
+	VCMPPD       $0x01, Z8, Z1, K2
+	VPBLENDMQ    Z17, Z2, K2, Z2
+	VCMPPD       $0x00, Z8, Z1, K2
+	VPBLENDMQ    Z0, Z2, K2, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 224(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant58<>+0(SB)/4, $0x000003fe
+DATA constant58<>+4(SB)/4, $0x43300000
+GLOBL constant58<>(SB), RODATA|NOPTR, $8
+
+DATA constant59<>+0(SB)/4, $0x667f3bcd
+DATA constant59<>+4(SB)/4, $0x3fe6a09e
+GLOBL constant59<>(SB), RODATA|NOPTR, $8
+
+DATA constant60<>+0(SB)/4, $0x11111111
+DATA constant60<>+4(SB)/4, $0x3fb11111
+GLOBL constant60<>(SB), RODATA|NOPTR, $8
+
+DATA constant61<>+0(SB)/4, $0x13b13b14
+DATA constant61<>+4(SB)/4, $0x3fb3b13b
+GLOBL constant61<>(SB), RODATA|NOPTR, $8
+
+DATA constant62<>+0(SB)/4, $0x745d1746
+DATA constant62<>+4(SB)/4, $0x3fb745d1
+GLOBL constant62<>(SB), RODATA|NOPTR, $8
+
+DATA constant63<>+0(SB)/4, $0x1c71c71c
+DATA constant63<>+4(SB)/4, $0x3fbc71c7
+GLOBL constant63<>(SB), RODATA|NOPTR, $8
+
+DATA constant64<>+0(SB)/4, $0x92492492
+DATA constant64<>+4(SB)/4, $0x3fc24924
+GLOBL constant64<>(SB), RODATA|NOPTR, $8
+
+DATA constant65<>+0(SB)/4, $0x9999999a
+DATA constant65<>+4(SB)/4, $0x3fc99999
+GLOBL constant65<>(SB), RODATA|NOPTR, $8
+
+DATA constant66<>+0(SB)/4, $0x55555555
+DATA constant66<>+4(SB)/4, $0x3fd55555
+GLOBL constant66<>(SB), RODATA|NOPTR, $8
+
+DATA constant67<>+0(SB)/4, $0x652b82fe
+DATA constant67<>+4(SB)/4, $0x40071547
+GLOBL constant67<>(SB), RODATA|NOPTR, $8
+
+DATA constant68<>+0(SB)/4, $0x00000000
+DATA constant68<>+4(SB)/4, $0x7ff00000
+GLOBL constant68<>(SB), RODATA|NOPTR, $8
+
+DATA constant69<>+0(SB)/4, $0x00000000
+DATA constant69<>+4(SB)/4, $0xfff80000
+GLOBL constant69<>(SB), RODATA|NOPTR, $8
+
+DATA constant70<>+0(SB)/4, $0x00000000
+DATA constant70<>+4(SB)/4, $0xfff00000
+GLOBL constant70<>(SB), RODATA|NOPTR, $8
+
+// func lshlAddU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·lshlAddU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	VPBROADCASTD constant2<>+0(SB), Z3
+	VPANDD       Z3, Z1, Z1
+	VPSLLVD      Z1, Z0, Z0
+	VPADDD       Z2, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z0, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z1
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z2
+	VPANDD       Z3, Z1, Z1
+	VPSLLVD      Z1, Z0, Z0
+	VPADDD       Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z1
+	VMOVUPS      (DX)(R12*2), Z2
+	VPANDD       Z3, Z1, Z1
+	VPSLLVD      Z1, Z0, Z0
+	VPADDD       Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z2
+	VPANDD       Z3, Z1, Z1
+	VPSLLVD      Z1, Z0, Z0
+	VPADDD       Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func lshlAddU64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·lshlAddU64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPBROADCASTD constant71<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPBROADCASTD constant14<>+0(SB), Z3
+	VPCMPGTD     Z1, Z3, K1
+	VPBROADCASTD constant0<>+0(SB), Z4
+	VPBLENDMD    Z1, Z4, K1, Z1
+	VPSLLVD      Z1, Z0, Z5
+	VMOVUPS      256(AX), Z6
+	VPSLLVD      Z1, Z6, Z6
+	VPBROADCASTD constant4<>+0(SB), Z7
+	VPSUBD       Z1, Z7, Z1
+	VPSRLVD      Z1, Z0, Z0
+	VPORD        Z0, Z6, Z0
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z1
+	VMOVUPS      256(DX), Z6
+	VPADDD       Z1, Z5, Z8
+	VPADDD       Z6, Z0, Z0
+	VPANDD       Z1, Z5, Z6
+	VPORD        Z1, Z5, Z1
+	VPANDND      Z1, Z8, Z1
+	VPORD        Z1, Z6, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPADDD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z8, K1, (BX)
+	VMOVUPS      Z0, K1, 256(BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z1
+	VPANDD       Z2, Z1, Z1
+	VPCMPGTD     Z1, Z3, K2
+	VPBLENDMD    Z1, Z4, K2, Z1
+	VPSLLVD      Z1, Z0, Z5
+	VMOVUPS      256(AX)(SI*1), Z6
+	VPSLLVD      Z1, Z6, Z6
+	VPSUBD       Z1, Z7, Z1
+	VPSRLVD      Z1, Z0, Z0
+	VPORD        Z0, Z6, Z0
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z1
+	VMOVUPS      256(DX)(R12*1), Z6
+	VPADDD       Z1, Z5, Z8
+	VPADDD       Z6, Z0, Z0
+	VPANDD       Z1, Z5, Z6
+	VPORD        Z1, Z5, Z1
+	VPANDND      Z1, Z8, Z1
+	VPORD        Z1, Z6, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPADDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z8, K1, 64(BX)
+	VMOVUPS      Z0, K1, 320(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z1
+	VPANDD       Z2, Z1, Z1
+	VPCMPGTD     Z1, Z3, K2
+	VPBLENDMD    Z1, Z4, K2, Z1
+	VPSLLVD      Z1, Z0, Z5
+	VMOVUPS      256(AX)(SI*2), Z6
+	VPSLLVD      Z1, Z6, Z6
+	VPSUBD       Z1, Z7, Z1
+	VPSRLVD      Z1, Z0, Z0
+	VPORD        Z0, Z6, Z0
+	VMOVUPS      (DX)(R12*2), Z1
+	VMOVUPS      256(DX)(R12*2), Z6
+	VPADDD       Z1, Z5, Z8
+	VPADDD       Z6, Z0, Z0
+	VPANDD       Z1, Z5, Z6
+	VPORD        Z1, Z5, Z1
+	VPANDND      Z1, Z8, Z1
+	VPORD        Z1, Z6, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPADDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z8, K1, 128(BX)
+	VMOVUPS      Z0, K1, 384(BX)
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      (R13)(SI*2), Z0
+	LEAQ         (CX)(DI*1), CX
+	VMOVUPS      (CX)(DI*2), Z1
+	VPANDD       Z2, Z1, Z1
+	VPCMPGTD     Z1, Z3, K2
+	VPBLENDMD    Z1, Z4, K2, Z1
+	VPSLLVD      Z1, Z0, Z2
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      256(AX)(SI*2), Z3
+	VPSLLVD      Z1, Z3, Z3
+	VPSUBD       Z1, Z7, Z1
+	VPSRLVD      Z1, Z0, Z0
+	VPORD        Z0, Z3, Z0
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      256(AX)(R12*2), Z3
+	VPADDD       Z1, Z2, Z4
+	VPADDD       Z3, Z0, Z0
+	VPANDD       Z1, Z2, Z3
+	VPORD        Z1, Z2, Z1
+	VPANDND      Z1, Z4, Z1
+	VPORD        Z1, Z3, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPADDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z4, K1, 192(BX)
+	VMOVUPS      Z0, K1, 448(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant71<>+0(SB)/4, $0x00000007
+GLOBL constant71<>(SB), RODATA|NOPTR, $4
+
+// func lshlOrB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·lshlOrB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	VPBROADCASTD constant2<>+0(SB), Z3
+	VPANDD       Z3, Z1, Z1
+	VPSLLVD      Z1, Z0, Z0
+	VPORD        Z2, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z0, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z1
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z2
+	VPANDD       Z3, Z1, Z1
+	VPSLLVD      Z1, Z0, Z0
+	VPORD        Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z1
+	VMOVUPS      (DX)(R12*2), Z2
+	VPANDD       Z3, Z1, Z1
+	VPSLLVD      Z1, Z0, Z0
+	VPORD        Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z2
+	VPANDD       Z3, Z1, Z1
+	VPSLLVD      Z1, Z0, Z0
+	VPORD        Z2, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func lshlrevB16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·lshlrevB16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPBROADCASTD constant72<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z0, Z1, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z3
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z0, Z3, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z3
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z0, Z3, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z3
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z0, Z3, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant72<>+0(SB)/4, $0x0000000f
+GLOBL constant72<>(SB), RODATA|NOPTR, $4
+
+// func lshlrevB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·lshlrevB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPBROADCASTD constant2<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z0, Z1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z1
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z1
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z1
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func lshlrevB64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·lshlrevB64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      256(AX), Z1
+	MOVLQZX      12(R8), CX
+	MOVBQZX      33(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z2
+	VPBROADCASTD constant5<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VPSLLVD      Z2, Z0, Z4
+	VPSLLVD      Z2, Z1, Z1
+	VPBROADCASTD constant4<>+0(SB), Z5
+	VPSUBD       Z2, Z5, Z6
+	VPSRLVD      Z6, Z0, Z6
+	VPORD        Z6, Z1, Z1
+	VPSUBD       Z5, Z2, Z2
+	VPSLLVD      Z2, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z4, K1, (DX)
+	VMOVUPS      Z0, K1, 256(DX)
+	MOVBQZX      39(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	VMOVUPS      256(AX)(BX*1), Z1
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSLLVD      Z2, Z0, Z4
+	VPSLLVD      Z2, Z1, Z1
+	VPSUBD       Z2, Z5, Z6
+	VPSRLVD      Z6, Z0, Z6
+	VPORD        Z6, Z1, Z1
+	VPSUBD       Z5, Z2, Z2
+	VPSLLVD      Z2, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z4, K1, 64(DX)
+	VMOVUPS      Z0, K1, 320(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      256(AX)(BX*2), Z1
+	VMOVUPS      (CX)(SI*2), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSLLVD      Z2, Z0, Z4
+	VPSLLVD      Z2, Z1, Z1
+	VPSUBD       Z2, Z5, Z6
+	VPSRLVD      Z6, Z0, Z6
+	VPORD        Z6, Z1, Z1
+	VPSUBD       Z5, Z2, Z2
+	VPSLLVD      Z2, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z4, K1, 128(DX)
+	VMOVUPS      Z0, K1, 384(DX)
+	LEAQ         (AX)(BX*1), DI
+	VMOVUPS      (DI)(BX*2), Z0
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      256(AX)(BX*2), Z1
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSLLVD      Z2, Z0, Z3
+	VPSLLVD      Z2, Z1, Z1
+	VPSUBD       Z2, Z5, Z4
+	VPSRLVD      Z4, Z0, Z4
+	VPORD        Z4, Z1, Z1
+	VPSUBD       Z5, Z2, Z2
+	VPSLLVD      Z2, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z3, K1, 192(DX)
+	VMOVUPS      Z0, K1, 448(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func lshrrevB16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·lshrrevB16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPBROADCASTD constant1<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPBROADCASTD constant72<>+0(SB), Z3
+	VPANDD       Z3, Z0, Z0
+	VPSRLVD      Z0, Z1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z1
+	VPANDD       Z2, Z1, Z1
+	VPANDD       Z3, Z0, Z0
+	VPSRLVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z1
+	VPANDD       Z2, Z1, Z1
+	VPANDD       Z3, Z0, Z0
+	VPSRLVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z1
+	VPANDD       Z2, Z1, Z1
+	VPANDD       Z3, Z0, Z0
+	VPSRLVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func lshrrevB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·lshrrevB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPBROADCASTD constant2<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z0
+	VPSRLVD      Z0, Z1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z1
+	VPANDD       Z2, Z0, Z0
+	VPSRLVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z1
+	VPANDD       Z2, Z0, Z0
+	VPSRLVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z1
+	VPANDD       Z2, Z0, Z0
+	VPSRLVD      Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func lshrrevB64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·lshrrevB64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      256(AX), Z1
+	MOVLQZX      12(R8), CX
+	MOVBQZX      33(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z2
+	VPBROADCASTD constant5<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VPSRLVD      Z2, Z0, Z0
+	VPBROADCASTD constant4<>+0(SB), Z4
+	VPSUBD       Z2, Z4, Z5
+	VPSLLVD      Z5, Z1, Z5
+	VPORD        Z5, Z0, Z0
+	VPSUBD       Z4, Z2, Z5
+	VPSRLVD      Z5, Z1, Z5
+	VPORD        Z5, Z0, Z0
+	VPSRLVD      Z2, Z1, Z1
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	VMOVUPS      Z1, K1, 256(DX)
+	MOVBQZX      39(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	VMOVUPS      256(AX)(BX*1), Z1
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSRLVD      Z2, Z0, Z0
+	VPSUBD       Z2, Z4, Z5
+	VPSLLVD      Z5, Z1, Z5
+	VPORD        Z5, Z0, Z0
+	VPSUBD       Z4, Z2, Z5
+	VPSRLVD      Z5, Z1, Z5
+	VPORD        Z5, Z0, Z0
+	VPSRLVD      Z2, Z1, Z1
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      Z1, K1, 320(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      256(AX)(BX*2), Z1
+	VMOVUPS      (CX)(SI*2), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSRLVD      Z2, Z0, Z0
+	VPSUBD       Z2, Z4, Z5
+	VPSLLVD      Z5, Z1, Z5
+	VPORD        Z5, Z0, Z0
+	VPSUBD       Z4, Z2, Z5
+	VPSRLVD      Z5, Z1, Z5
+	VPORD        Z5, Z0, Z0
+	VPSRLVD      Z2, Z1, Z1
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	VMOVUPS      Z1, K1, 384(DX)
+	LEAQ         (AX)(BX*1), DI
+	VMOVUPS      (DI)(BX*2), Z0
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      256(AX)(BX*2), Z1
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPANDD       Z3, Z2, Z2
+	VPSRLVD      Z2, Z0, Z0
+	VPSUBD       Z2, Z4, Z3
+	VPSLLVD      Z3, Z1, Z3
+	VPORD        Z3, Z0, Z0
+	VPSUBD       Z4, Z2, Z3
+	VPSRLVD      Z3, Z1, Z3
+	VPORD        Z3, Z0, Z0
+	VPSRLVD      Z2, Z1, Z1
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	VMOVUPS      Z1, K1, 448(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func madI32I24AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·madI32I24AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPSLLD   $0x08, Z0, Z0
+	VPSRAD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRAD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPSLLD   $0x08, Z0, Z0
+	VPSRAD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRAD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPSLLD   $0x08, Z0, Z0
+	VPSRAD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRAD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPSLLD   $0x08, Z0, Z0
+	VPSRAD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRAD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func madI64I32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·madI64I32AVX512(SB), NOSPLIT, $0
+	MOVLQZX         12(R8), AX
+	MOVBQZX         33(R8), CX
+	ADDQ            (R9)(CX*8), AX
+	VMOVUPS         (AX), Z0
+	MOVLQZX         16(R8), CX
+	MOVBQZX         34(R8), DX
+	ADDQ            (R9)(DX*8), CX
+	VMOVUPS         (CX), Z1
+	VPMULDQ         Z1, Z0, Z2
+	VPSRLQ          $0x20, Z0, Z3
+	VPSRLQ          $0x20, Z1, Z4
+	VPMULDQ         Z4, Z3, Z3
+	VPSRLQ          $0x20, Z2, Z2
+	VBROADCASTI32X4 constant73<>+0(SB), Z4
+	VPANDD          Z4, Z3, Z3
+	VPORD           Z3, Z2, Z2
+	VPMULLD         Z1, Z0, Z0
+	MOVLQZX         20(R8), DX
+	MOVBQZX         35(R8), BX
+	ADDQ            (R9)(BX*8), DX
+	VMOVUPS         (DX), Z1
+	VMOVUPS         256(DX), Z3
+	VPADDD          Z1, Z0, Z5
+	VPADDD          Z3, Z2, Z6
+	VPANDD          Z1, Z0, Z7
+	VPORD           Z1, Z0, Z0
+	VPANDND         Z0, Z5, Z0
+	VPORD           Z0, Z7, Z0
+	VPSRLD          $0x1f, Z0, Z0
+	VPADDD          Z0, Z6, Z0
+	KMOVQ           R11, K1
+	MOVLQZX         8(R8), BX
+	MOVBQZX         32(R8), SI
+	ADDQ            (R9)(SI*8), BX
+	VMOVUPS         Z5, K1, (BX)
+	VMOVUPS         Z0, K1, 256(BX)
+	VPANDD          Z3, Z2, Z1
+	VPORD           Z3, Z2, Z5
+	VPANDND         Z5, Z0, Z0
+	VPORD           Z0, Z1, Z0
+	VPXORD          Z3, Z2, Z1
+	VPXORD          Z1, Z0, Z0
+	VPBROADCASTD    constant0<>+0(SB), Z1
+	VPCMPGTD        Z0, Z1, K2
+	KMOVW           K2, SI
+	RORQ            $0x10, SI
+	MOVBQZX         38(R8), DI
+	VMOVUPS         (AX)(DI*1), Z0
+	MOVBQZX         39(R8), R12
+	VMOVUPS         (CX)(R12*1), Z2
+	VPMULDQ         Z2, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z5
+	VPSRLQ          $0x20, Z2, Z6
+	VPMULDQ         Z6, Z5, Z5
+	VPSRLQ          $0x20, Z3, Z3
+	VPANDD          Z4, Z5, Z5
+	VPORD           Z5, Z3, Z3
+	VPMULLD         Z2, Z0, Z0
+	MOVBQZX         40(R8), R13
+	VMOVUPS         (DX)(R13*1), Z2
+	VMOVUPS         256(DX)(R13*1), Z5
+	VPADDD          Z2, Z0, Z6
+	VPADDD          Z5, Z3, Z7
+	VPANDD          Z2, Z0, Z8
+	VPORD           Z2, Z0, Z0
+	VPANDND         Z0, Z6, Z0
+	VPORD           Z0, Z8, Z0
+	VPSRLD          $0x1f, Z0, Z0
+	VPADDD          Z0, Z7, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z6, K1, 64(BX)
+	VMOVUPS         Z0, K1, 320(BX)
+	VPANDD          Z5, Z3, Z2
+	VPORD           Z5, Z3, Z6
+	VPANDND         Z6, Z0, Z0
+	VPORD           Z0, Z2, Z0
+	VPXORD          Z5, Z3, Z2
+	VPXORD          Z2, Z0, Z0
+	VPCMPGTD        Z0, Z1, K2
+	KMOVW           K2, R14
+	ORQ             R14, SI
+	RORQ            $0x10, SI
+	VMOVUPS         (AX)(DI*2), Z0
+	VMOVUPS         (CX)(R12*2), Z2
+	VPMULDQ         Z2, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z5
+	VPSRLQ          $0x20, Z2, Z6
+	VPMULDQ         Z6, Z5, Z5
+	VPSRLQ          $0x20, Z3, Z3
+	VPANDD          Z4, Z5, Z5
+	VPORD           Z5, Z3, Z3
+	VPMULLD         Z2, Z0, Z0
+	VMOVUPS         (DX)(R13*2), Z2
+	VMOVUPS         256(DX)(R13*2), Z5
+	VPADDD          Z2, Z0, Z6
+	VPADDD          Z5, Z3, Z7
+	VPANDD          Z2, Z0, Z8
+	VPORD           Z2, Z0, Z0
+	VPANDND         Z0, Z6, Z0
+	VPORD           Z0, Z8, Z0
+	VPSRLD          $0x1f, Z0, Z0
+	VPADDD          Z0, Z7, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z6, K1, 128(BX)
+	VMOVUPS         Z0, K1, 384(BX)
+	VPANDD          Z5, Z3, Z2
+	VPORD           Z5, Z3, Z6
+	VPANDND         Z6, Z0, Z0
+	VPORD           Z0, Z2, Z0
+	VPXORD          Z5, Z3, Z2
+	VPXORD          Z2, Z0, Z0
+	VPCMPGTD        Z0, Z1, K2
+	KMOVW           K2, R14
+	ORQ             R14, SI
+	RORQ            $0x10, SI
+	LEAQ            (AX)(DI*1), AX
+	VMOVUPS         (AX)(DI*2), Z0
+	LEAQ            (CX)(R12*1), AX
+	VMOVUPS         (AX)(R12*2), Z2
+	VPMULDQ         Z2, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z5
+	VPSRLQ          $0x20, Z2, Z6
+	VPMULDQ         Z6, Z5, Z5
+	VPSRLQ          $0x20, Z3, Z3
+	VPANDD          Z4, Z5, Z4
+	VPORD           Z4, Z3, Z3
+	VPMULLD         Z2, Z0, Z0
+	LEAQ            (DX)(R13*1), AX
+	VMOVUPS         (AX)(R13*2), Z2
+	LEAQ            (DX)(R13*1), AX
+	VMOVUPS         256(AX)(R13*2), Z4
+	VPADDD          Z2, Z0, Z5
+	VPADDD          Z4, Z3, Z6
+	VPANDD          Z2, Z0, Z7
+	VPORD           Z2, Z0, Z0
+	VPANDND         Z0, Z5, Z0
+	VPORD           Z0, Z7, Z0
+	VPSRLD          $0x1f, Z0, Z0
+	VPADDD          Z0, Z6, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z5, K1, 192(BX)
+	VMOVUPS         Z0, K1, 448(BX)
+	VPANDD          Z4, Z3, Z2
+	VPORD           Z4, Z3, Z5
+	VPANDND         Z5, Z0, Z0
+	VPORD           Z0, Z2, Z0
+	VPXORD          Z4, Z3, Z2
+	VPXORD          Z2, Z0, Z0
+	VPCMPGTD        Z0, Z1, K1
+	KMOVW           K1, AX
+	ORQ             AX, SI
+	RORQ            $0x10, SI
+	MOVBQSX         42(R8), AX
+	XORQ            AX, SI
+	ANDQ            R11, SI
+	MOVLQZX         28(R8), AX
+	MOVBQZX         37(R8), CX
+	ADDQ            (R9)(CX*8), AX
+	MOVQ            SI, (AX)
+	ADDQ            $0x30, R8
+	JMP             (R8)
+
+DATA constant73<>+0(SB)/4, $0x00000000
+DATA constant73<>+4(SB)/4, $0xffffffff
+DATA constant73<>+8(SB)/4, $0x00000000
+DATA constant73<>+12(SB)/4, $0xffffffff
+GLOBL constant73<>(SB), RODATA|NOPTR, $16
+
+// func madU32U24AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·madU32U24AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPSLLD   $0x08, Z0, Z0
+	VPSRLD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRLD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPSLLD   $0x08, Z0, Z0
+	VPSRLD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRLD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPSLLD   $0x08, Z0, Z0
+	VPSRLD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRLD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPSLLD   $0x08, Z0, Z0
+	VPSRLD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRLD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func madU64U32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·madU64U32AVX512(SB), NOSPLIT, $0
+	MOVLQZX         12(R8), AX
+	MOVBQZX         33(R8), CX
+	ADDQ            (R9)(CX*8), AX
+	VMOVUPS         (AX), Z0
+	MOVLQZX         16(R8), CX
+	MOVBQZX         34(R8), DX
+	ADDQ            (R9)(DX*8), CX
+	VMOVUPS         (CX), Z1
+	VPMULUDQ        Z1, Z0, Z2
+	VPSRLQ          $0x20, Z0, Z3
+	VPSRLQ          $0x20, Z1, Z4
+	VPMULUDQ        Z4, Z3, Z3
+	VPSRLQ          $0x20, Z2, Z2
+	VBROADCASTI32X4 constant73<>+0(SB), Z4
+	VPANDD          Z4, Z3, Z3
+	VPORD           Z3, Z2, Z2
+	VPMULLD         Z1, Z0, Z0
+	MOVLQZX         20(R8), DX
+	MOVBQZX         35(R8), BX
+	ADDQ            (R9)(BX*8), DX
+	VMOVUPS         (DX), Z1
+	VMOVUPS         256(DX), Z3
+	VPADDD          Z1, Z0, Z5
+	VPADDD          Z3, Z2, Z6
+	VPANDD          Z1, Z0, Z7
+	VPORD           Z1, Z0, Z0
+	VPANDND         Z0, Z5, Z0
+	VPORD           Z0, Z7, Z0
+	VPSRLD          $0x1f, Z0, Z0
+	VPADDD          Z0, Z6, Z0
+	KMOVQ           R11, K1
+	MOVLQZX         8(R8), BX
+	MOVBQZX         32(R8), SI
+	ADDQ            (R9)(SI*8), BX
+	VMOVUPS         Z5, K1, (BX)
+	VMOVUPS         Z0, K1, 256(BX)
+	VPANDD          Z3, Z2, Z1
+	VPORD           Z3, Z2, Z2
+	VPANDND         Z2, Z0, Z0
+	VPORD           Z0, Z1, Z0
+	VPBROADCASTD    constant0<>+0(SB), Z1
+	VPCMPGTD        Z0, Z1, K2
+	KMOVW           K2, SI
+	RORQ            $0x10, SI
+	MOVBQZX         38(R8), DI
+	VMOVUPS         (AX)(DI*1), Z0
+	MOVBQZX         39(R8), R12
+	VMOVUPS         (CX)(R12*1), Z2
+	VPMULUDQ        Z2, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z5
+	VPSRLQ          $0x20, Z2, Z6
+	VPMULUDQ        Z6, Z5, Z5
+	VPSRLQ          $0x20, Z3, Z3
+	VPANDD          Z4, Z5, Z5
+	VPORD           Z5, Z3, Z3
+	VPMULLD         Z2, Z0, Z0
+	MOVBQZX         40(R8), R13
+	VMOVUPS         (DX)(R13*1), Z2
+	VMOVUPS         256(DX)(R13*1), Z5
+	VPADDD          Z2, Z0, Z6
+	VPADDD          Z5, Z3, Z7
+	VPANDD          Z2, Z0, Z8
+	VPORD           Z2, Z0, Z0
+	VPANDND         Z0, Z6, Z0
+	VPORD           Z0, Z8, Z0
+	VPSRLD          $0x1f, Z0, Z0
+	VPADDD          Z0, Z7, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z6, K1, 64(BX)
+	VMOVUPS         Z0, K1, 320(BX)
+	VPANDD          Z5, Z3, Z2
+	VPORD           Z5, Z3, Z3
+	VPANDND         Z3, Z0, Z0
+	VPORD           Z0, Z2, Z0
+	VPCMPGTD        Z0, Z1, K2
+	KMOVW           K2, R14
+	ORQ             R14, SI
+	RORQ            $0x10, SI
+	VMOVUPS         (AX)(DI*2), Z0
+	VMOVUPS         (CX)(R12*2), Z2
+	VPMULUDQ        Z2, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z5
+	VPSRLQ          $0x20, Z2, Z6
+	VPMULUDQ        Z6, Z5, Z5
+	VPSRLQ          $0x20, Z3, Z3
+	VPANDD          Z4, Z5, Z5
+	VPORD           Z5, Z3, Z3
+	VPMULLD         Z2, Z0, Z0
+	VMOVUPS         (DX)(R13*2), Z2
+	VMOVUPS         256(DX)(R13*2), Z5
+	VPADDD          Z2, Z0, Z6
+	VPADDD          Z5, Z3, Z7
+	VPANDD          Z2, Z0, Z8
+	VPORD           Z2, Z0, Z0
+	VPANDND         Z0, Z6, Z0
+	VPORD           Z0, Z8, Z0
+	VPSRLD          $0x1f, Z0, Z0
+	VPADDD          Z0, Z7, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z6, K1, 128(BX)
+	VMOVUPS         Z0, K1, 384(BX)
+	VPANDD          Z5, Z3, Z2
+	VPORD           Z5, Z3, Z3
+	VPANDND         Z3, Z0, Z0
+	VPORD           Z0, Z2, Z0
+	VPCMPGTD        Z0, Z1, K2
+	KMOVW           K2, R14
+	ORQ             R14, SI
+	RORQ            $0x10, SI
+	LEAQ            (AX)(DI*1), AX
+	VMOVUPS         (AX)(DI*2), Z0
+	LEAQ            (CX)(R12*1), AX
+	VMOVUPS         (AX)(R12*2), Z2
+	VPMULUDQ        Z2, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z5
+	VPSRLQ          $0x20, Z2, Z6
+	VPMULUDQ        Z6, Z5, Z5
+	VPSRLQ          $0x20, Z3, Z3
+	VPANDD          Z4, Z5, Z4
+	VPORD           Z4, Z3, Z3
+	VPMULLD         Z2, Z0, Z0
+	LEAQ            (DX)(R13*1), AX
+	VMOVUPS         (AX)(R13*2), Z2
+	LEAQ            (DX)(R13*1), AX
+	VMOVUPS         256(AX)(R13*2), Z4
+	VPADDD          Z2, Z0, Z5
+	VPADDD          Z4, Z3, Z6
+	VPANDD          Z2, Z0, Z7
+	VPORD           Z2, Z0, Z0
+	VPANDND         Z0, Z5, Z0
+	VPORD           Z0, Z7, Z0
+	VPSRLD          $0x1f, Z0, Z0
+	VPADDD          Z0, Z6, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z5, K1, 192(BX)
+	VMOVUPS         Z0, K1, 448(BX)
+	VPANDD          Z4, Z3, Z2
+	VPORD           Z4, Z3, Z3
+	VPANDND         Z3, Z0, Z0
+	VPORD           Z0, Z2, Z0
+	VPCMPGTD        Z0, Z1, K1
+	KMOVW           K1, AX
+	ORQ             AX, SI
+	RORQ            $0x10, SI
+	MOVBQSX         42(R8), AX
+	XORQ            AX, SI
+	ANDQ            R11, SI
+	MOVLQZX         28(R8), AX
+	MOVBQZX         37(R8), CX
+	ADDQ            (R9)(CX*8), AX
+	MOVQ            SI, (AX)
+	ADDQ            $0x30, R8
+	JMP             (R8)
+
+// func max3F32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·max3F32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	VMAXPS       Z1, Z0, Z3
+	VMAXPS       Z0, Z1, Z4
+	VPANDD       Z4, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VPBLENDMD    Z0, Z3, K2, Z3
+	VPBLENDMD    Z1, Z3, K1, Z3
+	VPBROADCASTD constant32<>+0(SB), Z4
+	VPXORD       Z4, Z1, Z1
+	VPBROADCASTD constant74<>+0(SB), Z5
+	VPBROADCASTD constant11<>+0(SB), Z6
+	VPANDD       Z6, Z1, Z7
+	VPCMPGTD     Z5, Z7, K1
+	VPBLENDMD    Z1, Z3, K1, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z3
+	VPCMPGTD     Z5, Z3, K1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	VMAXPS       Z2, Z0, Z1
+	VMAXPS       Z0, Z2, Z3
+	VPANDD       Z3, Z1, Z1
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z2, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z1
+	VPBLENDMD    Z2, Z1, K1, Z1
+	VPXORD       Z4, Z2, Z2
+	VPANDD       Z6, Z2, Z3
+	VPCMPGTD     Z5, Z3, K1
+	VPBLENDMD    Z2, Z1, K1, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z2
+	VPCMPGTD     Z5, Z2, K1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z0, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z1
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z2
+	VMAXPS       Z1, Z0, Z3
+	VMAXPS       Z0, Z1, Z7
+	VPANDD       Z7, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z3, K3, Z3
+	VPBLENDMD    Z1, Z3, K2, Z3
+	VPXORD       Z4, Z1, Z1
+	VPANDD       Z6, Z1, Z7
+	VPCMPGTD     Z5, Z7, K2
+	VPBLENDMD    Z1, Z3, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	VMAXPS       Z2, Z0, Z1
+	VMAXPS       Z0, Z2, Z3
+	VPANDD       Z3, Z1, Z1
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z0, Z1, K3, Z1
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z2, Z2
+	VPANDD       Z6, Z2, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z2
+	VPCMPGTD     Z5, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z1
+	VMOVUPS      (DX)(R12*2), Z2
+	VMAXPS       Z1, Z0, Z3
+	VMAXPS       Z0, Z1, Z7
+	VPANDD       Z7, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z3, K3, Z3
+	VPBLENDMD    Z1, Z3, K2, Z3
+	VPXORD       Z4, Z1, Z1
+	VPANDD       Z6, Z1, Z7
+	VPCMPGTD     Z5, Z7, K2
+	VPBLENDMD    Z1, Z3, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	VMAXPS       Z2, Z0, Z1
+	VMAXPS       Z0, Z2, Z3
+	VPANDD       Z3, Z1, Z1
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z0, Z1, K3, Z1
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z2, Z2
+	VPANDD       Z6, Z2, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z2
+	VPCMPGTD     Z5, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z2
+	VMAXPS       Z1, Z0, Z3
+	VMAXPS       Z0, Z1, Z7
+	VPANDD       Z7, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z3, K3, Z3
+	VPBLENDMD    Z1, Z3, K2, Z3
+	VPXORD       Z4, Z1, Z1
+	VPANDD       Z6, Z1, Z7
+	VPCMPGTD     Z5, Z7, K2
+	VPBLENDMD    Z1, Z3, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	VMAXPS       Z2, Z0, Z1
+	VMAXPS       Z0, Z2, Z3
+	VPANDD       Z3, Z1, Z1
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z0, Z1, K3, Z1
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z2, Z2
+	VPANDD       Z6, Z2, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z2
+	VPCMPGTD     Z5, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant74<>+0(SB)/4, $0x7fc00000
+GLOBL constant74<>(SB), RODATA|NOPTR, $4
+
+// func max3I32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·max3I32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPMAXSD  Z1, Z0, Z0
+	VPMAXSD  Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPMAXSD  Z1, Z0, Z0
+	VPMAXSD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPMAXSD  Z1, Z0, Z0
+	VPMAXSD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPMAXSD  Z1, Z0, Z0
+	VPMAXSD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func max3U32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·max3U32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPMAXUD  Z1, Z0, Z0
+	VPMAXUD  Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPMAXUD  Z1, Z0, Z0
+	VPMAXUD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPMAXUD  Z1, Z0, Z0
+	VPMAXUD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPMAXUD  Z1, Z0, Z0
+	VPMAXUD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func maxF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·maxF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VMAXPS       Z1, Z0, Z2
+	VMAXPS       Z0, Z1, Z3
+	VPANDD       Z3, Z2, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VPBLENDMD    Z0, Z2, K2, Z2
+	VPBLENDMD    Z1, Z2, K1, Z2
+	VPBROADCASTD constant32<>+0(SB), Z3
+	VPXORD       Z3, Z1, Z1
+	VPBROADCASTD constant74<>+0(SB), Z4
+	VPBROADCASTD constant11<>+0(SB), Z5
+	VPANDD       Z5, Z1, Z6
+	VPCMPGTD     Z4, Z6, K1
+	VPBLENDMD    Z1, Z2, K1, Z1
+	VPXORD       Z3, Z0, Z0
+	VPANDD       Z5, Z0, Z2
+	VPCMPGTD     Z4, Z2, K1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z1
+	VMAXPS       Z1, Z0, Z2
+	VMAXPS       Z0, Z1, Z6
+	VPANDD       Z6, Z2, Z2
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z2, K3, Z2
+	VPBLENDMD    Z1, Z2, K2, Z2
+	VPXORD       Z3, Z1, Z1
+	VPANDD       Z5, Z1, Z6
+	VPCMPGTD     Z4, Z6, K2
+	VPBLENDMD    Z1, Z2, K2, Z1
+	VPXORD       Z3, Z0, Z0
+	VPANDD       Z5, Z0, Z2
+	VPCMPGTD     Z4, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z1
+	VMAXPS       Z1, Z0, Z2
+	VMAXPS       Z0, Z1, Z6
+	VPANDD       Z6, Z2, Z2
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z2, K3, Z2
+	VPBLENDMD    Z1, Z2, K2, Z2
+	VPXORD       Z3, Z1, Z1
+	VPANDD       Z5, Z1, Z6
+	VPCMPGTD     Z4, Z6, K2
+	VPBLENDMD    Z1, Z2, K2, Z1
+	VPXORD       Z3, Z0, Z0
+	VPANDD       Z5, Z0, Z2
+	VPCMPGTD     Z4, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z1
+	VMAXPS       Z1, Z0, Z2
+	VMAXPS       Z0, Z1, Z6
+	VPANDD       Z6, Z2, Z2
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z2, K3, Z2
+	VPBLENDMD    Z1, Z2, K2, Z2
+	VPXORD       Z3, Z1, Z1
+	VPANDD       Z5, Z1, Z6
+	VPCMPGTD     Z4, Z6, K2
+	VPBLENDMD    Z1, Z2, K2, Z1
+	VPXORD       Z3, Z0, Z0
+	VPANDD       Z5, Z0, Z2
+	VPCMPGTD     Z4, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func maxI16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·maxI16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPMAXSW      Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPMAXSW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPMAXSW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPMAXSW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func maxI32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·maxI32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VPMAXSD  (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VPMAXSD  (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VPMAXSD  (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VPMAXSD  (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func maxU16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·maxU16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPMAXUW      Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPMAXUW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPMAXUW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPMAXUW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func maxU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·maxU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VPMAXUD  (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VPMAXUD  (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VPMAXUD  (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VPMAXUD  (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func med3F32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·med3F32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	VMAXPS       Z1, Z0, Z3
+	VMAXPS       Z0, Z1, Z4
+	VPANDD       Z4, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VPBLENDMD    Z0, Z3, K2, Z3
+	VPBLENDMD    Z1, Z3, K1, Z3
+	VPBROADCASTD constant32<>+0(SB), Z4
+	VPXORD       Z4, Z1, Z5
+	VPBROADCASTD constant74<>+0(SB), Z6
+	VPBROADCASTD constant11<>+0(SB), Z7
+	VPANDD       Z7, Z5, Z8
+	VPCMPGTD     Z6, Z8, K1
+	VPBLENDMD    Z5, Z3, K1, Z3
+	VPXORD       Z4, Z0, Z5
+	VPANDD       Z7, Z5, Z8
+	VPCMPGTD     Z6, Z8, K1
+	VPBLENDMD    Z5, Z3, K1, Z3
+	VMAXPS       Z2, Z3, Z5
+	VMAXPS       Z3, Z2, Z8
+	VPANDD       Z8, Z5, Z5
+	VCMPPS       $0x03, Z3, Z3, K1
+	VCMPPS       $0x03, Z2, Z2, K2
+	VPBLENDMD    Z3, Z5, K2, Z5
+	VPBLENDMD    Z2, Z5, K1, Z5
+	VPXORD       Z4, Z2, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K1
+	VPBLENDMD    Z8, Z5, K1, Z5
+	VPXORD       Z4, Z3, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K1
+	VPBLENDMD    Z8, Z5, K1, Z5
+	VCMPPS       $0x00, Z1, Z5, K1
+	VMAXPS       Z2, Z0, Z8
+	VMAXPS       Z0, Z2, Z9
+	VPANDD       Z9, Z8, Z8
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z0, Z8, K3, Z8
+	VPBLENDMD    Z2, Z8, K2, Z8
+	VPXORD       Z4, Z2, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K2
+	VPBLENDMD    Z9, Z8, K2, Z8
+	VPXORD       Z4, Z0, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K2
+	VPBLENDMD    Z9, Z8, K2, Z8
+	VPBLENDMD    Z8, Z3, K1, Z3
+	VCMPPS       $0x00, Z0, Z5, K1
+	VMAXPS       Z2, Z1, Z5
+	VMAXPS       Z1, Z2, Z8
+	VPANDD       Z8, Z5, Z5
+	VCMPPS       $0x03, Z1, Z1, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z1, Z5, K3, Z5
+	VPBLENDMD    Z2, Z5, K2, Z5
+	VPXORD       Z4, Z2, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VPXORD       Z4, Z1, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VPBLENDMD    Z5, Z3, K1, Z3
+	VMINPS       Z1, Z0, Z5
+	VMINPS       Z0, Z1, Z8
+	VPORD        Z8, Z5, Z5
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VPBLENDMD    Z0, Z5, K2, Z5
+	VPBLENDMD    Z1, Z5, K1, Z5
+	VPXORD       Z4, Z1, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K1
+	VPBLENDMD    Z8, Z5, K1, Z5
+	VPXORD       Z4, Z0, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K1
+	VPBLENDMD    Z8, Z5, K1, Z5
+	VMINPS       Z2, Z5, Z8
+	VMINPS       Z5, Z2, Z9
+	VPORD        Z9, Z8, Z8
+	VCMPPS       $0x03, Z5, Z5, K1
+	VCMPPS       $0x03, Z2, Z2, K2
+	VPBLENDMD    Z5, Z8, K2, Z8
+	VPBLENDMD    Z2, Z8, K1, Z8
+	VPXORD       Z4, Z2, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K1
+	VPBLENDMD    Z9, Z8, K1, Z8
+	VPXORD       Z4, Z5, Z5
+	VPANDD       Z7, Z5, Z9
+	VPCMPGTD     Z6, Z9, K1
+	VPBLENDMD    Z5, Z8, K1, Z5
+	VCMPPS       $0x03, Z1, Z0, K1
+	VCMPPS       $0x03, Z2, Z2, K2
+	VPBLENDMD    Z5, Z3, K2, Z0
+	VPBLENDMD    Z5, Z0, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z0, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z1
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z2
+	VMAXPS       Z1, Z0, Z3
+	VMAXPS       Z0, Z1, Z5
+	VPANDD       Z5, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z3, K3, Z3
+	VPBLENDMD    Z1, Z3, K2, Z3
+	VPXORD       Z4, Z1, Z5
+	VPANDD       Z7, Z5, Z8
+	VPCMPGTD     Z6, Z8, K2
+	VPBLENDMD    Z5, Z3, K2, Z3
+	VPXORD       Z4, Z0, Z5
+	VPANDD       Z7, Z5, Z8
+	VPCMPGTD     Z6, Z8, K2
+	VPBLENDMD    Z5, Z3, K2, Z3
+	VMAXPS       Z2, Z3, Z5
+	VMAXPS       Z3, Z2, Z8
+	VPANDD       Z8, Z5, Z5
+	VCMPPS       $0x03, Z3, Z3, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z3, Z5, K3, Z5
+	VPBLENDMD    Z2, Z5, K2, Z5
+	VPXORD       Z4, Z2, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VPXORD       Z4, Z3, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VCMPPS       $0x00, Z1, Z5, K2
+	VMAXPS       Z2, Z0, Z8
+	VMAXPS       Z0, Z2, Z9
+	VPANDD       Z9, Z8, Z8
+	VCMPPS       $0x03, Z0, Z0, K3
+	VCMPPS       $0x03, Z2, Z2, K4
+	VPBLENDMD    Z0, Z8, K4, Z8
+	VPBLENDMD    Z2, Z8, K3, Z8
+	VPXORD       Z4, Z2, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K3
+	VPBLENDMD    Z9, Z8, K3, Z8
+	VPXORD       Z4, Z0, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K3
+	VPBLENDMD    Z9, Z8, K3, Z8
+	VPBLENDMD    Z8, Z3, K2, Z3
+	VCMPPS       $0x00, Z0, Z5, K2
+	VMAXPS       Z2, Z1, Z5
+	VMAXPS       Z1, Z2, Z8
+	VPANDD       Z8, Z5, Z5
+	VCMPPS       $0x03, Z1, Z1, K3
+	VCMPPS       $0x03, Z2, Z2, K4
+	VPBLENDMD    Z1, Z5, K4, Z5
+	VPBLENDMD    Z2, Z5, K3, Z5
+	VPXORD       Z4, Z2, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K3
+	VPBLENDMD    Z8, Z5, K3, Z5
+	VPXORD       Z4, Z1, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K3
+	VPBLENDMD    Z8, Z5, K3, Z5
+	VPBLENDMD    Z5, Z3, K2, Z3
+	VMINPS       Z1, Z0, Z5
+	VMINPS       Z0, Z1, Z8
+	VPORD        Z8, Z5, Z5
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z5, K3, Z5
+	VPBLENDMD    Z1, Z5, K2, Z5
+	VPXORD       Z4, Z1, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VPXORD       Z4, Z0, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VMINPS       Z2, Z5, Z8
+	VMINPS       Z5, Z2, Z9
+	VPORD        Z9, Z8, Z8
+	VCMPPS       $0x03, Z5, Z5, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z5, Z8, K3, Z8
+	VPBLENDMD    Z2, Z8, K2, Z8
+	VPXORD       Z4, Z2, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K2
+	VPBLENDMD    Z9, Z8, K2, Z8
+	VPXORD       Z4, Z5, Z5
+	VPANDD       Z7, Z5, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z5, Z8, K2, Z5
+	VCMPPS       $0x03, Z1, Z0, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z5, Z3, K3, Z0
+	VPBLENDMD    Z5, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z1
+	VMOVUPS      (DX)(R12*2), Z2
+	VMAXPS       Z1, Z0, Z3
+	VMAXPS       Z0, Z1, Z5
+	VPANDD       Z5, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z3, K3, Z3
+	VPBLENDMD    Z1, Z3, K2, Z3
+	VPXORD       Z4, Z1, Z5
+	VPANDD       Z7, Z5, Z8
+	VPCMPGTD     Z6, Z8, K2
+	VPBLENDMD    Z5, Z3, K2, Z3
+	VPXORD       Z4, Z0, Z5
+	VPANDD       Z7, Z5, Z8
+	VPCMPGTD     Z6, Z8, K2
+	VPBLENDMD    Z5, Z3, K2, Z3
+	VMAXPS       Z2, Z3, Z5
+	VMAXPS       Z3, Z2, Z8
+	VPANDD       Z8, Z5, Z5
+	VCMPPS       $0x03, Z3, Z3, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z3, Z5, K3, Z5
+	VPBLENDMD    Z2, Z5, K2, Z5
+	VPXORD       Z4, Z2, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VPXORD       Z4, Z3, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VCMPPS       $0x00, Z1, Z5, K2
+	VMAXPS       Z2, Z0, Z8
+	VMAXPS       Z0, Z2, Z9
+	VPANDD       Z9, Z8, Z8
+	VCMPPS       $0x03, Z0, Z0, K3
+	VCMPPS       $0x03, Z2, Z2, K4
+	VPBLENDMD    Z0, Z8, K4, Z8
+	VPBLENDMD    Z2, Z8, K3, Z8
+	VPXORD       Z4, Z2, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K3
+	VPBLENDMD    Z9, Z8, K3, Z8
+	VPXORD       Z4, Z0, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K3
+	VPBLENDMD    Z9, Z8, K3, Z8
+	VPBLENDMD    Z8, Z3, K2, Z3
+	VCMPPS       $0x00, Z0, Z5, K2
+	VMAXPS       Z2, Z1, Z5
+	VMAXPS       Z1, Z2, Z8
+	VPANDD       Z8, Z5, Z5
+	VCMPPS       $0x03, Z1, Z1, K3
+	VCMPPS       $0x03, Z2, Z2, K4
+	VPBLENDMD    Z1, Z5, K4, Z5
+	VPBLENDMD    Z2, Z5, K3, Z5
+	VPXORD       Z4, Z2, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K3
+	VPBLENDMD    Z8, Z5, K3, Z5
+	VPXORD       Z4, Z1, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K3
+	VPBLENDMD    Z8, Z5, K3, Z5
+	VPBLENDMD    Z5, Z3, K2, Z3
+	VMINPS       Z1, Z0, Z5
+	VMINPS       Z0, Z1, Z8
+	VPORD        Z8, Z5, Z5
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z5, K3, Z5
+	VPBLENDMD    Z1, Z5, K2, Z5
+	VPXORD       Z4, Z1, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VPXORD       Z4, Z0, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VMINPS       Z2, Z5, Z8
+	VMINPS       Z5, Z2, Z9
+	VPORD        Z9, Z8, Z8
+	VCMPPS       $0x03, Z5, Z5, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z5, Z8, K3, Z8
+	VPBLENDMD    Z2, Z8, K2, Z8
+	VPXORD       Z4, Z2, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K2
+	VPBLENDMD    Z9, Z8, K2, Z8
+	VPXORD       Z4, Z5, Z5
+	VPANDD       Z7, Z5, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z5, Z8, K2, Z5
+	VCMPPS       $0x03, Z1, Z0, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z5, Z3, K3, Z0
+	VPBLENDMD    Z5, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z2
+	VMAXPS       Z1, Z0, Z3
+	VMAXPS       Z0, Z1, Z5
+	VPANDD       Z5, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z3, K3, Z3
+	VPBLENDMD    Z1, Z3, K2, Z3
+	VPXORD       Z4, Z1, Z5
+	VPANDD       Z7, Z5, Z8
+	VPCMPGTD     Z6, Z8, K2
+	VPBLENDMD    Z5, Z3, K2, Z3
+	VPXORD       Z4, Z0, Z5
+	VPANDD       Z7, Z5, Z8
+	VPCMPGTD     Z6, Z8, K2
+	VPBLENDMD    Z5, Z3, K2, Z3
+	VMAXPS       Z2, Z3, Z5
+	VMAXPS       Z3, Z2, Z8
+	VPANDD       Z8, Z5, Z5
+	VCMPPS       $0x03, Z3, Z3, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z3, Z5, K3, Z5
+	VPBLENDMD    Z2, Z5, K2, Z5
+	VPXORD       Z4, Z2, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VPXORD       Z4, Z3, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VCMPPS       $0x00, Z1, Z5, K2
+	VMAXPS       Z2, Z0, Z8
+	VMAXPS       Z0, Z2, Z9
+	VPANDD       Z9, Z8, Z8
+	VCMPPS       $0x03, Z0, Z0, K3
+	VCMPPS       $0x03, Z2, Z2, K4
+	VPBLENDMD    Z0, Z8, K4, Z8
+	VPBLENDMD    Z2, Z8, K3, Z8
+	VPXORD       Z4, Z2, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K3
+	VPBLENDMD    Z9, Z8, K3, Z8
+	VPXORD       Z4, Z0, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K3
+	VPBLENDMD    Z9, Z8, K3, Z8
+	VPBLENDMD    Z8, Z3, K2, Z3
+	VCMPPS       $0x00, Z0, Z5, K2
+	VMAXPS       Z2, Z1, Z5
+	VMAXPS       Z1, Z2, Z8
+	VPANDD       Z8, Z5, Z5
+	VCMPPS       $0x03, Z1, Z1, K3
+	VCMPPS       $0x03, Z2, Z2, K4
+	VPBLENDMD    Z1, Z5, K4, Z5
+	VPBLENDMD    Z2, Z5, K3, Z5
+	VPXORD       Z4, Z2, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K3
+	VPBLENDMD    Z8, Z5, K3, Z5
+	VPXORD       Z4, Z1, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K3
+	VPBLENDMD    Z8, Z5, K3, Z5
+	VPBLENDMD    Z5, Z3, K2, Z3
+	VMINPS       Z1, Z0, Z5
+	VMINPS       Z0, Z1, Z8
+	VPORD        Z8, Z5, Z5
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z5, K3, Z5
+	VPBLENDMD    Z1, Z5, K2, Z5
+	VPXORD       Z4, Z1, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VPXORD       Z4, Z0, Z8
+	VPANDD       Z7, Z8, Z9
+	VPCMPGTD     Z6, Z9, K2
+	VPBLENDMD    Z8, Z5, K2, Z5
+	VMINPS       Z2, Z5, Z8
+	VMINPS       Z5, Z2, Z9
+	VPORD        Z9, Z8, Z8
+	VCMPPS       $0x03, Z5, Z5, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z5, Z8, K3, Z8
+	VPBLENDMD    Z2, Z8, K2, Z8
+	VPXORD       Z4, Z2, Z9
+	VPANDD       Z7, Z9, Z10
+	VPCMPGTD     Z6, Z10, K2
+	VPBLENDMD    Z9, Z8, K2, Z8
+	VPXORD       Z4, Z5, Z4
+	VPANDD       Z7, Z4, Z5
+	VPCMPGTD     Z6, Z5, K2
+	VPBLENDMD    Z4, Z8, K2, Z4
+	VCMPPS       $0x03, Z1, Z0, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z4, Z3, K3, Z0
+	VPBLENDMD    Z4, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func med3I32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·med3I32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPMINSD  Z1, Z0, Z3
+	VPMAXSD  Z1, Z0, Z0
+	VPMINSD  Z2, Z0, Z0
+	VPMAXSD  Z0, Z3, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPMINSD  Z1, Z0, Z3
+	VPMAXSD  Z1, Z0, Z0
+	VPMINSD  Z2, Z0, Z0
+	VPMAXSD  Z0, Z3, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPMINSD  Z1, Z0, Z3
+	VPMAXSD  Z1, Z0, Z0
+	VPMINSD  Z2, Z0, Z0
+	VPMAXSD  Z0, Z3, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPMINSD  Z1, Z0, Z3
+	VPMAXSD  Z1, Z0, Z0
+	VPMINSD  Z2, Z0, Z0
+	VPMAXSD  Z0, Z3, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func med3U32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·med3U32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPMINUD  Z1, Z0, Z3
+	VPMAXUD  Z1, Z0, Z0
+	VPMINUD  Z2, Z0, Z0
+	VPMAXUD  Z0, Z3, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPMINUD  Z1, Z0, Z3
+	VPMAXUD  Z1, Z0, Z0
+	VPMINUD  Z2, Z0, Z0
+	VPMAXUD  Z0, Z3, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPMINUD  Z1, Z0, Z3
+	VPMAXUD  Z1, Z0, Z0
+	VPMINUD  Z2, Z0, Z0
+	VPMAXUD  Z0, Z3, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPMINUD  Z1, Z0, Z3
+	VPMAXUD  Z1, Z0, Z0
+	VPMINUD  Z2, Z0, Z0
+	VPMAXUD  Z0, Z3, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func min3F32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·min3F32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	VMINPS       Z1, Z0, Z3
+	VMINPS       Z0, Z1, Z4
+	VPORD        Z4, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VPBLENDMD    Z0, Z3, K2, Z3
+	VPBLENDMD    Z1, Z3, K1, Z3
+	VPBROADCASTD constant32<>+0(SB), Z4
+	VPXORD       Z4, Z1, Z1
+	VPBROADCASTD constant74<>+0(SB), Z5
+	VPBROADCASTD constant11<>+0(SB), Z6
+	VPANDD       Z6, Z1, Z7
+	VPCMPGTD     Z5, Z7, K1
+	VPBLENDMD    Z1, Z3, K1, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z3
+	VPCMPGTD     Z5, Z3, K1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	VMINPS       Z2, Z0, Z1
+	VMINPS       Z0, Z2, Z3
+	VPORD        Z3, Z1, Z1
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z2, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z1
+	VPBLENDMD    Z2, Z1, K1, Z1
+	VPXORD       Z4, Z2, Z2
+	VPANDD       Z6, Z2, Z3
+	VPCMPGTD     Z5, Z3, K1
+	VPBLENDMD    Z2, Z1, K1, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z2
+	VPCMPGTD     Z5, Z2, K1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z0, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z1
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z2
+	VMINPS       Z1, Z0, Z3
+	VMINPS       Z0, Z1, Z7
+	VPORD        Z7, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z3, K3, Z3
+	VPBLENDMD    Z1, Z3, K2, Z3
+	VPXORD       Z4, Z1, Z1
+	VPANDD       Z6, Z1, Z7
+	VPCMPGTD     Z5, Z7, K2
+	VPBLENDMD    Z1, Z3, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	VMINPS       Z2, Z0, Z1
+	VMINPS       Z0, Z2, Z3
+	VPORD        Z3, Z1, Z1
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z0, Z1, K3, Z1
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z2, Z2
+	VPANDD       Z6, Z2, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z2
+	VPCMPGTD     Z5, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z1
+	VMOVUPS      (DX)(R12*2), Z2
+	VMINPS       Z1, Z0, Z3
+	VMINPS       Z0, Z1, Z7
+	VPORD        Z7, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z3, K3, Z3
+	VPBLENDMD    Z1, Z3, K2, Z3
+	VPXORD       Z4, Z1, Z1
+	VPANDD       Z6, Z1, Z7
+	VPCMPGTD     Z5, Z7, K2
+	VPBLENDMD    Z1, Z3, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	VMINPS       Z2, Z0, Z1
+	VMINPS       Z0, Z2, Z3
+	VPORD        Z3, Z1, Z1
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z0, Z1, K3, Z1
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z2, Z2
+	VPANDD       Z6, Z2, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z2
+	VPCMPGTD     Z5, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z2
+	VMINPS       Z1, Z0, Z3
+	VMINPS       Z0, Z1, Z7
+	VPORD        Z7, Z3, Z3
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z3, K3, Z3
+	VPBLENDMD    Z1, Z3, K2, Z3
+	VPXORD       Z4, Z1, Z1
+	VPANDD       Z6, Z1, Z7
+	VPCMPGTD     Z5, Z7, K2
+	VPBLENDMD    Z1, Z3, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	VMINPS       Z2, Z0, Z1
+	VMINPS       Z0, Z2, Z3
+	VPORD        Z3, Z1, Z1
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z2, Z2, K3
+	VPBLENDMD    Z0, Z1, K3, Z1
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z2, Z2
+	VPANDD       Z6, Z2, Z3
+	VPCMPGTD     Z5, Z3, K2
+	VPBLENDMD    Z2, Z1, K2, Z1
+	VPXORD       Z4, Z0, Z0
+	VPANDD       Z6, Z0, Z2
+	VPCMPGTD     Z5, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func min3I32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·min3I32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPMINSD  Z1, Z0, Z0
+	VPMINSD  Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPMINSD  Z1, Z0, Z0
+	VPMINSD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPMINSD  Z1, Z0, Z0
+	VPMINSD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPMINSD  Z1, Z0, Z0
+	VPMINSD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func min3U32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·min3U32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPMINUD  Z1, Z0, Z0
+	VPMINUD  Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPMINUD  Z1, Z0, Z0
+	VPMINUD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPMINUD  Z1, Z0, Z0
+	VPMINUD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPMINUD  Z1, Z0, Z0
+	VPMINUD  Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func minF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·minF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VMINPS       Z1, Z0, Z2
+	VMINPS       Z0, Z1, Z3
+	VPORD        Z3, Z2, Z2
+	VCMPPS       $0x03, Z0, Z0, K1
+	VCMPPS       $0x03, Z1, Z1, K2
+	VPBLENDMD    Z0, Z2, K2, Z2
+	VPBLENDMD    Z1, Z2, K1, Z2
+	VPBROADCASTD constant32<>+0(SB), Z3
+	VPXORD       Z3, Z1, Z1
+	VPBROADCASTD constant74<>+0(SB), Z4
+	VPBROADCASTD constant11<>+0(SB), Z5
+	VPANDD       Z5, Z1, Z6
+	VPCMPGTD     Z4, Z6, K1
+	VPBLENDMD    Z1, Z2, K1, Z1
+	VPXORD       Z3, Z0, Z0
+	VPANDD       Z5, Z0, Z2
+	VPCMPGTD     Z4, Z2, K1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z1
+	VMINPS       Z1, Z0, Z2
+	VMINPS       Z0, Z1, Z6
+	VPORD        Z6, Z2, Z2
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z2, K3, Z2
+	VPBLENDMD    Z1, Z2, K2, Z2
+	VPXORD       Z3, Z1, Z1
+	VPANDD       Z5, Z1, Z6
+	VPCMPGTD     Z4, Z6, K2
+	VPBLENDMD    Z1, Z2, K2, Z1
+	VPXORD       Z3, Z0, Z0
+	VPANDD       Z5, Z0, Z2
+	VPCMPGTD     Z4, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z1
+	VMINPS       Z1, Z0, Z2
+	VMINPS       Z0, Z1, Z6
+	VPORD        Z6, Z2, Z2
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z2, K3, Z2
+	VPBLENDMD    Z1, Z2, K2, Z2
+	VPXORD       Z3, Z1, Z1
+	VPANDD       Z5, Z1, Z6
+	VPCMPGTD     Z4, Z6, K2
+	VPBLENDMD    Z1, Z2, K2, Z1
+	VPXORD       Z3, Z0, Z0
+	VPANDD       Z5, Z0, Z2
+	VPCMPGTD     Z4, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z1
+	VMINPS       Z1, Z0, Z2
+	VMINPS       Z0, Z1, Z6
+	VPORD        Z6, Z2, Z2
+	VCMPPS       $0x03, Z0, Z0, K2
+	VCMPPS       $0x03, Z1, Z1, K3
+	VPBLENDMD    Z0, Z2, K3, Z2
+	VPBLENDMD    Z1, Z2, K2, Z2
+	VPXORD       Z3, Z1, Z1
+	VPANDD       Z5, Z1, Z6
+	VPCMPGTD     Z4, Z6, K2
+	VPBLENDMD    Z1, Z2, K2, Z1
+	VPXORD       Z3, Z0, Z0
+	VPANDD       Z5, Z0, Z2
+	VPCMPGTD     Z4, Z2, K2
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func minI16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·minI16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPMINSW      Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPMINSW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPMINSW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPMINSW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func minI32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·minI32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VPMINSD  (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VPMINSD  (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VPMINSD  (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VPMINSD  (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func minU16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·minU16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPMINUW      Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPMINUW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPMINUW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPMINUW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func minU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·minU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VPMINUD  (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VPMINUD  (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VPMINUD  (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VPMINUD  (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func movB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·movB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), CX
+	MOVBQZX  32(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  Z0, K1, (CX)
+	MOVBQZX  38(R8), DX
+	VMOVUPS  (AX)(DX*1), Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(CX)
+	VMOVUPS  (AX)(DX*2), Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(CX)
+	LEAQ     (AX)(DX*1), AX
+	VMOVUPS  (AX)(DX*2), Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(CX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func movB64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·movB64AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	VMOVUPS  256(AX), Z1
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), CX
+	MOVBQZX  32(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  Z0, K1, (CX)
+	VMOVUPS  Z1, K1, 256(CX)
+	MOVBQZX  38(R8), DX
+	VMOVUPS  (AX)(DX*1), Z0
+	VMOVUPS  256(AX)(DX*1), Z1
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(CX)
+	VMOVUPS  Z1, K1, 320(CX)
+	VMOVUPS  (AX)(DX*2), Z0
+	VMOVUPS  256(AX)(DX*2), Z1
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(CX)
+	VMOVUPS  Z1, K1, 384(CX)
+	LEAQ     (AX)(DX*1), BX
+	VMOVUPS  (BX)(DX*2), Z0
+	LEAQ     (AX)(DX*1), AX
+	VMOVUPS  256(AX)(DX*2), Z1
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(CX)
+	VMOVUPS  Z1, K1, 448(CX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func mulF16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·mulF16AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VMOVUPS   (AX), Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   (CX), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), DX
+	MOVBQZX   32(R8), BX
+	ADDQ      (R9)(BX*8), DX
+	VMOVUPS   Z0, K1, (DX)
+	MOVBQZX   38(R8), BX
+	VMOVUPS   (AX)(BX*1), Z0
+	MOVBQZX   39(R8), SI
+	VMOVUPS   (CX)(SI*1), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 64(DX)
+	VMOVUPS   (AX)(BX*2), Z0
+	VMOVUPS   (CX)(SI*2), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 128(DX)
+	LEAQ      (AX)(BX*1), AX
+	VMOVUPS   (AX)(BX*2), Z0
+	LEAQ      (CX)(SI*1), AX
+	VMOVUPS   (AX)(SI*2), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 192(DX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func mulF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·mulF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMULPS   (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VMULPS   (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VMULPS   (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VMULPS   (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func mulF64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·mulF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX    12(R8), AX
+	MOVBQZX    33(R8), CX
+	ADDQ       (R9)(CX*8), AX
+	VMOVUPS    (AX), Z0
+	VPUNPCKLDQ 256(AX), Z0, Z0
+	MOVLQZX    16(R8), CX
+	MOVBQZX    34(R8), DX
+	ADDQ       (R9)(DX*8), CX
+	VMOVUPS    (CX), Z1
+	VPUNPCKLDQ 256(CX), Z1, Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVUPS    (AX), Z1
+	VPUNPCKHDQ 256(AX), Z1, Z1
+	VMOVUPS    (CX), Z2
+	VPUNPCKHDQ 256(CX), Z2, Z2
+	VMULPD     Z2, Z1, Z1
+	VSHUFPS    $0x88, Z1, Z0, Z2
+	VSHUFPS    $0xdd, Z1, Z0, Z0
+	KMOVQ      R11, K1
+	MOVLQZX    8(R8), DX
+	MOVBQZX    32(R8), BX
+	ADDQ       (R9)(BX*8), DX
+	VMOVUPS    Z2, K1, (DX)
+	VMOVUPS    Z0, K1, 256(DX)
+	MOVBQZX    38(R8), BX
+	VMOVUPS    (AX)(BX*1), Z0
+	VPUNPCKLDQ 256(AX)(BX*1), Z0, Z0
+	MOVBQZX    39(R8), SI
+	VMOVUPS    (CX)(SI*1), Z1
+	VPUNPCKLDQ 256(CX)(SI*1), Z1, Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVUPS    (AX)(BX*1), Z1
+	VPUNPCKHDQ 256(AX)(BX*1), Z1, Z1
+	VMOVUPS    (CX)(SI*1), Z2
+	VPUNPCKHDQ 256(CX)(SI*1), Z2, Z2
+	VMULPD     Z2, Z1, Z1
+	VSHUFPS    $0x88, Z1, Z0, Z2
+	VSHUFPS    $0xdd, Z1, Z0, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z2, K1, 64(DX)
+	VMOVUPS    Z0, K1, 320(DX)
+	VMOVUPS    (AX)(BX*2), Z0
+	VPUNPCKLDQ 256(AX)(BX*2), Z0, Z0
+	VMOVUPS    (CX)(SI*2), Z1
+	VPUNPCKLDQ 256(CX)(SI*2), Z1, Z1
+	VMULPD     Z1, Z0, Z0
+	VMOVUPS    (AX)(BX*2), Z1
+	VPUNPCKHDQ 256(AX)(BX*2), Z1, Z1
+	VMOVUPS    (CX)(SI*2), Z2
+	VPUNPCKHDQ 256(CX)(SI*2), Z2, Z2
+	VMULPD     Z2, Z1, Z1
+	VSHUFPS    $0x88, Z1, Z0, Z2
+	VSHUFPS    $0xdd, Z1, Z0, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z2, K1, 128(DX)
+	VMOVUPS    Z0, K1, 384(DX)
+	LEAQ       (AX)(BX*1), DI
+	VMOVUPS    (DI)(BX*2), Z0
+	LEAQ       (AX)(BX*1), DI
+	VPUNPCKLDQ 256(DI)(BX*2), Z0, Z0
+	LEAQ       (CX)(SI*1), DI
+	VMOVUPS    (DI)(SI*2), Z1
+	LEAQ       (CX)(SI*1), DI
+	VPUNPCKLDQ 256(DI)(SI*2), Z1, Z1
+	VMULPD     Z1, Z0, Z0
+	LEAQ       (AX)(BX*1), DI
+	VMOVUPS    (DI)(BX*2), Z1
+	LEAQ       (AX)(BX*1), AX
+	VPUNPCKHDQ 256(AX)(BX*2), Z1, Z1
+	LEAQ       (CX)(SI*1), AX
+	VMOVUPS    (AX)(SI*2), Z2
+	LEAQ       (CX)(SI*1), AX
+	VPUNPCKHDQ 256(AX)(SI*2), Z2, Z2
+	VMULPD     Z2, Z1, Z1
+	VSHUFPS    $0x88, Z1, Z0, Z2
+	VSHUFPS    $0xdd, Z1, Z0, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z2, K1, 192(DX)
+	VMOVUPS    Z0, K1, 448(DX)
+	ADDQ       $0x30, R8
+	JMP        (R8)
+
+// func mulHiI32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·mulHiI32AVX512(SB), NOSPLIT, $0
+	MOVLQZX         12(R8), AX
+	MOVBQZX         33(R8), CX
+	ADDQ            (R9)(CX*8), AX
+	VMOVUPS         (AX), Z0
+	MOVLQZX         16(R8), CX
+	MOVBQZX         34(R8), DX
+	ADDQ            (R9)(DX*8), CX
+	VMOVUPS         (CX), Z1
+	VPMULDQ         Z1, Z0, Z2
+	VPSRLQ          $0x20, Z0, Z0
+	VPSRLQ          $0x20, Z1, Z1
+	VPMULDQ         Z1, Z0, Z0
+	VPSRLQ          $0x20, Z2, Z1
+	VBROADCASTI32X4 constant73<>+0(SB), Z2
+	VPANDD          Z2, Z0, Z0
+	VPORD           Z0, Z1, Z0
+	KMOVQ           R11, K1
+	MOVLQZX         8(R8), DX
+	MOVBQZX         32(R8), BX
+	ADDQ            (R9)(BX*8), DX
+	VMOVUPS         Z0, K1, (DX)
+	MOVBQZX         38(R8), BX
+	VMOVUPS         (AX)(BX*1), Z0
+	MOVBQZX         39(R8), SI
+	VMOVUPS         (CX)(SI*1), Z1
+	VPMULDQ         Z1, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z0
+	VPSRLQ          $0x20, Z1, Z1
+	VPMULDQ         Z1, Z0, Z0
+	VPSRLQ          $0x20, Z3, Z1
+	VPANDD          Z2, Z0, Z0
+	VPORD           Z0, Z1, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 64(DX)
+	VMOVUPS         (AX)(BX*2), Z0
+	VMOVUPS         (CX)(SI*2), Z1
+	VPMULDQ         Z1, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z0
+	VPSRLQ          $0x20, Z1, Z1
+	VPMULDQ         Z1, Z0, Z0
+	VPSRLQ          $0x20, Z3, Z1
+	VPANDD          Z2, Z0, Z0
+	VPORD           Z0, Z1, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 128(DX)
+	LEAQ            (AX)(BX*1), AX
+	VMOVUPS         (AX)(BX*2), Z0
+	LEAQ            (CX)(SI*1), AX
+	VMOVUPS         (AX)(SI*2), Z1
+	VPMULDQ         Z1, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z0
+	VPSRLQ          $0x20, Z1, Z1
+	VPMULDQ         Z1, Z0, Z0
+	VPSRLQ          $0x20, Z3, Z1
+	VPANDD          Z2, Z0, Z0
+	VPORD           Z0, Z1, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 192(DX)
+	ADDQ            $0x30, R8
+	JMP             (R8)
+
+// func mulHiU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·mulHiU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX         12(R8), AX
+	MOVBQZX         33(R8), CX
+	ADDQ            (R9)(CX*8), AX
+	VMOVUPS         (AX), Z0
+	MOVLQZX         16(R8), CX
+	MOVBQZX         34(R8), DX
+	ADDQ            (R9)(DX*8), CX
+	VMOVUPS         (CX), Z1
+	VPMULUDQ        Z1, Z0, Z2
+	VPSRLQ          $0x20, Z0, Z0
+	VPSRLQ          $0x20, Z1, Z1
+	VPMULUDQ        Z1, Z0, Z0
+	VPSRLQ          $0x20, Z2, Z1
+	VBROADCASTI32X4 constant73<>+0(SB), Z2
+	VPANDD          Z2, Z0, Z0
+	VPORD           Z0, Z1, Z0
+	KMOVQ           R11, K1
+	MOVLQZX         8(R8), DX
+	MOVBQZX         32(R8), BX
+	ADDQ            (R9)(BX*8), DX
+	VMOVUPS         Z0, K1, (DX)
+	MOVBQZX         38(R8), BX
+	VMOVUPS         (AX)(BX*1), Z0
+	MOVBQZX         39(R8), SI
+	VMOVUPS         (CX)(SI*1), Z1
+	VPMULUDQ        Z1, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z0
+	VPSRLQ          $0x20, Z1, Z1
+	VPMULUDQ        Z1, Z0, Z0
+	VPSRLQ          $0x20, Z3, Z1
+	VPANDD          Z2, Z0, Z0
+	VPORD           Z0, Z1, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 64(DX)
+	VMOVUPS         (AX)(BX*2), Z0
+	VMOVUPS         (CX)(SI*2), Z1
+	VPMULUDQ        Z1, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z0
+	VPSRLQ          $0x20, Z1, Z1
+	VPMULUDQ        Z1, Z0, Z0
+	VPSRLQ          $0x20, Z3, Z1
+	VPANDD          Z2, Z0, Z0
+	VPORD           Z0, Z1, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 128(DX)
+	LEAQ            (AX)(BX*1), AX
+	VMOVUPS         (AX)(BX*2), Z0
+	LEAQ            (CX)(SI*1), AX
+	VMOVUPS         (AX)(SI*2), Z1
+	VPMULUDQ        Z1, Z0, Z3
+	VPSRLQ          $0x20, Z0, Z0
+	VPSRLQ          $0x20, Z1, Z1
+	VPMULUDQ        Z1, Z0, Z0
+	VPSRLQ          $0x20, Z3, Z1
+	VPANDD          Z2, Z0, Z0
+	VPORD           Z0, Z1, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 192(DX)
+	ADDQ            $0x30, R8
+	JMP             (R8)
+
+// func mulI32I24AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·mulI32I24AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	VPSLLD   $0x08, Z0, Z0
+	VPSRAD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRAD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VMOVUPS  (CX)(SI*1), Z1
+	VPSLLD   $0x08, Z0, Z0
+	VPSRAD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRAD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VMOVUPS  (CX)(SI*2), Z1
+	VPSLLD   $0x08, Z0, Z0
+	VPSRAD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRAD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z1
+	VPSLLD   $0x08, Z0, Z0
+	VPSRAD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRAD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func mulLoU16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·mulLoU16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPMULLW      Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPMULLW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPMULLW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPMULLW      Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func mulLoU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·mulLoU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VPMULLD  (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VPMULLD  (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VPMULLD  (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VPMULLD  (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func mulU32U24AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·mulU32U24AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	VPSLLD   $0x08, Z0, Z0
+	VPSRLD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRLD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VMOVUPS  (CX)(SI*1), Z1
+	VPSLLD   $0x08, Z0, Z0
+	VPSRLD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRLD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VMOVUPS  (CX)(SI*2), Z1
+	VPSLLD   $0x08, Z0, Z0
+	VPSRLD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRLD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z1
+	VPSLLD   $0x08, Z0, Z0
+	VPSRLD   $0x08, Z0, Z0
+	VPSLLD   $0x08, Z1, Z1
+	VPSRLD   $0x08, Z1, Z1
+	VPMULLD  Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func notB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·notB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant34<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPXORD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VPXORD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPXORD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func or3B32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·or3B32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPORD    Z1, Z0, Z0
+	VPORD    Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPORD    Z1, Z0, Z0
+	VPORD    Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPORD    Z1, Z0, Z0
+	VPORD    Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPORD    Z1, Z0, Z0
+	VPORD    Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func orB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·orB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	VPORD    Z1, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VMOVUPS  (CX)(SI*1), Z1
+	VPORD    Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VMOVUPS  (CX)(SI*2), Z1
+	VPORD    Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z1
+	VPORD    Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func packB32F16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·packB32F16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPBROADCASTD constant1<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z0
+	VPANDD       Z2, Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z1
+	VPANDD       Z2, Z0, Z0
+	VPANDD       Z2, Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z1
+	VPANDD       Z2, Z0, Z0
+	VPANDD       Z2, Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z1
+	VPANDD       Z2, Z0, Z0
+	VPANDD       Z2, Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func permB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·permB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX         12(R8), AX
+	MOVBQZX         33(R8), CX
+	ADDQ            (R9)(CX*8), AX
+	VMOVUPS         (AX), Z0
+	MOVLQZX         16(R8), CX
+	MOVBQZX         34(R8), DX
+	ADDQ            (R9)(DX*8), CX
+	VMOVUPS         (CX), Z1
+	MOVLQZX         20(R8), DX
+	MOVBQZX         35(R8), BX
+	ADDQ            (R9)(BX*8), DX
+	VMOVUPS         (DX), Z2
+	VPBROADCASTD    constant75<>+0(SB), Z3
+	VPMINUB         Z3, Z2, Z2
+	VBROADCASTI32X4 constant76<>+0(SB), Z4
+	VPSHUFB         Z2, Z4, Z5
+	VBROADCASTI32X4 constant77<>+0(SB), Z6
+	VPADDD          Z6, Z5, Z5
+	VBROADCASTI32X4 constant78<>+0(SB), Z7
+	VPSHUFB         Z2, Z7, Z8
+	VPSHUFB         Z5, Z0, Z0
+	VPSHUFB         Z5, Z1, Z1
+	VPANDD          Z0, Z8, Z0
+	VPANDND         Z1, Z8, Z1
+	VPORD           Z1, Z0, Z0
+	VPBROADCASTD    constant34<>+0(SB), Z1
+	VPSHUFB         Z0, Z1, Z5
+	VBROADCASTI32X4 constant79<>+0(SB), Z8
+	VPSHUFB         Z2, Z8, Z9
+	VPANDD          Z9, Z0, Z0
+	VBROADCASTI32X4 constant80<>+0(SB), Z9
+	VPSHUFB         Z2, Z9, Z10
+	VPANDND         Z10, Z5, Z5
+	VPORD           Z5, Z0, Z0
+	VBROADCASTI32X4 constant81<>+0(SB), Z5
+	VPSHUFB         Z2, Z5, Z2
+	VPORD           Z2, Z0, Z0
+	KMOVQ           R11, K1
+	MOVLQZX         8(R8), BX
+	MOVBQZX         32(R8), SI
+	ADDQ            (R9)(SI*8), BX
+	VMOVUPS         Z0, K1, (BX)
+	MOVBQZX         38(R8), SI
+	VMOVUPS         (AX)(SI*1), Z0
+	MOVBQZX         39(R8), DI
+	VMOVUPS         (CX)(DI*1), Z2
+	MOVBQZX         40(R8), R12
+	VMOVUPS         (DX)(R12*1), Z10
+	VPMINUB         Z3, Z10, Z10
+	VPSHUFB         Z10, Z4, Z11
+	VPADDD          Z6, Z11, Z11
+	VPSHUFB         Z10, Z7, Z12
+	VPSHUFB         Z11, Z0, Z0
+	VPSHUFB         Z11, Z2, Z2
+	VPANDD          Z0, Z12, Z0
+	VPANDND         Z2, Z12, Z2
+	VPORD           Z2, Z0, Z0
+	VPSHUFB         Z0, Z1, Z2
+	VPSHUFB         Z10, Z8, Z11
+	VPANDD          Z11, Z0, Z0
+	VPSHUFB         Z10, Z9, Z11
+	VPANDND         Z11, Z2, Z2
+	VPORD           Z2, Z0, Z0
+	VPSHUFB         Z10, Z5, Z2
+	VPORD           Z2, Z0, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 64(BX)
+	VMOVUPS         (AX)(SI*2), Z0
+	VMOVUPS         (CX)(DI*2), Z2
+	VMOVUPS         (DX)(R12*2), Z10
+	VPMINUB         Z3, Z10, Z10
+	VPSHUFB         Z10, Z4, Z11
+	VPADDD          Z6, Z11, Z11
+	VPSHUFB         Z10, Z7, Z12
+	VPSHUFB         Z11, Z0, Z0
+	VPSHUFB         Z11, Z2, Z2
+	VPANDD          Z0, Z12, Z0
+	VPANDND         Z2, Z12, Z2
+	VPORD           Z2, Z0, Z0
+	VPSHUFB         Z0, Z1, Z2
+	VPSHUFB         Z10, Z8, Z11
+	VPANDD          Z11, Z0, Z0
+	VPSHUFB         Z10, Z9, Z11
+	VPANDND         Z11, Z2, Z2
+	VPORD           Z2, Z0, Z0
+	VPSHUFB         Z10, Z5, Z2
+	VPORD           Z2, Z0, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 128(BX)
+	LEAQ            (AX)(SI*1), AX
+	VMOVUPS         (AX)(SI*2), Z0
+	LEAQ            (CX)(DI*1), AX
+	VMOVUPS         (AX)(DI*2), Z2
+	LEAQ            (DX)(R12*1), AX
+	VMOVUPS         (AX)(R12*2), Z10
+	VPMINUB         Z3, Z10, Z3
+	VPSHUFB         Z3, Z4, Z4
+	VPADDD          Z6, Z4, Z4
+	VPSHUFB         Z3, Z7, Z6
+	VPSHUFB         Z4, Z0, Z0
+	VPSHUFB         Z4, Z2, Z2
+	VPANDD          Z0, Z6, Z0
+	VPANDND         Z2, Z6, Z2
+	VPORD           Z2, Z0, Z0
+	VPSHUFB         Z0, Z1, Z1
+	VPSHUFB         Z3, Z8, Z2
+	VPANDD          Z2, Z0, Z0
+	VPSHUFB         Z3, Z9, Z2
+	VPANDND         Z2, Z1, Z1
+	VPORD           Z1, Z0, Z0
+	VPSHUFB         Z3, Z5, Z1
+	VPORD           Z1, Z0, Z0
+	KSHIFTRQ        $0x10, K1, K1
+	VMOVUPS         Z0, K1, 192(BX)
+	ADDQ            $0x30, R8
+	JMP             (R8)
+
+DATA constant75<>+0(SB)/4, $0x0d0d0d0d
+GLOBL constant75<>(SB), RODATA|NOPTR, $4
+
+DATA constant76<>+0(SB)/4, $0x03020100
+DATA constant76<>+4(SB)/4, $0x03020100
+DATA constant76<>+8(SB)/4, $0x03010301
+DATA constant76<>+12(SB)/4, $0x00000000
+GLOBL constant76<>(SB), RODATA|NOPTR, $16
+
+DATA constant77<>+0(SB)/4, $0x00000000
+DATA constant77<>+4(SB)/4, $0x04040404
+DATA constant77<>+8(SB)/4, $0x08080808
+DATA constant77<>+12(SB)/4, $0x0c0c0c0c
+GLOBL constant77<>(SB), RODATA|NOPTR, $16
+
+DATA constant78<>+0(SB)/4, $0x00000000
+DATA constant78<>+4(SB)/4, $0xffffffff
+DATA constant78<>+8(SB)/4, $0xffff0000
+DATA constant78<>+12(SB)/4, $0x00000000
+GLOBL constant78<>(SB), RODATA|NOPTR, $16
+
+DATA constant79<>+0(SB)/4, $0xffffffff
+DATA constant79<>+4(SB)/4, $0xffffffff
+DATA constant79<>+8(SB)/4, $0x00000000
+DATA constant79<>+12(SB)/4, $0x00000000
+GLOBL constant79<>(SB), RODATA|NOPTR, $16
+
+DATA constant80<>+0(SB)/4, $0x00000000
+DATA constant80<>+4(SB)/4, $0x00000000
+DATA constant80<>+8(SB)/4, $0xffffffff
+DATA constant80<>+12(SB)/4, $0x00000000
+GLOBL constant80<>(SB), RODATA|NOPTR, $16
+
+DATA constant81<>+0(SB)/4, $0x00000000
+DATA constant81<>+4(SB)/4, $0x00000000
+DATA constant81<>+8(SB)/4, $0x00000000
+DATA constant81<>+12(SB)/4, $0x0000ff00
+GLOBL constant81<>(SB), RODATA|NOPTR, $16
+
+// func permuteAVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·permuteAVX512(SB), NOSPLIT, $0
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPSLLD       $0x1a, Z0, Z1
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPCMPGTD     Z1, Z2, K1
+	MOVLQZX      12(R8), CX
+	MOVBQZX      33(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      128(CX), Z1
+	VPERMT2D     192(CX), Z0, Z1
+	VMOVUPS      (CX), Z3
+	VPERMT2D     64(CX), Z0, Z3
+	VPBLENDMD    Z1, Z3, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      39(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	VPSLLD       $0x1a, Z0, Z1
+	VPCMPGTD     Z1, Z2, K2
+	VMOVUPS      128(CX), Z1
+	VPERMT2D     192(CX), Z0, Z1
+	VMOVUPS      (CX), Z3
+	VPERMT2D     64(CX), Z0, Z3
+	VPBLENDMD    Z1, Z3, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VPSLLD       $0x1a, Z0, Z1
+	VPCMPGTD     Z1, Z2, K2
+	VMOVUPS      128(CX), Z1
+	VPERMT2D     192(CX), Z0, Z1
+	VMOVUPS      (CX), Z3
+	VPERMT2D     64(CX), Z0, Z3
+	VPBLENDMD    Z1, Z3, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	VPSLLD       $0x1a, Z0, Z1
+	VPCMPGTD     Z1, Z2, K2
+	VMOVUPS      128(CX), Z1
+	VPERMT2D     192(CX), Z0, Z1
+	VMOVUPS      (CX), Z2
+	VPERMT2D     64(CX), Z0, Z2
+	VPBLENDMD    Z1, Z2, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func rcpF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·rcpF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant82<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VDIVPS       Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VDIVPS       Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VDIVPS       Z0, Z1, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant82<>+0(SB)/4, $0x3f800000
+GLOBL constant82<>(SB), RODATA|NOPTR, $4
+
+// func rcpF64AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·rcpF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VPMOVZXDQ    (AX), Z0
+	VPMOVZXDQ    256(AX), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VPBROADCASTQ constant55<>+0(SB), Z1
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Y2, K1, (CX)
+	VMOVUPS      Y0, K1, 256(CX)
+	VPMOVZXDQ    32(AX), Z0
+	VPMOVZXDQ    288(AX), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 32(CX)
+	VMOVUPS      Y0, K1, 288(CX)
+	MOVBQZX      38(R8), DX
+	VPMOVZXDQ    (AX)(DX*1), Z0
+	VPMOVZXDQ    256(AX)(DX*1), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 64(CX)
+	VMOVUPS      Y0, K1, 320(CX)
+	VPMOVZXDQ    32(AX)(DX*1), Z0
+	VPMOVZXDQ    288(AX)(DX*1), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 96(CX)
+	VMOVUPS      Y0, K1, 352(CX)
+	VPMOVZXDQ    (AX)(DX*2), Z0
+	VPMOVZXDQ    256(AX)(DX*2), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 128(CX)
+	VMOVUPS      Y0, K1, 384(CX)
+	VPMOVZXDQ    32(AX)(DX*2), Z0
+	VPMOVZXDQ    288(AX)(DX*2), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 160(CX)
+	VMOVUPS      Y0, K1, 416(CX)
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    (BX)(DX*2), Z0
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    256(BX)(DX*2), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 192(CX)
+	VMOVUPS      Y0, K1, 448(CX)
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    32(BX)(DX*2), Z0
+	LEAQ         (AX)(DX*1), AX
+	VPMOVZXDQ    288(AX)(DX*2), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 224(CX)
+	VMOVUPS      Y0, K1, 480(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func rndneF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·rndneF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX     12(R8), AX
+	MOVBQZX     33(R8), CX
+	ADDQ        (R9)(CX*8), AX
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x00, Z0, Z0
+	KMOVQ       R11, K1
+	MOVLQZX     8(R8), CX
+	MOVBQZX     32(R8), DX
+	ADDQ        (R9)(DX*8), CX
+	VMOVUPS     Z0, K1, (CX)
+	MOVBQZX     38(R8), DX
+	VMOVUPS     (AX)(DX*1), Z0
+	VRNDSCALEPS $0x00, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 64(CX)
+	VMOVUPS     (AX)(DX*2), Z0
+	VRNDSCALEPS $0x00, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 128(CX)
+	LEAQ        (AX)(DX*1), AX
+	VMOVUPS     (AX)(DX*2), Z0
+	VRNDSCALEPS $0x00, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 192(CX)
+	ADDQ        $0x30, R8
+	JMP         (R8)
+
+// func rndneF64AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·rndneF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX     12(R8), AX
+	MOVBQZX     33(R8), CX
+	ADDQ        (R9)(CX*8), AX
+	VPMOVZXDQ   (AX), Z0
+	VPMOVZXDQ   256(AX), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x00, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KMOVQ       R11, K1
+	MOVLQZX     8(R8), CX
+	MOVBQZX     32(R8), DX
+	ADDQ        (R9)(DX*8), CX
+	VMOVUPS     Y1, K1, (CX)
+	VMOVUPS     Y0, K1, 256(CX)
+	VPMOVZXDQ   32(AX), Z0
+	VPMOVZXDQ   288(AX), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x00, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 32(CX)
+	VMOVUPS     Y0, K1, 288(CX)
+	MOVBQZX     38(R8), DX
+	VPMOVZXDQ   (AX)(DX*1), Z0
+	VPMOVZXDQ   256(AX)(DX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x00, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 64(CX)
+	VMOVUPS     Y0, K1, 320(CX)
+	VPMOVZXDQ   32(AX)(DX*1), Z0
+	VPMOVZXDQ   288(AX)(DX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x00, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 96(CX)
+	VMOVUPS     Y0, K1, 352(CX)
+	VPMOVZXDQ   (AX)(DX*2), Z0
+	VPMOVZXDQ   256(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x00, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 128(CX)
+	VMOVUPS     Y0, K1, 384(CX)
+	VPMOVZXDQ   32(AX)(DX*2), Z0
+	VPMOVZXDQ   288(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x00, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 160(CX)
+	VMOVUPS     Y0, K1, 416(CX)
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   (BX)(DX*2), Z0
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   256(BX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x00, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 192(CX)
+	VMOVUPS     Y0, K1, 448(CX)
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   32(BX)(DX*2), Z0
+	LEAQ        (AX)(DX*1), AX
+	VPMOVZXDQ   288(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x00, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 224(CX)
+	VMOVUPS     Y0, K1, 480(CX)
+	ADDQ        $0x30, R8
+	JMP         (R8)
+
+// func rsqF32AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·rsqF32AVX512(SB), NOSPLIT, $0
+	VPBROADCASTQ constant55<>+0(SB), Z0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VCVTPS2PD    (AX), Z1
+	VSQRTPD      Z1, Z1
+	VDIVPD       Z1, Z0, Z1
+	VCVTPD2PS    Z1, Y1
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Y1, K1, (CX)
+	VCVTPS2PD    32(AX), Z1
+	VSQRTPD      Z1, Z1
+	VDIVPD       Z1, Z0, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 32(CX)
+	MOVBQZX      38(R8), DX
+	VCVTPS2PD    (AX)(DX*1), Z1
+	VSQRTPD      Z1, Z1
+	VDIVPD       Z1, Z0, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 64(CX)
+	VCVTPS2PD    32(AX)(DX*1), Z1
+	VSQRTPD      Z1, Z1
+	VDIVPD       Z1, Z0, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 96(CX)
+	VCVTPS2PD    (AX)(DX*2), Z1
+	VSQRTPD      Z1, Z1
+	VDIVPD       Z1, Z0, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 128(CX)
+	VCVTPS2PD    32(AX)(DX*2), Z1
+	VSQRTPD      Z1, Z1
+	VDIVPD       Z1, Z0, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 160(CX)
+	LEAQ         (AX)(DX*1), BX
+	VCVTPS2PD    (BX)(DX*2), Z1
+	VSQRTPD      Z1, Z1
+	VDIVPD       Z1, Z0, Z1
+	VCVTPD2PS    Z1, Y1
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 192(CX)
+	LEAQ         (AX)(DX*1), AX
+	VCVTPS2PD    32(AX)(DX*2), Z1
+	VSQRTPD      Z1, Z1
+	VDIVPD       Z1, Z0, Z0
+	VCVTPD2PS    Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y0, K1, 224(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func rsqF64AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·rsqF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VPMOVZXDQ    (AX), Z0
+	VPMOVZXDQ    256(AX), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VPBROADCASTQ constant55<>+0(SB), Z1
+	VSQRTPD      Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Y2, K1, (CX)
+	VMOVUPS      Y0, K1, 256(CX)
+	VPMOVZXDQ    32(AX), Z0
+	VPMOVZXDQ    288(AX), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VSQRTPD      Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 32(CX)
+	VMOVUPS      Y0, K1, 288(CX)
+	MOVBQZX      38(R8), DX
+	VPMOVZXDQ    (AX)(DX*1), Z0
+	VPMOVZXDQ    256(AX)(DX*1), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VSQRTPD      Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 64(CX)
+	VMOVUPS      Y0, K1, 320(CX)
+	VPMOVZXDQ    32(AX)(DX*1), Z0
+	VPMOVZXDQ    288(AX)(DX*1), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VSQRTPD      Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 96(CX)
+	VMOVUPS      Y0, K1, 352(CX)
+	VPMOVZXDQ    (AX)(DX*2), Z0
+	VPMOVZXDQ    256(AX)(DX*2), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VSQRTPD      Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 128(CX)
+	VMOVUPS      Y0, K1, 384(CX)
+	VPMOVZXDQ    32(AX)(DX*2), Z0
+	VPMOVZXDQ    288(AX)(DX*2), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VSQRTPD      Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 160(CX)
+	VMOVUPS      Y0, K1, 416(CX)
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    (BX)(DX*2), Z0
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    256(BX)(DX*2), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VSQRTPD      Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y2
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y2, K1, 192(CX)
+	VMOVUPS      Y0, K1, 448(CX)
+	LEAQ         (AX)(DX*1), BX
+	VPMOVZXDQ    32(BX)(DX*2), Z0
+	LEAQ         (AX)(DX*1), AX
+	VPMOVZXDQ    288(AX)(DX*2), Z2
+	VPSLLQ       $0x20, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VSQRTPD      Z0, Z0
+	VDIVPD       Z0, Z1, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 224(CX)
+	VMOVUPS      Y0, K1, 480(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func sqrtF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·sqrtF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	VSQRTPS  Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), CX
+	MOVBQZX  32(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  Z0, K1, (CX)
+	MOVBQZX  38(R8), DX
+	VMOVUPS  (AX)(DX*1), Z0
+	VSQRTPS  Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(CX)
+	VMOVUPS  (AX)(DX*2), Z0
+	VSQRTPS  Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(CX)
+	LEAQ     (AX)(DX*1), AX
+	VMOVUPS  (AX)(DX*2), Z0
+	VSQRTPS  Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(CX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func sqrtF64AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·sqrtF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VPMOVZXDQ (AX), Z0
+	VPMOVZXDQ 256(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VSQRTPD   Z0, Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), CX
+	MOVBQZX   32(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   Y1, K1, (CX)
+	VMOVUPS   Y0, K1, 256(CX)
+	VPMOVZXDQ 32(AX), Z0
+	VPMOVZXDQ 288(AX), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VSQRTPD   Z0, Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 32(CX)
+	VMOVUPS   Y0, K1, 288(CX)
+	MOVBQZX   38(R8), DX
+	VPMOVZXDQ (AX)(DX*1), Z0
+	VPMOVZXDQ 256(AX)(DX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VSQRTPD   Z0, Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 64(CX)
+	VMOVUPS   Y0, K1, 320(CX)
+	VPMOVZXDQ 32(AX)(DX*1), Z0
+	VPMOVZXDQ 288(AX)(DX*1), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VSQRTPD   Z0, Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 96(CX)
+	VMOVUPS   Y0, K1, 352(CX)
+	VPMOVZXDQ (AX)(DX*2), Z0
+	VPMOVZXDQ 256(AX)(DX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VSQRTPD   Z0, Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 128(CX)
+	VMOVUPS   Y0, K1, 384(CX)
+	VPMOVZXDQ 32(AX)(DX*2), Z0
+	VPMOVZXDQ 288(AX)(DX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VSQRTPD   Z0, Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 160(CX)
+	VMOVUPS   Y0, K1, 416(CX)
+	LEAQ      (AX)(DX*1), BX
+	VPMOVZXDQ (BX)(DX*2), Z0
+	LEAQ      (AX)(DX*1), BX
+	VPMOVZXDQ 256(BX)(DX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VSQRTPD   Z0, Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 192(CX)
+	VMOVUPS   Y0, K1, 448(CX)
+	LEAQ      (AX)(DX*1), BX
+	VPMOVZXDQ 32(BX)(DX*2), Z0
+	LEAQ      (AX)(DX*1), AX
+	VPMOVZXDQ 288(AX)(DX*2), Z1
+	VPSLLQ    $0x20, Z1, Z1
+	VPORD     Z1, Z0, Z0
+	VSQRTPD   Z0, Z0
+	VPMOVQD   Z0, Y1
+	VPSRLQ    $0x20, Z0, Z0
+	VPMOVQD   Z0, Y0
+	KSHIFTRQ  $0x08, K1, K1
+	VMOVUPS   Y1, K1, 224(CX)
+	VMOVUPS   Y0, K1, 480(CX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func subCoU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·subCoU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPBROADCASTD constant34<>+0(SB), Z2
+	VPXORD       Z2, Z0, Z0
+	VPADDD       Z1, Z0, Z3
+	VPANDD       Z1, Z0, Z4
+	VPORD        Z1, Z0, Z0
+	VPANDND      Z0, Z3, Z0
+	VPORD        Z0, Z4, Z0
+	VPBROADCASTD constant0<>+0(SB), Z1
+	VPCMPGTD     Z0, Z1, K1
+	KMOVW        K1, DX
+	RORQ         $0x10, DX
+	VPXORD       Z2, Z3, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z0, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z3
+	VPXORD       Z2, Z0, Z0
+	VPADDD       Z3, Z0, Z4
+	VPANDD       Z3, Z0, Z5
+	VPORD        Z3, Z0, Z0
+	VPANDND      Z0, Z4, Z0
+	VPORD        Z0, Z5, Z0
+	VPCMPGTD     Z0, Z1, K2
+	KMOVW        K2, R12
+	ORQ          R12, DX
+	RORQ         $0x10, DX
+	VPXORD       Z2, Z4, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z3
+	VPXORD       Z2, Z0, Z0
+	VPADDD       Z3, Z0, Z4
+	VPANDD       Z3, Z0, Z5
+	VPORD        Z3, Z0, Z0
+	VPANDND      Z0, Z4, Z0
+	VPORD        Z0, Z5, Z0
+	VPCMPGTD     Z0, Z1, K2
+	KMOVW        K2, R12
+	ORQ          R12, DX
+	RORQ         $0x10, DX
+	VPXORD       Z2, Z4, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z3
+	VPXORD       Z2, Z0, Z0
+	VPADDD       Z3, Z0, Z4
+	VPANDD       Z3, Z0, Z5
+	VPORD        Z3, Z0, Z0
+	VPANDND      Z0, Z4, Z0
+	VPORD        Z0, Z5, Z0
+	VPCMPGTD     Z0, Z1, K2
+	KMOVW        K2, AX
+	ORQ          AX, DX
+	RORQ         $0x10, DX
+	VPXORD       Z2, Z4, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(BX)
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func subF16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·subF16AVX512(SB), NOSPLIT, $0
+	MOVLQZX   12(R8), AX
+	MOVBQZX   33(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	VMOVUPS   (AX), Z0
+	MOVLQZX   16(R8), CX
+	MOVBQZX   34(R8), DX
+	ADDQ      (R9)(DX*8), CX
+	VMOVUPS   (CX), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KMOVQ     R11, K1
+	MOVLQZX   8(R8), DX
+	MOVBQZX   32(R8), BX
+	ADDQ      (R9)(BX*8), DX
+	VMOVUPS   Z0, K1, (DX)
+	MOVBQZX   38(R8), BX
+	VMOVUPS   (AX)(BX*1), Z0
+	MOVBQZX   39(R8), SI
+	VMOVUPS   (CX)(SI*1), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 64(DX)
+	VMOVUPS   (AX)(BX*2), Z0
+	VMOVUPS   (CX)(SI*2), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 128(DX)
+	LEAQ      (AX)(BX*1), AX
+	VMOVUPS   (AX)(BX*2), Z0
+	LEAQ      (CX)(SI*1), AX
+	VMOVUPS   (AX)(SI*2), Z1
+	VPMOVDW   Z0, Y0
+	VCVTPH2PS Y0, Z0
+	VPMOVDW   Z1, Y1
+	VCVTPH2PS Y1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VCVTPS2PH $0x00, Z0, Y0
+	VPMOVZXWD Y0, Z0
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z0, K1, 192(DX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
+
+// func subF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·subF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VSUBPS   (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VSUBPS   (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VSUBPS   (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VSUBPS   (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func subI16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·subI16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPSUBW       Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPSUBW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPSUBW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPSUBW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func subI32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·subI32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VPSUBD   (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VPSUBD   (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VPSUBD   (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VPSUBD   (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func subU16AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·subU16AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPSUBW       Z1, Z0, Z0
+	VPBROADCASTD constant1<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPSUBW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPSUBW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPSUBW       Z2, Z0, Z0
+	VPANDD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func subU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·subU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VPSUBD   (CX), Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VPSUBD   (CX)(SI*1), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VPSUBD   (CX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VPSUBD   (AX)(SI*2), Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func subbCoU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·subbCoU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPBROADCASTD constant34<>+0(SB), Z2
+	VPXORD       Z2, Z0, Z0
+	VPADDD       Z1, Z0, Z3
+	MOVLQZX      24(R8), DX
+	MOVBQZX      36(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	MOVQ         (DX), DX
+	KMOVW        DX, K1
+	SHRQ         $0x10, DX
+	VPBROADCASTD constant3<>+0(SB), Z4
+	VPBROADCASTD constant0<>+0(SB), Z5
+	VPBLENDMD    Z4, Z5, K1, Z6
+	VPADDD       Z6, Z3, Z3
+	VPANDD       Z1, Z0, Z6
+	VPORD        Z1, Z0, Z0
+	VPANDND      Z0, Z3, Z0
+	VPORD        Z0, Z6, Z0
+	VPCMPGTD     Z0, Z5, K1
+	KMOVW        K1, BX
+	RORQ         $0x10, BX
+	VPXORD       Z2, Z3, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), SI
+	MOVBQZX      32(R8), DI
+	ADDQ         (R9)(DI*8), SI
+	VMOVUPS      Z0, K1, (SI)
+	MOVBQZX      38(R8), DI
+	VMOVUPS      (AX)(DI*1), Z0
+	MOVBQZX      39(R8), R12
+	VMOVUPS      (CX)(R12*1), Z1
+	VPXORD       Z2, Z0, Z0
+	VPADDD       Z1, Z0, Z3
+	KMOVW        DX, K2
+	SHRQ         $0x10, DX
+	VPBLENDMD    Z4, Z5, K2, Z6
+	VPADDD       Z6, Z3, Z3
+	VPANDD       Z1, Z0, Z6
+	VPORD        Z1, Z0, Z0
+	VPANDND      Z0, Z3, Z0
+	VPORD        Z0, Z6, Z0
+	VPCMPGTD     Z0, Z5, K2
+	KMOVW        K2, R13
+	ORQ          R13, BX
+	RORQ         $0x10, BX
+	VPXORD       Z2, Z3, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(SI)
+	VMOVUPS      (AX)(DI*2), Z0
+	VMOVUPS      (CX)(R12*2), Z1
+	VPXORD       Z2, Z0, Z0
+	VPADDD       Z1, Z0, Z3
+	KMOVW        DX, K2
+	SHRQ         $0x10, DX
+	VPBLENDMD    Z4, Z5, K2, Z6
+	VPADDD       Z6, Z3, Z3
+	VPANDD       Z1, Z0, Z6
+	VPORD        Z1, Z0, Z0
+	VPANDND      Z0, Z3, Z0
+	VPORD        Z0, Z6, Z0
+	VPCMPGTD     Z0, Z5, K2
+	KMOVW        K2, R13
+	ORQ          R13, BX
+	RORQ         $0x10, BX
+	VPXORD       Z2, Z3, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(SI)
+	LEAQ         (AX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z0
+	LEAQ         (CX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z1
+	VPXORD       Z2, Z0, Z0
+	VPADDD       Z1, Z0, Z3
+	KMOVW        DX, K2
+	SHRQ         $0x10, DX
+	VPBLENDMD    Z4, Z5, K2, Z4
+	VPADDD       Z4, Z3, Z3
+	VPANDD       Z1, Z0, Z4
+	VPORD        Z1, Z0, Z0
+	VPANDND      Z0, Z3, Z0
+	VPORD        Z0, Z4, Z0
+	VPCMPGTD     Z0, Z5, K2
+	KMOVW        K2, AX
+	ORQ          AX, BX
+	RORQ         $0x10, BX
+	VPXORD       Z2, Z3, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(SI)
+	MOVBQSX      42(R8), AX
+	XORQ         AX, BX
+	ANDQ         R11, BX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         BX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func truncF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·truncF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX     12(R8), AX
+	MOVBQZX     33(R8), CX
+	ADDQ        (R9)(CX*8), AX
+	VMOVUPS     (AX), Z0
+	VRNDSCALEPS $0x03, Z0, Z0
+	KMOVQ       R11, K1
+	MOVLQZX     8(R8), CX
+	MOVBQZX     32(R8), DX
+	ADDQ        (R9)(DX*8), CX
+	VMOVUPS     Z0, K1, (CX)
+	MOVBQZX     38(R8), DX
+	VMOVUPS     (AX)(DX*1), Z0
+	VRNDSCALEPS $0x03, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 64(CX)
+	VMOVUPS     (AX)(DX*2), Z0
+	VRNDSCALEPS $0x03, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 128(CX)
+	LEAQ        (AX)(DX*1), AX
+	VMOVUPS     (AX)(DX*2), Z0
+	VRNDSCALEPS $0x03, Z0, Z0
+	KSHIFTRQ    $0x10, K1, K1
+	VMOVUPS     Z0, K1, 192(CX)
+	ADDQ        $0x30, R8
+	JMP         (R8)
+
+// func truncF64AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·truncF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX     12(R8), AX
+	MOVBQZX     33(R8), CX
+	ADDQ        (R9)(CX*8), AX
+	VPMOVZXDQ   (AX), Z0
+	VPMOVZXDQ   256(AX), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x03, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KMOVQ       R11, K1
+	MOVLQZX     8(R8), CX
+	MOVBQZX     32(R8), DX
+	ADDQ        (R9)(DX*8), CX
+	VMOVUPS     Y1, K1, (CX)
+	VMOVUPS     Y0, K1, 256(CX)
+	VPMOVZXDQ   32(AX), Z0
+	VPMOVZXDQ   288(AX), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x03, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 32(CX)
+	VMOVUPS     Y0, K1, 288(CX)
+	MOVBQZX     38(R8), DX
+	VPMOVZXDQ   (AX)(DX*1), Z0
+	VPMOVZXDQ   256(AX)(DX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x03, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 64(CX)
+	VMOVUPS     Y0, K1, 320(CX)
+	VPMOVZXDQ   32(AX)(DX*1), Z0
+	VPMOVZXDQ   288(AX)(DX*1), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x03, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 96(CX)
+	VMOVUPS     Y0, K1, 352(CX)
+	VPMOVZXDQ   (AX)(DX*2), Z0
+	VPMOVZXDQ   256(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x03, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 128(CX)
+	VMOVUPS     Y0, K1, 384(CX)
+	VPMOVZXDQ   32(AX)(DX*2), Z0
+	VPMOVZXDQ   288(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x03, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 160(CX)
+	VMOVUPS     Y0, K1, 416(CX)
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   (BX)(DX*2), Z0
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   256(BX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x03, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 192(CX)
+	VMOVUPS     Y0, K1, 448(CX)
+	LEAQ        (AX)(DX*1), BX
+	VPMOVZXDQ   32(BX)(DX*2), Z0
+	LEAQ        (AX)(DX*1), AX
+	VPMOVZXDQ   288(AX)(DX*2), Z1
+	VPSLLQ      $0x20, Z1, Z1
+	VPORD       Z1, Z0, Z0
+	VRNDSCALEPD $0x03, Z0, Z0
+	VPMOVQD     Z0, Y1
+	VPSRLQ      $0x20, Z0, Z0
+	VPMOVQD     Z0, Y0
+	KSHIFTRQ    $0x08, K1, K1
+	VMOVUPS     Y1, K1, 224(CX)
+	VMOVUPS     Y0, K1, 480(CX)
+	ADDQ        $0x30, R8
+	JMP         (R8)
+
+// func xadU32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·xadU32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	MOVLQZX  20(R8), DX
+	MOVBQZX  35(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  (DX), Z2
+	VPXORD   Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), BX
+	MOVBQZX  32(R8), SI
+	ADDQ     (R9)(SI*8), BX
+	VMOVUPS  Z0, K1, (BX)
+	MOVBQZX  38(R8), SI
+	VMOVUPS  (AX)(SI*1), Z0
+	MOVBQZX  39(R8), DI
+	VMOVUPS  (CX)(DI*1), Z1
+	MOVBQZX  40(R8), R12
+	VMOVUPS  (DX)(R12*1), Z2
+	VPXORD   Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(BX)
+	VMOVUPS  (AX)(SI*2), Z0
+	VMOVUPS  (CX)(DI*2), Z1
+	VMOVUPS  (DX)(R12*2), Z2
+	VPXORD   Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(BX)
+	LEAQ     (AX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z0
+	LEAQ     (CX)(DI*1), AX
+	VMOVUPS  (AX)(DI*2), Z1
+	LEAQ     (DX)(R12*1), AX
+	VMOVUPS  (AX)(R12*2), Z2
+	VPXORD   Z1, Z0, Z0
+	VPADDD   Z2, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(BX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func xnorB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·xnorB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	VPXORD       Z1, Z0, Z0
+	VPBROADCASTD constant34<>+0(SB), Z1
+	VPXORD       Z1, Z0, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Z0, K1, (DX)
+	MOVBQZX      38(R8), BX
+	VMOVUPS      (AX)(BX*1), Z0
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (CX)(SI*1), Z2
+	VPXORD       Z2, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(DX)
+	VMOVUPS      (AX)(BX*2), Z0
+	VMOVUPS      (CX)(SI*2), Z2
+	VPXORD       Z2, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(DX)
+	LEAQ         (AX)(BX*1), AX
+	VMOVUPS      (AX)(BX*2), Z0
+	LEAQ         (CX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z2
+	VPXORD       Z2, Z0, Z0
+	VPXORD       Z1, Z0, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func xorB32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·xorB32AVX512(SB), NOSPLIT, $0
+	MOVLQZX  12(R8), AX
+	MOVBQZX  33(R8), CX
+	ADDQ     (R9)(CX*8), AX
+	VMOVUPS  (AX), Z0
+	MOVLQZX  16(R8), CX
+	MOVBQZX  34(R8), DX
+	ADDQ     (R9)(DX*8), CX
+	VMOVUPS  (CX), Z1
+	VPXORD   Z1, Z0, Z0
+	KMOVQ    R11, K1
+	MOVLQZX  8(R8), DX
+	MOVBQZX  32(R8), BX
+	ADDQ     (R9)(BX*8), DX
+	VMOVUPS  Z0, K1, (DX)
+	MOVBQZX  38(R8), BX
+	VMOVUPS  (AX)(BX*1), Z0
+	MOVBQZX  39(R8), SI
+	VMOVUPS  (CX)(SI*1), Z1
+	VPXORD   Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 64(DX)
+	VMOVUPS  (AX)(BX*2), Z0
+	VMOVUPS  (CX)(SI*2), Z1
+	VPXORD   Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 128(DX)
+	LEAQ     (AX)(BX*1), AX
+	VMOVUPS  (AX)(BX*2), Z0
+	LEAQ     (CX)(SI*1), AX
+	VMOVUPS  (AX)(SI*2), Z1
+	VPXORD   Z1, Z0, Z0
+	KSHIFTRQ $0x10, K1, K1
+	VMOVUPS  Z0, K1, 192(DX)
+	ADDQ     $0x30, R8
+	JMP      (R8)
+
+// func vectorRoutinesAtAVX512(table *[158]uintptr)
+TEXT ·vectorRoutinesAtAVX512(SB), NOSPLIT, $0-8
+	MOVQ table+0(FP), AX
+	LEAQ ·add3U32AVX512+0(SB), CX
+	MOVQ CX, (AX)
+	LEAQ ·addCoU32AVX512+0(SB), CX
+	MOVQ CX, 8(AX)
+	LEAQ ·addF16AVX512+0(SB), CX
+	MOVQ CX, 16(AX)
+	LEAQ ·addF32AVX512+0(SB), CX
+	MOVQ CX, 24(AX)
+	LEAQ ·addF64AVX512+0(SB), CX
+	MOVQ CX, 32(AX)
+	LEAQ ·addI16AVX512+0(SB), CX
+	MOVQ CX, 40(AX)
+	LEAQ ·addI32AVX512+0(SB), CX
+	MOVQ CX, 48(AX)
+	LEAQ ·addLshlU32AVX512+0(SB), CX
+	MOVQ CX, 56(AX)
+	LEAQ ·addU16AVX512+0(SB), CX
+	MOVQ CX, 64(AX)
+	LEAQ ·addU32AVX512+0(SB), CX
+	MOVQ CX, 72(AX)
+	LEAQ ·addcCoU32AVX512+0(SB), CX
+	MOVQ CX, 80(AX)
+	LEAQ ·alignbitB32AVX512+0(SB), CX
+	MOVQ CX, 88(AX)
+	LEAQ ·andB32AVX512+0(SB), CX
+	MOVQ CX, 96(AX)
+	LEAQ ·andOrB32AVX512+0(SB), CX
+	MOVQ CX, 104(AX)
+	LEAQ ·ashrrevI32AVX512+0(SB), CX
+	MOVQ CX, 112(AX)
+	LEAQ ·ashrrevI64AVX512+0(SB), CX
+	MOVQ CX, 120(AX)
+	LEAQ ·bcntU32B32AVX512+0(SB), CX
+	MOVQ CX, 128(AX)
+	LEAQ ·bfeI32AVX512+0(SB), CX
+	MOVQ CX, 136(AX)
+	LEAQ ·bfeU32AVX512+0(SB), CX
+	MOVQ CX, 144(AX)
+	LEAQ ·bfiB32AVX512+0(SB), CX
+	MOVQ CX, 152(AX)
+	LEAQ ·bfrevB32AVX512+0(SB), CX
+	MOVQ CX, 160(AX)
+	LEAQ ·bitop3AVX512+0(SB), CX
+	MOVQ CX, 168(AX)
+	LEAQ ·ceilF32AVX512+0(SB), CX
+	MOVQ CX, 176(AX)
+	LEAQ ·ceilF64AVX512+0(SB), CX
+	MOVQ CX, 184(AX)
+	LEAQ ·cmpClassF32AVX512+0(SB), CX
+	MOVQ CX, 192(AX)
+	LEAQ ·cmpClassF64AVX512+0(SB), CX
+	MOVQ CX, 200(AX)
+	LEAQ ·cmpEqF32AVX512+0(SB), CX
+	MOVQ CX, 208(AX)
+	LEAQ ·cmpEqF64AVX512+0(SB), CX
+	MOVQ CX, 216(AX)
+	LEAQ ·cmpEqI16AVX512+0(SB), CX
+	MOVQ CX, 224(AX)
+	LEAQ ·cmpEqI32AVX512+0(SB), CX
+	MOVQ CX, 232(AX)
+	LEAQ ·cmpEqI64AVX512+0(SB), CX
+	MOVQ CX, 240(AX)
+	LEAQ ·cmpEqU16AVX512+0(SB), CX
+	MOVQ CX, 248(AX)
+	LEAQ ·cmpEqU32AVX512+0(SB), CX
+	MOVQ CX, 256(AX)
+	LEAQ ·cmpEqU64AVX512+0(SB), CX
+	MOVQ CX, 264(AX)
+	LEAQ ·cmpLeF32AVX512+0(SB), CX
+	MOVQ CX, 272(AX)
+	LEAQ ·cmpLeF64AVX512+0(SB), CX
+	MOVQ CX, 280(AX)
+	LEAQ ·cmpLgF32AVX512+0(SB), CX
+	MOVQ CX, 288(AX)
+	LEAQ ·cmpLgF64AVX512+0(SB), CX
+	MOVQ CX, 296(AX)
+	LEAQ ·cmpLtF32AVX512+0(SB), CX
+	MOVQ CX, 304(AX)
+	LEAQ ·cmpLtF64AVX512+0(SB), CX
+	MOVQ CX, 312(AX)
+	LEAQ ·cmpLtI16AVX512+0(SB), CX
+	MOVQ CX, 320(AX)
+	LEAQ ·cmpLtI32AVX512+0(SB), CX
+	MOVQ CX, 328(AX)
+	LEAQ ·cmpLtI64AVX512+0(SB), CX
+	MOVQ CX, 336(AX)
+	LEAQ ·cmpLtU16AVX512+0(SB), CX
+	MOVQ CX, 344(AX)
+	LEAQ ·cmpLtU32AVX512+0(SB), CX
+	MOVQ CX, 352(AX)
+	LEAQ ·cmpLtU64AVX512+0(SB), CX
+	MOVQ CX, 360(AX)
+	LEAQ ·cmpUF32AVX512+0(SB), CX
+	MOVQ CX, 368(AX)
+	LEAQ ·cmpUF64AVX512+0(SB), CX
+	MOVQ CX, 376(AX)
+	LEAQ ·cndmaskB32AVX512+0(SB), CX
+	MOVQ CX, 384(AX)
+	LEAQ ·cvtF16F32AVX512+0(SB), CX
+	MOVQ CX, 392(AX)
+	LEAQ ·cvtF32Bf16AVX512+0(SB), CX
+	MOVQ CX, 400(AX)
+	LEAQ ·cvtF32F16AVX512+0(SB), CX
+	MOVQ CX, 408(AX)
+	LEAQ ·cvtF32F64AVX512+0(SB), CX
+	MOVQ CX, 416(AX)
+	LEAQ ·cvtF32I32AVX512+0(SB), CX
+	MOVQ CX, 424(AX)
+	LEAQ ·cvtF32U32AVX512+0(SB), CX
+	MOVQ CX, 432(AX)
+	LEAQ ·cvtF32Ubyte0AVX512+0(SB), CX
+	MOVQ CX, 440(AX)
+	LEAQ ·cvtF32Ubyte1AVX512+0(SB), CX
+	MOVQ CX, 448(AX)
+	LEAQ ·cvtF32Ubyte2AVX512+0(SB), CX
+	MOVQ CX, 456(AX)
+	LEAQ ·cvtF32Ubyte3AVX512+0(SB), CX
+	MOVQ CX, 464(AX)
+	LEAQ ·cvtF64F32AVX512+0(SB), CX
+	MOVQ CX, 472(AX)
+	LEAQ ·cvtF64I32AVX512+0(SB), CX
+	MOVQ CX, 480(AX)
+	LEAQ ·cvtF64U32AVX512+0(SB), CX
+	MOVQ CX, 488(AX)
+	LEAQ ·cvtI32F32AVX512+0(SB), CX
+	MOVQ CX, 496(AX)
+	LEAQ ·cvtI32F64AVX512+0(SB), CX
+	MOVQ CX, 504(AX)
+	LEAQ ·cvtPkBf16F32AVX512+0(SB), CX
+	MOVQ CX, 512(AX)
+	LEAQ ·cvtPkF16F32AVX512+0(SB), CX
+	MOVQ CX, 520(AX)
+	LEAQ ·cvtU32F32AVX512+0(SB), CX
+	MOVQ CX, 528(AX)
+	LEAQ ·cvtU32F64AVX512+0(SB), CX
+	MOVQ CX, 536(AX)
+	LEAQ ·divFixupUsualF32AVX512+0(SB), CX
+	MOVQ CX, 544(AX)
+	LEAQ ·divFixupUsualF64AVX512+0(SB), CX
+	MOVQ CX, 552(AX)
+	LEAQ ·divScaleUsualF32AVX512+0(SB), CX
+	MOVQ CX, 560(AX)
+	LEAQ ·divScaleUsualF64AVX512+0(SB), CX
+	MOVQ CX, 568(AX)
+	LEAQ ·divUnusualF32AVX512+0(SB), CX
+	MOVQ CX, 576(AX)
+	LEAQ ·divUnusualF64AVX512+0(SB), CX
+	MOVQ CX, 584(AX)
+	LEAQ ·dot4I32I8AVX512+0(SB), CX
+	MOVQ CX, 592(AX)
+	LEAQ ·dot4U32U8AVX512+0(SB), CX
+	MOVQ CX, 600(AX)
+	LEAQ ·expF32AVX512+0(SB), CX
+	MOVQ CX, 608(AX)
+	LEAQ ·ffbhU32AVX512+0(SB), CX
+	MOVQ CX, 616(AX)
+	LEAQ ·ffblB32AVX512+0(SB), CX
+	MOVQ CX, 624(AX)
+	LEAQ ·floorF32AVX512+0(SB), CX
+	MOVQ CX, 632(AX)
+	LEAQ ·floorF64AVX512+0(SB), CX
+	MOVQ CX, 640(AX)
+	LEAQ ·flushF32AVX512+0(SB), CX
+	MOVQ CX, 648(AX)
+	LEAQ ·fmaF16AVX512+0(SB), CX
+	MOVQ CX, 656(AX)
+	LEAQ ·fmaF32AVX512+0(SB), CX
+	MOVQ CX, 664(AX)
+	LEAQ ·fmaF64AVX512+0(SB), CX
+	MOVQ CX, 672(AX)
+	LEAQ ·ldexpF32AVX512+0(SB), CX
+	MOVQ CX, 680(AX)
+	LEAQ ·logF32AVX512+0(SB), CX
+	MOVQ CX, 688(AX)
+	LEAQ ·lshlAddU32AVX512+0(SB), CX
+	MOVQ CX, 696(AX)
+	LEAQ ·lshlAddU64AVX512+0(SB), CX
+	MOVQ CX, 704(AX)
+	LEAQ ·lshlOrB32AVX512+0(SB), CX
+	MOVQ CX, 712(AX)
+	LEAQ ·lshlrevB16AVX512+0(SB), CX
+	MOVQ CX, 720(AX)
+	LEAQ ·lshlrevB32AVX512+0(SB), CX
+	MOVQ CX, 728(AX)
+	LEAQ ·lshlrevB64AVX512+0(SB), CX
+	MOVQ CX, 736(AX)
+	LEAQ ·lshrrevB16AVX512+0(SB), CX
+	MOVQ CX, 744(AX)
+	LEAQ ·lshrrevB32AVX512+0(SB), CX
+	MOVQ CX, 752(AX)
+	LEAQ ·lshrrevB64AVX512+0(SB), CX
+	MOVQ CX, 760(AX)
+	LEAQ ·madI32I24AVX512+0(SB), CX
+	MOVQ CX, 768(AX)
+	LEAQ ·madI64I32AVX512+0(SB), CX
+	MOVQ CX, 776(AX)
+	LEAQ ·madU32U24AVX512+0(SB), CX
+	MOVQ CX, 784(AX)
+	LEAQ ·madU64U32AVX512+0(SB), CX
+	MOVQ CX, 792(AX)
+	LEAQ ·max3F32AVX512+0(SB), CX
+	MOVQ CX, 800(AX)
+	LEAQ ·max3I32AVX512+0(SB), CX
+	MOVQ CX, 808(AX)
+	LEAQ ·max3U32AVX512+0(SB), CX
+	MOVQ CX, 816(AX)
+	LEAQ ·maxF32AVX512+0(SB), CX
+	MOVQ CX, 824(AX)
+	LEAQ ·maxI16AVX512+0(SB), CX
+	MOVQ CX, 832(AX)
+	LEAQ ·maxI32AVX512+0(SB), CX
+	MOVQ CX, 840(AX)
+	LEAQ ·maxU16AVX512+0(SB), CX
+	MOVQ CX, 848(AX)
+	LEAQ ·maxU32AVX512+0(SB), CX
+	MOVQ CX, 856(AX)
+	LEAQ ·med3F32AVX512+0(SB), CX
+	MOVQ CX, 864(AX)
+	LEAQ ·med3I32AVX512+0(SB), CX
+	MOVQ CX, 872(AX)
+	LEAQ ·med3U32AVX512+0(SB), CX
+	MOVQ CX, 880(AX)
+	LEAQ ·min3F32AVX512+0(SB), CX
+	MOVQ CX, 888(AX)
+	LEAQ ·min3I32AVX512+0(SB), CX
+	MOVQ CX, 896(AX)
+	LEAQ ·min3U32AVX512+0(SB), CX
+	MOVQ CX, 904(AX)
+	LEAQ ·minF32AVX512+0(SB), CX
+	MOVQ CX, 912(AX)
+	LEAQ ·minI16AVX512+0(SB), CX
+	MOVQ CX, 920(AX)
+	LEAQ ·minI32AVX512+0(SB), CX
+	MOVQ CX, 928(AX)
+	LEAQ ·minU16AVX512+0(SB), CX
+	MOVQ CX, 936(AX)
+	LEAQ ·minU32AVX512+0(SB), CX
+	MOVQ CX, 944(AX)
+	LEAQ ·movB32AVX512+0(SB), CX
+	MOVQ CX, 952(AX)
+	LEAQ ·movB64AVX512+0(SB), CX
+	MOVQ CX, 960(AX)
+	LEAQ ·mulF16AVX512+0(SB), CX
+	MOVQ CX, 968(AX)
+	LEAQ ·mulF32AVX512+0(SB), CX
+	MOVQ CX, 976(AX)
+	LEAQ ·mulF64AVX512+0(SB), CX
+	MOVQ CX, 984(AX)
+	LEAQ ·mulHiI32AVX512+0(SB), CX
+	MOVQ CX, 992(AX)
+	LEAQ ·mulHiU32AVX512+0(SB), CX
+	MOVQ CX, 1000(AX)
+	LEAQ ·mulI32I24AVX512+0(SB), CX
+	MOVQ CX, 1008(AX)
+	LEAQ ·mulLoU16AVX512+0(SB), CX
+	MOVQ CX, 1016(AX)
+	LEAQ ·mulLoU32AVX512+0(SB), CX
+	MOVQ CX, 1024(AX)
+	LEAQ ·mulU32U24AVX512+0(SB), CX
+	MOVQ CX, 1032(AX)
+	LEAQ ·notB32AVX512+0(SB), CX
+	MOVQ CX, 1040(AX)
+	LEAQ ·or3B32AVX512+0(SB), CX
+	MOVQ CX, 1048(AX)
+	LEAQ ·orB32AVX512+0(SB), CX
+	MOVQ CX, 1056(AX)
+	LEAQ ·packB32F16AVX512+0(SB), CX
+	MOVQ CX, 1064(AX)
+	LEAQ ·permB32AVX512+0(SB), CX
+	MOVQ CX, 1072(AX)
+	LEAQ ·permuteAVX512+0(SB), CX
+	MOVQ CX, 1080(AX)
+	LEAQ ·rcpF32AVX512+0(SB), CX
+	MOVQ CX, 1088(AX)
+	LEAQ ·rcpF64AVX512+0(SB), CX
+	MOVQ CX, 1096(AX)
+	LEAQ ·rndneF32AVX512+0(SB), CX
+	MOVQ CX, 1104(AX)
+	LEAQ ·rndneF64AVX512+0(SB), CX
+	MOVQ CX, 1112(AX)
+	LEAQ ·rsqF32AVX512+0(SB), CX
+	MOVQ CX, 1120(AX)
+	LEAQ ·rsqF64AVX512+0(SB), CX
+	MOVQ CX, 1128(AX)
+	LEAQ ·sqrtF32AVX512+0(SB), CX
+	MOVQ CX, 1136(AX)
+	LEAQ ·sqrtF64AVX512+0(SB), CX
+	MOVQ CX, 1144(AX)
+	LEAQ ·subCoU32AVX512+0(SB), CX
+	MOVQ CX, 1152(AX)
+	LEAQ ·subF16AVX512+0(SB), CX
+	MOVQ CX, 1160(AX)
+	LEAQ ·subF32AVX512+0(SB), CX
+	MOVQ CX, 1168(AX)
+	LEAQ ·subI16AVX512+0(SB), CX
+	MOVQ CX, 1176(AX)
+	LEAQ ·subI32AVX512+0(SB), CX
+	MOVQ CX, 1184(AX)
+	LEAQ ·subU16AVX512+0(SB), CX
+	MOVQ CX, 1192(AX)
+	LEAQ ·subU32AVX512+0(SB), CX
+	MOVQ CX, 1200(AX)
+	LEAQ ·subbCoU32AVX512+0(SB), CX
+	MOVQ CX, 1208(AX)
+	LEAQ ·truncF32AVX512+0(SB), CX
+	MOVQ CX, 1216(AX)
+	LEAQ ·truncF64AVX512+0(SB), CX
+	MOVQ CX, 1224(AX)
+	LEAQ ·xadU32AVX512+0(SB), CX
+	MOVQ CX, 1232(AX)
+	LEAQ ·xnorB32AVX512+0(SB), CX
+	MOVQ CX, 1240(AX)
+	LEAQ ·xorB32AVX512+0(SB), CX
+	MOVQ CX, 1248(AX)
+	LEAQ ·spreadAVX512+0(SB), CX
+	MOVQ CX, 1256(AX)
+	RET
+
 // func fillAVX2(d *[64]uint32, x uint32)
 // Requires: AVX
 TEXT ·fillAVX2(SB), NOSPLIT, $0-12
@@ -22,45 +13758,150 @@ TEXT ·fillAVX2(SB), NOSPLIT, $0-12
 	VZEROUPPER
 	RET
 
-// func add3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
+// func spreadAVX2()
 // Requires: AVX
-TEXT ·add3U32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+TEXT ·spreadAVX2(SB), NOSPLIT, $0
+	MOVLQZX      8(R8), AX
+	MOVBQZX      32(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVLQZX      12(R8), CX
+	MOVBQZX      33(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VPBROADCASTD (CX), Y0
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y0, 32(AX)
+	VMOVUPS      Y0, 64(AX)
+	VMOVUPS      Y0, 96(AX)
+	VMOVUPS      Y0, 128(AX)
+	VMOVUPS      Y0, 160(AX)
+	VMOVUPS      Y0, 192(AX)
+	VMOVUPS      Y0, 224(AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func commit1()
+// Requires: AVX
+TEXT ·commit1(SB), NOSPLIT, $0
+	MOVQ 16(R9), AX
+	MOVQ R11, CX
+	XORQ DX, DX
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS      constant83<>+0(SB), Y0
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPAND        Y0, Y1, Y1
+	VPCMPEQD     Y0, Y1, Y0
+	SHRQ         $0x08, CX
+	VMOVUPS      (AX)(DX*1), Y1
+	VMOVUPS      (R12)(DX*1), Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (R12)(DX*1)
+	ADDQ         $0x20, DX
+	CMPQ         DX, $0x00000100
+	JNE          trip
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant83<>+0(SB)/4, $0x00000001
+DATA constant83<>+4(SB)/4, $0x00000002
+DATA constant83<>+8(SB)/4, $0x00000004
+DATA constant83<>+12(SB)/4, $0x00000008
+DATA constant83<>+16(SB)/4, $0x00000010
+DATA constant83<>+20(SB)/4, $0x00000020
+DATA constant83<>+24(SB)/4, $0x00000040
+DATA constant83<>+28(SB)/4, $0x00000080
+GLOBL constant83<>(SB), RODATA|NOPTR, $32
+
+// func commit2()
+// Requires: AVX
+TEXT ·commit2(SB), NOSPLIT, $0
+	MOVQ 16(R9), AX
+	MOVQ R11, CX
+	XORQ DX, DX
+
+trip:
+	VMOVUPS      constant83<>+0(SB), Y0
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPAND        Y0, Y1, Y1
+	VPCMPEQD     Y0, Y1, Y0
+	SHRQ         $0x08, CX
+	VMOVUPS      (AX)(DX*1), Y1
+	VMOVUPS      (R12)(DX*1), Y2
+	VBLENDVPS    Y0, Y1, Y2, Y1
+	VMOVUPS      Y1, (R12)(DX*1)
+	VMOVUPS      256(AX)(DX*1), Y1
+	VMOVUPS      256(R12)(DX*1), Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, 256(R12)(DX*1)
+	ADDQ         $0x20, DX
+	CMPQ         DX, $0x00000100
+	JNE          trip
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func add3U32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·add3U32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
+
+trip:
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPADDD  Y1, Y0, Y0
 	VPADDD  Y2, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func addCoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·addCoU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func addCoU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·addCoU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
 	VPADDD       Y1, Y0, Y2
 	VPAND        Y1, Y0, Y3
 	VPOR         Y1, Y0, Y0
@@ -68,34 +13909,49 @@ trip:
 	VPOR         Y0, Y3, Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVMSKPS    Y0, DI
-	ORQ          DI, CX
-	RORQ         $0x08, CX
-	VMOVUPS      Y2, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVMSKPS    Y0, R13
+	ORQ          R13, SI
+	RORQ         $0x08, SI
+	VMOVUPS      Y2, (DX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, SI
+	ANDQ         R11, SI
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         SI, (AX)
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant0<>+0(SB)/4, $0x00000000
-GLOBL constant0<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-// func addF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·addF16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func addF16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·addF16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPBROADCASTD constant1<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPACKUSDW    Y0, Y0, Y0
@@ -109,218 +13965,308 @@ trip:
 	VADDPS       Y1, Y0, Y0
 	VCVTPS2PH    $0x00, Y0, X0
 	VPMOVZXWD    X0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant1<>+0(SB)/4, $0x0000ffff
-GLOBL constant1<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-// func addF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·addF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func addF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·addF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VADDPS  (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VADDPS  (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func addF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·addF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func addF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·addF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS    (BX)(AX*1), Y0
-	VPUNPCKLDQ 256(BX)(AX*1), Y0, Y0
-	VMOVUPS    (SI)(AX*1), Y1
-	VPUNPCKLDQ 256(SI)(AX*1), Y1, Y1
+	VMOVUPS    (AX)(SI*1), Y0
+	VPUNPCKLDQ 256(AX)(SI*1), Y0, Y0
+	VMOVUPS    (CX)(SI*1), Y1
+	VPUNPCKLDQ 256(CX)(SI*1), Y1, Y1
 	VADDPD     Y1, Y0, Y0
-	VMOVUPS    (BX)(AX*1), Y1
-	VPUNPCKHDQ 256(BX)(AX*1), Y1, Y1
-	VMOVUPS    (SI)(AX*1), Y2
-	VPUNPCKHDQ 256(SI)(AX*1), Y2, Y2
+	VMOVUPS    (AX)(SI*1), Y1
+	VPUNPCKHDQ 256(AX)(SI*1), Y1, Y1
+	VMOVUPS    (CX)(SI*1), Y2
+	VPUNPCKHDQ 256(CX)(SI*1), Y2, Y2
 	VADDPD     Y2, Y1, Y1
 	VSHUFPS    $0x88, Y1, Y0, Y2
 	VSHUFPS    $0xdd, Y1, Y0, Y0
-	VMOVUPS    Y2, (DX)(AX*1)
-	VMOVUPS    Y0, 256(DX)(AX*1)
-	ADDQ       $0x20, AX
-	CMPQ       AX, $0x00000100
+	VMOVUPS    Y2, (DX)(SI*1)
+	VMOVUPS    Y0, 256(DX)(SI*1)
+	ADDQ       $0x20, SI
+	CMPQ       SI, $0x00000100
 	JNE        trip
-	VZEROUPPER
-	MOVQ       CX, ret+48(FP)
-	RET
+	TESTQ      BX, BX
+	JNE        diverted
+	ADDQ       $0x30, R8
+	JMP        (R8)
 
-// func addI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·addI16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func addI16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·addI16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPADDW       Y1, Y0, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func addI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·addI32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func addI32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·addI32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VPADDD  (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VPADDD  (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func addLshlU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·addLshlU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func addLshlU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·addLshlU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      (DI)(AX*1), Y2
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (DX)(DI*1), Y2
 	VPADDD       Y1, Y0, Y0
 	VPBROADCASTD constant2<>+0(SB), Y1
 	VPAND        Y1, Y2, Y1
 	VPSLLVD      Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant2<>+0(SB)/4, $0x0000001f
-GLOBL constant2<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-// func addU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·addU16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func addU16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·addU16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPADDW       Y1, Y0, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func addU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·addU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func addU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·addU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VPADDD  (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VPADDD  (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func addcCoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·addcCoU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), DI
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func addcCoU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·addcCoU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	MOVLQZX 24(R8), SI
+	MOVBQZX 36(R8), DI
+	ADDQ    (R9)(DI*8), SI
+	MOVQ    (SI), SI
+	XORQ    DI, DI
+	XORQ    R13, R13
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(R13*1), Y0
+	VMOVUPS      (CX)(R13*1), Y1
 	VPADDD       Y1, Y0, Y2
-	VMOVUPS      constant3<>+0(SB), Y3
-	VMOVD        DI, X4
+	VMOVUPS      constant83<>+0(SB), Y3
+	VMOVD        SI, X4
 	VPBROADCASTD X4, Y4
 	VPAND        Y3, Y4, Y4
 	VPCMPEQD     Y3, Y4, Y3
-	SHRQ         $0x08, DI
-	VPBROADCASTD constant4<>+0(SB), Y4
+	SHRQ         $0x08, SI
+	VPBROADCASTD constant3<>+0(SB), Y4
 	VPBROADCASTD constant0<>+0(SB), Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
 	VPADDD       Y3, Y2, Y2
@@ -330,193 +14276,301 @@ trip:
 	VPOR         Y0, Y3, Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVMSKPS    Y0, R8
-	ORQ          R8, CX
-	RORQ         $0x08, CX
-	VMOVUPS      Y2, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVMSKPS    Y0, R14
+	ORQ          R14, DI
+	RORQ         $0x08, DI
+	VMOVUPS      Y2, (DX)(R13*1)
+	ADDQ         $0x20, R13
+	CMPQ         R13, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DI
+	ANDQ         R11, DI
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DI, (AX)
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant3<>+0(SB)/4, $0x00000001
-DATA constant3<>+4(SB)/4, $0x00000002
-DATA constant3<>+8(SB)/4, $0x00000004
-DATA constant3<>+12(SB)/4, $0x00000008
-DATA constant3<>+16(SB)/4, $0x00000010
-DATA constant3<>+20(SB)/4, $0x00000020
-DATA constant3<>+24(SB)/4, $0x00000040
-DATA constant3<>+28(SB)/4, $0x00000080
-GLOBL constant3<>(SB), RODATA|NOPTR, $32
+diverted:
+	JMP ·commit1+0(SB)
 
-DATA constant4<>+0(SB)/4, $0x00000001
-GLOBL constant4<>(SB), RODATA|NOPTR, $4
-
-// func alignbitB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·alignbitB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func alignbitB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·alignbitB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      (DI)(AX*1), Y2
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (DX)(DI*1), Y2
 	VPBROADCASTD constant2<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
 	VPSRLVD      Y2, Y1, Y1
-	VPBROADCASTD constant5<>+0(SB), Y3
+	VPBROADCASTD constant4<>+0(SB), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPSLLVD      Y2, Y0, Y0
 	VPOR         Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant5<>+0(SB)/4, $0x00000020
-GLOBL constant5<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-// func andB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·andB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func andB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·andB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
+	VMOVUPS (AX)(SI*1), Y0
+	VMOVUPS (CX)(SI*1), Y1
 	VPAND   Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func andOrB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·andOrB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func andOrB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·andOrB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPAND   Y1, Y0, Y0
 	VPOR    Y2, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func ashrrevI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·ashrrevI32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func ashrrevI32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·ashrrevI32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPBROADCASTD constant2<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPSRAVD      Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func ashrrevI64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·ashrrevI64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func ashrrevI64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·ashrrevI64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (SI)(AX*1), Y0
-	VMOVUPS      256(SI)(AX*1), Y1
-	VMOVUPS      (BX)(AX*1), Y2
-	VPBROADCASTD constant6<>+0(SB), Y3
-	VPAND        Y3, Y2, Y2
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      256(CX)(SI*1), Y1
+	VMOVUPS      (AX)(SI*1), Y2
 	VPBROADCASTD constant5<>+0(SB), Y3
+	VPAND        Y3, Y2, Y2
+	VPBROADCASTD constant4<>+0(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPBROADCASTD constant0<>+0(SB), Y4
 	VPCMPGTD     Y3, Y4, Y4
 	VPSRLVD      Y2, Y0, Y0
-	VPBROADCASTD constant5<>+0(SB), Y5
+	VPBROADCASTD constant4<>+0(SB), Y5
 	VPSUBD       Y2, Y5, Y5
 	VPSLLVD      Y5, Y1, Y5
 	VPOR         Y5, Y0, Y0
 	VPSRAVD      Y3, Y1, Y3
 	VBLENDVPS    Y4, Y0, Y3, Y0
 	VPSRAVD      Y2, Y1, Y1
-	VMOVUPS      Y0, (DX)(AX*1)
-	VMOVUPS      Y1, 256(DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	VMOVUPS      Y1, 256(DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant6<>+0(SB)/4, $0x0000003f
-GLOBL constant6<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit2+0(SB)
 
-// func bfeI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·bfeI32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func bcntU32B32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·bcntU32B32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      (DI)(AX*1), Y2
-	VPBROADCASTD constant5<>+0(SB), Y3
+	VMOVUPS        (AX)(SI*1), Y0
+	VMOVUPS        (CX)(SI*1), Y1
+	VBROADCASTI128 constant6<>+0(SB), Y2
+	VPBROADCASTD   constant7<>+0(SB), Y3
+	VPAND          Y3, Y0, Y4
+	VPSHUFB        Y4, Y2, Y4
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          Y3, Y0, Y0
+	VPSHUFB        Y0, Y2, Y0
+	VPADDD         Y0, Y4, Y0
+	VPBROADCASTD   constant8<>+0(SB), Y2
+	VPMULLD        Y2, Y0, Y0
+	VPSRLD         $0x18, Y0, Y0
+	VPADDD         Y1, Y0, Y0
+	VMOVUPS        Y0, (DX)(SI*1)
+	ADDQ           $0x20, SI
+	CMPQ           SI, $0x00000100
+	JNE            trip
+	TESTQ          BX, BX
+	JNE            diverted
+	ADDQ           $0x30, R8
+	JMP            (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func bfeI32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·bfeI32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
+
+trip:
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (DX)(DI*1), Y2
+	VPBROADCASTD constant4<>+0(SB), Y3
 	VPBROADCASTD constant2<>+0(SB), Y4
 	VPAND        Y4, Y2, Y2
 	VPSUBD       Y2, Y3, Y2
@@ -525,30 +14579,44 @@ trip:
 	VPSRAVD      Y1, Y0, Y0
 	VPSLLVD      Y2, Y0, Y0
 	VPSRAVD      Y2, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func bfeU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·bfeU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func bfeU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·bfeU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      (DI)(AX*1), Y2
-	VPBROADCASTD constant5<>+0(SB), Y3
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (DX)(DI*1), Y2
+	VPBROADCASTD constant4<>+0(SB), Y3
 	VPBROADCASTD constant2<>+0(SB), Y4
 	VPAND        Y4, Y2, Y2
 	VPSUBD       Y2, Y3, Y2
@@ -557,56 +14625,128 @@ trip:
 	VPSRLVD      Y1, Y0, Y0
 	VPSLLVD      Y2, Y0, Y0
 	VPSRLVD      Y2, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func bfiB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·bfiB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func bfiB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·bfiB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPAND   Y1, Y0, Y1
 	VPANDN  Y2, Y0, Y0
 	VPOR    Y0, Y1, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func bitop3AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·bitop3AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), R8
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func bfrevB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·bfrevB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      (DI)(AX*1), Y2
-	VMOVD        R8, X3
+	VMOVUPS        (AX)(BX*1), Y0
+	VBROADCASTI128 constant9<>+0(SB), Y1
+	VPBROADCASTD   constant7<>+0(SB), Y2
+	VPAND          Y2, Y0, Y3
+	VPSHUFB        Y3, Y1, Y3
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          Y2, Y0, Y0
+	VPSHUFB        Y0, Y1, Y0
+	VPSLLD         $0x04, Y3, Y1
+	VPOR           Y0, Y1, Y0
+	VBROADCASTI128 constant10<>+0(SB), Y1
+	VPSHUFB        Y1, Y0, Y0
+	VMOVUPS        Y0, (CX)(BX*1)
+	ADDQ           $0x20, BX
+	CMPQ           BX, $0x00000100
+	JNE            trip
+	TESTQ          DX, DX
+	JNE            diverted
+	ADDQ           $0x30, R8
+	JMP            (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func bitop3AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·bitop3AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	MOVLQZX 24(R8), DI
+	MOVBQZX 36(R8), R13
+	ADDQ    (R9)(R13*8), DI
+	MOVQ    (DI), DI
+	XORQ    R13, R13
+
+trip:
+	VMOVUPS      (AX)(R13*1), Y0
+	VMOVUPS      (CX)(R13*1), Y1
+	VMOVUPS      (DX)(R13*1), Y2
+	VMOVD        DI, X3
 	VPBROADCASTD X3, Y3
 	VPSLLD       $0x18, Y3, Y4
 	VPSRAD       $0x1f, Y4, Y4
@@ -645,50 +14785,66 @@ trip:
 	VPAND        Y4, Y0, Y2
 	VPANDN       Y1, Y0, Y0
 	VPOR         Y0, Y2, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(R13*1)
+	ADDQ         $0x20, R13
+	CMPQ         R13, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func ceilF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·ceilF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func ceilF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·ceilF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS  (BX)(AX*1), Y0
+	VMOVUPS  (AX)(BX*1), Y0
 	VROUNDPS $0x02, Y0, Y0
-	VMOVUPS  Y0, (DX)(AX*1)
-	ADDQ     $0x20, AX
-	CMPQ     AX, $0x00000100
+	VMOVUPS  Y0, (CX)(BX*1)
+	ADDQ     $0x20, BX
+	CMPQ     BX, $0x00000100
 	JNE      trip
-	VZEROUPPER
-	MOVQ     CX, ret+48(FP)
-	RET
+	TESTQ    DX, DX
+	JNE      diverted
+	ADDQ     $0x30, R8
+	JMP      (R8)
 
-// func ceilF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·ceilF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func ceilF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·ceilF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ (BX)(AX*1), Y0
-	VPMOVZXDQ 256(BX)(AX*1), Y1
+	VPMOVZXDQ (AX)(BX*1), Y0
+	VPMOVZXDQ 256(AX)(BX*1), Y1
 	VPSLLQ    $0x20, Y1, Y1
 	VPOR      Y1, Y0, Y0
 	VROUNDPD  $0x02, Y0, Y0
@@ -697,1008 +14853,1413 @@ trip:
 	VPSRLQ    $0x20, Y0, Y0
 	VPSHUFD   $0x08, Y0, Y0
 	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X1, (DX)(AX*1)
-	VMOVUPS   X0, 256(DX)(AX*1)
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	VMOVUPS   X1, (CX)(BX*1)
+	VMOVUPS   X0, 256(CX)(BX*1)
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	TESTQ     DX, DX
+	JNE       diverted
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpEqF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func cmpClassF32AVX2()
+TEXT ·cmpClassF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   (DX)(AX*1), Y0
-	VMOVUPS   (BX)(AX*1), Y1
+	VMOVUPS      (AX)(BX*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPSRLD       $0x1f, Y2, Y2
+	VPBROADCASTD constant12<>+0(SB), Y3
+	VPSUBD       Y1, Y3, Y3
+	VPSRLD       $0x1f, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPBROADCASTD constant13<>+0(SB), Y3
+	VPSUBD       Y1, Y3, Y3
+	VPSRLD       $0x1f, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPBROADCASTD constant0<>+0(SB), Y3
+	VPCMPGTD     Y0, Y3, Y0
+	VPBROADCASTD constant14<>+0(SB), Y3
+	VPSUBD       Y2, Y3, Y3
+	VPBROADCASTD constant15<>+0(SB), Y4
+	VPADDD       Y2, Y4, Y2
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VPBROADCASTD constant16<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y2
+	VPBROADCASTD constant17<>+0(SB), Y3
+	VPSUBD       Y1, Y3, Y1
+	VPSRLD       $0x1f, Y1, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      (CX)(BX*1), Y1
+	VPSRLVD      Y0, Y1, Y0
+	VPSLLD       $0x1f, Y0, Y0
+	VPBROADCASTD constant0<>+0(SB), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVMSKPS    Y0, SI
+	ORQ          SI, DX
+	RORQ         $0x08, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func cmpClassF64AVX2()
+TEXT ·cmpClassF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
+
+trip:
+	VMOVUPS      256(AX)(BX*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      (AX)(BX*1), Y2
+	VPBROADCASTD constant3<>+0(SB), Y3
+	VPMINUD      Y3, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPSUBD       Y1, Y2, Y2
+	VPSRLD       $0x1f, Y2, Y2
+	VPBROADCASTD constant18<>+0(SB), Y3
+	VPSUBD       Y1, Y3, Y3
+	VPSRLD       $0x1f, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPBROADCASTD constant19<>+0(SB), Y3
+	VPSUBD       Y1, Y3, Y3
+	VPSRLD       $0x1f, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPBROADCASTD constant0<>+0(SB), Y3
+	VPCMPGTD     Y0, Y3, Y0
+	VPBROADCASTD constant14<>+0(SB), Y3
+	VPSUBD       Y2, Y3, Y3
+	VPBROADCASTD constant15<>+0(SB), Y4
+	VPADDD       Y2, Y4, Y2
+	VBLENDVPS    Y0, Y3, Y2, Y0
+	VPBROADCASTD constant20<>+0(SB), Y2
+	VPCMPGTD     Y2, Y1, Y2
+	VPBROADCASTD constant21<>+0(SB), Y3
+	VPSUBD       Y1, Y3, Y1
+	VPSRLD       $0x1f, Y1, Y1
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      (CX)(BX*1), Y1
+	VPSRLVD      Y0, Y1, Y0
+	VPSLLD       $0x1f, Y0, Y0
+	VPBROADCASTD constant0<>+0(SB), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVMSKPS    Y0, SI
+	ORQ          SI, DX
+	RORQ         $0x08, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func cmpEqF32AVX2()
+TEXT ·cmpEqF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
+
+trip:
+	VMOVUPS   (AX)(BX*1), Y0
+	VMOVUPS   (CX)(BX*1), Y1
 	VCMPPS    $0x00, Y1, Y0, Y0
 	VMOVMSKPS Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x08, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpEqF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpEqF64AVX2()
+TEXT ·cmpEqF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ (DX)(AX*1), Y0
-	VPMOVZXDQ 256(DX)(AX*1), Y1
+	VPMOVZXDQ (AX)(BX*1), Y0
+	VPMOVZXDQ 256(AX)(BX*1), Y1
 	VPSLLQ    $0x20, Y1, Y1
 	VPOR      Y1, Y0, Y0
-	VPMOVZXDQ (BX)(AX*1), Y1
-	VPMOVZXDQ 256(BX)(AX*1), Y2
+	VPMOVZXDQ (CX)(BX*1), Y1
+	VPMOVZXDQ 256(CX)(BX*1), Y2
 	VPSLLQ    $0x20, Y2, Y2
 	VPOR      Y2, Y1, Y1
 	VCMPPD    $0x00, Y1, Y0, Y0
 	VMOVMSKPD Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x04, CX
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x04, DX
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpEqI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqI16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpEqI16AVX2()
+TEXT ·cmpEqI16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (DX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPSLLD       $0x10, Y0, Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVUPS      (BX)(AX*1), Y1
+	VMOVUPS      (CX)(BX*1), Y1
 	VPSLLD       $0x10, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VPXOR        Y2, Y1, Y1
 	VPCMPEQD     Y1, Y0, Y0
 	VMOVMSKPS    Y0, SI
-	ORQ          SI, CX
-	RORQ         $0x08, CX
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	ORQ          SI, DX
+	RORQ         $0x08, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func cmpEqI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqI32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpEqI32AVX2()
+TEXT ·cmpEqI32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   (DX)(AX*1), Y0
-	VMOVUPS   (BX)(AX*1), Y1
+	VMOVUPS   (AX)(BX*1), Y0
+	VMOVUPS   (CX)(BX*1), Y1
 	VPCMPEQD  Y1, Y0, Y0
 	VMOVMSKPS Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x08, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpEqI64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqI64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpEqI64AVX2()
+TEXT ·cmpEqI64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   256(DX)(AX*1), Y0
-	VMOVUPS   256(BX)(AX*1), Y1
+	VMOVUPS   256(AX)(BX*1), Y0
+	VMOVUPS   256(CX)(BX*1), Y1
 	VPCMPEQD  Y1, Y0, Y2
-	VMOVUPS   (DX)(AX*1), Y3
+	VMOVUPS   (AX)(BX*1), Y3
 	VBLENDVPS Y2, Y3, Y0, Y0
-	VMOVUPS   (BX)(AX*1), Y3
+	VMOVUPS   (CX)(BX*1), Y3
 	VBLENDVPS Y2, Y3, Y1, Y1
 	VPCMPEQD  Y1, Y0, Y0
 	VMOVMSKPS Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x08, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpEqU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqU16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpEqU16AVX2()
+TEXT ·cmpEqU16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (DX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPSLLD       $0x10, Y0, Y0
-	VPBROADCASTD constant7<>+0(SB), Y1
+	VPBROADCASTD constant22<>+0(SB), Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVUPS      (BX)(AX*1), Y1
+	VMOVUPS      (CX)(BX*1), Y1
 	VPSLLD       $0x10, Y1, Y1
-	VPBROADCASTD constant7<>+0(SB), Y2
+	VPBROADCASTD constant22<>+0(SB), Y2
 	VPXOR        Y2, Y1, Y1
 	VPCMPEQD     Y1, Y0, Y0
 	VMOVMSKPS    Y0, SI
-	ORQ          SI, CX
-	RORQ         $0x08, CX
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	ORQ          SI, DX
+	RORQ         $0x08, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant7<>+0(SB)/4, $0x80000000
-GLOBL constant7<>(SB), RODATA|NOPTR, $4
-
-// func cmpEqU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpEqU32AVX2()
+TEXT ·cmpEqU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   (DX)(AX*1), Y0
-	VMOVUPS   (BX)(AX*1), Y1
+	VMOVUPS   (AX)(BX*1), Y0
+	VMOVUPS   (CX)(BX*1), Y1
 	VPCMPEQD  Y1, Y0, Y0
 	VMOVMSKPS Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x08, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpEqU64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqU64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpEqU64AVX2()
+TEXT ·cmpEqU64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   256(DX)(AX*1), Y0
-	VMOVUPS   256(BX)(AX*1), Y1
+	VMOVUPS   256(AX)(BX*1), Y0
+	VMOVUPS   256(CX)(BX*1), Y1
 	VPCMPEQD  Y1, Y0, Y2
-	VMOVUPS   (DX)(AX*1), Y3
+	VMOVUPS   (AX)(BX*1), Y3
 	VBLENDVPS Y2, Y3, Y0, Y0
-	VMOVUPS   (BX)(AX*1), Y3
+	VMOVUPS   (CX)(BX*1), Y3
 	VBLENDVPS Y2, Y3, Y1, Y1
 	VPCMPEQD  Y1, Y0, Y0
 	VMOVMSKPS Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x08, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpLeF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLeF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLeF32AVX2()
+TEXT ·cmpLeF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   (DX)(AX*1), Y0
-	VMOVUPS   (BX)(AX*1), Y1
+	VMOVUPS   (AX)(BX*1), Y0
+	VMOVUPS   (CX)(BX*1), Y1
 	VCMPPS    $0x02, Y1, Y0, Y0
 	VMOVMSKPS Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x08, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpLeF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLeF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLeF64AVX2()
+TEXT ·cmpLeF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ (DX)(AX*1), Y0
-	VPMOVZXDQ 256(DX)(AX*1), Y1
+	VPMOVZXDQ (AX)(BX*1), Y0
+	VPMOVZXDQ 256(AX)(BX*1), Y1
 	VPSLLQ    $0x20, Y1, Y1
 	VPOR      Y1, Y0, Y0
-	VPMOVZXDQ (BX)(AX*1), Y1
-	VPMOVZXDQ 256(BX)(AX*1), Y2
+	VPMOVZXDQ (CX)(BX*1), Y1
+	VPMOVZXDQ 256(CX)(BX*1), Y2
 	VPSLLQ    $0x20, Y2, Y2
 	VPOR      Y2, Y1, Y1
 	VCMPPD    $0x02, Y1, Y0, Y0
 	VMOVMSKPD Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x04, CX
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x04, DX
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpLgF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLgF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLgF32AVX2()
+TEXT ·cmpLgF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   (DX)(AX*1), Y0
-	VMOVUPS   (BX)(AX*1), Y1
+	VMOVUPS   (AX)(BX*1), Y0
+	VMOVUPS   (CX)(BX*1), Y1
 	VCMPPS    $0x0c, Y1, Y0, Y0
 	VMOVMSKPS Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x08, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpLgF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLgF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLgF64AVX2()
+TEXT ·cmpLgF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ (DX)(AX*1), Y0
-	VPMOVZXDQ 256(DX)(AX*1), Y1
+	VPMOVZXDQ (AX)(BX*1), Y0
+	VPMOVZXDQ 256(AX)(BX*1), Y1
 	VPSLLQ    $0x20, Y1, Y1
 	VPOR      Y1, Y0, Y0
-	VPMOVZXDQ (BX)(AX*1), Y1
-	VPMOVZXDQ 256(BX)(AX*1), Y2
+	VPMOVZXDQ (CX)(BX*1), Y1
+	VPMOVZXDQ 256(CX)(BX*1), Y2
 	VPSLLQ    $0x20, Y2, Y2
 	VPOR      Y2, Y1, Y1
 	VCMPPD    $0x0c, Y1, Y0, Y0
 	VMOVMSKPD Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x04, CX
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x04, DX
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpLtF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLtF32AVX2()
+TEXT ·cmpLtF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   (DX)(AX*1), Y0
-	VMOVUPS   (BX)(AX*1), Y1
+	VMOVUPS   (AX)(BX*1), Y0
+	VMOVUPS   (CX)(BX*1), Y1
 	VCMPPS    $0x01, Y1, Y0, Y0
 	VMOVMSKPS Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x08, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpLtF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLtF64AVX2()
+TEXT ·cmpLtF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ (DX)(AX*1), Y0
-	VPMOVZXDQ 256(DX)(AX*1), Y1
+	VPMOVZXDQ (AX)(BX*1), Y0
+	VPMOVZXDQ 256(AX)(BX*1), Y1
 	VPSLLQ    $0x20, Y1, Y1
 	VPOR      Y1, Y0, Y0
-	VPMOVZXDQ (BX)(AX*1), Y1
-	VPMOVZXDQ 256(BX)(AX*1), Y2
+	VPMOVZXDQ (CX)(BX*1), Y1
+	VPMOVZXDQ 256(CX)(BX*1), Y2
 	VPSLLQ    $0x20, Y2, Y2
 	VPOR      Y2, Y1, Y1
 	VCMPPD    $0x01, Y1, Y0, Y0
 	VMOVMSKPD Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x04, CX
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x04, DX
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpLtI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtI16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLtI16AVX2()
+TEXT ·cmpLtI16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (DX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPSLLD       $0x10, Y0, Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVUPS      (BX)(AX*1), Y1
+	VMOVUPS      (CX)(BX*1), Y1
 	VPSLLD       $0x10, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VPXOR        Y2, Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVMSKPS    Y0, SI
-	ORQ          SI, CX
-	RORQ         $0x08, CX
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	ORQ          SI, DX
+	RORQ         $0x08, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func cmpLtI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtI32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLtI32AVX2()
+TEXT ·cmpLtI32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   (DX)(AX*1), Y0
-	VMOVUPS   (BX)(AX*1), Y1
+	VMOVUPS   (AX)(BX*1), Y0
+	VMOVUPS   (CX)(BX*1), Y1
 	VPCMPGTD  Y0, Y1, Y0
 	VMOVMSKPS Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x08, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpLtI64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtI64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLtI64AVX2()
+TEXT ·cmpLtI64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      256(DX)(AX*1), Y0
-	VMOVUPS      256(BX)(AX*1), Y1
+	VMOVUPS      256(AX)(BX*1), Y0
+	VMOVUPS      256(CX)(BX*1), Y1
 	VPCMPEQD     Y1, Y0, Y2
-	VMOVUPS      (DX)(AX*1), Y3
-	VPBROADCASTD constant7<>+0(SB), Y4
+	VMOVUPS      (AX)(BX*1), Y3
+	VPBROADCASTD constant22<>+0(SB), Y4
 	VPXOR        Y4, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y0, Y0
-	VMOVUPS      (BX)(AX*1), Y3
-	VPBROADCASTD constant7<>+0(SB), Y4
+	VMOVUPS      (CX)(BX*1), Y3
+	VPBROADCASTD constant22<>+0(SB), Y4
 	VPXOR        Y4, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVMSKPS    Y0, SI
-	ORQ          SI, CX
-	RORQ         $0x08, CX
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	ORQ          SI, DX
+	RORQ         $0x08, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func cmpLtU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtU16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLtU16AVX2()
+TEXT ·cmpLtU16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (DX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPSLLD       $0x10, Y0, Y0
-	VPBROADCASTD constant7<>+0(SB), Y1
+	VPBROADCASTD constant22<>+0(SB), Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVUPS      (BX)(AX*1), Y1
+	VMOVUPS      (CX)(BX*1), Y1
 	VPSLLD       $0x10, Y1, Y1
-	VPBROADCASTD constant7<>+0(SB), Y2
+	VPBROADCASTD constant22<>+0(SB), Y2
 	VPXOR        Y2, Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVMSKPS    Y0, SI
-	ORQ          SI, CX
-	RORQ         $0x08, CX
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	ORQ          SI, DX
+	RORQ         $0x08, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func cmpLtU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLtU32AVX2()
+TEXT ·cmpLtU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (DX)(AX*1), Y0
-	VPBROADCASTD constant7<>+0(SB), Y1
+	VMOVUPS      (AX)(BX*1), Y0
+	VPBROADCASTD constant22<>+0(SB), Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVUPS      (BX)(AX*1), Y1
-	VPBROADCASTD constant7<>+0(SB), Y2
+	VMOVUPS      (CX)(BX*1), Y1
+	VPBROADCASTD constant22<>+0(SB), Y2
 	VPXOR        Y2, Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVMSKPS    Y0, SI
-	ORQ          SI, CX
-	RORQ         $0x08, CX
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	ORQ          SI, DX
+	RORQ         $0x08, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func cmpLtU64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtU64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpLtU64AVX2()
+TEXT ·cmpLtU64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      256(DX)(AX*1), Y0
-	VPBROADCASTD constant7<>+0(SB), Y1
+	VMOVUPS      256(AX)(BX*1), Y0
+	VPBROADCASTD constant22<>+0(SB), Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVUPS      256(BX)(AX*1), Y1
-	VPBROADCASTD constant7<>+0(SB), Y2
+	VMOVUPS      256(CX)(BX*1), Y1
+	VPBROADCASTD constant22<>+0(SB), Y2
 	VPXOR        Y2, Y1, Y1
 	VPCMPEQD     Y1, Y0, Y2
-	VMOVUPS      (DX)(AX*1), Y3
-	VPBROADCASTD constant7<>+0(SB), Y4
+	VMOVUPS      (AX)(BX*1), Y3
+	VPBROADCASTD constant22<>+0(SB), Y4
 	VPXOR        Y4, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y0, Y0
-	VMOVUPS      (BX)(AX*1), Y3
-	VPBROADCASTD constant7<>+0(SB), Y4
+	VMOVUPS      (CX)(BX*1), Y3
+	VPBROADCASTD constant22<>+0(SB), Y4
 	VPXOR        Y4, Y3, Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVMSKPS    Y0, SI
-	ORQ          SI, CX
-	RORQ         $0x08, CX
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	ORQ          SI, DX
+	RORQ         $0x08, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DX
+	ANDQ         R11, DX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func cmpUF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpUF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpUF32AVX2()
+TEXT ·cmpUF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   (DX)(AX*1), Y0
-	VMOVUPS   (BX)(AX*1), Y1
+	VMOVUPS   (AX)(BX*1), Y0
+	VMOVUPS   (CX)(BX*1), Y1
 	VCMPPS    $0x03, Y1, Y0, Y0
 	VMOVMSKPS Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x08, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cmpUF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpUF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cmpUF64AVX2()
+TEXT ·cmpUF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	XORQ    DX, DX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ (DX)(AX*1), Y0
-	VPMOVZXDQ 256(DX)(AX*1), Y1
+	VPMOVZXDQ (AX)(BX*1), Y0
+	VPMOVZXDQ 256(AX)(BX*1), Y1
 	VPSLLQ    $0x20, Y1, Y1
 	VPOR      Y1, Y0, Y0
-	VPMOVZXDQ (BX)(AX*1), Y1
-	VPMOVZXDQ 256(BX)(AX*1), Y2
+	VPMOVZXDQ (CX)(BX*1), Y1
+	VPMOVZXDQ 256(CX)(BX*1), Y2
 	VPSLLQ    $0x20, Y2, Y2
 	VPOR      Y2, Y1, Y1
 	VCMPPD    $0x03, Y1, Y0, Y0
 	VMOVMSKPD Y0, SI
-	ORQ       SI, CX
-	RORQ      $0x04, CX
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	ORQ       SI, DX
+	RORQ      $0x04, DX
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	MOVBQSX   42(R8), AX
+	XORQ      AX, DX
+	ANDQ      R11, DX
+	MOVLQZX   28(R8), AX
+	MOVBQZX   37(R8), CX
+	ADDQ      (R9)(CX*8), AX
+	MOVQ      DX, (AX)
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cndmaskB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cndmaskB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), DI
-	XORL AX, AX
-	XORL CX, CX
+// func cndmaskB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cndmaskB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	MOVLQZX 24(R8), SI
+	MOVBQZX 36(R8), DI
+	ADDQ    (R9)(DI*8), SI
+	MOVQ    (SI), SI
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      constant3<>+0(SB), Y2
-	VMOVD        DI, X3
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      constant83<>+0(SB), Y2
+	VMOVD        SI, X3
 	VPBROADCASTD X3, Y3
 	VPAND        Y2, Y3, Y3
 	VPCMPEQD     Y2, Y3, Y2
-	SHRQ         $0x08, DI
+	SHRQ         $0x08, SI
 	VBLENDVPS    Y2, Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func cvtF16F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF16F32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func cvtF16F32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF16F32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   (BX)(AX*1), Y0
+	VMOVUPS   (AX)(BX*1), Y0
 	VCVTPS2PH $0x00, Y0, X0
 	VPMOVZXWD X0, Y0
-	VMOVUPS   Y0, (DX)(AX*1)
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	VMOVUPS   Y0, (CX)(BX*1)
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	TESTQ     DX, DX
+	JNE       diverted
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cvtF32Bf16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF32Bf16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func cvtF32Bf16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF32Bf16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
+	VMOVUPS (AX)(BX*1), Y0
 	VPSLLD  $0x10, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (CX)(BX*1)
+	ADDQ    $0x20, BX
+	CMPQ    BX, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   DX, DX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func cvtF32F16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF32F16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func cvtF32F16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF32F16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
 	VPACKUSDW    Y0, Y0, Y0
 	VPERMQ       $0x08, Y0, Y0
 	VCVTPH2PS    X0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func cvtF32F64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF32F64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func cvtF32F64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF32F64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ  (BX)(AX*1), Y0
-	VPMOVZXDQ  256(BX)(AX*1), Y1
+	VPMOVZXDQ  (AX)(BX*1), Y0
+	VPMOVZXDQ  256(AX)(BX*1), Y1
 	VPSLLQ     $0x20, Y1, Y1
 	VPOR       Y1, Y0, Y0
 	VCVTPD2PSY Y0, X0
-	VMOVUPS    X0, (DX)(AX*1)
-	ADDQ       $0x10, AX
-	CMPQ       AX, $0x00000100
+	VMOVUPS    X0, (CX)(BX*1)
+	ADDQ       $0x10, BX
+	CMPQ       BX, $0x00000100
 	JNE        trip
-	VZEROUPPER
-	MOVQ       CX, ret+48(FP)
-	RET
+	TESTQ      DX, DX
+	JNE        diverted
+	ADDQ       $0x30, R8
+	JMP        (R8)
 
-// func cvtF32I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF32I32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func cvtF32I32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF32I32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS   (BX)(AX*1), Y0
+	VMOVUPS   (AX)(BX*1), Y0
 	VCVTDQ2PS Y0, Y0
-	VMOVUPS   Y0, (DX)(AX*1)
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	VMOVUPS   Y0, (CX)(BX*1)
+	ADDQ      $0x20, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	TESTQ     DX, DX
+	JNE       diverted
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cvtF32U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF32U32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func cvtF32U32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF32U32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPSRLD       $0x10, Y0, Y1
 	VCVTDQ2PS    Y1, Y1
-	VPBROADCASTD constant8<>+0(SB), Y2
+	VPBROADCASTD constant23<>+0(SB), Y2
 	VMULPS       Y2, Y1, Y1
 	VPBROADCASTD constant1<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant8<>+0(SB)/4, $0x47800000
-GLOBL constant8<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-// func cvtF32Ubyte0AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF32Ubyte0AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cvtF32Ubyte0AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF32Ubyte0AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPSRLD       $0x00, Y0, Y0
-	VPBROADCASTD constant9<>+0(SB), Y1
+	VPBROADCASTD constant24<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant9<>+0(SB)/4, $0x000000ff
-GLOBL constant9<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-// func cvtF32Ubyte1AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF32Ubyte1AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cvtF32Ubyte1AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF32Ubyte1AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPSRLD       $0x08, Y0, Y0
-	VPBROADCASTD constant9<>+0(SB), Y1
+	VPBROADCASTD constant24<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func cvtF32Ubyte2AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF32Ubyte2AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func cvtF32Ubyte2AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF32Ubyte2AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPBROADCASTD constant9<>+0(SB), Y1
+	VPBROADCASTD constant24<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func cvtF32Ubyte3AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF32Ubyte3AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func cvtF32Ubyte3AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF32Ubyte3AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPSRLD       $0x18, Y0, Y0
-	VPBROADCASTD constant9<>+0(SB), Y1
+	VPBROADCASTD constant24<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func cvtF64F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF64F32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func cvtF64F32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF64F32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VCVTPS2PD (BX)(AX*1), Y0
+	VCVTPS2PD (AX)(BX*1), Y0
 	VPSHUFD   $0x08, Y0, Y1
 	VPERMQ    $0x08, Y1, Y1
 	VPSRLQ    $0x20, Y0, Y0
 	VPSHUFD   $0x08, Y0, Y0
 	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X1, (DX)(AX*1)
-	VMOVUPS   X0, 256(DX)(AX*1)
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	VMOVUPS   X1, (CX)(BX*1)
+	VMOVUPS   X0, 256(CX)(BX*1)
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	TESTQ     DX, DX
+	JNE       diverted
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cvtF64I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF64I32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func cvtF64I32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF64I32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VCVTDQ2PD (BX)(AX*1), Y0
+	VCVTDQ2PD (AX)(BX*1), Y0
 	VPSHUFD   $0x08, Y0, Y1
 	VPERMQ    $0x08, Y1, Y1
 	VPSRLQ    $0x20, Y0, Y0
 	VPSHUFD   $0x08, Y0, Y0
 	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X1, (DX)(AX*1)
-	VMOVUPS   X0, 256(DX)(AX*1)
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	VMOVUPS   X1, (CX)(BX*1)
+	VMOVUPS   X0, 256(CX)(BX*1)
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	TESTQ     DX, DX
+	JNE       diverted
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cvtI32F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtI32F32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func cvtF64U32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtF64U32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VPBROADCASTD constant10<>+0(SB), Y1
+	VPMOVZXDQ    (AX)(BX*1), Y0
+	VPBROADCASTQ constant25<>+0(SB), Y1
+	VPOR         Y1, Y0, Y0
+	VPBROADCASTQ constant25<>+0(SB), Y1
+	VSUBPD       Y1, Y0, Y0
+	VPSHUFD      $0x08, Y0, Y1
+	VPERMQ       $0x08, Y1, Y1
+	VPSRLQ       $0x20, Y0, Y0
+	VPSHUFD      $0x08, Y0, Y0
+	VPERMQ       $0x08, Y0, Y0
+	VMOVUPS      X1, (CX)(BX*1)
+	VMOVUPS      X0, 256(CX)(BX*1)
+	ADDQ         $0x10, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit2+0(SB)
+
+// func cvtI32F32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtI32F32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
+
+trip:
+	VMOVUPS      (AX)(BX*1), Y0
+	VPBROADCASTD constant26<>+0(SB), Y1
 	VCMPPS       $0x02, Y0, Y1, Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VCVTTPS2DQ   Y0, Y3
@@ -1706,403 +16267,554 @@ trip:
 	VCMPPS       $0x03, Y0, Y0, Y0
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VBLENDVPS    Y0, Y2, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant10<>+0(SB)/4, $0x4f000000
-GLOBL constant10<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-DATA constant11<>+0(SB)/4, $0x7fffffff
-GLOBL constant11<>(SB), RODATA|NOPTR, $4
-
-// func cvtPkBf16F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtPkBf16F32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cvtI32F64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtI32F64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VPBROADCASTD constant12<>+0(SB), Y2
+	VPMOVZXDQ    (AX)(BX*1), Y0
+	VPMOVZXDQ    256(AX)(BX*1), Y1
+	VPSLLQ       $0x20, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VCMPPD       $0x03, Y0, Y0, Y1
+	VPBROADCASTQ constant27<>+0(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VPBROADCASTQ constant28<>+0(SB), Y1
+	VMAXPD       Y1, Y0, Y0
+	VPBROADCASTQ constant29<>+0(SB), Y1
+	VMINPD       Y1, Y0, Y0
+	VROUNDPD     $0x03, Y0, Y0
+	VPBROADCASTQ constant30<>+0(SB), Y1
+	VADDPD       Y1, Y0, Y0
+	VPSHUFD      $0x08, Y0, Y0
+	VPERMQ       $0x08, Y0, Y0
+	VMOVUPS      X0, (CX)(BX*1)
+	ADDQ         $0x10, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func cvtPkBf16F32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtPkBf16F32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
+
+trip:
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
+	VPBROADCASTD constant31<>+0(SB), Y2
 	VPADDD       Y2, Y0, Y2
 	VPSRLD       $0x10, Y0, Y3
-	VPBROADCASTD constant4<>+0(SB), Y4
+	VPBROADCASTD constant3<>+0(SB), Y4
 	VPAND        Y4, Y3, Y3
 	VPADDD       Y3, Y2, Y2
 	VCMPPS       $0x03, Y0, Y0, Y3
-	VPBROADCASTD constant13<>+0(SB), Y4
+	VPBROADCASTD constant32<>+0(SB), Y4
 	VPOR         Y4, Y0, Y0
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VPSRLD       $0x10, Y0, Y0
-	VPBROADCASTD constant12<>+0(SB), Y2
+	VPBROADCASTD constant31<>+0(SB), Y2
 	VPADDD       Y2, Y1, Y2
 	VPSRLD       $0x10, Y1, Y3
-	VPBROADCASTD constant4<>+0(SB), Y4
+	VPBROADCASTD constant3<>+0(SB), Y4
 	VPAND        Y4, Y3, Y3
 	VPADDD       Y3, Y2, Y2
 	VCMPPS       $0x03, Y1, Y1, Y3
-	VPBROADCASTD constant13<>+0(SB), Y4
+	VPBROADCASTD constant32<>+0(SB), Y4
 	VPOR         Y4, Y1, Y1
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VPSRLD       $0x10, Y1, Y1
 	VPSLLD       $0x10, Y1, Y1
 	VPOR         Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant12<>+0(SB)/4, $0x00007fff
-GLOBL constant12<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-DATA constant13<>+0(SB)/4, $0x00400000
-GLOBL constant13<>(SB), RODATA|NOPTR, $4
-
-// func cvtPkF16F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtPkF16F32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cvtPkF16F32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtPkF16F32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS   (BX)(AX*1), Y0
-	VMOVUPS   (SI)(AX*1), Y1
+	VMOVUPS   (AX)(SI*1), Y0
+	VMOVUPS   (CX)(SI*1), Y1
 	VCVTPS2PH $0x00, Y0, X0
 	VPMOVZXWD X0, Y0
 	VCVTPS2PH $0x00, Y1, X1
 	VPMOVZXWD X1, Y1
 	VPSLLD    $0x10, Y1, Y1
 	VPOR      Y1, Y0, Y0
-	VMOVUPS   Y0, (DX)(AX*1)
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
+	VMOVUPS   Y0, (DX)(SI*1)
+	ADDQ      $0x20, SI
+	CMPQ      SI, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	TESTQ     BX, BX
+	JNE       diverted
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func cvtU32F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtU32F32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func cvtU32F32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtU32F32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VMAXPS       Y1, Y0, Y0
-	VPBROADCASTD constant10<>+0(SB), Y1
+	VPBROADCASTD constant26<>+0(SB), Y1
 	VSUBPS       Y1, Y0, Y2
 	VCVTTPS2DQ   Y2, Y2
-	VPBROADCASTD constant7<>+0(SB), Y3
+	VPBROADCASTD constant22<>+0(SB), Y3
 	VPXOR        Y3, Y2, Y2
 	VCMPPS       $0x01, Y1, Y0, Y1
 	VCVTTPS2DQ   Y0, Y3
 	VBLENDVPS    Y1, Y3, Y2, Y1
-	VPBROADCASTD constant14<>+0(SB), Y2
+	VPBROADCASTD constant33<>+0(SB), Y2
 	VCMPPS       $0x01, Y2, Y0, Y0
-	VPBROADCASTD constant15<>+0(SB), Y2
+	VPBROADCASTD constant34<>+0(SB), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant14<>+0(SB)/4, $0x4f800000
-GLOBL constant14<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-DATA constant15<>+0(SB)/4, $0xffffffff
-GLOBL constant15<>(SB), RODATA|NOPTR, $4
-
-// func divFixupUsualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·divFixupUsualF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func cvtU32F64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·cvtU32F64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (SI)(AX*1), Y0
+	VPMOVZXDQ    (AX)(BX*1), Y0
+	VPMOVZXDQ    256(AX)(BX*1), Y1
+	VPSLLQ       $0x20, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VCMPPD       $0x03, Y0, Y0, Y1
+	VPBROADCASTQ constant27<>+0(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VPBROADCASTQ constant27<>+0(SB), Y1
+	VMAXPD       Y1, Y0, Y0
+	VPBROADCASTQ constant35<>+0(SB), Y1
+	VMINPD       Y1, Y0, Y0
+	VROUNDPD     $0x03, Y0, Y0
+	VPBROADCASTQ constant30<>+0(SB), Y1
+	VADDPD       Y1, Y0, Y0
+	VPSHUFD      $0x08, Y0, Y0
+	VPERMQ       $0x08, Y0, Y0
+	VMOVUPS      X0, (CX)(BX*1)
+	ADDQ         $0x10, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func divFixupUsualF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·divFixupUsualF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
+
+trip:
+	VMOVUPS      (CX)(DI*1), Y0
 	VPBROADCASTD constant11<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      (DI)(AX*1), Y1
+	VMOVUPS      (DX)(DI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VPCMPEQD     Y2, Y0, Y3
 	VPBROADCASTD constant16<>+0(SB), Y4
 	VPCMPEQD     Y2, Y1, Y5
-	VMOVUPS      (BX)(AX*1), Y6
+	VMOVUPS      (AX)(DI*1), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
-	VMOVUPS      (SI)(AX*1), Y4
-	VMOVUPS      (DI)(AX*1), Y5
+	VMOVUPS      (CX)(DI*1), Y4
+	VMOVUPS      (DX)(DI*1), Y5
 	VPXOR        Y5, Y4, Y4
-	VPBROADCASTD constant7<>+0(SB), Y5
+	VPBROADCASTD constant22<>+0(SB), Y5
 	VPAND        Y5, Y4, Y4
 	VPOR         Y1, Y0, Y0
 	VPCMPEQD     Y2, Y0, Y0
-	VPBROADCASTD constant17<>+0(SB), Y1
+	VPBROADCASTD constant36<>+0(SB), Y1
 	VPOR         Y4, Y3, Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant16<>+0(SB)/4, $0x7f800000
-GLOBL constant16<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-DATA constant17<>+0(SB)/4, $0xffc00000
-GLOBL constant17<>(SB), RODATA|NOPTR, $4
-
-// func divFixupUsualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·divFixupUsualF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func divFixupUsualF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·divFixupUsualF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      256(SI)(AX*1), Y0
+	VMOVUPS      256(CX)(DI*1), Y0
 	VPBROADCASTD constant11<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (CX)(DI*1), Y1
 	VPOR         Y1, Y0, Y0
-	VMOVUPS      256(DI)(AX*1), Y1
+	VMOVUPS      256(DX)(DI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
-	VMOVUPS      (DI)(AX*1), Y2
+	VMOVUPS      (DX)(DI*1), Y2
 	VPOR         Y2, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VPCMPEQD     Y2, Y0, Y3
-	VPBROADCASTD constant18<>+0(SB), Y4
+	VPBROADCASTD constant20<>+0(SB), Y4
 	VPCMPEQD     Y2, Y1, Y5
-	VMOVUPS      256(BX)(AX*1), Y6
+	VMOVUPS      256(AX)(DI*1), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y6, Y6
 	VBLENDVPS    Y5, Y2, Y6, Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
-	VMOVUPS      256(SI)(AX*1), Y4
-	VMOVUPS      256(DI)(AX*1), Y5
+	VMOVUPS      256(CX)(DI*1), Y4
+	VMOVUPS      256(DX)(DI*1), Y5
 	VPXOR        Y5, Y4, Y4
-	VPBROADCASTD constant7<>+0(SB), Y5
+	VPBROADCASTD constant22<>+0(SB), Y5
 	VPAND        Y5, Y4, Y4
 	VPOR         Y1, Y0, Y0
 	VPCMPEQD     Y2, Y0, Y0
-	VPBROADCASTD constant19<>+0(SB), Y1
+	VPBROADCASTD constant37<>+0(SB), Y1
 	VPOR         Y4, Y3, Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      256(SI)(AX*1), Y1
+	VMOVUPS      256(CX)(DI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
-	VMOVUPS      (SI)(AX*1), Y2
+	VMOVUPS      (CX)(DI*1), Y2
 	VPOR         Y2, Y1, Y1
-	VMOVUPS      256(DI)(AX*1), Y2
+	VMOVUPS      256(DX)(DI*1), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
-	VMOVUPS      (DI)(AX*1), Y3
+	VMOVUPS      (DX)(DI*1), Y3
 	VPOR         Y3, Y2, Y2
 	VPMINUD      Y2, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VPCMPEQD     Y2, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
-	VMOVUPS      (BX)(AX*1), Y3
+	VMOVUPS      (AX)(DI*1), Y3
 	VBLENDVPS    Y1, Y2, Y3, Y1
-	VMOVUPS      Y1, (DX)(AX*1)
-	VMOVUPS      Y0, 256(DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y1, (BX)(DI*1)
+	VMOVUPS      Y0, 256(BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant18<>+0(SB)/4, $0x7ff00000
-GLOBL constant18<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit2+0(SB)
 
-DATA constant19<>+0(SB)/4, $0xfff80000
-GLOBL constant19<>(SB), RODATA|NOPTR, $4
-
-// func divScaleUsualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·divScaleUsualF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func divScaleUsualF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·divScaleUsualF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (SI)(AX*1), Y0
+	VMOVUPS      (CX)(DI*1), Y0
 	VPBROADCASTD constant11<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      (DI)(AX*1), Y1
+	VMOVUPS      (DX)(DI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPCMPEQD     Y1, Y0, Y0
-	VPBROADCASTD constant17<>+0(SB), Y1
-	VMOVUPS      (BX)(AX*1), Y2
+	VPBROADCASTD constant36<>+0(SB), Y1
+	VMOVUPS      (AX)(DI*1), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func divScaleUsualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·divScaleUsualF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func divScaleUsualF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·divScaleUsualF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      256(SI)(AX*1), Y0
+	VMOVUPS      256(CX)(DI*1), Y0
 	VPBROADCASTD constant11<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (CX)(DI*1), Y1
 	VPOR         Y1, Y0, Y0
-	VMOVUPS      256(DI)(AX*1), Y1
+	VMOVUPS      256(DX)(DI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
-	VMOVUPS      (DI)(AX*1), Y2
+	VMOVUPS      (DX)(DI*1), Y2
 	VPOR         Y2, Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPCMPEQD     Y1, Y0, Y0
-	VPBROADCASTD constant19<>+0(SB), Y1
-	VMOVUPS      256(BX)(AX*1), Y2
+	VPBROADCASTD constant37<>+0(SB), Y1
+	VMOVUPS      256(AX)(DI*1), Y2
 	VBLENDVPS    Y0, Y1, Y2, Y0
-	VMOVUPS      256(SI)(AX*1), Y1
+	VMOVUPS      256(CX)(DI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
-	VMOVUPS      (SI)(AX*1), Y2
+	VMOVUPS      (CX)(DI*1), Y2
 	VPOR         Y2, Y1, Y1
-	VMOVUPS      256(DI)(AX*1), Y2
+	VMOVUPS      256(DX)(DI*1), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
-	VMOVUPS      (DI)(AX*1), Y3
+	VMOVUPS      (DX)(DI*1), Y3
 	VPOR         Y3, Y2, Y2
 	VPMINUD      Y2, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VPCMPEQD     Y2, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
-	VMOVUPS      (BX)(AX*1), Y3
+	VMOVUPS      (AX)(DI*1), Y3
 	VBLENDVPS    Y1, Y2, Y3, Y1
-	VMOVUPS      Y1, (DX)(AX*1)
-	VMOVUPS      Y0, 256(DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y1, (BX)(DI*1)
+	VMOVUPS      Y0, 256(BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func divUnusualF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·divUnusualF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), SI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func divUnusualF32AVX2()
+TEXT ·divUnusualF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	XORQ    BX, BX
+	XORQ    SI, SI
 
 trip:
-	VPBROADCASTD constant20<>+0(SB), Y0
-	VMOVUPS      (DX)(AX*1), Y1
+	VPBROADCASTD constant13<>+0(SB), Y0
+	VMOVUPS      (AX)(SI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VPSUBD       Y1, Y0, Y0
-	VMOVUPS      (BX)(AX*1), Y1
+	VMOVUPS      (CX)(SI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VPSRLD       $0x17, Y1, Y1
-	VPBROADCASTD constant21<>+0(SB), Y2
+	VPBROADCASTD constant38<>+0(SB), Y2
 	VPSUBD       Y2, Y1, Y1
-	VMOVUPS      (BX)(AX*1), Y2
+	VMOVUPS      (CX)(SI*1), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
 	VPBROADCASTD constant0<>+0(SB), Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VPBROADCASTD constant0<>+0(SB), Y3
-	VPBROADCASTD constant22<>+0(SB), Y4
+	VPBROADCASTD constant39<>+0(SB), Y4
 	VPSUBD       Y1, Y4, Y4
 	VPOR         Y4, Y1, Y1
 	VBLENDVPS    Y2, Y3, Y1, Y1
-	VMOVUPS      (SI)(AX*1), Y2
+	VMOVUPS      (DX)(SI*1), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
 	VPSRLD       $0x17, Y2, Y2
-	VPBROADCASTD constant21<>+0(SB), Y3
+	VPBROADCASTD constant38<>+0(SB), Y3
 	VPSUBD       Y3, Y2, Y2
-	VMOVUPS      (SI)(AX*1), Y3
+	VMOVUPS      (DX)(SI*1), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y3, Y3
 	VPBROADCASTD constant0<>+0(SB), Y4
 	VPCMPEQD     Y4, Y3, Y3
 	VPBROADCASTD constant0<>+0(SB), Y4
-	VPBROADCASTD constant22<>+0(SB), Y5
+	VPBROADCASTD constant39<>+0(SB), Y5
 	VPSUBD       Y2, Y5, Y5
 	VPOR         Y5, Y2, Y2
 	VBLENDVPS    Y3, Y4, Y2, Y2
 	VPOR         Y2, Y1, Y1
-	VMOVUPS      (BX)(AX*1), Y2
+	VMOVUPS      (CX)(SI*1), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
-	VMOVUPS      (SI)(AX*1), Y3
+	VMOVUPS      (DX)(SI*1), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y3, Y3
 	VPMINUD      Y3, Y2, Y2
@@ -2114,87 +16826,87 @@ trip:
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVMSKPS    Y0, DI
-	ORQ          DI, CX
-	RORQ         $0x08, CX
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	ORQ          DI, BX
+	RORQ         $0x08, BX
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, BX
+	ANDQ         R11, BX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         BX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant20<>+0(SB)/4, $0x7f7fffff
-GLOBL constant20<>(SB), RODATA|NOPTR, $4
-
-DATA constant21<>+0(SB)/4, $0x00000050
-GLOBL constant21<>(SB), RODATA|NOPTR, $4
-
-DATA constant22<>+0(SB)/4, $0x0000005e
-GLOBL constant22<>(SB), RODATA|NOPTR, $4
-
-// func divUnusualF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·divUnusualF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), SI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func divUnusualF64AVX2()
+TEXT ·divUnusualF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	XORQ    BX, BX
+	XORQ    SI, SI
 
 trip:
-	VPBROADCASTD constant23<>+0(SB), Y0
-	VMOVUPS      256(DX)(AX*1), Y1
+	VPBROADCASTD constant19<>+0(SB), Y0
+	VMOVUPS      256(AX)(SI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VPSUBD       Y1, Y0, Y0
-	VMOVUPS      256(BX)(AX*1), Y1
+	VMOVUPS      256(CX)(SI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VPSRLD       $0x14, Y1, Y1
-	VPBROADCASTD constant24<>+0(SB), Y2
+	VPBROADCASTD constant40<>+0(SB), Y2
 	VPSUBD       Y2, Y1, Y1
-	VMOVUPS      256(BX)(AX*1), Y2
+	VMOVUPS      256(CX)(SI*1), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
-	VMOVUPS      (BX)(AX*1), Y3
+	VMOVUPS      (CX)(SI*1), Y3
 	VPOR         Y3, Y2, Y2
 	VPBROADCASTD constant0<>+0(SB), Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VPBROADCASTD constant0<>+0(SB), Y3
-	VPBROADCASTD constant25<>+0(SB), Y4
+	VPBROADCASTD constant41<>+0(SB), Y4
 	VPSUBD       Y1, Y4, Y4
 	VPOR         Y4, Y1, Y1
 	VBLENDVPS    Y2, Y3, Y1, Y1
-	VMOVUPS      256(SI)(AX*1), Y2
+	VMOVUPS      256(DX)(SI*1), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
 	VPSRLD       $0x14, Y2, Y2
-	VPBROADCASTD constant24<>+0(SB), Y3
+	VPBROADCASTD constant40<>+0(SB), Y3
 	VPSUBD       Y3, Y2, Y2
-	VMOVUPS      256(SI)(AX*1), Y3
+	VMOVUPS      256(DX)(SI*1), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y3, Y3
-	VMOVUPS      (SI)(AX*1), Y4
+	VMOVUPS      (DX)(SI*1), Y4
 	VPOR         Y4, Y3, Y3
 	VPBROADCASTD constant0<>+0(SB), Y4
 	VPCMPEQD     Y4, Y3, Y3
 	VPBROADCASTD constant0<>+0(SB), Y4
-	VPBROADCASTD constant25<>+0(SB), Y5
+	VPBROADCASTD constant41<>+0(SB), Y5
 	VPSUBD       Y2, Y5, Y5
 	VPOR         Y5, Y2, Y2
 	VBLENDVPS    Y3, Y4, Y2, Y2
 	VPOR         Y2, Y1, Y1
-	VMOVUPS      256(BX)(AX*1), Y2
+	VMOVUPS      256(CX)(SI*1), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
-	VMOVUPS      (BX)(AX*1), Y3
+	VMOVUPS      (CX)(SI*1), Y3
 	VPOR         Y3, Y2, Y2
-	VMOVUPS      256(SI)(AX*1), Y3
+	VMOVUPS      256(DX)(SI*1), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y3, Y3
-	VMOVUPS      (SI)(AX*1), Y4
+	VMOVUPS      (DX)(SI*1), Y4
 	VPOR         Y4, Y3, Y3
 	VPMINUD      Y3, Y2, Y2
 	VPBROADCASTD constant0<>+0(SB), Y3
@@ -2205,39 +16917,46 @@ trip:
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVMSKPS    Y0, DI
-	ORQ          DI, CX
-	RORQ         $0x08, CX
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	ORQ          DI, BX
+	RORQ         $0x08, BX
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, BX
+	ANDQ         R11, BX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         BX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant23<>+0(SB)/4, $0x7fefffff
-GLOBL constant23<>(SB), RODATA|NOPTR, $4
-
-DATA constant24<>+0(SB)/4, $0x000002a1
-GLOBL constant24<>(SB), RODATA|NOPTR, $4
-
-DATA constant25<>+0(SB)/4, $0x000002bb
-GLOBL constant25<>(SB), RODATA|NOPTR, $4
-
-// func dot4I32I8AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·dot4I32I8AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func dot4I32I8AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·dot4I32I8AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS  (BX)(AX*1), Y0
-	VMOVUPS  (SI)(AX*1), Y1
-	VMOVUPS  (DI)(AX*1), Y2
+	VMOVUPS  (AX)(DI*1), Y0
+	VMOVUPS  (CX)(DI*1), Y1
+	VMOVUPS  (DX)(DI*1), Y2
 	VPSRAW   $0x08, Y0, Y3
 	VPSRAW   $0x08, Y1, Y4
 	VPMADDWD Y4, Y3, Y3
@@ -2248,29 +16967,43 @@ trip:
 	VPMADDWD Y1, Y0, Y0
 	VPADDD   Y0, Y3, Y0
 	VPADDD   Y2, Y0, Y0
-	VMOVUPS  Y0, (DX)(AX*1)
-	ADDQ     $0x20, AX
-	CMPQ     AX, $0x00000100
+	VMOVUPS  Y0, (BX)(DI*1)
+	ADDQ     $0x20, DI
+	CMPQ     DI, $0x00000100
 	JNE      trip
-	VZEROUPPER
-	MOVQ     CX, ret+48(FP)
-	RET
+	TESTQ    SI, SI
+	JNE      diverted
+	ADDQ     $0x30, R8
+	JMP      (R8)
 
-// func dot4U32U8AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·dot4U32U8AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func dot4U32U8AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·dot4U32U8AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS  (BX)(AX*1), Y0
-	VMOVUPS  (SI)(AX*1), Y1
-	VMOVUPS  (DI)(AX*1), Y2
+	VMOVUPS  (AX)(DI*1), Y0
+	VMOVUPS  (CX)(DI*1), Y1
+	VMOVUPS  (DX)(DI*1), Y2
 	VPSRLW   $0x08, Y0, Y3
 	VPSRLW   $0x08, Y1, Y4
 	VPMADDWD Y4, Y3, Y3
@@ -2281,168 +17014,241 @@ trip:
 	VPMADDWD Y1, Y0, Y0
 	VPADDD   Y0, Y3, Y0
 	VPADDD   Y2, Y0, Y0
-	VMOVUPS  Y0, (DX)(AX*1)
-	ADDQ     $0x20, AX
-	CMPQ     AX, $0x00000100
+	VMOVUPS  Y0, (BX)(DI*1)
+	ADDQ     $0x20, DI
+	CMPQ     DI, $0x00000100
 	JNE      trip
-	VZEROUPPER
-	MOVQ     CX, ret+48(FP)
-	RET
+	TESTQ    SI, SI
+	JNE      diverted
+	ADDQ     $0x30, R8
+	JMP      (R8)
 
-// func expF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·expF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func expF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·expF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VCVTPS2PD    (BX)(AX*1), Y0
-	VPBROADCASTQ constant26<>+0(SB), Y1
-	VPBROADCASTQ constant27<>+0(SB), Y2
+	VCVTPS2PD    (AX)(BX*1), Y0
+	VPBROADCASTQ constant42<>+0(SB), Y1
+	VPBROADCASTQ constant43<>+0(SB), Y2
 	VMAXPD       Y0, Y2, Y0
 	VMINPD       Y0, Y1, Y0
-	VPBROADCASTQ constant28<>+0(SB), Y1
+	VPBROADCASTQ constant44<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y2
 	VSUBPD       Y1, Y2, Y1
 	VPSLLQ       $0x34, Y2, Y2
-	VPBROADCASTQ constant29<>+0(SB), Y3
+	VPBROADCASTQ constant45<>+0(SB), Y3
 	VMULPD       Y3, Y2, Y2
 	VSUBPD       Y1, Y0, Y0
-	VPBROADCASTQ constant30<>+0(SB), Y1
+	VPBROADCASTQ constant46<>+0(SB), Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant31<>+0(SB), Y3
+	VPBROADCASTQ constant47<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant32<>+0(SB), Y3
+	VPBROADCASTQ constant48<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant33<>+0(SB), Y3
+	VPBROADCASTQ constant49<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant34<>+0(SB), Y3
+	VPBROADCASTQ constant50<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant35<>+0(SB), Y3
+	VPBROADCASTQ constant51<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant36<>+0(SB), Y3
+	VPBROADCASTQ constant52<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant37<>+0(SB), Y3
+	VPBROADCASTQ constant53<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y1
-	VPBROADCASTQ constant38<>+0(SB), Y3
+	VPBROADCASTQ constant54<>+0(SB), Y3
 	VADDPD       Y3, Y1, Y1
 	VMULPD       Y0, Y1, Y0
-	VPBROADCASTQ constant39<>+0(SB), Y1
+	VPBROADCASTQ constant55<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y0
 	VMULPD       Y2, Y0, Y0
 	VCVTPD2PSY   Y0, X0
-	VMOVUPS      X0, (DX)(AX*1)
-	ADDQ         $0x10, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      X0, (CX)(BX*1)
+	ADDQ         $0x10, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant26<>+0(SB)/4, $0x00000000
-DATA constant26<>+4(SB)/4, $0x40690000
-GLOBL constant26<>(SB), RODATA|NOPTR, $8
+diverted:
+	JMP ·commit1+0(SB)
 
-DATA constant27<>+0(SB)/4, $0x00000000
-DATA constant27<>+4(SB)/4, $0xc0690000
-GLOBL constant27<>(SB), RODATA|NOPTR, $8
-
-DATA constant28<>+0(SB)/4, $0x00000400
-DATA constant28<>+4(SB)/4, $0x43380000
-GLOBL constant28<>(SB), RODATA|NOPTR, $8
-
-DATA constant29<>+0(SB)/4, $0x00000000
-DATA constant29<>+4(SB)/4, $0x3fe00000
-GLOBL constant29<>(SB), RODATA|NOPTR, $8
-
-DATA constant30<>+0(SB)/4, $0xd395e7c3
-DATA constant30<>+4(SB)/4, $0x3e7b5253
-GLOBL constant30<>(SB), RODATA|NOPTR, $8
-
-DATA constant31<>+0(SB)/4, $0x23a5c823
-DATA constant31<>+4(SB)/4, $0x3eb62c02
-GLOBL constant31<>(SB), RODATA|NOPTR, $8
-
-DATA constant32<>+0(SB)/4, $0xc588b0c6
-DATA constant32<>+4(SB)/4, $0x3eeffcbf
-GLOBL constant32<>(SB), RODATA|NOPTR, $8
-
-DATA constant33<>+0(SB)/4, $0x2f86c787
-DATA constant33<>+4(SB)/4, $0x3f243091
-GLOBL constant33<>(SB), RODATA|NOPTR, $8
-
-DATA constant34<>+0(SB)/4, $0xe78a6731
-DATA constant34<>+4(SB)/4, $0x3f55d87f
-GLOBL constant34<>(SB), RODATA|NOPTR, $8
-
-DATA constant35<>+0(SB)/4, $0x6fba4e77
-DATA constant35<>+4(SB)/4, $0x3f83b2ab
-GLOBL constant35<>(SB), RODATA|NOPTR, $8
-
-DATA constant36<>+0(SB)/4, $0xd704a0bf
-DATA constant36<>+4(SB)/4, $0x3fac6b08
-GLOBL constant36<>(SB), RODATA|NOPTR, $8
-
-DATA constant37<>+0(SB)/4, $0xff82c58e
-DATA constant37<>+4(SB)/4, $0x3fcebfbd
-GLOBL constant37<>(SB), RODATA|NOPTR, $8
-
-DATA constant38<>+0(SB)/4, $0xfefa39ef
-DATA constant38<>+4(SB)/4, $0x3fe62e42
-GLOBL constant38<>(SB), RODATA|NOPTR, $8
-
-DATA constant39<>+0(SB)/4, $0x00000000
-DATA constant39<>+4(SB)/4, $0x3ff00000
-GLOBL constant39<>(SB), RODATA|NOPTR, $8
-
-// func floorF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·floorF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func ffbhU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·ffbhU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS  (BX)(AX*1), Y0
+	VMOVUPS        (AX)(BX*1), Y0
+	VBROADCASTI128 constant9<>+0(SB), Y1
+	VPBROADCASTD   constant7<>+0(SB), Y2
+	VPAND          Y2, Y0, Y3
+	VPSHUFB        Y3, Y1, Y3
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          Y2, Y0, Y0
+	VPSHUFB        Y0, Y1, Y0
+	VPSLLD         $0x04, Y3, Y1
+	VPOR           Y0, Y1, Y0
+	VBROADCASTI128 constant10<>+0(SB), Y1
+	VPSHUFB        Y1, Y0, Y0
+	VPBROADCASTD   constant0<>+0(SB), Y1
+	VPCMPEQD       Y1, Y0, Y1
+	VPBROADCASTD   constant34<>+0(SB), Y2
+	VPBROADCASTD   constant3<>+0(SB), Y3
+	VPSUBD         Y3, Y0, Y3
+	VPANDN         Y3, Y0, Y0
+	VBROADCASTI128 constant6<>+0(SB), Y3
+	VPBROADCASTD   constant7<>+0(SB), Y4
+	VPAND          Y4, Y0, Y5
+	VPSHUFB        Y5, Y3, Y5
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          Y4, Y0, Y0
+	VPSHUFB        Y0, Y3, Y0
+	VPADDD         Y0, Y5, Y0
+	VPBROADCASTD   constant8<>+0(SB), Y3
+	VPMULLD        Y3, Y0, Y0
+	VPSRLD         $0x18, Y0, Y0
+	VBLENDVPS      Y1, Y2, Y0, Y0
+	VMOVUPS        Y0, (CX)(BX*1)
+	ADDQ           $0x20, BX
+	CMPQ           BX, $0x00000100
+	JNE            trip
+	TESTQ          DX, DX
+	JNE            diverted
+	ADDQ           $0x30, R8
+	JMP            (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func ffblB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·ffblB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
+
+trip:
+	VMOVUPS        (AX)(BX*1), Y0
+	VPBROADCASTD   constant0<>+0(SB), Y1
+	VPCMPEQD       Y1, Y0, Y1
+	VPBROADCASTD   constant34<>+0(SB), Y2
+	VPBROADCASTD   constant3<>+0(SB), Y3
+	VPSUBD         Y3, Y0, Y3
+	VPANDN         Y3, Y0, Y0
+	VBROADCASTI128 constant6<>+0(SB), Y3
+	VPBROADCASTD   constant7<>+0(SB), Y4
+	VPAND          Y4, Y0, Y5
+	VPSHUFB        Y5, Y3, Y5
+	VPSRLD         $0x04, Y0, Y0
+	VPAND          Y4, Y0, Y0
+	VPSHUFB        Y0, Y3, Y0
+	VPADDD         Y0, Y5, Y0
+	VPBROADCASTD   constant8<>+0(SB), Y3
+	VPMULLD        Y3, Y0, Y0
+	VPSRLD         $0x18, Y0, Y0
+	VBLENDVPS      Y1, Y2, Y0, Y0
+	VMOVUPS        Y0, (CX)(BX*1)
+	ADDQ           $0x20, BX
+	CMPQ           BX, $0x00000100
+	JNE            trip
+	TESTQ          DX, DX
+	JNE            diverted
+	ADDQ           $0x30, R8
+	JMP            (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func floorF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·floorF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
+
+trip:
+	VMOVUPS  (AX)(BX*1), Y0
 	VROUNDPS $0x01, Y0, Y0
-	VMOVUPS  Y0, (DX)(AX*1)
-	ADDQ     $0x20, AX
-	CMPQ     AX, $0x00000100
+	VMOVUPS  Y0, (CX)(BX*1)
+	ADDQ     $0x20, BX
+	CMPQ     BX, $0x00000100
 	JNE      trip
-	VZEROUPPER
-	MOVQ     CX, ret+48(FP)
-	RET
+	TESTQ    DX, DX
+	JNE      diverted
+	ADDQ     $0x30, R8
+	JMP      (R8)
 
-// func floorF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·floorF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func floorF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·floorF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ (BX)(AX*1), Y0
-	VPMOVZXDQ 256(BX)(AX*1), Y1
+	VPMOVZXDQ (AX)(BX*1), Y0
+	VPMOVZXDQ 256(AX)(BX*1), Y1
 	VPSLLQ    $0x20, Y1, Y1
 	VPOR      Y1, Y0, Y0
 	VROUNDPD  $0x01, Y0, Y0
@@ -2451,58 +17257,80 @@ trip:
 	VPSRLQ    $0x20, Y0, Y0
 	VPSHUFD   $0x08, Y0, Y0
 	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X1, (DX)(AX*1)
-	VMOVUPS   X0, 256(DX)(AX*1)
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	VMOVUPS   X1, (CX)(BX*1)
+	VMOVUPS   X0, 256(CX)(BX*1)
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	TESTQ     DX, DX
+	JNE       diverted
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func flushF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·flushF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func flushF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·flushF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y0
 	VPBROADCASTD constant16<>+0(SB), Y1
 	VPAND        Y1, Y0, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VPCMPEQD     Y2, Y1, Y1
-	VPBROADCASTD constant7<>+0(SB), Y2
+	VPBROADCASTD constant22<>+0(SB), Y2
 	VPAND        Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func fmaF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, FMA3
-TEXT ·fmaF16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func fmaF16AVX2()
+// Requires: AVX, BMI, CMOV, FMA3
+TEXT ·fmaF16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      (DI)(AX*1), Y2
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (DX)(DI*1), Y2
 	VPBROADCASTD constant1<>+0(SB), Y3
 	VPAND        Y3, Y0, Y0
 	VPACKUSDW    Y0, Y0, Y0
@@ -2529,180 +17357,326 @@ trip:
 	VPXOR        Y4, Y0, Y1
 	VPSRLD       $0x1f, Y1, Y1
 	VPSUBD       Y1, Y4, Y1
-	VPBROADCASTD constant4<>+0(SB), Y2
+	VPBROADCASTD constant3<>+0(SB), Y2
 	VPOR         Y2, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VCMPPS       $0x0c, Y2, Y0, Y0
 	VBLENDVPS    Y0, Y1, Y4, Y0
 	VCVTPS2PH    $0x00, Y0, X0
 	VPMOVZXWD    X0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func fmaF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, FMA3
-TEXT ·fmaF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func fmaF32AVX2()
+// Requires: AVX, BMI, CMOV, FMA3
+TEXT ·fmaF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS     (BX)(AX*1), Y0
-	VMOVUPS     (SI)(AX*1), Y1
-	VMOVUPS     (DI)(AX*1), Y2
+	VMOVUPS     (AX)(DI*1), Y0
+	VMOVUPS     (CX)(DI*1), Y1
+	VMOVUPS     (DX)(DI*1), Y2
 	VFMADD231PS Y1, Y0, Y2
-	VMOVUPS     Y2, (DX)(AX*1)
-	ADDQ        $0x20, AX
-	CMPQ        AX, $0x00000100
+	VMOVUPS     Y2, (BX)(DI*1)
+	ADDQ        $0x20, DI
+	CMPQ        DI, $0x00000100
 	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
+	TESTQ       SI, SI
+	JNE         diverted
+	ADDQ        $0x30, R8
+	JMP         (R8)
 
-// func fmaF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, FMA3
-TEXT ·fmaF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func fmaF64AVX2()
+// Requires: AVX, BMI, CMOV, FMA3
+TEXT ·fmaF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS     (DI)(AX*1), Y0
-	VPUNPCKLDQ  256(DI)(AX*1), Y0, Y0
-	VMOVUPS     (SI)(AX*1), Y1
-	VPUNPCKLDQ  256(SI)(AX*1), Y1, Y1
-	VMOVUPS     (BX)(AX*1), Y2
-	VPUNPCKLDQ  256(BX)(AX*1), Y2, Y2
+	VMOVUPS     (DX)(DI*1), Y0
+	VPUNPCKLDQ  256(DX)(DI*1), Y0, Y0
+	VMOVUPS     (CX)(DI*1), Y1
+	VPUNPCKLDQ  256(CX)(DI*1), Y1, Y1
+	VMOVUPS     (AX)(DI*1), Y2
+	VPUNPCKLDQ  256(AX)(DI*1), Y2, Y2
 	VFMADD231PD Y1, Y2, Y0
-	VMOVUPS     (DI)(AX*1), Y1
-	VPUNPCKHDQ  256(DI)(AX*1), Y1, Y1
-	VMOVUPS     (SI)(AX*1), Y2
-	VPUNPCKHDQ  256(SI)(AX*1), Y2, Y2
-	VMOVUPS     (BX)(AX*1), Y3
-	VPUNPCKHDQ  256(BX)(AX*1), Y3, Y3
+	VMOVUPS     (DX)(DI*1), Y1
+	VPUNPCKHDQ  256(DX)(DI*1), Y1, Y1
+	VMOVUPS     (CX)(DI*1), Y2
+	VPUNPCKHDQ  256(CX)(DI*1), Y2, Y2
+	VMOVUPS     (AX)(DI*1), Y3
+	VPUNPCKHDQ  256(AX)(DI*1), Y3, Y3
 	VFMADD231PD Y2, Y3, Y1
 	VSHUFPS     $0x88, Y1, Y0, Y2
 	VSHUFPS     $0xdd, Y1, Y0, Y0
-	VMOVUPS     Y2, (DX)(AX*1)
-	VMOVUPS     Y0, 256(DX)(AX*1)
-	ADDQ        $0x20, AX
-	CMPQ        AX, $0x00000100
+	VMOVUPS     Y2, (BX)(DI*1)
+	VMOVUPS     Y0, 256(BX)(DI*1)
+	ADDQ        $0x20, DI
+	CMPQ        DI, $0x00000100
 	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
+	TESTQ       SI, SI
+	JNE         diverted
+	ADDQ        $0x30, R8
+	JMP         (R8)
 
-// func ldexpF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·ldexpF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func ldexpF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·ldexpF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VCVTDQ2PD    (SI)(AX*1), Y0
-	VPBROADCASTQ constant40<>+0(SB), Y1
-	VPBROADCASTQ constant41<>+0(SB), Y2
+	VCVTDQ2PD    (CX)(SI*1), Y0
+	VPBROADCASTQ constant56<>+0(SB), Y1
+	VPBROADCASTQ constant57<>+0(SB), Y2
 	VMAXPD       Y0, Y2, Y0
 	VMINPD       Y0, Y1, Y0
-	VPBROADCASTQ constant28<>+0(SB), Y1
+	VPBROADCASTQ constant44<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y0
 	VSUBPD       Y1, Y0, Y1
 	VPSLLQ       $0x34, Y0, Y0
-	VPBROADCASTQ constant29<>+0(SB), Y1
+	VPBROADCASTQ constant45<>+0(SB), Y1
 	VMULPD       Y1, Y0, Y0
-	VCVTPS2PD    (BX)(AX*1), Y1
+	VCVTPS2PD    (AX)(SI*1), Y1
 	VMULPD       Y0, Y1, Y0
 	VCVTPD2PSY   Y0, X0
-	VMOVUPS      X0, (DX)(AX*1)
-	ADDQ         $0x10, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      X0, (DX)(SI*1)
+	ADDQ         $0x10, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant40<>+0(SB)/4, $0x00000000
-DATA constant40<>+4(SB)/4, $0x40790000
-GLOBL constant40<>(SB), RODATA|NOPTR, $8
+diverted:
+	JMP ·commit1+0(SB)
 
-DATA constant41<>+0(SB)/4, $0x00000000
-DATA constant41<>+4(SB)/4, $0xc0790000
-GLOBL constant41<>(SB), RODATA|NOPTR, $8
-
-// func lshlAddU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·lshlAddU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func logF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·logF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      (DI)(AX*1), Y2
+	VCVTPS2PD    (AX)(BX*1), Y0
+	VPSLLQ       $0x0c, Y0, Y1
+	VPSRLQ       $0x0c, Y1, Y1
+	VPBROADCASTQ constant45<>+0(SB), Y2
+	VPOR         Y2, Y1, Y1
+	VPSRLQ       $0x34, Y0, Y2
+	VPBROADCASTQ constant25<>+0(SB), Y3
+	VPOR         Y3, Y2, Y2
+	VPBROADCASTQ constant58<>+0(SB), Y3
+	VSUBPD       Y3, Y2, Y2
+	VPBROADCASTQ constant59<>+0(SB), Y3
+	VCMPPD       $0x01, Y3, Y1, Y3
+	VPBROADCASTQ constant55<>+0(SB), Y4
+	VADDPD       Y1, Y1, Y5
+	VBLENDVPS    Y3, Y5, Y1, Y1
+	VSUBPD       Y4, Y2, Y5
+	VBLENDVPS    Y3, Y5, Y2, Y2
+	VSUBPD       Y4, Y1, Y3
+	VADDPD       Y4, Y1, Y1
+	VDIVPD       Y1, Y3, Y1
+	VMULPD       Y1, Y1, Y3
+	VPBROADCASTQ constant60<>+0(SB), Y4
+	VMULPD       Y3, Y4, Y4
+	VPBROADCASTQ constant61<>+0(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VMULPD       Y3, Y4, Y4
+	VPBROADCASTQ constant62<>+0(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VMULPD       Y3, Y4, Y4
+	VPBROADCASTQ constant63<>+0(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VMULPD       Y3, Y4, Y4
+	VPBROADCASTQ constant64<>+0(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VMULPD       Y3, Y4, Y4
+	VPBROADCASTQ constant65<>+0(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VMULPD       Y3, Y4, Y4
+	VPBROADCASTQ constant66<>+0(SB), Y5
+	VADDPD       Y5, Y4, Y4
+	VMULPD       Y3, Y4, Y3
+	VPBROADCASTQ constant55<>+0(SB), Y4
+	VADDPD       Y4, Y3, Y3
+	VPBROADCASTQ constant67<>+0(SB), Y4
+	VMULPD       Y1, Y4, Y1
+	VMULPD       Y3, Y1, Y1
+	VADDPD       Y2, Y1, Y1
+	VPBROADCASTQ constant68<>+0(SB), Y2
+	VCMPPD       $0x01, Y2, Y0, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y1
+	VPBROADCASTQ constant27<>+0(SB), Y2
+	VCMPPD       $0x01, Y2, Y0, Y2
+	VPBROADCASTQ constant69<>+0(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VPBROADCASTQ constant27<>+0(SB), Y2
+	VCMPPD       $0x00, Y2, Y0, Y0
+	VPBROADCASTQ constant70<>+0(SB), Y2
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VCVTPD2PSY   Y0, X0
+	VMOVUPS      X0, (CX)(BX*1)
+	ADDQ         $0x10, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func lshlAddU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·lshlAddU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
+
+trip:
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (DX)(DI*1), Y2
 	VPBROADCASTD constant2<>+0(SB), Y3
 	VPAND        Y3, Y1, Y1
 	VPSLLVD      Y1, Y0, Y0
 	VPADDD       Y2, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func lshlAddU64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·lshlAddU64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func lshlAddU64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·lshlAddU64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VPBROADCASTD constant42<>+0(SB), Y2
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VPBROADCASTD constant71<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
-	VPBROADCASTD constant43<>+0(SB), Y2
+	VPBROADCASTD constant14<>+0(SB), Y2
 	VPCMPGTD     Y1, Y2, Y2
 	VPBROADCASTD constant0<>+0(SB), Y3
 	VBLENDVPS    Y2, Y1, Y3, Y1
 	VPSLLVD      Y1, Y0, Y2
-	VMOVUPS      256(BX)(AX*1), Y3
+	VMOVUPS      256(AX)(DI*1), Y3
 	VPSLLVD      Y1, Y3, Y3
-	VPBROADCASTD constant5<>+0(SB), Y4
+	VPBROADCASTD constant4<>+0(SB), Y4
 	VPSUBD       Y1, Y4, Y1
 	VPSRLVD      Y1, Y0, Y0
 	VPOR         Y0, Y3, Y0
-	VMOVUPS      (DI)(AX*1), Y1
-	VMOVUPS      256(DI)(AX*1), Y3
+	VMOVUPS      (DX)(DI*1), Y1
+	VMOVUPS      256(DX)(DI*1), Y3
 	VPADDD       Y1, Y2, Y4
 	VPADDD       Y3, Y0, Y0
 	VPAND        Y1, Y2, Y3
@@ -2711,281 +17685,381 @@ trip:
 	VPOR         Y1, Y3, Y1
 	VPSRLD       $0x1f, Y1, Y1
 	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y4, (DX)(AX*1)
-	VMOVUPS      Y0, 256(DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y4, (BX)(DI*1)
+	VMOVUPS      Y0, 256(BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant42<>+0(SB)/4, $0x00000007
-GLOBL constant42<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit2+0(SB)
 
-DATA constant43<>+0(SB)/4, $0x00000005
-GLOBL constant43<>(SB), RODATA|NOPTR, $4
-
-// func lshlOrB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·lshlOrB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func lshlOrB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·lshlOrB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      (DI)(AX*1), Y2
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (DX)(DI*1), Y2
 	VPBROADCASTD constant2<>+0(SB), Y3
 	VPAND        Y3, Y1, Y1
 	VPSLLVD      Y1, Y0, Y0
 	VPOR         Y2, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func lshlrevB16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·lshlrevB16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func lshlrevB16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·lshlrevB16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VPBROADCASTD constant44<>+0(SB), Y2
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
+	VPBROADCASTD constant72<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPSLLVD      Y0, Y1, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant44<>+0(SB)/4, $0x0000000f
-GLOBL constant44<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-// func lshlrevB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·lshlrevB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func lshlrevB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·lshlrevB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPBROADCASTD constant2<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPSLLVD      Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func lshlrevB64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·lshlrevB64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func lshlrevB64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·lshlrevB64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (SI)(AX*1), Y0
-	VMOVUPS      256(SI)(AX*1), Y1
-	VMOVUPS      (BX)(AX*1), Y2
-	VPBROADCASTD constant6<>+0(SB), Y3
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      256(CX)(SI*1), Y1
+	VMOVUPS      (AX)(SI*1), Y2
+	VPBROADCASTD constant5<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
 	VPSLLVD      Y2, Y0, Y3
 	VPSLLVD      Y2, Y1, Y1
-	VPBROADCASTD constant5<>+0(SB), Y4
+	VPBROADCASTD constant4<>+0(SB), Y4
 	VPSUBD       Y2, Y4, Y4
 	VPSRLVD      Y4, Y0, Y4
 	VPOR         Y4, Y1, Y1
-	VPBROADCASTD constant5<>+0(SB), Y4
+	VPBROADCASTD constant4<>+0(SB), Y4
 	VPSUBD       Y4, Y2, Y2
 	VPSLLVD      Y2, Y0, Y0
 	VPOR         Y0, Y1, Y0
-	VMOVUPS      Y3, (DX)(AX*1)
-	VMOVUPS      Y0, 256(DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y3, (DX)(SI*1)
+	VMOVUPS      Y0, 256(DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func lshrrevB16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·lshrrevB16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func lshrrevB16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·lshrrevB16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPBROADCASTD constant1<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
-	VPBROADCASTD constant44<>+0(SB), Y2
+	VPBROADCASTD constant72<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPSRLVD      Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func lshrrevB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·lshrrevB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func lshrrevB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·lshrrevB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPBROADCASTD constant2<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPSRLVD      Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func lshrrevB64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·lshrrevB64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func lshrrevB64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·lshrrevB64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (SI)(AX*1), Y0
-	VMOVUPS      256(SI)(AX*1), Y1
-	VMOVUPS      (BX)(AX*1), Y2
-	VPBROADCASTD constant6<>+0(SB), Y3
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      256(CX)(SI*1), Y1
+	VMOVUPS      (AX)(SI*1), Y2
+	VPBROADCASTD constant5<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
 	VPSRLVD      Y2, Y0, Y0
-	VPBROADCASTD constant5<>+0(SB), Y3
+	VPBROADCASTD constant4<>+0(SB), Y3
 	VPSUBD       Y2, Y3, Y3
 	VPSLLVD      Y3, Y1, Y3
 	VPOR         Y3, Y0, Y0
-	VPBROADCASTD constant5<>+0(SB), Y3
+	VPBROADCASTD constant4<>+0(SB), Y3
 	VPSUBD       Y3, Y2, Y3
 	VPSRLVD      Y3, Y1, Y3
 	VPOR         Y3, Y0, Y0
 	VPSRLVD      Y2, Y1, Y1
-	VMOVUPS      Y0, (DX)(AX*1)
-	VMOVUPS      Y1, 256(DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	VMOVUPS      Y1, 256(DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func madI32I24AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·madI32I24AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func madI32I24AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·madI32I24AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPSLLD  $0x08, Y0, Y0
 	VPSRAD  $0x08, Y0, Y0
 	VPSLLD  $0x08, Y1, Y1
 	VPSRAD  $0x08, Y1, Y1
 	VPMULLD Y1, Y0, Y0
 	VPADDD  Y2, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func madI64I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·madI64I32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func madI64I32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·madI64I32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
+	XORQ    R13, R13
 
 trip:
-	VMOVUPS        (BX)(AX*1), Y0
-	VMOVUPS        (SI)(AX*1), Y1
+	VMOVUPS        (AX)(R13*1), Y0
+	VMOVUPS        (CX)(R13*1), Y1
 	VPMULDQ        Y1, Y0, Y2
 	VPSRLQ         $0x20, Y0, Y3
 	VPSRLQ         $0x20, Y1, Y4
 	VPMULDQ        Y4, Y3, Y3
 	VPSRLQ         $0x20, Y2, Y2
-	VBROADCASTI128 constant45<>+0(SB), Y4
+	VBROADCASTI128 constant73<>+0(SB), Y4
 	VPAND          Y4, Y3, Y3
 	VPOR           Y3, Y2, Y2
 	VPMULLD        Y1, Y0, Y0
-	VMOVUPS        (DI)(AX*1), Y1
-	VMOVUPS        256(DI)(AX*1), Y3
+	VMOVUPS        (DX)(R13*1), Y1
+	VMOVUPS        256(DX)(R13*1), Y3
 	VPADDD         Y1, Y0, Y4
 	VPADDD         Y3, Y2, Y5
 	VPAND          Y1, Y0, Y6
@@ -2994,8 +18068,8 @@ trip:
 	VPOR           Y0, Y6, Y0
 	VPSRLD         $0x1f, Y0, Y0
 	VPADDD         Y0, Y5, Y0
-	VMOVUPS        Y4, (DX)(AX*1)
-	VMOVUPS        Y0, 256(DX)(AX*1)
+	VMOVUPS        Y4, (BX)(R13*1)
+	VMOVUPS        Y0, 256(BX)(R13*1)
 	VPAND          Y3, Y2, Y1
 	VPOR           Y3, Y2, Y4
 	VPANDN         Y4, Y0, Y0
@@ -3004,76 +18078,106 @@ trip:
 	VPXOR          Y1, Y0, Y0
 	VPBROADCASTD   constant0<>+0(SB), Y1
 	VPCMPGTD       Y0, Y1, Y0
-	VMOVMSKPS      Y0, R8
-	ORQ            R8, CX
-	RORQ           $0x08, CX
-	ADDQ           $0x20, AX
-	CMPQ           AX, $0x00000100
+	VMOVMSKPS      Y0, R14
+	ORQ            R14, DI
+	RORQ           $0x08, DI
+	ADDQ           $0x20, R13
+	CMPQ           R13, $0x00000100
 	JNE            trip
-	VZEROUPPER
-	MOVQ           CX, ret+48(FP)
-	RET
+	MOVBQSX        42(R8), AX
+	XORQ           AX, DI
+	ANDQ           R11, DI
+	MOVLQZX        28(R8), AX
+	MOVBQZX        37(R8), CX
+	ADDQ           (R9)(CX*8), AX
+	MOVQ           DI, (AX)
+	TESTQ          SI, SI
+	JNE            diverted
+	ADDQ           $0x30, R8
+	JMP            (R8)
 
-DATA constant45<>+0(SB)/4, $0x00000000
-DATA constant45<>+4(SB)/4, $0xffffffff
-DATA constant45<>+8(SB)/4, $0x00000000
-DATA constant45<>+12(SB)/4, $0xffffffff
-GLOBL constant45<>(SB), RODATA|NOPTR, $16
+diverted:
+	JMP ·commit2+0(SB)
 
-// func madU32U24AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·madU32U24AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func madU32U24AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·madU32U24AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPSLLD  $0x08, Y0, Y0
 	VPSRLD  $0x08, Y0, Y0
 	VPSLLD  $0x08, Y1, Y1
 	VPSRLD  $0x08, Y1, Y1
 	VPMULLD Y1, Y0, Y0
 	VPADDD  Y2, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func madU64U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·madU64U32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func madU64U32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·madU64U32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
+	XORQ    R13, R13
 
 trip:
-	VMOVUPS        (BX)(AX*1), Y0
-	VMOVUPS        (SI)(AX*1), Y1
+	VMOVUPS        (AX)(R13*1), Y0
+	VMOVUPS        (CX)(R13*1), Y1
 	VPMULUDQ       Y1, Y0, Y2
 	VPSRLQ         $0x20, Y0, Y3
 	VPSRLQ         $0x20, Y1, Y4
 	VPMULUDQ       Y4, Y3, Y3
 	VPSRLQ         $0x20, Y2, Y2
-	VBROADCASTI128 constant45<>+0(SB), Y4
+	VBROADCASTI128 constant73<>+0(SB), Y4
 	VPAND          Y4, Y3, Y3
 	VPOR           Y3, Y2, Y2
 	VPMULLD        Y1, Y0, Y0
-	VMOVUPS        (DI)(AX*1), Y1
-	VMOVUPS        256(DI)(AX*1), Y3
+	VMOVUPS        (DX)(R13*1), Y1
+	VMOVUPS        256(DX)(R13*1), Y3
 	VPADDD         Y1, Y0, Y4
 	VPADDD         Y3, Y2, Y5
 	VPAND          Y1, Y0, Y6
@@ -3082,39 +18186,60 @@ trip:
 	VPOR           Y0, Y6, Y0
 	VPSRLD         $0x1f, Y0, Y0
 	VPADDD         Y0, Y5, Y0
-	VMOVUPS        Y4, (DX)(AX*1)
-	VMOVUPS        Y0, 256(DX)(AX*1)
+	VMOVUPS        Y4, (BX)(R13*1)
+	VMOVUPS        Y0, 256(BX)(R13*1)
 	VPAND          Y3, Y2, Y1
 	VPOR           Y3, Y2, Y2
 	VPANDN         Y2, Y0, Y0
 	VPOR           Y0, Y1, Y0
 	VPBROADCASTD   constant0<>+0(SB), Y1
 	VPCMPGTD       Y0, Y1, Y0
-	VMOVMSKPS      Y0, R8
-	ORQ            R8, CX
-	RORQ           $0x08, CX
-	ADDQ           $0x20, AX
-	CMPQ           AX, $0x00000100
+	VMOVMSKPS      Y0, R14
+	ORQ            R14, DI
+	RORQ           $0x08, DI
+	ADDQ           $0x20, R13
+	CMPQ           R13, $0x00000100
 	JNE            trip
-	VZEROUPPER
-	MOVQ           CX, ret+48(FP)
-	RET
+	MOVBQSX        42(R8), AX
+	XORQ           AX, DI
+	ANDQ           R11, DI
+	MOVLQZX        28(R8), AX
+	MOVBQZX        37(R8), CX
+	ADDQ           (R9)(CX*8), AX
+	MOVQ           DI, (AX)
+	TESTQ          SI, SI
+	JNE            diverted
+	ADDQ           $0x30, R8
+	JMP            (R8)
 
-// func max3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·max3F32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func max3F32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·max3F32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      (DI)(AX*1), Y2
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (DX)(DI*1), Y2
 	VMAXPS       Y1, Y0, Y3
 	VMAXPS       Y0, Y1, Y4
 	VPAND        Y4, Y3, Y3
@@ -3122,16 +18247,16 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y5
 	VBLENDVPS    Y5, Y0, Y3, Y3
 	VBLENDVPS    Y4, Y1, Y3, Y3
-	VPBROADCASTD constant13<>+0(SB), Y4
+	VPBROADCASTD constant32<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y1
-	VPBROADCASTD constant46<>+0(SB), Y4
+	VPBROADCASTD constant74<>+0(SB), Y4
 	VPBROADCASTD constant11<>+0(SB), Y5
 	VPAND        Y5, Y1, Y5
 	VPCMPGTD     Y4, Y5, Y4
 	VBLENDVPS    Y4, Y1, Y3, Y1
-	VPBROADCASTD constant13<>+0(SB), Y3
+	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y0, Y0
-	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant74<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y0, Y4
 	VPCMPGTD     Y3, Y4, Y3
@@ -3143,95 +18268,131 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VBLENDVPS    Y4, Y0, Y1, Y1
 	VBLENDVPS    Y3, Y2, Y1, Y1
-	VPBROADCASTD constant13<>+0(SB), Y3
+	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y2, Y2
-	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant74<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y2, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
-	VPBROADCASTD constant13<>+0(SB), Y2
+	VPBROADCASTD constant32<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant46<>+0(SB), Y2
+	VPBROADCASTD constant74<>+0(SB), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant46<>+0(SB)/4, $0x7fc00000
-GLOBL constant46<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-// func max3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·max3I32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func max3I32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·max3I32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPMAXSD Y1, Y0, Y0
 	VPMAXSD Y2, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func max3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·max3U32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func max3U32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·max3U32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPMAXUD Y1, Y0, Y0
 	VPMAXUD Y2, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func maxF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·maxF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func maxF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·maxF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VMAXPS       Y1, Y0, Y2
 	VMAXPS       Y0, Y1, Y3
 	VPAND        Y3, Y2, Y2
@@ -3239,137 +18400,195 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y2
 	VBLENDVPS    Y3, Y1, Y2, Y2
-	VPBROADCASTD constant13<>+0(SB), Y3
+	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y1, Y1
-	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant74<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y1, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VPBROADCASTD constant13<>+0(SB), Y2
+	VPBROADCASTD constant32<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant46<>+0(SB), Y2
+	VPBROADCASTD constant74<>+0(SB), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func maxI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·maxI16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func maxI16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·maxI16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPMAXSW      Y1, Y0, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func maxI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·maxI32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func maxI32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·maxI32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VPMAXSD (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VPMAXSD (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func maxU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·maxU16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func maxU16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·maxU16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPMAXUW      Y1, Y0, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func maxU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·maxU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func maxU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·maxU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VPMAXUD (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VPMAXUD (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func med3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·med3F32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func med3F32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·med3F32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      (DI)(AX*1), Y2
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (DX)(DI*1), Y2
 	VMAXPS       Y1, Y0, Y3
 	VMAXPS       Y0, Y1, Y4
 	VPAND        Y4, Y3, Y3
@@ -3377,16 +18596,16 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y5
 	VBLENDVPS    Y5, Y0, Y3, Y3
 	VBLENDVPS    Y4, Y1, Y3, Y3
-	VPBROADCASTD constant13<>+0(SB), Y4
+	VPBROADCASTD constant32<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y4
-	VPBROADCASTD constant46<>+0(SB), Y5
+	VPBROADCASTD constant74<>+0(SB), Y5
 	VPBROADCASTD constant11<>+0(SB), Y6
 	VPAND        Y6, Y4, Y6
 	VPCMPGTD     Y5, Y6, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
-	VPBROADCASTD constant13<>+0(SB), Y4
+	VPBROADCASTD constant32<>+0(SB), Y4
 	VPXOR        Y4, Y0, Y4
-	VPBROADCASTD constant46<>+0(SB), Y5
+	VPBROADCASTD constant74<>+0(SB), Y5
 	VPBROADCASTD constant11<>+0(SB), Y6
 	VPAND        Y6, Y4, Y6
 	VPCMPGTD     Y5, Y6, Y5
@@ -3398,16 +18617,16 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y6
 	VBLENDVPS    Y6, Y3, Y4, Y4
 	VBLENDVPS    Y5, Y2, Y4, Y4
-	VPBROADCASTD constant13<>+0(SB), Y5
+	VPBROADCASTD constant32<>+0(SB), Y5
 	VPXOR        Y5, Y2, Y5
-	VPBROADCASTD constant46<>+0(SB), Y6
+	VPBROADCASTD constant74<>+0(SB), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
 	VBLENDVPS    Y6, Y5, Y4, Y4
-	VPBROADCASTD constant13<>+0(SB), Y5
+	VPBROADCASTD constant32<>+0(SB), Y5
 	VPXOR        Y5, Y3, Y5
-	VPBROADCASTD constant46<>+0(SB), Y6
+	VPBROADCASTD constant74<>+0(SB), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
@@ -3420,16 +18639,16 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y8
 	VBLENDVPS    Y8, Y0, Y6, Y6
 	VBLENDVPS    Y7, Y2, Y6, Y6
-	VPBROADCASTD constant13<>+0(SB), Y7
+	VPBROADCASTD constant32<>+0(SB), Y7
 	VPXOR        Y7, Y2, Y7
-	VPBROADCASTD constant46<>+0(SB), Y8
+	VPBROADCASTD constant74<>+0(SB), Y8
 	VPBROADCASTD constant11<>+0(SB), Y9
 	VPAND        Y9, Y7, Y9
 	VPCMPGTD     Y8, Y9, Y8
 	VBLENDVPS    Y8, Y7, Y6, Y6
-	VPBROADCASTD constant13<>+0(SB), Y7
+	VPBROADCASTD constant32<>+0(SB), Y7
 	VPXOR        Y7, Y0, Y7
-	VPBROADCASTD constant46<>+0(SB), Y8
+	VPBROADCASTD constant74<>+0(SB), Y8
 	VPBROADCASTD constant11<>+0(SB), Y9
 	VPAND        Y9, Y7, Y9
 	VPCMPGTD     Y8, Y9, Y8
@@ -3443,16 +18662,16 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y7
 	VBLENDVPS    Y7, Y1, Y5, Y5
 	VBLENDVPS    Y6, Y2, Y5, Y5
-	VPBROADCASTD constant13<>+0(SB), Y6
+	VPBROADCASTD constant32<>+0(SB), Y6
 	VPXOR        Y6, Y2, Y6
-	VPBROADCASTD constant46<>+0(SB), Y7
+	VPBROADCASTD constant74<>+0(SB), Y7
 	VPBROADCASTD constant11<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
 	VBLENDVPS    Y7, Y6, Y5, Y5
-	VPBROADCASTD constant13<>+0(SB), Y6
+	VPBROADCASTD constant32<>+0(SB), Y6
 	VPXOR        Y6, Y1, Y6
-	VPBROADCASTD constant46<>+0(SB), Y7
+	VPBROADCASTD constant74<>+0(SB), Y7
 	VPBROADCASTD constant11<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
@@ -3465,16 +18684,16 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y6
 	VBLENDVPS    Y6, Y0, Y4, Y4
 	VBLENDVPS    Y5, Y1, Y4, Y4
-	VPBROADCASTD constant13<>+0(SB), Y5
+	VPBROADCASTD constant32<>+0(SB), Y5
 	VPXOR        Y5, Y1, Y5
-	VPBROADCASTD constant46<>+0(SB), Y6
+	VPBROADCASTD constant74<>+0(SB), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
 	VBLENDVPS    Y6, Y5, Y4, Y4
-	VPBROADCASTD constant13<>+0(SB), Y5
+	VPBROADCASTD constant32<>+0(SB), Y5
 	VPXOR        Y5, Y0, Y5
-	VPBROADCASTD constant46<>+0(SB), Y6
+	VPBROADCASTD constant74<>+0(SB), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
@@ -3486,16 +18705,16 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y7
 	VBLENDVPS    Y7, Y4, Y5, Y5
 	VBLENDVPS    Y6, Y2, Y5, Y5
-	VPBROADCASTD constant13<>+0(SB), Y6
+	VPBROADCASTD constant32<>+0(SB), Y6
 	VPXOR        Y6, Y2, Y6
-	VPBROADCASTD constant46<>+0(SB), Y7
+	VPBROADCASTD constant74<>+0(SB), Y7
 	VPBROADCASTD constant11<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
 	VBLENDVPS    Y7, Y6, Y5, Y5
-	VPBROADCASTD constant13<>+0(SB), Y6
+	VPBROADCASTD constant32<>+0(SB), Y6
 	VPXOR        Y6, Y4, Y4
-	VPBROADCASTD constant46<>+0(SB), Y6
+	VPBROADCASTD constant74<>+0(SB), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y4, Y7
 	VPCMPGTD     Y6, Y7, Y6
@@ -3504,83 +18723,125 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y1
 	VBLENDVPS    Y1, Y4, Y3, Y1
 	VBLENDVPS    Y0, Y4, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func med3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·med3I32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func med3I32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·med3I32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPMINSD Y1, Y0, Y3
 	VPMAXSD Y1, Y0, Y0
 	VPMINSD Y2, Y0, Y0
 	VPMAXSD Y0, Y3, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func med3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·med3U32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func med3U32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·med3U32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPMINUD Y1, Y0, Y3
 	VPMAXUD Y1, Y0, Y0
 	VPMINUD Y2, Y0, Y0
 	VPMAXUD Y0, Y3, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func min3F32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·min3F32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func min3F32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·min3F32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VMOVUPS      (DI)(AX*1), Y2
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (DX)(DI*1), Y2
 	VMINPS       Y1, Y0, Y3
 	VMINPS       Y0, Y1, Y4
 	VPOR         Y4, Y3, Y3
@@ -3588,16 +18849,16 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y5
 	VBLENDVPS    Y5, Y0, Y3, Y3
 	VBLENDVPS    Y4, Y1, Y3, Y3
-	VPBROADCASTD constant13<>+0(SB), Y4
+	VPBROADCASTD constant32<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y1
-	VPBROADCASTD constant46<>+0(SB), Y4
+	VPBROADCASTD constant74<>+0(SB), Y4
 	VPBROADCASTD constant11<>+0(SB), Y5
 	VPAND        Y5, Y1, Y5
 	VPCMPGTD     Y4, Y5, Y4
 	VBLENDVPS    Y4, Y1, Y3, Y1
-	VPBROADCASTD constant13<>+0(SB), Y3
+	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y0, Y0
-	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant74<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y0, Y4
 	VPCMPGTD     Y3, Y4, Y3
@@ -3609,92 +18870,131 @@ trip:
 	VCMPPS       $0x03, Y2, Y2, Y4
 	VBLENDVPS    Y4, Y0, Y1, Y1
 	VBLENDVPS    Y3, Y2, Y1, Y1
-	VPBROADCASTD constant13<>+0(SB), Y3
+	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y2, Y2
-	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant74<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y2, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
-	VPBROADCASTD constant13<>+0(SB), Y2
+	VPBROADCASTD constant32<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant46<>+0(SB), Y2
+	VPBROADCASTD constant74<>+0(SB), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func min3I32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·min3I32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func min3I32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·min3I32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPMINSD Y1, Y0, Y0
 	VPMINSD Y2, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func min3U32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·min3U32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func min3U32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·min3U32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPMINUD Y1, Y0, Y0
 	VPMINUD Y2, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func minF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·minF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func minF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·minF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VMINPS       Y1, Y0, Y2
 	VMINPS       Y0, Y1, Y3
 	VPOR         Y3, Y2, Y2
@@ -3702,180 +19002,251 @@ trip:
 	VCMPPS       $0x03, Y1, Y1, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y2
 	VBLENDVPS    Y3, Y1, Y2, Y2
-	VPBROADCASTD constant13<>+0(SB), Y3
+	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y1, Y1
-	VPBROADCASTD constant46<>+0(SB), Y3
+	VPBROADCASTD constant74<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y1, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VPBROADCASTD constant13<>+0(SB), Y2
+	VPBROADCASTD constant32<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant46<>+0(SB), Y2
+	VPBROADCASTD constant74<>+0(SB), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func minI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·minI16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func minI16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·minI16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPMINSW      Y1, Y0, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func minI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·minI32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func minI32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·minI32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VPMINSD (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VPMINSD (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func minU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·minU16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func minU16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·minU16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPMINUW      Y1, Y0, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func minU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·minU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func minU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·minU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VPMINUD (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VPMINUD (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func movB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·movB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func movB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·movB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(BX*1), Y0
+	VMOVUPS Y0, (CX)(BX*1)
+	ADDQ    $0x20, BX
+	CMPQ    BX, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   DX, DX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func movB64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·movB64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func movB64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·movB64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS 256(BX)(AX*1), Y1
-	VMOVUPS Y0, (DX)(AX*1)
-	VMOVUPS Y1, 256(DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(BX*1), Y0
+	VMOVUPS 256(AX)(BX*1), Y1
+	VMOVUPS Y0, (CX)(BX*1)
+	VMOVUPS Y1, 256(CX)(BX*1)
+	ADDQ    $0x20, BX
+	CMPQ    BX, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   DX, DX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func mulF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·mulF16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func mulF16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·mulF16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPBROADCASTD constant1<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPACKUSDW    Y0, Y0, Y0
@@ -3889,536 +19260,683 @@ trip:
 	VMULPS       Y1, Y0, Y0
 	VCVTPS2PH    $0x00, Y0, X0
 	VPMOVZXWD    X0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func mulF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·mulF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func mulF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·mulF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMULPS  (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VMULPS  (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func mulF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·mulF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func mulF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·mulF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS    (BX)(AX*1), Y0
-	VPUNPCKLDQ 256(BX)(AX*1), Y0, Y0
-	VMOVUPS    (SI)(AX*1), Y1
-	VPUNPCKLDQ 256(SI)(AX*1), Y1, Y1
+	VMOVUPS    (AX)(SI*1), Y0
+	VPUNPCKLDQ 256(AX)(SI*1), Y0, Y0
+	VMOVUPS    (CX)(SI*1), Y1
+	VPUNPCKLDQ 256(CX)(SI*1), Y1, Y1
 	VMULPD     Y1, Y0, Y0
-	VMOVUPS    (BX)(AX*1), Y1
-	VPUNPCKHDQ 256(BX)(AX*1), Y1, Y1
-	VMOVUPS    (SI)(AX*1), Y2
-	VPUNPCKHDQ 256(SI)(AX*1), Y2, Y2
+	VMOVUPS    (AX)(SI*1), Y1
+	VPUNPCKHDQ 256(AX)(SI*1), Y1, Y1
+	VMOVUPS    (CX)(SI*1), Y2
+	VPUNPCKHDQ 256(CX)(SI*1), Y2, Y2
 	VMULPD     Y2, Y1, Y1
 	VSHUFPS    $0x88, Y1, Y0, Y2
 	VSHUFPS    $0xdd, Y1, Y0, Y0
-	VMOVUPS    Y2, (DX)(AX*1)
-	VMOVUPS    Y0, 256(DX)(AX*1)
-	ADDQ       $0x20, AX
-	CMPQ       AX, $0x00000100
+	VMOVUPS    Y2, (DX)(SI*1)
+	VMOVUPS    Y0, 256(DX)(SI*1)
+	ADDQ       $0x20, SI
+	CMPQ       SI, $0x00000100
 	JNE        trip
-	VZEROUPPER
-	MOVQ       CX, ret+48(FP)
-	RET
+	TESTQ      BX, BX
+	JNE        diverted
+	ADDQ       $0x30, R8
+	JMP        (R8)
 
-// func mulHiI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·mulHiI32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func mulHiI32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·mulHiI32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS        (BX)(AX*1), Y0
-	VMOVUPS        (SI)(AX*1), Y1
+	VMOVUPS        (AX)(SI*1), Y0
+	VMOVUPS        (CX)(SI*1), Y1
 	VPMULDQ        Y1, Y0, Y2
 	VPSRLQ         $0x20, Y0, Y0
 	VPSRLQ         $0x20, Y1, Y1
 	VPMULDQ        Y1, Y0, Y0
 	VPSRLQ         $0x20, Y2, Y1
-	VBROADCASTI128 constant45<>+0(SB), Y2
+	VBROADCASTI128 constant73<>+0(SB), Y2
 	VPAND          Y2, Y0, Y0
 	VPOR           Y0, Y1, Y0
-	VMOVUPS        Y0, (DX)(AX*1)
-	ADDQ           $0x20, AX
-	CMPQ           AX, $0x00000100
+	VMOVUPS        Y0, (DX)(SI*1)
+	ADDQ           $0x20, SI
+	CMPQ           SI, $0x00000100
 	JNE            trip
-	VZEROUPPER
-	MOVQ           CX, ret+48(FP)
-	RET
+	TESTQ          BX, BX
+	JNE            diverted
+	ADDQ           $0x30, R8
+	JMP            (R8)
 
-// func mulHiU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·mulHiU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func mulHiU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·mulHiU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS        (BX)(AX*1), Y0
-	VMOVUPS        (SI)(AX*1), Y1
+	VMOVUPS        (AX)(SI*1), Y0
+	VMOVUPS        (CX)(SI*1), Y1
 	VPMULUDQ       Y1, Y0, Y2
 	VPSRLQ         $0x20, Y0, Y0
 	VPSRLQ         $0x20, Y1, Y1
 	VPMULUDQ       Y1, Y0, Y0
 	VPSRLQ         $0x20, Y2, Y1
-	VBROADCASTI128 constant45<>+0(SB), Y2
+	VBROADCASTI128 constant73<>+0(SB), Y2
 	VPAND          Y2, Y0, Y0
 	VPOR           Y0, Y1, Y0
-	VMOVUPS        Y0, (DX)(AX*1)
-	ADDQ           $0x20, AX
-	CMPQ           AX, $0x00000100
+	VMOVUPS        Y0, (DX)(SI*1)
+	ADDQ           $0x20, SI
+	CMPQ           SI, $0x00000100
 	JNE            trip
-	VZEROUPPER
-	MOVQ           CX, ret+48(FP)
-	RET
+	TESTQ          BX, BX
+	JNE            diverted
+	ADDQ           $0x30, R8
+	JMP            (R8)
 
-// func mulI32I24AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·mulI32I24AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func mulI32I24AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·mulI32I24AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
+	VMOVUPS (AX)(SI*1), Y0
+	VMOVUPS (CX)(SI*1), Y1
 	VPSLLD  $0x08, Y0, Y0
 	VPSRAD  $0x08, Y0, Y0
 	VPSLLD  $0x08, Y1, Y1
 	VPSRAD  $0x08, Y1, Y1
 	VPMULLD Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func mulLoU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·mulLoU16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func mulLoU16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·mulLoU16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPMULLW      Y1, Y0, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func mulLoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·mulLoU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func mulLoU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·mulLoU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VPMULLD (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VPMULLD (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func mulU32U24AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·mulU32U24AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func mulU32U24AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·mulU32U24AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
+	VMOVUPS (AX)(SI*1), Y0
+	VMOVUPS (CX)(SI*1), Y1
 	VPSLLD  $0x08, Y0, Y0
 	VPSRLD  $0x08, Y0, Y0
 	VPSLLD  $0x08, Y1, Y1
 	VPSRLD  $0x08, Y1, Y1
 	VPMULLD Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func notB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·notB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func notB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·notB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VPBROADCASTD constant15<>+0(SB), Y1
+	VMOVUPS      (AX)(BX*1), Y0
+	VPBROADCASTD constant34<>+0(SB), Y1
 	VPXOR        Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func or3B32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·or3B32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func or3B32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·or3B32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPOR    Y1, Y0, Y0
 	VPOR    Y2, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func orB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·orB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func orB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·orB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
+	VMOVUPS (AX)(SI*1), Y0
+	VMOVUPS (CX)(SI*1), Y1
 	VPOR    Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func packB32F16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·packB32F16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func packB32F16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·packB32F16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPBROADCASTD constant1<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPBROADCASTD constant1<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VPSLLD       $0x10, Y1, Y1
 	VPOR         Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func permB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·permB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func permB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·permB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS        (BX)(AX*1), Y0
-	VMOVUPS        (SI)(AX*1), Y1
-	VMOVUPS        (DI)(AX*1), Y2
-	VPBROADCASTD   constant47<>+0(SB), Y3
+	VMOVUPS        (AX)(DI*1), Y0
+	VMOVUPS        (CX)(DI*1), Y1
+	VMOVUPS        (DX)(DI*1), Y2
+	VPBROADCASTD   constant75<>+0(SB), Y3
 	VPMINUB        Y3, Y2, Y2
-	VBROADCASTI128 constant48<>+0(SB), Y3
+	VBROADCASTI128 constant76<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
-	VBROADCASTI128 constant49<>+0(SB), Y4
+	VBROADCASTI128 constant77<>+0(SB), Y4
 	VPADDD         Y4, Y3, Y3
-	VBROADCASTI128 constant50<>+0(SB), Y4
+	VBROADCASTI128 constant78<>+0(SB), Y4
 	VPSHUFB        Y2, Y4, Y4
 	VPSHUFB        Y3, Y0, Y0
 	VPSHUFB        Y3, Y1, Y1
 	VPAND          Y0, Y4, Y0
 	VPANDN         Y1, Y4, Y1
 	VPOR           Y1, Y0, Y0
-	VPBROADCASTD   constant15<>+0(SB), Y1
+	VPBROADCASTD   constant34<>+0(SB), Y1
 	VPSHUFB        Y0, Y1, Y1
-	VBROADCASTI128 constant51<>+0(SB), Y3
+	VBROADCASTI128 constant79<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
 	VPAND          Y3, Y0, Y0
-	VBROADCASTI128 constant52<>+0(SB), Y3
+	VBROADCASTI128 constant80<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
 	VPANDN         Y3, Y1, Y1
 	VPOR           Y1, Y0, Y0
-	VBROADCASTI128 constant53<>+0(SB), Y1
+	VBROADCASTI128 constant81<>+0(SB), Y1
 	VPSHUFB        Y2, Y1, Y1
 	VPOR           Y1, Y0, Y0
-	VMOVUPS        Y0, (DX)(AX*1)
-	ADDQ           $0x20, AX
-	CMPQ           AX, $0x00000100
+	VMOVUPS        Y0, (BX)(DI*1)
+	ADDQ           $0x20, DI
+	CMPQ           DI, $0x00000100
 	JNE            trip
-	VZEROUPPER
-	MOVQ           CX, ret+48(FP)
-	RET
+	TESTQ          SI, SI
+	JNE            diverted
+	ADDQ           $0x30, R8
+	JMP            (R8)
 
-DATA constant47<>+0(SB)/4, $0x0d0d0d0d
-GLOBL constant47<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-DATA constant48<>+0(SB)/4, $0x03020100
-DATA constant48<>+4(SB)/4, $0x03020100
-DATA constant48<>+8(SB)/4, $0x03010301
-DATA constant48<>+12(SB)/4, $0x00000000
-GLOBL constant48<>(SB), RODATA|NOPTR, $16
-
-DATA constant49<>+0(SB)/4, $0x00000000
-DATA constant49<>+4(SB)/4, $0x04040404
-DATA constant49<>+8(SB)/4, $0x08080808
-DATA constant49<>+12(SB)/4, $0x0c0c0c0c
-GLOBL constant49<>(SB), RODATA|NOPTR, $16
-
-DATA constant50<>+0(SB)/4, $0x00000000
-DATA constant50<>+4(SB)/4, $0xffffffff
-DATA constant50<>+8(SB)/4, $0xffff0000
-DATA constant50<>+12(SB)/4, $0x00000000
-GLOBL constant50<>(SB), RODATA|NOPTR, $16
-
-DATA constant51<>+0(SB)/4, $0xffffffff
-DATA constant51<>+4(SB)/4, $0xffffffff
-DATA constant51<>+8(SB)/4, $0x00000000
-DATA constant51<>+12(SB)/4, $0x00000000
-GLOBL constant51<>(SB), RODATA|NOPTR, $16
-
-DATA constant52<>+0(SB)/4, $0x00000000
-DATA constant52<>+4(SB)/4, $0x00000000
-DATA constant52<>+8(SB)/4, $0xffffffff
-DATA constant52<>+12(SB)/4, $0x00000000
-GLOBL constant52<>(SB), RODATA|NOPTR, $16
-
-DATA constant53<>+0(SB)/4, $0x00000000
-DATA constant53<>+4(SB)/4, $0x00000000
-DATA constant53<>+8(SB)/4, $0x00000000
-DATA constant53<>+12(SB)/4, $0x0000ff00
-GLOBL constant53<>(SB), RODATA|NOPTR, $16
-
-// func permuteAVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX2
-TEXT ·permuteAVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func permuteAVX2()
+// Requires: AVX, AVX2, BMI, CMOV
+TEXT ·permuteAVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (SI)(AX*1), Y0
+	VMOVUPS      (CX)(SI*1), Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
-	VPBROADCASTD constant7<>+0(SB), Y2
-	VPBROADCASTD constant6<>+0(SB), Y3
+	VPBROADCASTD constant22<>+0(SB), Y2
+	VPBROADCASTD constant5<>+0(SB), Y3
 	VPAND        Y3, Y0, Y0
-	VPGATHERDD   Y2, (BX)(Y0*4), Y1
-	VMOVUPS      Y1, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VPGATHERDD   Y2, (AX)(Y0*4), Y1
+	VMOVUPS      Y1, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func rcpF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·rcpF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func rcpF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·rcpF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VPBROADCASTD constant54<>+0(SB), Y1
+	VMOVUPS      (AX)(BX*1), Y0
+	VPBROADCASTD constant82<>+0(SB), Y1
 	VDIVPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-DATA constant54<>+0(SB)/4, $0x3f800000
-GLOBL constant54<>(SB), RODATA|NOPTR, $4
+diverted:
+	JMP ·commit1+0(SB)
 
-// func rcpF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·rcpF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+// func rcpF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·rcpF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ    (BX)(AX*1), Y0
-	VPMOVZXDQ    256(BX)(AX*1), Y1
+	VPMOVZXDQ    (AX)(BX*1), Y0
+	VPMOVZXDQ    256(AX)(BX*1), Y1
 	VPSLLQ       $0x20, Y1, Y1
 	VPOR         Y1, Y0, Y0
-	VPBROADCASTQ constant39<>+0(SB), Y1
+	VPBROADCASTQ constant55<>+0(SB), Y1
 	VDIVPD       Y0, Y1, Y0
 	VPSHUFD      $0x08, Y0, Y1
 	VPERMQ       $0x08, Y1, Y1
 	VPSRLQ       $0x20, Y0, Y0
 	VPSHUFD      $0x08, Y0, Y0
 	VPERMQ       $0x08, Y0, Y0
-	VMOVUPS      X1, (DX)(AX*1)
-	VMOVUPS      X0, 256(DX)(AX*1)
-	ADDQ         $0x10, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      X1, (CX)(BX*1)
+	VMOVUPS      X0, 256(CX)(BX*1)
+	ADDQ         $0x10, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func rndneF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·rndneF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func rndneF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·rndneF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS  (BX)(AX*1), Y0
+	VMOVUPS  (AX)(BX*1), Y0
 	VROUNDPS $0x00, Y0, Y0
-	VMOVUPS  Y0, (DX)(AX*1)
-	ADDQ     $0x20, AX
-	CMPQ     AX, $0x00000100
+	VMOVUPS  Y0, (CX)(BX*1)
+	ADDQ     $0x20, BX
+	CMPQ     BX, $0x00000100
 	JNE      trip
-	VZEROUPPER
-	MOVQ     CX, ret+48(FP)
-	RET
+	TESTQ    DX, DX
+	JNE      diverted
+	ADDQ     $0x30, R8
+	JMP      (R8)
 
-// func rndneF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·rndneF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func rndneF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·rndneF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ (BX)(AX*1), Y0
-	VPMOVZXDQ 256(BX)(AX*1), Y1
+	VPMOVZXDQ (AX)(BX*1), Y0
+	VPMOVZXDQ 256(AX)(BX*1), Y1
 	VPSLLQ    $0x20, Y1, Y1
 	VPOR      Y1, Y0, Y0
 	VROUNDPD  $0x00, Y0, Y0
@@ -4427,57 +19945,73 @@ trip:
 	VPSRLQ    $0x20, Y0, Y0
 	VPSHUFD   $0x08, Y0, Y0
 	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X1, (DX)(AX*1)
-	VMOVUPS   X0, 256(DX)(AX*1)
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	VMOVUPS   X1, (CX)(BX*1)
+	VMOVUPS   X0, 256(CX)(BX*1)
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	TESTQ     DX, DX
+	JNE       diverted
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func rsqF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·rsqF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func rsqF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·rsqF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VPBROADCASTQ constant39<>+0(SB), Y0
-	VCVTPS2PD    (BX)(AX*1), Y1
+	VPBROADCASTQ constant55<>+0(SB), Y0
+	VCVTPS2PD    (AX)(BX*1), Y1
 	VSQRTPD      Y1, Y1
 	VDIVPD       Y1, Y0, Y0
 	VCVTPD2PSY   Y0, X0
-	VMOVUPS      X0, (DX)(AX*1)
-	ADDQ         $0x10, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      X0, (CX)(BX*1)
+	ADDQ         $0x10, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func rsqF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·rsqF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func rsqF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·rsqF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ    (BX)(AX*1), Y0
-	VPMOVZXDQ    256(BX)(AX*1), Y1
+	VPMOVZXDQ    (AX)(BX*1), Y0
+	VPMOVZXDQ    256(AX)(BX*1), Y1
 	VPSLLQ       $0x20, Y1, Y1
 	VPOR         Y1, Y0, Y0
-	VPBROADCASTQ constant39<>+0(SB), Y1
+	VPBROADCASTQ constant55<>+0(SB), Y1
 	VSQRTPD      Y0, Y0
 	VDIVPD       Y0, Y1, Y0
 	VPSHUFD      $0x08, Y0, Y1
@@ -4485,51 +20019,67 @@ trip:
 	VPSRLQ       $0x20, Y0, Y0
 	VPSHUFD      $0x08, Y0, Y0
 	VPERMQ       $0x08, Y0, Y0
-	VMOVUPS      X1, (DX)(AX*1)
-	VMOVUPS      X0, 256(DX)(AX*1)
-	ADDQ         $0x10, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      X1, (CX)(BX*1)
+	VMOVUPS      X0, 256(CX)(BX*1)
+	ADDQ         $0x10, BX
+	CMPQ         BX, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func sqrtF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·sqrtF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func sqrtF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·sqrtF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
+	VMOVUPS (AX)(BX*1), Y0
 	VSQRTPS Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (CX)(BX*1)
+	ADDQ    $0x20, BX
+	CMPQ    BX, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   DX, DX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func sqrtF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·sqrtF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func sqrtF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·sqrtF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ (BX)(AX*1), Y0
-	VPMOVZXDQ 256(BX)(AX*1), Y1
+	VPMOVZXDQ (AX)(BX*1), Y0
+	VPMOVZXDQ 256(AX)(BX*1), Y1
 	VPSLLQ    $0x20, Y1, Y1
 	VPOR      Y1, Y0, Y0
 	VSQRTPD   Y0, Y0
@@ -4538,30 +20088,42 @@ trip:
 	VPSRLQ    $0x20, Y0, Y0
 	VPSHUFD   $0x08, Y0, Y0
 	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X1, (DX)(AX*1)
-	VMOVUPS   X0, 256(DX)(AX*1)
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	VMOVUPS   X1, (CX)(BX*1)
+	VMOVUPS   X0, 256(CX)(BX*1)
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	TESTQ     DX, DX
+	JNE       diverted
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func subCoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·subCoU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func subCoU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·subCoU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VPBROADCASTD constant15<>+0(SB), Y2
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VPBROADCASTD constant34<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
 	VPADDD       Y1, Y0, Y2
 	VPAND        Y1, Y0, Y3
@@ -4570,33 +20132,51 @@ trip:
 	VPOR         Y0, Y3, Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVMSKPS    Y0, DI
-	ORQ          DI, CX
-	RORQ         $0x08, CX
-	VPBROADCASTD constant15<>+0(SB), Y0
+	VMOVMSKPS    Y0, R13
+	ORQ          R13, SI
+	RORQ         $0x08, SI
+	VPBROADCASTD constant34<>+0(SB), Y0
 	VPXOR        Y0, Y2, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, SI
+	ANDQ         R11, SI
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         SI, (AX)
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func subF16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·subF16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func subF16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·subF16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPBROADCASTD constant1<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPACKUSDW    Y0, Y0, Y0
@@ -4610,154 +20190,225 @@ trip:
 	VSUBPS       Y1, Y0, Y0
 	VCVTPS2PH    $0x00, Y0, X0
 	VPMOVZXWD    X0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func subF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·subF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func subF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·subF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VSUBPS  (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VSUBPS  (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func subI16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·subI16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func subI16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·subI16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPSUBW       Y1, Y0, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func subI32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·subI32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func subI32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·subI32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VPSUBD  (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VPSUBD  (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func subU16AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·subU16AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func subU16AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·subU16AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
 	VPSUBW       Y1, Y0, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func subU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·subU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func subU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·subU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VPSUBD  (SI)(AX*1), Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS (AX)(SI*1), Y0
+	VPSUBD  (CX)(SI*1), Y0, Y0
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func subbCoU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·subbCoU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), DI
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func subbCoU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·subbCoU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	MOVLQZX 24(R8), SI
+	MOVBQZX 36(R8), DI
+	ADDQ    (R9)(DI*8), SI
+	MOVQ    (SI), SI
+	XORQ    DI, DI
+	XORQ    R13, R13
 
 trip:
-	VMOVUPS      (BX)(AX*1), Y0
-	VMOVUPS      (SI)(AX*1), Y1
-	VPBROADCASTD constant15<>+0(SB), Y2
+	VMOVUPS      (AX)(R13*1), Y0
+	VMOVUPS      (CX)(R13*1), Y1
+	VPBROADCASTD constant34<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
 	VPADDD       Y1, Y0, Y2
-	VMOVUPS      constant3<>+0(SB), Y3
-	VMOVD        DI, X4
+	VMOVUPS      constant83<>+0(SB), Y3
+	VMOVD        SI, X4
 	VPBROADCASTD X4, Y4
 	VPAND        Y3, Y4, Y4
 	VPCMPEQD     Y3, Y4, Y3
-	SHRQ         $0x08, DI
-	VPBROADCASTD constant4<>+0(SB), Y4
+	SHRQ         $0x08, SI
+	VPBROADCASTD constant3<>+0(SB), Y4
 	VPBROADCASTD constant0<>+0(SB), Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
 	VPADDD       Y3, Y2, Y2
@@ -4767,55 +20418,78 @@ trip:
 	VPOR         Y0, Y3, Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVMSKPS    Y0, R8
-	ORQ          R8, CX
-	RORQ         $0x08, CX
-	VPBROADCASTD constant15<>+0(SB), Y0
+	VMOVMSKPS    Y0, R14
+	ORQ          R14, DI
+	RORQ         $0x08, DI
+	VPBROADCASTD constant34<>+0(SB), Y0
 	VPXOR        Y0, Y2, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
+	VMOVUPS      Y0, (DX)(R13*1)
+	ADDQ         $0x20, R13
+	CMPQ         R13, $0x00000100
 	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
+	MOVBQSX      42(R8), AX
+	XORQ         AX, DI
+	ANDQ         R11, DI
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	MOVQ         DI, (AX)
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
 
-// func truncF32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·truncF32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func truncF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·truncF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VMOVUPS  (BX)(AX*1), Y0
+	VMOVUPS  (AX)(BX*1), Y0
 	VROUNDPS $0x03, Y0, Y0
-	VMOVUPS  Y0, (DX)(AX*1)
-	ADDQ     $0x20, AX
-	CMPQ     AX, $0x00000100
+	VMOVUPS  Y0, (CX)(BX*1)
+	ADDQ     $0x20, BX
+	CMPQ     BX, $0x00000100
 	JNE      trip
-	VZEROUPPER
-	MOVQ     CX, ret+48(FP)
-	RET
+	TESTQ    DX, DX
+	JNE      diverted
+	ADDQ     $0x30, R8
+	JMP      (R8)
 
-// func truncF64AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·truncF64AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func truncF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·truncF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
 
 trip:
-	VPMOVZXDQ (BX)(AX*1), Y0
-	VPMOVZXDQ 256(BX)(AX*1), Y1
+	VPMOVZXDQ (AX)(BX*1), Y0
+	VPMOVZXDQ 256(AX)(BX*1), Y1
 	VPSLLQ    $0x20, Y1, Y1
 	VPOR      Y1, Y0, Y0
 	VROUNDPD  $0x03, Y0, Y0
@@ -4824,4664 +20498,445 @@ trip:
 	VPSRLQ    $0x20, Y0, Y0
 	VPSHUFD   $0x08, Y0, Y0
 	VPERMQ    $0x08, Y0, Y0
-	VMOVUPS   X1, (DX)(AX*1)
-	VMOVUPS   X0, 256(DX)(AX*1)
-	ADDQ      $0x10, AX
-	CMPQ      AX, $0x00000100
+	VMOVUPS   X1, (CX)(BX*1)
+	VMOVUPS   X0, 256(CX)(BX*1)
+	ADDQ      $0x10, BX
+	CMPQ      BX, $0x00000100
 	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
+	TESTQ     DX, DX
+	JNE       diverted
+	ADDQ      $0x30, R8
+	JMP       (R8)
 
-// func xadU32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·xadU32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit2+0(SB)
+
+// func xadU32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·xadU32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
-	VMOVUPS (DI)(AX*1), Y2
+	VMOVUPS (AX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VMOVUPS (DX)(DI*1), Y2
 	VPXOR   Y1, Y0, Y0
 	VPADDD  Y2, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (BX)(DI*1)
+	ADDQ    $0x20, DI
+	CMPQ    DI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
+	TESTQ   SI, SI
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
 
-// func xorB32AVX2(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·xorB32AVX2(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
+diverted:
+	JMP ·commit1+0(SB)
+
+// func xnorB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·xnorB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
 
 trip:
-	VMOVUPS (BX)(AX*1), Y0
-	VMOVUPS (SI)(AX*1), Y1
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (CX)(SI*1), Y1
+	VPXOR        Y1, Y0, Y0
+	VPBROADCASTD constant34<>+0(SB), Y1
+	VPXOR        Y1, Y0, Y0
+	VMOVUPS      Y0, (DX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, $0x00000100
+	JNE          trip
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func xorB32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·xorB32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
+
+trip:
+	VMOVUPS (AX)(SI*1), Y0
+	VMOVUPS (CX)(SI*1), Y1
 	VPXOR   Y1, Y0, Y0
-	VMOVUPS Y0, (DX)(AX*1)
-	ADDQ    $0x20, AX
-	CMPQ    AX, $0x00000100
+	VMOVUPS Y0, (DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
 	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func fillAVX512(d *[64]uint32, x uint32)
-// Requires: AVX, AVX512F
-TEXT ·fillAVX512(SB), NOSPLIT, $0-12
-	MOVQ         d+0(FP), AX
-	MOVL         x+8(FP), CX
-	VPBROADCASTD CX, Z0
-	VMOVUPS      Z0, (AX)
-	VMOVUPS      Z0, 64(AX)
-	VMOVUPS      Z0, 128(AX)
-	VMOVUPS      Z0, 192(AX)
-	VZEROUPPER
-	RET
-
-// func add3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·add3U32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPADDD  Z1, Z0, Z0
-	VPADDD  Z2, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func addCoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·addCoU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPADDD       Z1, Z0, Z2
-	VPANDD       Z1, Z0, Z3
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z2, Z0
-	VPORD        Z0, Z3, Z0
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VPCMPGTD     Z0, Z1, K1
-	KMOVW        K1, DI
-	ORQ          DI, CX
-	RORQ         $0x10, CX
-	VMOVUPS      Z2, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func addF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·addF16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS   (BX)(AX*1), Z0
-	VMOVUPS   (SI)(AX*1), Z1
-	VPMOVDW   Z0, Y0
-	VCVTPH2PS Y0, Z0
-	VPMOVDW   Z1, Y1
-	VCVTPH2PS Y1, Z1
-	VADDPS    Z1, Z0, Z0
-	VCVTPS2PH $0x00, Z0, Y0
-	VPMOVZXWD Y0, Z0
-	VMOVUPS   Z0, (DX)(AX*1)
-	ADDQ      $0x40, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func addF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·addF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VADDPS  (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func addF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·addF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS    (BX)(AX*1), Z0
-	VPUNPCKLDQ 256(BX)(AX*1), Z0, Z0
-	VMOVUPS    (SI)(AX*1), Z1
-	VPUNPCKLDQ 256(SI)(AX*1), Z1, Z1
-	VADDPD     Z1, Z0, Z0
-	VMOVUPS    (BX)(AX*1), Z1
-	VPUNPCKHDQ 256(BX)(AX*1), Z1, Z1
-	VMOVUPS    (SI)(AX*1), Z2
-	VPUNPCKHDQ 256(SI)(AX*1), Z2, Z2
-	VADDPD     Z2, Z1, Z1
-	VSHUFPS    $0x88, Z1, Z0, Z2
-	VSHUFPS    $0xdd, Z1, Z0, Z0
-	VMOVUPS    Z2, (DX)(AX*1)
-	VMOVUPS    Z0, 256(DX)(AX*1)
-	ADDQ       $0x40, AX
-	CMPQ       AX, $0x00000100
-	JNE        trip
-	VZEROUPPER
-	MOVQ       CX, ret+48(FP)
-	RET
-
-// func addI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·addI16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPADDW       Z1, Z0, Z0
-	VPBROADCASTD constant1<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func addI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·addI32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VPADDD  (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func addLshlU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·addLshlU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VPADDD       Z1, Z0, Z0
-	VPBROADCASTD constant2<>+0(SB), Z1
-	VPANDD       Z1, Z2, Z1
-	VPSLLVD      Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func addU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·addU16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPADDW       Z1, Z0, Z0
-	VPBROADCASTD constant1<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func addU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·addU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VPADDD  (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func addcCoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·addcCoU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), DI
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPADDD       Z1, Z0, Z2
-	KMOVW        DI, K1
-	SHRQ         $0x10, DI
-	VPBROADCASTD constant4<>+0(SB), Z3
-	VPBROADCASTD constant0<>+0(SB), Z4
-	VPBLENDMD    Z3, Z4, K1, Z3
-	VPADDD       Z3, Z2, Z2
-	VPANDD       Z1, Z0, Z3
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z2, Z0
-	VPORD        Z0, Z3, Z0
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VPCMPGTD     Z0, Z1, K1
-	KMOVW        K1, R8
-	ORQ          R8, CX
-	RORQ         $0x10, CX
-	VMOVUPS      Z2, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func alignbitB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·alignbitB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VPBROADCASTD constant2<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VPSRLVD      Z2, Z1, Z1
-	VPBROADCASTD constant5<>+0(SB), Z3
-	VPSUBD       Z2, Z3, Z2
-	VPSLLVD      Z2, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func andB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·andB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VPANDD  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func andOrB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·andOrB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPANDD  Z1, Z0, Z0
-	VPORD   Z2, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func ashrrevI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·ashrrevI32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant2<>+0(SB), Z2
-	VPANDD       Z2, Z0, Z0
-	VPSRAVD      Z0, Z1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func ashrrevI64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·ashrrevI64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (SI)(AX*1), Z0
-	VMOVUPS      256(SI)(AX*1), Z1
-	VMOVUPS      (BX)(AX*1), Z2
-	VPBROADCASTD constant6<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VPBROADCASTD constant5<>+0(SB), Z3
-	VPSUBD       Z3, Z2, Z3
-	VPBROADCASTD constant0<>+0(SB), Z4
-	VPCMPGTD     Z3, Z4, K1
-	VPSRLVD      Z2, Z0, Z0
-	VPBROADCASTD constant5<>+0(SB), Z4
-	VPSUBD       Z2, Z4, Z4
-	VPSLLVD      Z4, Z1, Z4
-	VPORD        Z4, Z0, Z0
-	VPSRAVD      Z3, Z1, Z3
-	VPBLENDMD    Z0, Z3, K1, Z0
-	VPSRAVD      Z2, Z1, Z1
-	VMOVUPS      Z0, (DX)(AX*1)
-	VMOVUPS      Z1, 256(DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func bfeI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·bfeI32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VPBROADCASTD constant5<>+0(SB), Z3
-	VPBROADCASTD constant2<>+0(SB), Z4
-	VPANDD       Z4, Z2, Z2
-	VPSUBD       Z2, Z3, Z2
-	VPBROADCASTD constant2<>+0(SB), Z3
-	VPANDD       Z3, Z1, Z1
-	VPSRAVD      Z1, Z0, Z0
-	VPSLLVD      Z2, Z0, Z0
-	VPSRAVD      Z2, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func bfeU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·bfeU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VPBROADCASTD constant5<>+0(SB), Z3
-	VPBROADCASTD constant2<>+0(SB), Z4
-	VPANDD       Z4, Z2, Z2
-	VPSUBD       Z2, Z3, Z2
-	VPBROADCASTD constant2<>+0(SB), Z3
-	VPANDD       Z3, Z1, Z1
-	VPSRLVD      Z1, Z0, Z0
-	VPSLLVD      Z2, Z0, Z0
-	VPSRLVD      Z2, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func bfiB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·bfiB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPANDD  Z1, Z0, Z1
-	VPANDND Z2, Z0, Z0
-	VPORD   Z0, Z1, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func bitop3AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·bitop3AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), R8
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VPBROADCASTD R8, Z3
-	VPSLLD       $0x18, Z3, Z4
-	VPSRAD       $0x1f, Z4, Z4
-	VPSLLD       $0x19, Z3, Z5
-	VPSRAD       $0x1f, Z5, Z5
-	VPANDD       Z4, Z2, Z4
-	VPANDND      Z5, Z2, Z5
-	VPORD        Z5, Z4, Z4
-	VPSLLD       $0x1a, Z3, Z5
-	VPSRAD       $0x1f, Z5, Z5
-	VPSLLD       $0x1b, Z3, Z6
-	VPSRAD       $0x1f, Z6, Z6
-	VPANDD       Z5, Z2, Z5
-	VPANDND      Z6, Z2, Z6
-	VPORD        Z6, Z5, Z5
-	VPANDD       Z4, Z1, Z4
-	VPANDND      Z5, Z1, Z5
-	VPORD        Z5, Z4, Z4
-	VPSLLD       $0x1c, Z3, Z5
-	VPSRAD       $0x1f, Z5, Z5
-	VPSLLD       $0x1d, Z3, Z6
-	VPSRAD       $0x1f, Z6, Z6
-	VPANDD       Z5, Z2, Z5
-	VPANDND      Z6, Z2, Z6
-	VPORD        Z6, Z5, Z5
-	VPSLLD       $0x1e, Z3, Z6
-	VPSRAD       $0x1f, Z6, Z6
-	VPSLLD       $0x1f, Z3, Z3
-	VPSRAD       $0x1f, Z3, Z3
-	VPANDD       Z6, Z2, Z6
-	VPANDND      Z3, Z2, Z2
-	VPORD        Z2, Z6, Z2
-	VPANDD       Z5, Z1, Z3
-	VPANDND      Z2, Z1, Z1
-	VPORD        Z1, Z3, Z1
-	VPANDD       Z4, Z0, Z2
-	VPANDND      Z1, Z0, Z0
-	VPORD        Z0, Z2, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func ceilF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·ceilF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS     (BX)(AX*1), Z0
-	VRNDSCALEPS $0x02, Z0, Z0
-	VMOVUPS     Z0, (DX)(AX*1)
-	ADDQ        $0x40, AX
-	CMPQ        AX, $0x00000100
-	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
-
-// func ceilF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·ceilF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ   (BX)(AX*1), Z0
-	VPMOVZXDQ   256(BX)(AX*1), Z1
-	VPSLLQ      $0x20, Z1, Z1
-	VPORD       Z1, Z0, Z0
-	VRNDSCALEPD $0x02, Z0, Z0
-	VPMOVQD     Z0, Y1
-	VPSRLQ      $0x20, Z0, Z0
-	VPMOVQD     Z0, Y0
-	VMOVUPS     Y1, (DX)(AX*1)
-	VMOVUPS     Y0, 256(DX)(AX*1)
-	ADDQ        $0x20, AX
-	CMPQ        AX, $0x00000100
-	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
-
-// func cmpEqF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (DX)(AX*1), Z0
-	VMOVUPS (BX)(AX*1), Z1
-	VCMPPS  $0x00, Z1, Z0, K1
-	KMOVW   K1, SI
-	ORQ     SI, CX
-	RORQ    $0x10, CX
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func cmpEqF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ (DX)(AX*1), Z0
-	VPMOVZXDQ 256(DX)(AX*1), Z1
-	VPSLLQ    $0x20, Z1, Z1
-	VPORD     Z1, Z0, Z0
-	VPMOVZXDQ (BX)(AX*1), Z1
-	VPMOVZXDQ 256(BX)(AX*1), Z2
-	VPSLLQ    $0x20, Z2, Z2
-	VPORD     Z2, Z1, Z1
-	VCMPPD    $0x00, Z1, Z0, K1
-	KMOVW     K1, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cmpEqI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqI16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (DX)(AX*1), Z0
-	VPSLLD       $0x10, Z0, Z0
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VPXORD       Z1, Z0, Z0
-	VMOVUPS      (BX)(AX*1), Z1
-	VPSLLD       $0x10, Z1, Z1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPXORD       Z2, Z1, Z1
-	VPCMPEQD     Z1, Z0, K1
-	KMOVW        K1, SI
-	ORQ          SI, CX
-	RORQ         $0x10, CX
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cmpEqI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqI32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS  (DX)(AX*1), Z0
-	VMOVUPS  (BX)(AX*1), Z1
-	VPCMPEQD Z1, Z0, K1
-	KMOVW    K1, SI
-	ORQ      SI, CX
-	RORQ     $0x10, CX
-	ADDQ     $0x40, AX
-	CMPQ     AX, $0x00000100
-	JNE      trip
-	VZEROUPPER
-	MOVQ     CX, ret+48(FP)
-	RET
-
-// func cmpEqI64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqI64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS   256(DX)(AX*1), Z0
-	VMOVUPS   256(BX)(AX*1), Z1
-	VPCMPEQD  Z1, Z0, K1
-	VMOVUPS   (DX)(AX*1), Z2
-	VPBLENDMD Z2, Z0, K1, Z0
-	VMOVUPS   (BX)(AX*1), Z2
-	VPBLENDMD Z2, Z1, K1, Z1
-	VPCMPEQD  Z1, Z0, K1
-	KMOVW     K1, SI
-	ORQ       SI, CX
-	RORQ      $0x10, CX
-	ADDQ      $0x40, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cmpEqU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqU16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (DX)(AX*1), Z0
-	VPSLLD       $0x10, Z0, Z0
-	VPBROADCASTD constant7<>+0(SB), Z1
-	VPXORD       Z1, Z0, Z0
-	VMOVUPS      (BX)(AX*1), Z1
-	VPSLLD       $0x10, Z1, Z1
-	VPBROADCASTD constant7<>+0(SB), Z2
-	VPXORD       Z2, Z1, Z1
-	VPCMPEQD     Z1, Z0, K1
-	KMOVW        K1, SI
-	ORQ          SI, CX
-	RORQ         $0x10, CX
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cmpEqU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS  (DX)(AX*1), Z0
-	VMOVUPS  (BX)(AX*1), Z1
-	VPCMPEQD Z1, Z0, K1
-	KMOVW    K1, SI
-	ORQ      SI, CX
-	RORQ     $0x10, CX
-	ADDQ     $0x40, AX
-	CMPQ     AX, $0x00000100
-	JNE      trip
-	VZEROUPPER
-	MOVQ     CX, ret+48(FP)
-	RET
-
-// func cmpEqU64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpEqU64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS   256(DX)(AX*1), Z0
-	VMOVUPS   256(BX)(AX*1), Z1
-	VPCMPEQD  Z1, Z0, K1
-	VMOVUPS   (DX)(AX*1), Z2
-	VPBLENDMD Z2, Z0, K1, Z0
-	VMOVUPS   (BX)(AX*1), Z2
-	VPBLENDMD Z2, Z1, K1, Z1
-	VPCMPEQD  Z1, Z0, K1
-	KMOVW     K1, SI
-	ORQ       SI, CX
-	RORQ      $0x10, CX
-	ADDQ      $0x40, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cmpLeF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLeF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (DX)(AX*1), Z0
-	VMOVUPS (BX)(AX*1), Z1
-	VCMPPS  $0x02, Z1, Z0, K1
-	KMOVW   K1, SI
-	ORQ     SI, CX
-	RORQ    $0x10, CX
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func cmpLeF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLeF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ (DX)(AX*1), Z0
-	VPMOVZXDQ 256(DX)(AX*1), Z1
-	VPSLLQ    $0x20, Z1, Z1
-	VPORD     Z1, Z0, Z0
-	VPMOVZXDQ (BX)(AX*1), Z1
-	VPMOVZXDQ 256(BX)(AX*1), Z2
-	VPSLLQ    $0x20, Z2, Z2
-	VPORD     Z2, Z1, Z1
-	VCMPPD    $0x02, Z1, Z0, K1
-	KMOVW     K1, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cmpLgF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLgF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (DX)(AX*1), Z0
-	VMOVUPS (BX)(AX*1), Z1
-	VCMPPS  $0x0c, Z1, Z0, K1
-	KMOVW   K1, SI
-	ORQ     SI, CX
-	RORQ    $0x10, CX
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func cmpLgF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLgF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ (DX)(AX*1), Z0
-	VPMOVZXDQ 256(DX)(AX*1), Z1
-	VPSLLQ    $0x20, Z1, Z1
-	VPORD     Z1, Z0, Z0
-	VPMOVZXDQ (BX)(AX*1), Z1
-	VPMOVZXDQ 256(BX)(AX*1), Z2
-	VPSLLQ    $0x20, Z2, Z2
-	VPORD     Z2, Z1, Z1
-	VCMPPD    $0x0c, Z1, Z0, K1
-	KMOVW     K1, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cmpLtF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (DX)(AX*1), Z0
-	VMOVUPS (BX)(AX*1), Z1
-	VCMPPS  $0x01, Z1, Z0, K1
-	KMOVW   K1, SI
-	ORQ     SI, CX
-	RORQ    $0x10, CX
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func cmpLtF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ (DX)(AX*1), Z0
-	VPMOVZXDQ 256(DX)(AX*1), Z1
-	VPSLLQ    $0x20, Z1, Z1
-	VPORD     Z1, Z0, Z0
-	VPMOVZXDQ (BX)(AX*1), Z1
-	VPMOVZXDQ 256(BX)(AX*1), Z2
-	VPSLLQ    $0x20, Z2, Z2
-	VPORD     Z2, Z1, Z1
-	VCMPPD    $0x01, Z1, Z0, K1
-	KMOVW     K1, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cmpLtI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtI16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (DX)(AX*1), Z0
-	VPSLLD       $0x10, Z0, Z0
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VPXORD       Z1, Z0, Z0
-	VMOVUPS      (BX)(AX*1), Z1
-	VPSLLD       $0x10, Z1, Z1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPXORD       Z2, Z1, Z1
-	VPCMPGTD     Z0, Z1, K1
-	KMOVW        K1, SI
-	ORQ          SI, CX
-	RORQ         $0x10, CX
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cmpLtI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtI32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS  (DX)(AX*1), Z0
-	VMOVUPS  (BX)(AX*1), Z1
-	VPCMPGTD Z0, Z1, K1
-	KMOVW    K1, SI
-	ORQ      SI, CX
-	RORQ     $0x10, CX
-	ADDQ     $0x40, AX
-	CMPQ     AX, $0x00000100
-	JNE      trip
-	VZEROUPPER
-	MOVQ     CX, ret+48(FP)
-	RET
-
-// func cmpLtI64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtI64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      256(DX)(AX*1), Z0
-	VMOVUPS      256(BX)(AX*1), Z1
-	VPCMPEQD     Z1, Z0, K1
-	VMOVUPS      (DX)(AX*1), Z2
-	VPBROADCASTD constant7<>+0(SB), Z3
-	VPXORD       Z3, Z2, Z2
-	VPBLENDMD    Z2, Z0, K1, Z0
-	VMOVUPS      (BX)(AX*1), Z2
-	VPBROADCASTD constant7<>+0(SB), Z3
-	VPXORD       Z3, Z2, Z2
-	VPBLENDMD    Z2, Z1, K1, Z1
-	VPCMPGTD     Z0, Z1, K1
-	KMOVW        K1, SI
-	ORQ          SI, CX
-	RORQ         $0x10, CX
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cmpLtU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtU16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (DX)(AX*1), Z0
-	VPSLLD       $0x10, Z0, Z0
-	VPBROADCASTD constant7<>+0(SB), Z1
-	VPXORD       Z1, Z0, Z0
-	VMOVUPS      (BX)(AX*1), Z1
-	VPSLLD       $0x10, Z1, Z1
-	VPBROADCASTD constant7<>+0(SB), Z2
-	VPXORD       Z2, Z1, Z1
-	VPCMPGTD     Z0, Z1, K1
-	KMOVW        K1, SI
-	ORQ          SI, CX
-	RORQ         $0x10, CX
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cmpLtU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (DX)(AX*1), Z0
-	VPBROADCASTD constant7<>+0(SB), Z1
-	VPXORD       Z1, Z0, Z0
-	VMOVUPS      (BX)(AX*1), Z1
-	VPBROADCASTD constant7<>+0(SB), Z2
-	VPXORD       Z2, Z1, Z1
-	VPCMPGTD     Z0, Z1, K1
-	KMOVW        K1, SI
-	ORQ          SI, CX
-	RORQ         $0x10, CX
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cmpLtU64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpLtU64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      256(DX)(AX*1), Z0
-	VPBROADCASTD constant7<>+0(SB), Z1
-	VPXORD       Z1, Z0, Z0
-	VMOVUPS      256(BX)(AX*1), Z1
-	VPBROADCASTD constant7<>+0(SB), Z2
-	VPXORD       Z2, Z1, Z1
-	VPCMPEQD     Z1, Z0, K1
-	VMOVUPS      (DX)(AX*1), Z2
-	VPBROADCASTD constant7<>+0(SB), Z3
-	VPXORD       Z3, Z2, Z2
-	VPBLENDMD    Z2, Z0, K1, Z0
-	VMOVUPS      (BX)(AX*1), Z2
-	VPBROADCASTD constant7<>+0(SB), Z3
-	VPXORD       Z3, Z2, Z2
-	VPBLENDMD    Z2, Z1, K1, Z1
-	VPCMPGTD     Z0, Z1, K1
-	KMOVW        K1, SI
-	ORQ          SI, CX
-	RORQ         $0x10, CX
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cmpUF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpUF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (DX)(AX*1), Z0
-	VMOVUPS (BX)(AX*1), Z1
-	VCMPPS  $0x03, Z1, Z0, K1
-	KMOVW   K1, SI
-	ORQ     SI, CX
-	RORQ    $0x10, CX
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func cmpUF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cmpUF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ (DX)(AX*1), Z0
-	VPMOVZXDQ 256(DX)(AX*1), Z1
-	VPSLLQ    $0x20, Z1, Z1
-	VPORD     Z1, Z0, Z0
-	VPMOVZXDQ (BX)(AX*1), Z1
-	VPMOVZXDQ 256(BX)(AX*1), Z2
-	VPSLLQ    $0x20, Z2, Z2
-	VPORD     Z2, Z1, Z1
-	VCMPPD    $0x03, Z1, Z0, K1
-	KMOVW     K1, SI
-	ORQ       SI, CX
-	RORQ      $0x08, CX
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cndmaskB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cndmaskB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), DI
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS   (BX)(AX*1), Z0
-	VMOVUPS   (SI)(AX*1), Z1
-	KMOVW     DI, K1
-	SHRQ      $0x10, DI
-	VPBLENDMD Z1, Z0, K1, Z0
-	VMOVUPS   Z0, (DX)(AX*1)
-	ADDQ      $0x40, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cvtF16F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtF16F32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS   (BX)(AX*1), Z0
-	VCVTPS2PH $0x00, Z0, Y0
-	VPMOVZXWD Y0, Z0
-	VMOVUPS   Z0, (DX)(AX*1)
-	ADDQ      $0x40, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cvtF32Bf16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtF32Bf16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VPSLLD  $0x10, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func cvtF32F16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtF32F16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS   (BX)(AX*1), Z0
-	VPMOVDW   Z0, Y0
-	VCVTPH2PS Y0, Z0
-	VMOVUPS   Z0, (DX)(AX*1)
-	ADDQ      $0x40, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cvtF32F64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF32F64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ (BX)(AX*1), Z0
-	VPMOVZXDQ 256(BX)(AX*1), Z1
-	VPSLLQ    $0x20, Z1, Z1
-	VPORD     Z1, Z0, Z0
-	VCVTPD2PS Z0, Y0
-	VMOVUPS   Y0, (DX)(AX*1)
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cvtF32I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtF32I32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS   (BX)(AX*1), Z0
-	VCVTDQ2PS Z0, Z0
-	VMOVUPS   Z0, (DX)(AX*1)
-	ADDQ      $0x40, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cvtF32U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtF32U32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VPSRLD       $0x10, Z0, Z1
-	VCVTDQ2PS    Z1, Z1
-	VPBROADCASTD constant8<>+0(SB), Z2
-	VMULPS       Z2, Z1, Z1
-	VPBROADCASTD constant1<>+0(SB), Z2
-	VPANDD       Z2, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z0, Z1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cvtF32Ubyte0AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtF32Ubyte0AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VPSRLD       $0x00, Z0, Z0
-	VPBROADCASTD constant9<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cvtF32Ubyte1AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtF32Ubyte1AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VPSRLD       $0x08, Z0, Z0
-	VPBROADCASTD constant9<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cvtF32Ubyte2AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtF32Ubyte2AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VPSRLD       $0x10, Z0, Z0
-	VPBROADCASTD constant9<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cvtF32Ubyte3AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtF32Ubyte3AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VPSRLD       $0x18, Z0, Z0
-	VPBROADCASTD constant9<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cvtF64F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF64F32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VCVTPS2PD (BX)(AX*1), Z0
-	VPMOVQD   Z0, Y1
-	VPSRLQ    $0x20, Z0, Z0
-	VPMOVQD   Z0, Y0
-	VMOVUPS   Y1, (DX)(AX*1)
-	VMOVUPS   Y0, 256(DX)(AX*1)
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cvtF64I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·cvtF64I32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VCVTDQ2PD (BX)(AX*1), Z0
-	VPMOVQD   Z0, Y1
-	VPSRLQ    $0x20, Z0, Z0
-	VPMOVQD   Z0, Y0
-	VMOVUPS   Y1, (DX)(AX*1)
-	VMOVUPS   Y0, 256(DX)(AX*1)
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cvtI32F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtI32F32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VPBROADCASTD constant10<>+0(SB), Z1
-	VCMPPS       $0x02, Z0, Z1, K1
-	VPBROADCASTD constant11<>+0(SB), Z1
-	VCVTTPS2DQ   Z0, Z2
-	VPBLENDMD    Z1, Z2, K1, Z1
-	VCMPPS       $0x03, Z0, Z0, K1
-	VPBROADCASTD constant0<>+0(SB), Z0
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cvtPkBf16F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtPkBf16F32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant12<>+0(SB), Z2
-	VPADDD       Z2, Z0, Z2
-	VPSRLD       $0x10, Z0, Z3
-	VPBROADCASTD constant4<>+0(SB), Z4
-	VPANDD       Z4, Z3, Z3
-	VPADDD       Z3, Z2, Z2
-	VCMPPS       $0x03, Z0, Z0, K1
-	VPBROADCASTD constant13<>+0(SB), Z3
-	VPORD        Z3, Z0, Z0
-	VPBLENDMD    Z0, Z2, K1, Z0
-	VPSRLD       $0x10, Z0, Z0
-	VPBROADCASTD constant12<>+0(SB), Z2
-	VPADDD       Z2, Z1, Z2
-	VPSRLD       $0x10, Z1, Z3
-	VPBROADCASTD constant4<>+0(SB), Z4
-	VPANDD       Z4, Z3, Z3
-	VPADDD       Z3, Z2, Z2
-	VCMPPS       $0x03, Z1, Z1, K1
-	VPBROADCASTD constant13<>+0(SB), Z3
-	VPORD        Z3, Z1, Z1
-	VPBLENDMD    Z1, Z2, K1, Z1
-	VPSRLD       $0x10, Z1, Z1
-	VPSLLD       $0x10, Z1, Z1
-	VPORD        Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func cvtPkF16F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtPkF16F32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS   (BX)(AX*1), Z0
-	VMOVUPS   (SI)(AX*1), Z1
-	VCVTPS2PH $0x00, Z0, Y0
-	VPMOVZXWD Y0, Z0
-	VCVTPS2PH $0x00, Z1, Y1
-	VPMOVZXWD Y1, Z1
-	VPSLLD    $0x10, Z1, Z1
-	VPORD     Z1, Z0, Z0
-	VMOVUPS   Z0, (DX)(AX*1)
-	ADDQ      $0x40, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func cvtU32F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·cvtU32F32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VMAXPS       Z1, Z0, Z0
-	VPBROADCASTD constant10<>+0(SB), Z1
-	VSUBPS       Z1, Z0, Z2
-	VCVTTPS2DQ   Z2, Z2
-	VPBROADCASTD constant7<>+0(SB), Z3
-	VPXORD       Z3, Z2, Z2
-	VCMPPS       $0x01, Z1, Z0, K1
-	VCVTTPS2DQ   Z0, Z1
-	VPBLENDMD    Z1, Z2, K1, Z1
-	VPBROADCASTD constant14<>+0(SB), Z2
-	VCMPPS       $0x01, Z2, Z0, K1
-	VPBROADCASTD constant15<>+0(SB), Z0
-	VPBLENDMD    Z1, Z0, K1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func divFixupUsualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·divFixupUsualF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (SI)(AX*1), Z0
-	VPBROADCASTD constant11<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      (DI)(AX*1), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPCMPEQD     Z2, Z0, K1
-	VPBROADCASTD constant16<>+0(SB), Z3
-	VPCMPEQD     Z2, Z1, K2
-	VMOVUPS      (BX)(AX*1), Z4
-	VPBROADCASTD constant11<>+0(SB), Z5
-	VPANDD       Z5, Z4, Z4
-	VPBLENDMD    Z2, Z4, K2, Z4
-	VPBLENDMD    Z3, Z4, K1, Z3
-	VMOVUPS      (SI)(AX*1), Z4
-	VMOVUPS      (DI)(AX*1), Z5
-	VPXORD       Z5, Z4, Z4
-	VPBROADCASTD constant7<>+0(SB), Z5
-	VPANDD       Z5, Z4, Z4
-	VPORD        Z1, Z0, Z0
-	VPCMPEQD     Z2, Z0, K1
-	VPBROADCASTD constant17<>+0(SB), Z0
-	VPORD        Z4, Z3, Z1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func divFixupUsualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·divFixupUsualF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      256(SI)(AX*1), Z0
-	VPBROADCASTD constant11<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPORD        Z1, Z0, Z0
-	VMOVUPS      256(DI)(AX*1), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VPORD        Z2, Z1, Z1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPCMPEQD     Z2, Z0, K1
-	VPBROADCASTD constant18<>+0(SB), Z3
-	VPCMPEQD     Z2, Z1, K2
-	VMOVUPS      256(BX)(AX*1), Z4
-	VPBROADCASTD constant11<>+0(SB), Z5
-	VPANDD       Z5, Z4, Z4
-	VPBLENDMD    Z2, Z4, K2, Z4
-	VPBLENDMD    Z3, Z4, K1, Z3
-	VMOVUPS      256(SI)(AX*1), Z4
-	VMOVUPS      256(DI)(AX*1), Z5
-	VPXORD       Z5, Z4, Z4
-	VPBROADCASTD constant7<>+0(SB), Z5
-	VPANDD       Z5, Z4, Z4
-	VPORD        Z1, Z0, Z0
-	VPCMPEQD     Z2, Z0, K1
-	VPBROADCASTD constant19<>+0(SB), Z0
-	VPORD        Z4, Z3, Z1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVUPS      256(SI)(AX*1), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VMOVUPS      (SI)(AX*1), Z2
-	VPORD        Z2, Z1, Z1
-	VMOVUPS      256(DI)(AX*1), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VMOVUPS      (DI)(AX*1), Z3
-	VPORD        Z3, Z2, Z2
-	VPMINUD      Z2, Z1, Z1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPCMPEQD     Z2, Z1, K1
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VMOVUPS      (BX)(AX*1), Z2
-	VPBLENDMD    Z1, Z2, K1, Z1
-	VMOVUPS      Z1, (DX)(AX*1)
-	VMOVUPS      Z0, 256(DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func divScaleUsualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·divScaleUsualF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (SI)(AX*1), Z0
-	VPBROADCASTD constant11<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      (DI)(AX*1), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VPMINUD      Z1, Z0, Z0
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VPCMPEQD     Z1, Z0, K1
-	VPBROADCASTD constant17<>+0(SB), Z0
-	VMOVUPS      (BX)(AX*1), Z1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func divScaleUsualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·divScaleUsualF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      256(SI)(AX*1), Z0
-	VPBROADCASTD constant11<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPORD        Z1, Z0, Z0
-	VMOVUPS      256(DI)(AX*1), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VPORD        Z2, Z1, Z1
-	VPMINUD      Z1, Z0, Z0
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VPCMPEQD     Z1, Z0, K1
-	VPBROADCASTD constant19<>+0(SB), Z0
-	VMOVUPS      256(BX)(AX*1), Z1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVUPS      256(SI)(AX*1), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VMOVUPS      (SI)(AX*1), Z2
-	VPORD        Z2, Z1, Z1
-	VMOVUPS      256(DI)(AX*1), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VMOVUPS      (DI)(AX*1), Z3
-	VPORD        Z3, Z2, Z2
-	VPMINUD      Z2, Z1, Z1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPCMPEQD     Z2, Z1, K1
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VMOVUPS      (BX)(AX*1), Z2
-	VPBLENDMD    Z1, Z2, K1, Z1
-	VMOVUPS      Z1, (DX)(AX*1)
-	VMOVUPS      Z0, 256(DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func divUnusualF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·divUnusualF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), SI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPBROADCASTD constant20<>+0(SB), Z0
-	VMOVUPS      (DX)(AX*1), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VPSUBD       Z1, Z0, Z0
-	VMOVUPS      (BX)(AX*1), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VPSRLD       $0x17, Z1, Z1
-	VPBROADCASTD constant21<>+0(SB), Z2
-	VPSUBD       Z2, Z1, Z1
-	VMOVUPS      (BX)(AX*1), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VPBROADCASTD constant0<>+0(SB), Z3
-	VPCMPEQD     Z3, Z2, K1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPBROADCASTD constant22<>+0(SB), Z3
-	VPSUBD       Z1, Z3, Z3
-	VPORD        Z3, Z1, Z1
-	VPBLENDMD    Z2, Z1, K1, Z1
-	VMOVUPS      (SI)(AX*1), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VPSRLD       $0x17, Z2, Z2
-	VPBROADCASTD constant21<>+0(SB), Z3
-	VPSUBD       Z3, Z2, Z2
-	VMOVUPS      (SI)(AX*1), Z3
-	VPBROADCASTD constant11<>+0(SB), Z4
-	VPANDD       Z4, Z3, Z3
-	VPBROADCASTD constant0<>+0(SB), Z4
-	VPCMPEQD     Z4, Z3, K1
-	VPBROADCASTD constant0<>+0(SB), Z3
-	VPBROADCASTD constant22<>+0(SB), Z4
-	VPSUBD       Z2, Z4, Z4
-	VPORD        Z4, Z2, Z2
-	VPBLENDMD    Z3, Z2, K1, Z2
-	VPORD        Z2, Z1, Z1
-	VMOVUPS      (BX)(AX*1), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VMOVUPS      (SI)(AX*1), Z3
-	VPBROADCASTD constant11<>+0(SB), Z4
-	VPANDD       Z4, Z3, Z3
-	VPMINUD      Z3, Z2, Z2
-	VPBROADCASTD constant0<>+0(SB), Z3
-	VPCMPEQD     Z3, Z2, K1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPBLENDMD    Z2, Z0, K1, Z0
-	VPORD        Z0, Z1, Z0
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VPCMPGTD     Z0, Z1, K1
-	KMOVW        K1, DI
-	ORQ          DI, CX
-	RORQ         $0x10, CX
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func divUnusualF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·divUnusualF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), AX
-	MOVQ a+8(FP), DX
-	MOVQ b+16(FP), BX
-	MOVQ c+24(FP), SI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPBROADCASTD constant23<>+0(SB), Z0
-	VMOVUPS      256(DX)(AX*1), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VPSUBD       Z1, Z0, Z0
-	VMOVUPS      256(BX)(AX*1), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VPSRLD       $0x14, Z1, Z1
-	VPBROADCASTD constant24<>+0(SB), Z2
-	VPSUBD       Z2, Z1, Z1
-	VMOVUPS      256(BX)(AX*1), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VMOVUPS      (BX)(AX*1), Z3
-	VPORD        Z3, Z2, Z2
-	VPBROADCASTD constant0<>+0(SB), Z3
-	VPCMPEQD     Z3, Z2, K1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPBROADCASTD constant25<>+0(SB), Z3
-	VPSUBD       Z1, Z3, Z3
-	VPORD        Z3, Z1, Z1
-	VPBLENDMD    Z2, Z1, K1, Z1
-	VMOVUPS      256(SI)(AX*1), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VPSRLD       $0x14, Z2, Z2
-	VPBROADCASTD constant24<>+0(SB), Z3
-	VPSUBD       Z3, Z2, Z2
-	VMOVUPS      256(SI)(AX*1), Z3
-	VPBROADCASTD constant11<>+0(SB), Z4
-	VPANDD       Z4, Z3, Z3
-	VMOVUPS      (SI)(AX*1), Z4
-	VPORD        Z4, Z3, Z3
-	VPBROADCASTD constant0<>+0(SB), Z4
-	VPCMPEQD     Z4, Z3, K1
-	VPBROADCASTD constant0<>+0(SB), Z3
-	VPBROADCASTD constant25<>+0(SB), Z4
-	VPSUBD       Z2, Z4, Z4
-	VPORD        Z4, Z2, Z2
-	VPBLENDMD    Z3, Z2, K1, Z2
-	VPORD        Z2, Z1, Z1
-	VMOVUPS      256(BX)(AX*1), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VMOVUPS      (BX)(AX*1), Z3
-	VPORD        Z3, Z2, Z2
-	VMOVUPS      256(SI)(AX*1), Z3
-	VPBROADCASTD constant11<>+0(SB), Z4
-	VPANDD       Z4, Z3, Z3
-	VMOVUPS      (SI)(AX*1), Z4
-	VPORD        Z4, Z3, Z3
-	VPMINUD      Z3, Z2, Z2
-	VPBROADCASTD constant0<>+0(SB), Z3
-	VPCMPEQD     Z3, Z2, K1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPBLENDMD    Z2, Z0, K1, Z0
-	VPORD        Z0, Z1, Z0
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VPCMPGTD     Z0, Z1, K1
-	KMOVW        K1, DI
-	ORQ          DI, CX
-	RORQ         $0x10, CX
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func dot4I32I8AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·dot4I32I8AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS  (BX)(AX*1), Z0
-	VMOVUPS  (SI)(AX*1), Z1
-	VMOVUPS  (DI)(AX*1), Z2
-	VPSRAW   $0x08, Z0, Z3
-	VPSRAW   $0x08, Z1, Z4
-	VPMADDWD Z4, Z3, Z3
-	VPSLLW   $0x08, Z0, Z0
-	VPSLLW   $0x08, Z1, Z1
-	VPSRAW   $0x08, Z0, Z0
-	VPSRAW   $0x08, Z1, Z1
-	VPMADDWD Z1, Z0, Z0
-	VPADDD   Z0, Z3, Z0
-	VPADDD   Z2, Z0, Z0
-	VMOVUPS  Z0, (DX)(AX*1)
-	ADDQ     $0x40, AX
-	CMPQ     AX, $0x00000100
-	JNE      trip
-	VZEROUPPER
-	MOVQ     CX, ret+48(FP)
-	RET
-
-// func dot4U32U8AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·dot4U32U8AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS  (BX)(AX*1), Z0
-	VMOVUPS  (SI)(AX*1), Z1
-	VMOVUPS  (DI)(AX*1), Z2
-	VPSRLW   $0x08, Z0, Z3
-	VPSRLW   $0x08, Z1, Z4
-	VPMADDWD Z4, Z3, Z3
-	VPSLLW   $0x08, Z0, Z0
-	VPSLLW   $0x08, Z1, Z1
-	VPSRLW   $0x08, Z0, Z0
-	VPSRLW   $0x08, Z1, Z1
-	VPMADDWD Z1, Z0, Z0
-	VPADDD   Z0, Z3, Z0
-	VPADDD   Z2, Z0, Z0
-	VMOVUPS  Z0, (DX)(AX*1)
-	ADDQ     $0x40, AX
-	CMPQ     AX, $0x00000100
-	JNE      trip
-	VZEROUPPER
-	MOVQ     CX, ret+48(FP)
-	RET
-
-// func expF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·expF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VCVTPS2PD    (BX)(AX*1), Z0
-	VPBROADCASTQ constant26<>+0(SB), Z1
-	VPBROADCASTQ constant27<>+0(SB), Z2
-	VMAXPD       Z0, Z2, Z0
-	VMINPD       Z0, Z1, Z0
-	VPBROADCASTQ constant28<>+0(SB), Z1
-	VADDPD       Z1, Z0, Z2
-	VSUBPD       Z1, Z2, Z1
-	VPSLLQ       $0x34, Z2, Z2
-	VPBROADCASTQ constant29<>+0(SB), Z3
-	VMULPD       Z3, Z2, Z2
-	VSUBPD       Z1, Z0, Z0
-	VPBROADCASTQ constant30<>+0(SB), Z1
-	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant31<>+0(SB), Z3
-	VADDPD       Z3, Z1, Z1
-	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant32<>+0(SB), Z3
-	VADDPD       Z3, Z1, Z1
-	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant33<>+0(SB), Z3
-	VADDPD       Z3, Z1, Z1
-	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant34<>+0(SB), Z3
-	VADDPD       Z3, Z1, Z1
-	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant35<>+0(SB), Z3
-	VADDPD       Z3, Z1, Z1
-	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant36<>+0(SB), Z3
-	VADDPD       Z3, Z1, Z1
-	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant37<>+0(SB), Z3
-	VADDPD       Z3, Z1, Z1
-	VMULPD       Z0, Z1, Z1
-	VPBROADCASTQ constant38<>+0(SB), Z3
-	VADDPD       Z3, Z1, Z1
-	VMULPD       Z0, Z1, Z0
-	VPBROADCASTQ constant39<>+0(SB), Z1
-	VADDPD       Z1, Z0, Z0
-	VMULPD       Z2, Z0, Z0
-	VCVTPD2PS    Z0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func floorF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·floorF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS     (BX)(AX*1), Z0
-	VRNDSCALEPS $0x01, Z0, Z0
-	VMOVUPS     Z0, (DX)(AX*1)
-	ADDQ        $0x40, AX
-	CMPQ        AX, $0x00000100
-	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
-
-// func floorF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·floorF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ   (BX)(AX*1), Z0
-	VPMOVZXDQ   256(BX)(AX*1), Z1
-	VPSLLQ      $0x20, Z1, Z1
-	VPORD       Z1, Z0, Z0
-	VRNDSCALEPD $0x01, Z0, Z0
-	VPMOVQD     Z0, Y1
-	VPSRLQ      $0x20, Z0, Z0
-	VPMOVQD     Z0, Y0
-	VMOVUPS     Y1, (DX)(AX*1)
-	VMOVUPS     Y0, 256(DX)(AX*1)
-	ADDQ        $0x20, AX
-	CMPQ        AX, $0x00000100
-	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
-
-// func flushF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·flushF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VPBROADCASTD constant16<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPCMPEQD     Z2, Z1, K1
-	VPBROADCASTD constant7<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z1
-	VPBLENDMD    Z1, Z0, K1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func fmaF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·fmaF16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VPMOVDW      Z0, Y0
-	VCVTPH2PS    Y0, Z0
-	VPMOVDW      Z1, Y1
-	VCVTPH2PS    Y1, Z1
-	VPMOVDW      Z2, Y2
-	VCVTPH2PS    Y2, Z2
-	VMULPS       Z1, Z0, Z3
-	VMOVUPS      Z2, Z4
-	VFMADD231PS  Z1, Z0, Z4
-	VSUBPS       Z3, Z4, Z0
-	VSUBPS       Z0, Z4, Z1
-	VSUBPS       Z1, Z3, Z1
-	VSUBPS       Z0, Z2, Z0
-	VADDPS       Z0, Z1, Z0
-	VPXORD       Z4, Z0, Z1
-	VPSRLD       $0x1f, Z1, Z1
-	VPSUBD       Z1, Z4, Z1
-	VPBROADCASTD constant4<>+0(SB), Z2
-	VPORD        Z2, Z1, Z1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VCMPPS       $0x0c, Z2, Z0, K1
-	VPBLENDMD    Z1, Z4, K1, Z0
-	VCVTPS2PH    $0x00, Z0, Y0
-	VPMOVZXWD    Y0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func fmaF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·fmaF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS     (BX)(AX*1), Z0
-	VMOVUPS     (SI)(AX*1), Z1
-	VMOVUPS     (DI)(AX*1), Z2
-	VFMADD231PS Z1, Z0, Z2
-	VMOVUPS     Z2, (DX)(AX*1)
-	ADDQ        $0x40, AX
-	CMPQ        AX, $0x00000100
-	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
-
-// func fmaF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·fmaF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS     (DI)(AX*1), Z0
-	VPUNPCKLDQ  256(DI)(AX*1), Z0, Z0
-	VMOVUPS     (SI)(AX*1), Z1
-	VPUNPCKLDQ  256(SI)(AX*1), Z1, Z1
-	VMOVUPS     (BX)(AX*1), Z2
-	VPUNPCKLDQ  256(BX)(AX*1), Z2, Z2
-	VFMADD231PD Z1, Z2, Z0
-	VMOVUPS     (DI)(AX*1), Z1
-	VPUNPCKHDQ  256(DI)(AX*1), Z1, Z1
-	VMOVUPS     (SI)(AX*1), Z2
-	VPUNPCKHDQ  256(SI)(AX*1), Z2, Z2
-	VMOVUPS     (BX)(AX*1), Z3
-	VPUNPCKHDQ  256(BX)(AX*1), Z3, Z3
-	VFMADD231PD Z2, Z3, Z1
-	VSHUFPS     $0x88, Z1, Z0, Z2
-	VSHUFPS     $0xdd, Z1, Z0, Z0
-	VMOVUPS     Z2, (DX)(AX*1)
-	VMOVUPS     Z0, 256(DX)(AX*1)
-	ADDQ        $0x40, AX
-	CMPQ        AX, $0x00000100
-	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
-
-// func ldexpF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·ldexpF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VCVTDQ2PD    (SI)(AX*1), Z0
-	VPBROADCASTQ constant40<>+0(SB), Z1
-	VPBROADCASTQ constant41<>+0(SB), Z2
-	VMAXPD       Z0, Z2, Z0
-	VMINPD       Z0, Z1, Z0
-	VPBROADCASTQ constant28<>+0(SB), Z1
-	VADDPD       Z1, Z0, Z0
-	VSUBPD       Z1, Z0, Z1
-	VPSLLQ       $0x34, Z0, Z0
-	VPBROADCASTQ constant29<>+0(SB), Z1
-	VMULPD       Z1, Z0, Z0
-	VCVTPS2PD    (BX)(AX*1), Z1
-	VMULPD       Z0, Z1, Z0
-	VCVTPD2PS    Z0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func lshlAddU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·lshlAddU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VPBROADCASTD constant2<>+0(SB), Z3
-	VPANDD       Z3, Z1, Z1
-	VPSLLVD      Z1, Z0, Z0
-	VPADDD       Z2, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func lshlAddU64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·lshlAddU64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant42<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VPBROADCASTD constant43<>+0(SB), Z2
-	VPCMPGTD     Z1, Z2, K1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPBLENDMD    Z1, Z2, K1, Z1
-	VPSLLVD      Z1, Z0, Z2
-	VMOVUPS      256(BX)(AX*1), Z3
-	VPSLLVD      Z1, Z3, Z3
-	VPBROADCASTD constant5<>+0(SB), Z4
-	VPSUBD       Z1, Z4, Z1
-	VPSRLVD      Z1, Z0, Z0
-	VPORD        Z0, Z3, Z0
-	VMOVUPS      (DI)(AX*1), Z1
-	VMOVUPS      256(DI)(AX*1), Z3
-	VPADDD       Z1, Z2, Z4
-	VPADDD       Z3, Z0, Z0
-	VPANDD       Z1, Z2, Z3
-	VPORD        Z1, Z2, Z1
-	VPANDND      Z1, Z4, Z1
-	VPORD        Z1, Z3, Z1
-	VPSRLD       $0x1f, Z1, Z1
-	VPADDD       Z1, Z0, Z0
-	VMOVUPS      Z4, (DX)(AX*1)
-	VMOVUPS      Z0, 256(DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func lshlOrB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·lshlOrB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VPBROADCASTD constant2<>+0(SB), Z3
-	VPANDD       Z3, Z1, Z1
-	VPSLLVD      Z1, Z0, Z0
-	VPORD        Z2, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func lshlrevB16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·lshlrevB16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant44<>+0(SB), Z2
-	VPANDD       Z2, Z0, Z0
-	VPSLLVD      Z0, Z1, Z0
-	VPBROADCASTD constant1<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func lshlrevB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·lshlrevB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant2<>+0(SB), Z2
-	VPANDD       Z2, Z0, Z0
-	VPSLLVD      Z0, Z1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func lshlrevB64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·lshlrevB64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (SI)(AX*1), Z0
-	VMOVUPS      256(SI)(AX*1), Z1
-	VMOVUPS      (BX)(AX*1), Z2
-	VPBROADCASTD constant6<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VPSLLVD      Z2, Z0, Z3
-	VPSLLVD      Z2, Z1, Z1
-	VPBROADCASTD constant5<>+0(SB), Z4
-	VPSUBD       Z2, Z4, Z4
-	VPSRLVD      Z4, Z0, Z4
-	VPORD        Z4, Z1, Z1
-	VPBROADCASTD constant5<>+0(SB), Z4
-	VPSUBD       Z4, Z2, Z2
-	VPSLLVD      Z2, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z3, (DX)(AX*1)
-	VMOVUPS      Z0, 256(DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func lshrrevB16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·lshrrevB16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant1<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VPBROADCASTD constant44<>+0(SB), Z2
-	VPANDD       Z2, Z0, Z0
-	VPSRLVD      Z0, Z1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func lshrrevB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·lshrrevB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant2<>+0(SB), Z2
-	VPANDD       Z2, Z0, Z0
-	VPSRLVD      Z0, Z1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func lshrrevB64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·lshrrevB64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (SI)(AX*1), Z0
-	VMOVUPS      256(SI)(AX*1), Z1
-	VMOVUPS      (BX)(AX*1), Z2
-	VPBROADCASTD constant6<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
-	VPSRLVD      Z2, Z0, Z0
-	VPBROADCASTD constant5<>+0(SB), Z3
-	VPSUBD       Z2, Z3, Z3
-	VPSLLVD      Z3, Z1, Z3
-	VPORD        Z3, Z0, Z0
-	VPBROADCASTD constant5<>+0(SB), Z3
-	VPSUBD       Z3, Z2, Z3
-	VPSRLVD      Z3, Z1, Z3
-	VPORD        Z3, Z0, Z0
-	VPSRLVD      Z2, Z1, Z1
-	VMOVUPS      Z0, (DX)(AX*1)
-	VMOVUPS      Z1, 256(DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func madI32I24AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·madI32I24AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPSLLD  $0x08, Z0, Z0
-	VPSRAD  $0x08, Z0, Z0
-	VPSLLD  $0x08, Z1, Z1
-	VPSRAD  $0x08, Z1, Z1
-	VPMULLD Z1, Z0, Z0
-	VPADDD  Z2, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func madI64I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·madI64I32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS         (BX)(AX*1), Z0
-	VMOVUPS         (SI)(AX*1), Z1
-	VPMULDQ         Z1, Z0, Z2
-	VPSRLQ          $0x20, Z0, Z3
-	VPSRLQ          $0x20, Z1, Z4
-	VPMULDQ         Z4, Z3, Z3
-	VPSRLQ          $0x20, Z2, Z2
-	VBROADCASTI32X4 constant45<>+0(SB), Z4
-	VPANDD          Z4, Z3, Z3
-	VPORD           Z3, Z2, Z2
-	VPMULLD         Z1, Z0, Z0
-	VMOVUPS         (DI)(AX*1), Z1
-	VMOVUPS         256(DI)(AX*1), Z3
-	VPADDD          Z1, Z0, Z4
-	VPADDD          Z3, Z2, Z5
-	VPANDD          Z1, Z0, Z6
-	VPORD           Z1, Z0, Z0
-	VPANDND         Z0, Z4, Z0
-	VPORD           Z0, Z6, Z0
-	VPSRLD          $0x1f, Z0, Z0
-	VPADDD          Z0, Z5, Z0
-	VMOVUPS         Z4, (DX)(AX*1)
-	VMOVUPS         Z0, 256(DX)(AX*1)
-	VPANDD          Z3, Z2, Z1
-	VPORD           Z3, Z2, Z4
-	VPANDND         Z4, Z0, Z0
-	VPORD           Z0, Z1, Z0
-	VPXORD          Z3, Z2, Z1
-	VPXORD          Z1, Z0, Z0
-	VPBROADCASTD    constant0<>+0(SB), Z1
-	VPCMPGTD        Z0, Z1, K1
-	KMOVW           K1, R8
-	ORQ             R8, CX
-	RORQ            $0x10, CX
-	ADDQ            $0x40, AX
-	CMPQ            AX, $0x00000100
-	JNE             trip
-	VZEROUPPER
-	MOVQ            CX, ret+48(FP)
-	RET
-
-// func madU32U24AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·madU32U24AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPSLLD  $0x08, Z0, Z0
-	VPSRLD  $0x08, Z0, Z0
-	VPSLLD  $0x08, Z1, Z1
-	VPSRLD  $0x08, Z1, Z1
-	VPMULLD Z1, Z0, Z0
-	VPADDD  Z2, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func madU64U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·madU64U32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS         (BX)(AX*1), Z0
-	VMOVUPS         (SI)(AX*1), Z1
-	VPMULUDQ        Z1, Z0, Z2
-	VPSRLQ          $0x20, Z0, Z3
-	VPSRLQ          $0x20, Z1, Z4
-	VPMULUDQ        Z4, Z3, Z3
-	VPSRLQ          $0x20, Z2, Z2
-	VBROADCASTI32X4 constant45<>+0(SB), Z4
-	VPANDD          Z4, Z3, Z3
-	VPORD           Z3, Z2, Z2
-	VPMULLD         Z1, Z0, Z0
-	VMOVUPS         (DI)(AX*1), Z1
-	VMOVUPS         256(DI)(AX*1), Z3
-	VPADDD          Z1, Z0, Z4
-	VPADDD          Z3, Z2, Z5
-	VPANDD          Z1, Z0, Z6
-	VPORD           Z1, Z0, Z0
-	VPANDND         Z0, Z4, Z0
-	VPORD           Z0, Z6, Z0
-	VPSRLD          $0x1f, Z0, Z0
-	VPADDD          Z0, Z5, Z0
-	VMOVUPS         Z4, (DX)(AX*1)
-	VMOVUPS         Z0, 256(DX)(AX*1)
-	VPANDD          Z3, Z2, Z1
-	VPORD           Z3, Z2, Z2
-	VPANDND         Z2, Z0, Z0
-	VPORD           Z0, Z1, Z0
-	VPBROADCASTD    constant0<>+0(SB), Z1
-	VPCMPGTD        Z0, Z1, K1
-	KMOVW           K1, R8
-	ORQ             R8, CX
-	RORQ            $0x10, CX
-	ADDQ            $0x40, AX
-	CMPQ            AX, $0x00000100
-	JNE             trip
-	VZEROUPPER
-	MOVQ            CX, ret+48(FP)
-	RET
-
-// func max3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·max3F32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VMAXPS       Z1, Z0, Z3
-	VMAXPS       Z0, Z1, Z4
-	VPANDD       Z4, Z3, Z3
-	VCMPPS       $0x03, Z0, Z0, K1
-	VCMPPS       $0x03, Z1, Z1, K2
-	VPBLENDMD    Z0, Z3, K2, Z3
-	VPBLENDMD    Z1, Z3, K1, Z3
-	VPBROADCASTD constant13<>+0(SB), Z4
-	VPXORD       Z4, Z1, Z1
-	VPBROADCASTD constant46<>+0(SB), Z4
-	VPBROADCASTD constant11<>+0(SB), Z5
-	VPANDD       Z5, Z1, Z5
-	VPCMPGTD     Z4, Z5, K1
-	VPBLENDMD    Z1, Z3, K1, Z1
-	VPBROADCASTD constant13<>+0(SB), Z3
-	VPXORD       Z3, Z0, Z0
-	VPBROADCASTD constant46<>+0(SB), Z3
-	VPBROADCASTD constant11<>+0(SB), Z4
-	VPANDD       Z4, Z0, Z4
-	VPCMPGTD     Z3, Z4, K1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMAXPS       Z2, Z0, Z1
-	VMAXPS       Z0, Z2, Z3
-	VPANDD       Z3, Z1, Z1
-	VCMPPS       $0x03, Z0, Z0, K1
-	VCMPPS       $0x03, Z2, Z2, K2
-	VPBLENDMD    Z0, Z1, K2, Z1
-	VPBLENDMD    Z2, Z1, K1, Z1
-	VPBROADCASTD constant13<>+0(SB), Z3
-	VPXORD       Z3, Z2, Z2
-	VPBROADCASTD constant46<>+0(SB), Z3
-	VPBROADCASTD constant11<>+0(SB), Z4
-	VPANDD       Z4, Z2, Z4
-	VPCMPGTD     Z3, Z4, K1
-	VPBLENDMD    Z2, Z1, K1, Z1
-	VPBROADCASTD constant13<>+0(SB), Z2
-	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant46<>+0(SB), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z0, Z3
-	VPCMPGTD     Z2, Z3, K1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func max3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·max3I32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPMAXSD Z1, Z0, Z0
-	VPMAXSD Z2, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func max3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·max3U32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPMAXUD Z1, Z0, Z0
-	VPMAXUD Z2, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func maxF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·maxF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMAXPS       Z1, Z0, Z2
-	VMAXPS       Z0, Z1, Z3
-	VPANDD       Z3, Z2, Z2
-	VCMPPS       $0x03, Z0, Z0, K1
-	VCMPPS       $0x03, Z1, Z1, K2
-	VPBLENDMD    Z0, Z2, K2, Z2
-	VPBLENDMD    Z1, Z2, K1, Z2
-	VPBROADCASTD constant13<>+0(SB), Z3
-	VPXORD       Z3, Z1, Z1
-	VPBROADCASTD constant46<>+0(SB), Z3
-	VPBROADCASTD constant11<>+0(SB), Z4
-	VPANDD       Z4, Z1, Z4
-	VPCMPGTD     Z3, Z4, K1
-	VPBLENDMD    Z1, Z2, K1, Z1
-	VPBROADCASTD constant13<>+0(SB), Z2
-	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant46<>+0(SB), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z0, Z3
-	VPCMPGTD     Z2, Z3, K1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func maxI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·maxI16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPMAXSW      Z1, Z0, Z0
-	VPBROADCASTD constant1<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func maxI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·maxI32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VPMAXSD (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func maxU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·maxU16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPMAXUW      Z1, Z0, Z0
-	VPBROADCASTD constant1<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func maxU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·maxU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VPMAXUD (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func med3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·med3F32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VMAXPS       Z1, Z0, Z3
-	VMAXPS       Z0, Z1, Z4
-	VPANDD       Z4, Z3, Z3
-	VCMPPS       $0x03, Z0, Z0, K1
-	VCMPPS       $0x03, Z1, Z1, K2
-	VPBLENDMD    Z0, Z3, K2, Z3
-	VPBLENDMD    Z1, Z3, K1, Z3
-	VPBROADCASTD constant13<>+0(SB), Z4
-	VPXORD       Z4, Z1, Z4
-	VPBROADCASTD constant46<>+0(SB), Z5
-	VPBROADCASTD constant11<>+0(SB), Z6
-	VPANDD       Z6, Z4, Z6
-	VPCMPGTD     Z5, Z6, K1
-	VPBLENDMD    Z4, Z3, K1, Z3
-	VPBROADCASTD constant13<>+0(SB), Z4
-	VPXORD       Z4, Z0, Z4
-	VPBROADCASTD constant46<>+0(SB), Z5
-	VPBROADCASTD constant11<>+0(SB), Z6
-	VPANDD       Z6, Z4, Z6
-	VPCMPGTD     Z5, Z6, K1
-	VPBLENDMD    Z4, Z3, K1, Z3
-	VMAXPS       Z2, Z3, Z4
-	VMAXPS       Z3, Z2, Z5
-	VPANDD       Z5, Z4, Z4
-	VCMPPS       $0x03, Z3, Z3, K1
-	VCMPPS       $0x03, Z2, Z2, K2
-	VPBLENDMD    Z3, Z4, K2, Z4
-	VPBLENDMD    Z2, Z4, K1, Z4
-	VPBROADCASTD constant13<>+0(SB), Z5
-	VPXORD       Z5, Z2, Z5
-	VPBROADCASTD constant46<>+0(SB), Z6
-	VPBROADCASTD constant11<>+0(SB), Z7
-	VPANDD       Z7, Z5, Z7
-	VPCMPGTD     Z6, Z7, K1
-	VPBLENDMD    Z5, Z4, K1, Z4
-	VPBROADCASTD constant13<>+0(SB), Z5
-	VPXORD       Z5, Z3, Z5
-	VPBROADCASTD constant46<>+0(SB), Z6
-	VPBROADCASTD constant11<>+0(SB), Z7
-	VPANDD       Z7, Z5, Z7
-	VPCMPGTD     Z6, Z7, K1
-	VPBLENDMD    Z5, Z4, K1, Z4
-	VCMPPS       $0x00, Z1, Z4, K1
-	VMAXPS       Z2, Z0, Z5
-	VMAXPS       Z0, Z2, Z6
-	VPANDD       Z6, Z5, Z5
-	VCMPPS       $0x03, Z0, Z0, K2
-	VCMPPS       $0x03, Z2, Z2, K3
-	VPBLENDMD    Z0, Z5, K3, Z5
-	VPBLENDMD    Z2, Z5, K2, Z5
-	VPBROADCASTD constant13<>+0(SB), Z6
-	VPXORD       Z6, Z2, Z6
-	VPBROADCASTD constant46<>+0(SB), Z7
-	VPBROADCASTD constant11<>+0(SB), Z8
-	VPANDD       Z8, Z6, Z8
-	VPCMPGTD     Z7, Z8, K2
-	VPBLENDMD    Z6, Z5, K2, Z5
-	VPBROADCASTD constant13<>+0(SB), Z6
-	VPXORD       Z6, Z0, Z6
-	VPBROADCASTD constant46<>+0(SB), Z7
-	VPBROADCASTD constant11<>+0(SB), Z8
-	VPANDD       Z8, Z6, Z8
-	VPCMPGTD     Z7, Z8, K2
-	VPBLENDMD    Z6, Z5, K2, Z5
-	VPBLENDMD    Z5, Z3, K1, Z3
-	VCMPPS       $0x00, Z0, Z4, K1
-	VMAXPS       Z2, Z1, Z4
-	VMAXPS       Z1, Z2, Z5
-	VPANDD       Z5, Z4, Z4
-	VCMPPS       $0x03, Z1, Z1, K2
-	VCMPPS       $0x03, Z2, Z2, K3
-	VPBLENDMD    Z1, Z4, K3, Z4
-	VPBLENDMD    Z2, Z4, K2, Z4
-	VPBROADCASTD constant13<>+0(SB), Z5
-	VPXORD       Z5, Z2, Z5
-	VPBROADCASTD constant46<>+0(SB), Z6
-	VPBROADCASTD constant11<>+0(SB), Z7
-	VPANDD       Z7, Z5, Z7
-	VPCMPGTD     Z6, Z7, K2
-	VPBLENDMD    Z5, Z4, K2, Z4
-	VPBROADCASTD constant13<>+0(SB), Z5
-	VPXORD       Z5, Z1, Z5
-	VPBROADCASTD constant46<>+0(SB), Z6
-	VPBROADCASTD constant11<>+0(SB), Z7
-	VPANDD       Z7, Z5, Z7
-	VPCMPGTD     Z6, Z7, K2
-	VPBLENDMD    Z5, Z4, K2, Z4
-	VPBLENDMD    Z4, Z3, K1, Z3
-	VMINPS       Z1, Z0, Z4
-	VMINPS       Z0, Z1, Z5
-	VPORD        Z5, Z4, Z4
-	VCMPPS       $0x03, Z0, Z0, K1
-	VCMPPS       $0x03, Z1, Z1, K2
-	VPBLENDMD    Z0, Z4, K2, Z4
-	VPBLENDMD    Z1, Z4, K1, Z4
-	VPBROADCASTD constant13<>+0(SB), Z5
-	VPXORD       Z5, Z1, Z5
-	VPBROADCASTD constant46<>+0(SB), Z6
-	VPBROADCASTD constant11<>+0(SB), Z7
-	VPANDD       Z7, Z5, Z7
-	VPCMPGTD     Z6, Z7, K1
-	VPBLENDMD    Z5, Z4, K1, Z4
-	VPBROADCASTD constant13<>+0(SB), Z5
-	VPXORD       Z5, Z0, Z5
-	VPBROADCASTD constant46<>+0(SB), Z6
-	VPBROADCASTD constant11<>+0(SB), Z7
-	VPANDD       Z7, Z5, Z7
-	VPCMPGTD     Z6, Z7, K1
-	VPBLENDMD    Z5, Z4, K1, Z4
-	VMINPS       Z2, Z4, Z5
-	VMINPS       Z4, Z2, Z6
-	VPORD        Z6, Z5, Z5
-	VCMPPS       $0x03, Z4, Z4, K1
-	VCMPPS       $0x03, Z2, Z2, K2
-	VPBLENDMD    Z4, Z5, K2, Z5
-	VPBLENDMD    Z2, Z5, K1, Z5
-	VPBROADCASTD constant13<>+0(SB), Z6
-	VPXORD       Z6, Z2, Z6
-	VPBROADCASTD constant46<>+0(SB), Z7
-	VPBROADCASTD constant11<>+0(SB), Z8
-	VPANDD       Z8, Z6, Z8
-	VPCMPGTD     Z7, Z8, K1
-	VPBLENDMD    Z6, Z5, K1, Z5
-	VPBROADCASTD constant13<>+0(SB), Z6
-	VPXORD       Z6, Z4, Z4
-	VPBROADCASTD constant46<>+0(SB), Z6
-	VPBROADCASTD constant11<>+0(SB), Z7
-	VPANDD       Z7, Z4, Z7
-	VPCMPGTD     Z6, Z7, K1
-	VPBLENDMD    Z4, Z5, K1, Z4
-	VCMPPS       $0x03, Z1, Z0, K1
-	VCMPPS       $0x03, Z2, Z2, K2
-	VPBLENDMD    Z4, Z3, K2, Z0
-	VPBLENDMD    Z4, Z0, K1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func med3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·med3I32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPMINSD Z1, Z0, Z3
-	VPMAXSD Z1, Z0, Z0
-	VPMINSD Z2, Z0, Z0
-	VPMAXSD Z0, Z3, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func med3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·med3U32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPMINUD Z1, Z0, Z3
-	VPMAXUD Z1, Z0, Z0
-	VPMINUD Z2, Z0, Z0
-	VPMAXUD Z0, Z3, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func min3F32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·min3F32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMOVUPS      (DI)(AX*1), Z2
-	VMINPS       Z1, Z0, Z3
-	VMINPS       Z0, Z1, Z4
-	VPORD        Z4, Z3, Z3
-	VCMPPS       $0x03, Z0, Z0, K1
-	VCMPPS       $0x03, Z1, Z1, K2
-	VPBLENDMD    Z0, Z3, K2, Z3
-	VPBLENDMD    Z1, Z3, K1, Z3
-	VPBROADCASTD constant13<>+0(SB), Z4
-	VPXORD       Z4, Z1, Z1
-	VPBROADCASTD constant46<>+0(SB), Z4
-	VPBROADCASTD constant11<>+0(SB), Z5
-	VPANDD       Z5, Z1, Z5
-	VPCMPGTD     Z4, Z5, K1
-	VPBLENDMD    Z1, Z3, K1, Z1
-	VPBROADCASTD constant13<>+0(SB), Z3
-	VPXORD       Z3, Z0, Z0
-	VPBROADCASTD constant46<>+0(SB), Z3
-	VPBROADCASTD constant11<>+0(SB), Z4
-	VPANDD       Z4, Z0, Z4
-	VPCMPGTD     Z3, Z4, K1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMINPS       Z2, Z0, Z1
-	VMINPS       Z0, Z2, Z3
-	VPORD        Z3, Z1, Z1
-	VCMPPS       $0x03, Z0, Z0, K1
-	VCMPPS       $0x03, Z2, Z2, K2
-	VPBLENDMD    Z0, Z1, K2, Z1
-	VPBLENDMD    Z2, Z1, K1, Z1
-	VPBROADCASTD constant13<>+0(SB), Z3
-	VPXORD       Z3, Z2, Z2
-	VPBROADCASTD constant46<>+0(SB), Z3
-	VPBROADCASTD constant11<>+0(SB), Z4
-	VPANDD       Z4, Z2, Z4
-	VPCMPGTD     Z3, Z4, K1
-	VPBLENDMD    Z2, Z1, K1, Z1
-	VPBROADCASTD constant13<>+0(SB), Z2
-	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant46<>+0(SB), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z0, Z3
-	VPCMPGTD     Z2, Z3, K1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func min3I32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·min3I32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPMINSD Z1, Z0, Z0
-	VPMINSD Z2, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func min3U32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·min3U32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPMINUD Z1, Z0, Z0
-	VPMINUD Z2, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func minF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·minF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VMINPS       Z1, Z0, Z2
-	VMINPS       Z0, Z1, Z3
-	VPORD        Z3, Z2, Z2
-	VCMPPS       $0x03, Z0, Z0, K1
-	VCMPPS       $0x03, Z1, Z1, K2
-	VPBLENDMD    Z0, Z2, K2, Z2
-	VPBLENDMD    Z1, Z2, K1, Z2
-	VPBROADCASTD constant13<>+0(SB), Z3
-	VPXORD       Z3, Z1, Z1
-	VPBROADCASTD constant46<>+0(SB), Z3
-	VPBROADCASTD constant11<>+0(SB), Z4
-	VPANDD       Z4, Z1, Z4
-	VPCMPGTD     Z3, Z4, K1
-	VPBLENDMD    Z1, Z2, K1, Z1
-	VPBROADCASTD constant13<>+0(SB), Z2
-	VPXORD       Z2, Z0, Z0
-	VPBROADCASTD constant46<>+0(SB), Z2
-	VPBROADCASTD constant11<>+0(SB), Z3
-	VPANDD       Z3, Z0, Z3
-	VPCMPGTD     Z2, Z3, K1
-	VPBLENDMD    Z0, Z1, K1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func minI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·minI16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPMINSW      Z1, Z0, Z0
-	VPBROADCASTD constant1<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func minI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·minI32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VPMINSD (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func minU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·minU16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPMINUW      Z1, Z0, Z0
-	VPBROADCASTD constant1<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func minU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·minU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VPMINUD (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func movB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·movB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func movB64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·movB64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS 256(BX)(AX*1), Z1
-	VMOVUPS Z0, (DX)(AX*1)
-	VMOVUPS Z1, 256(DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func mulF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·mulF16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS   (BX)(AX*1), Z0
-	VMOVUPS   (SI)(AX*1), Z1
-	VPMOVDW   Z0, Y0
-	VCVTPH2PS Y0, Z0
-	VPMOVDW   Z1, Y1
-	VCVTPH2PS Y1, Z1
-	VMULPS    Z1, Z0, Z0
-	VCVTPS2PH $0x00, Z0, Y0
-	VPMOVZXWD Y0, Z0
-	VMOVUPS   Z0, (DX)(AX*1)
-	ADDQ      $0x40, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func mulF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·mulF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMULPS  (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func mulF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·mulF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS    (BX)(AX*1), Z0
-	VPUNPCKLDQ 256(BX)(AX*1), Z0, Z0
-	VMOVUPS    (SI)(AX*1), Z1
-	VPUNPCKLDQ 256(SI)(AX*1), Z1, Z1
-	VMULPD     Z1, Z0, Z0
-	VMOVUPS    (BX)(AX*1), Z1
-	VPUNPCKHDQ 256(BX)(AX*1), Z1, Z1
-	VMOVUPS    (SI)(AX*1), Z2
-	VPUNPCKHDQ 256(SI)(AX*1), Z2, Z2
-	VMULPD     Z2, Z1, Z1
-	VSHUFPS    $0x88, Z1, Z0, Z2
-	VSHUFPS    $0xdd, Z1, Z0, Z0
-	VMOVUPS    Z2, (DX)(AX*1)
-	VMOVUPS    Z0, 256(DX)(AX*1)
-	ADDQ       $0x40, AX
-	CMPQ       AX, $0x00000100
-	JNE        trip
-	VZEROUPPER
-	MOVQ       CX, ret+48(FP)
-	RET
-
-// func mulHiI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·mulHiI32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS         (BX)(AX*1), Z0
-	VMOVUPS         (SI)(AX*1), Z1
-	VPMULDQ         Z1, Z0, Z2
-	VPSRLQ          $0x20, Z0, Z0
-	VPSRLQ          $0x20, Z1, Z1
-	VPMULDQ         Z1, Z0, Z0
-	VPSRLQ          $0x20, Z2, Z1
-	VBROADCASTI32X4 constant45<>+0(SB), Z2
-	VPANDD          Z2, Z0, Z0
-	VPORD           Z0, Z1, Z0
-	VMOVUPS         Z0, (DX)(AX*1)
-	ADDQ            $0x40, AX
-	CMPQ            AX, $0x00000100
-	JNE             trip
-	VZEROUPPER
-	MOVQ            CX, ret+48(FP)
-	RET
-
-// func mulHiU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·mulHiU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS         (BX)(AX*1), Z0
-	VMOVUPS         (SI)(AX*1), Z1
-	VPMULUDQ        Z1, Z0, Z2
-	VPSRLQ          $0x20, Z0, Z0
-	VPSRLQ          $0x20, Z1, Z1
-	VPMULUDQ        Z1, Z0, Z0
-	VPSRLQ          $0x20, Z2, Z1
-	VBROADCASTI32X4 constant45<>+0(SB), Z2
-	VPANDD          Z2, Z0, Z0
-	VPORD           Z0, Z1, Z0
-	VMOVUPS         Z0, (DX)(AX*1)
-	ADDQ            $0x40, AX
-	CMPQ            AX, $0x00000100
-	JNE             trip
-	VZEROUPPER
-	MOVQ            CX, ret+48(FP)
-	RET
-
-// func mulI32I24AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·mulI32I24AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VPSLLD  $0x08, Z0, Z0
-	VPSRAD  $0x08, Z0, Z0
-	VPSLLD  $0x08, Z1, Z1
-	VPSRAD  $0x08, Z1, Z1
-	VPMULLD Z1, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func mulLoU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·mulLoU16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPMULLW      Z1, Z0, Z0
-	VPBROADCASTD constant1<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func mulLoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·mulLoU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VPMULLD (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func mulU32U24AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·mulU32U24AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VPSLLD  $0x08, Z0, Z0
-	VPSRLD  $0x08, Z0, Z0
-	VPSLLD  $0x08, Z1, Z1
-	VPSRLD  $0x08, Z1, Z1
-	VPMULLD Z1, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func notB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·notB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VPBROADCASTD constant15<>+0(SB), Z1
-	VPXORD       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func or3B32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·or3B32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPORD   Z1, Z0, Z0
-	VPORD   Z2, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func orB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·orB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VPORD   Z1, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func packB32F16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·packB32F16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant1<>+0(SB), Z2
-	VPANDD       Z2, Z0, Z0
-	VPBROADCASTD constant1<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VPSLLD       $0x10, Z1, Z1
-	VPORD        Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func permB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·permB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS         (BX)(AX*1), Z0
-	VMOVUPS         (SI)(AX*1), Z1
-	VMOVUPS         (DI)(AX*1), Z2
-	VPBROADCASTD    constant47<>+0(SB), Z3
-	VPMINUB         Z3, Z2, Z2
-	VBROADCASTI32X4 constant48<>+0(SB), Z3
-	VPSHUFB         Z2, Z3, Z3
-	VBROADCASTI32X4 constant49<>+0(SB), Z4
-	VPADDD          Z4, Z3, Z3
-	VBROADCASTI32X4 constant50<>+0(SB), Z4
-	VPSHUFB         Z2, Z4, Z4
-	VPSHUFB         Z3, Z0, Z0
-	VPSHUFB         Z3, Z1, Z1
-	VPANDD          Z0, Z4, Z0
-	VPANDND         Z1, Z4, Z1
-	VPORD           Z1, Z0, Z0
-	VPBROADCASTD    constant15<>+0(SB), Z1
-	VPSHUFB         Z0, Z1, Z1
-	VBROADCASTI32X4 constant51<>+0(SB), Z3
-	VPSHUFB         Z2, Z3, Z3
-	VPANDD          Z3, Z0, Z0
-	VBROADCASTI32X4 constant52<>+0(SB), Z3
-	VPSHUFB         Z2, Z3, Z3
-	VPANDND         Z3, Z1, Z1
-	VPORD           Z1, Z0, Z0
-	VBROADCASTI32X4 constant53<>+0(SB), Z1
-	VPSHUFB         Z2, Z1, Z1
-	VPORD           Z1, Z0, Z0
-	VMOVUPS         Z0, (DX)(AX*1)
-	ADDQ            $0x40, AX
-	CMPQ            AX, $0x00000100
-	JNE             trip
-	VZEROUPPER
-	MOVQ            CX, ret+48(FP)
-	RET
-
-// func permuteAVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·permuteAVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (SI)(AX*1), Z0
-	VPSLLD       $0x1a, Z0, Z1
-	VPBROADCASTD constant0<>+0(SB), Z2
-	VPCMPGTD     Z1, Z2, K1
-	VMOVUPS      128(BX), Z1
-	VPERMT2D     192(BX), Z0, Z1
-	VMOVUPS      (BX), Z2
-	VPERMT2D     64(BX), Z0, Z2
-	VPBLENDMD    Z1, Z2, K1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func rcpF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·rcpF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VPBROADCASTD constant54<>+0(SB), Z1
-	VDIVPS       Z0, Z1, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func rcpF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·rcpF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ    (BX)(AX*1), Z0
-	VPMOVZXDQ    256(BX)(AX*1), Z1
-	VPSLLQ       $0x20, Z1, Z1
-	VPORD        Z1, Z0, Z0
-	VPBROADCASTQ constant39<>+0(SB), Z1
-	VDIVPD       Z0, Z1, Z0
-	VPMOVQD      Z0, Y1
-	VPSRLQ       $0x20, Z0, Z0
-	VPMOVQD      Z0, Y0
-	VMOVUPS      Y1, (DX)(AX*1)
-	VMOVUPS      Y0, 256(DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func rndneF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·rndneF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS     (BX)(AX*1), Z0
-	VRNDSCALEPS $0x00, Z0, Z0
-	VMOVUPS     Z0, (DX)(AX*1)
-	ADDQ        $0x40, AX
-	CMPQ        AX, $0x00000100
-	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
-
-// func rndneF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·rndneF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ   (BX)(AX*1), Z0
-	VPMOVZXDQ   256(BX)(AX*1), Z1
-	VPSLLQ      $0x20, Z1, Z1
-	VPORD       Z1, Z0, Z0
-	VRNDSCALEPD $0x00, Z0, Z0
-	VPMOVQD     Z0, Y1
-	VPSRLQ      $0x20, Z0, Z0
-	VPMOVQD     Z0, Y0
-	VMOVUPS     Y1, (DX)(AX*1)
-	VMOVUPS     Y0, 256(DX)(AX*1)
-	ADDQ        $0x20, AX
-	CMPQ        AX, $0x00000100
-	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
-
-// func rsqF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·rsqF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPBROADCASTQ constant39<>+0(SB), Z0
-	VCVTPS2PD    (BX)(AX*1), Z1
-	VSQRTPD      Z1, Z1
-	VDIVPD       Z1, Z0, Z0
-	VCVTPD2PS    Z0, Y0
-	VMOVUPS      Y0, (DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func rsqF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·rsqF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ    (BX)(AX*1), Z0
-	VPMOVZXDQ    256(BX)(AX*1), Z1
-	VPSLLQ       $0x20, Z1, Z1
-	VPORD        Z1, Z0, Z0
-	VPBROADCASTQ constant39<>+0(SB), Z1
-	VSQRTPD      Z0, Z0
-	VDIVPD       Z0, Z1, Z0
-	VPMOVQD      Z0, Y1
-	VPSRLQ       $0x20, Z0, Z0
-	VPMOVQD      Z0, Y0
-	VMOVUPS      Y1, (DX)(AX*1)
-	VMOVUPS      Y0, 256(DX)(AX*1)
-	ADDQ         $0x20, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func sqrtF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·sqrtF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VSQRTPS Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func sqrtF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·sqrtF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ (BX)(AX*1), Z0
-	VPMOVZXDQ 256(BX)(AX*1), Z1
-	VPSLLQ    $0x20, Z1, Z1
-	VPORD     Z1, Z0, Z0
-	VSQRTPD   Z0, Z0
-	VPMOVQD   Z0, Y1
-	VPSRLQ    $0x20, Z0, Z0
-	VPMOVQD   Z0, Y0
-	VMOVUPS   Y1, (DX)(AX*1)
-	VMOVUPS   Y0, 256(DX)(AX*1)
-	ADDQ      $0x20, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func subCoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·subCoU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant15<>+0(SB), Z2
-	VPXORD       Z2, Z0, Z0
-	VPADDD       Z1, Z0, Z2
-	VPANDD       Z1, Z0, Z3
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z2, Z0
-	VPORD        Z0, Z3, Z0
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VPCMPGTD     Z0, Z1, K1
-	KMOVW        K1, DI
-	ORQ          DI, CX
-	RORQ         $0x10, CX
-	VPBROADCASTD constant15<>+0(SB), Z0
-	VPXORD       Z0, Z2, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func subF16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·subF16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS   (BX)(AX*1), Z0
-	VMOVUPS   (SI)(AX*1), Z1
-	VPMOVDW   Z0, Y0
-	VCVTPH2PS Y0, Z0
-	VPMOVDW   Z1, Y1
-	VCVTPH2PS Y1, Z1
-	VSUBPS    Z1, Z0, Z0
-	VCVTPS2PH $0x00, Z0, Y0
-	VPMOVZXWD Y0, Z0
-	VMOVUPS   Z0, (DX)(AX*1)
-	ADDQ      $0x40, AX
-	CMPQ      AX, $0x00000100
-	JNE       trip
-	VZEROUPPER
-	MOVQ      CX, ret+48(FP)
-	RET
-
-// func subF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·subF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VSUBPS  (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func subI16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·subI16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPSUBW       Z1, Z0, Z0
-	VPBROADCASTD constant1<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func subI32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·subI32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VPSUBD  (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func subU16AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·subU16AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPSUBW       Z1, Z0, Z0
-	VPBROADCASTD constant1<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func subU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·subU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VPSUBD  (SI)(AX*1), Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func subbCoU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·subbCoU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), DI
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS      (BX)(AX*1), Z0
-	VMOVUPS      (SI)(AX*1), Z1
-	VPBROADCASTD constant15<>+0(SB), Z2
-	VPXORD       Z2, Z0, Z0
-	VPADDD       Z1, Z0, Z2
-	KMOVW        DI, K1
-	SHRQ         $0x10, DI
-	VPBROADCASTD constant4<>+0(SB), Z3
-	VPBROADCASTD constant0<>+0(SB), Z4
-	VPBLENDMD    Z3, Z4, K1, Z3
-	VPADDD       Z3, Z2, Z2
-	VPANDD       Z1, Z0, Z3
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z2, Z0
-	VPORD        Z0, Z3, Z0
-	VPBROADCASTD constant0<>+0(SB), Z1
-	VPCMPGTD     Z0, Z1, K1
-	KMOVW        K1, R8
-	ORQ          R8, CX
-	RORQ         $0x10, CX
-	VPBROADCASTD constant15<>+0(SB), Z0
-	VPXORD       Z0, Z2, Z0
-	VMOVUPS      Z0, (DX)(AX*1)
-	ADDQ         $0x40, AX
-	CMPQ         AX, $0x00000100
-	JNE          trip
-	VZEROUPPER
-	MOVQ         CX, ret+48(FP)
-	RET
-
-// func truncF32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·truncF32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS     (BX)(AX*1), Z0
-	VRNDSCALEPS $0x03, Z0, Z0
-	VMOVUPS     Z0, (DX)(AX*1)
-	ADDQ        $0x40, AX
-	CMPQ        AX, $0x00000100
-	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
-
-// func truncF64AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX
-TEXT ·truncF64AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), AX
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VPMOVZXDQ   (BX)(AX*1), Z0
-	VPMOVZXDQ   256(BX)(AX*1), Z1
-	VPSLLQ      $0x20, Z1, Z1
-	VPORD       Z1, Z0, Z0
-	VRNDSCALEPD $0x03, Z0, Z0
-	VPMOVQD     Z0, Y1
-	VPSRLQ      $0x20, Z0, Z0
-	VPMOVQD     Z0, Y0
-	VMOVUPS     Y1, (DX)(AX*1)
-	VMOVUPS     Y0, 256(DX)(AX*1)
-	ADDQ        $0x20, AX
-	CMPQ        AX, $0x00000100
-	JNE         trip
-	VZEROUPPER
-	MOVQ        CX, ret+48(FP)
-	RET
-
-// func xadU32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·xadU32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), DI
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VMOVUPS (DI)(AX*1), Z2
-	VPXORD  Z1, Z0, Z0
-	VPADDD  Z2, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
-	RET
-
-// func xorB32AVX512(d *[64]uint32, a *[64]uint32, b *[64]uint32, c *[64]uint32, mask uint64, mode uint32) uint64
-// Requires: AVX, AVX512F
-TEXT ·xorB32AVX512(SB), NOSPLIT, $0-56
-	MOVQ d+0(FP), DX
-	MOVQ a+8(FP), BX
-	MOVQ b+16(FP), SI
-	MOVQ c+24(FP), AX
-	MOVQ mask+32(FP), AX
-	XORL AX, AX
-	XORL CX, CX
-
-trip:
-	VMOVUPS (BX)(AX*1), Z0
-	VMOVUPS (SI)(AX*1), Z1
-	VPXORD  Z1, Z0, Z0
-	VMOVUPS Z0, (DX)(AX*1)
-	ADDQ    $0x40, AX
-	CMPQ    AX, $0x00000100
-	JNE     trip
-	VZEROUPPER
-	MOVQ    CX, ret+48(FP)
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func vectorRoutinesAtAVX2(table *[158]uintptr)
+TEXT ·vectorRoutinesAtAVX2(SB), NOSPLIT, $0-8
+	MOVQ table+0(FP), AX
+	LEAQ ·add3U32AVX2+0(SB), CX
+	MOVQ CX, (AX)
+	LEAQ ·addCoU32AVX2+0(SB), CX
+	MOVQ CX, 8(AX)
+	LEAQ ·addF16AVX2+0(SB), CX
+	MOVQ CX, 16(AX)
+	LEAQ ·addF32AVX2+0(SB), CX
+	MOVQ CX, 24(AX)
+	LEAQ ·addF64AVX2+0(SB), CX
+	MOVQ CX, 32(AX)
+	LEAQ ·addI16AVX2+0(SB), CX
+	MOVQ CX, 40(AX)
+	LEAQ ·addI32AVX2+0(SB), CX
+	MOVQ CX, 48(AX)
+	LEAQ ·addLshlU32AVX2+0(SB), CX
+	MOVQ CX, 56(AX)
+	LEAQ ·addU16AVX2+0(SB), CX
+	MOVQ CX, 64(AX)
+	LEAQ ·addU32AVX2+0(SB), CX
+	MOVQ CX, 72(AX)
+	LEAQ ·addcCoU32AVX2+0(SB), CX
+	MOVQ CX, 80(AX)
+	LEAQ ·alignbitB32AVX2+0(SB), CX
+	MOVQ CX, 88(AX)
+	LEAQ ·andB32AVX2+0(SB), CX
+	MOVQ CX, 96(AX)
+	LEAQ ·andOrB32AVX2+0(SB), CX
+	MOVQ CX, 104(AX)
+	LEAQ ·ashrrevI32AVX2+0(SB), CX
+	MOVQ CX, 112(AX)
+	LEAQ ·ashrrevI64AVX2+0(SB), CX
+	MOVQ CX, 120(AX)
+	LEAQ ·bcntU32B32AVX2+0(SB), CX
+	MOVQ CX, 128(AX)
+	LEAQ ·bfeI32AVX2+0(SB), CX
+	MOVQ CX, 136(AX)
+	LEAQ ·bfeU32AVX2+0(SB), CX
+	MOVQ CX, 144(AX)
+	LEAQ ·bfiB32AVX2+0(SB), CX
+	MOVQ CX, 152(AX)
+	LEAQ ·bfrevB32AVX2+0(SB), CX
+	MOVQ CX, 160(AX)
+	LEAQ ·bitop3AVX2+0(SB), CX
+	MOVQ CX, 168(AX)
+	LEAQ ·ceilF32AVX2+0(SB), CX
+	MOVQ CX, 176(AX)
+	LEAQ ·ceilF64AVX2+0(SB), CX
+	MOVQ CX, 184(AX)
+	LEAQ ·cmpClassF32AVX2+0(SB), CX
+	MOVQ CX, 192(AX)
+	LEAQ ·cmpClassF64AVX2+0(SB), CX
+	MOVQ CX, 200(AX)
+	LEAQ ·cmpEqF32AVX2+0(SB), CX
+	MOVQ CX, 208(AX)
+	LEAQ ·cmpEqF64AVX2+0(SB), CX
+	MOVQ CX, 216(AX)
+	LEAQ ·cmpEqI16AVX2+0(SB), CX
+	MOVQ CX, 224(AX)
+	LEAQ ·cmpEqI32AVX2+0(SB), CX
+	MOVQ CX, 232(AX)
+	LEAQ ·cmpEqI64AVX2+0(SB), CX
+	MOVQ CX, 240(AX)
+	LEAQ ·cmpEqU16AVX2+0(SB), CX
+	MOVQ CX, 248(AX)
+	LEAQ ·cmpEqU32AVX2+0(SB), CX
+	MOVQ CX, 256(AX)
+	LEAQ ·cmpEqU64AVX2+0(SB), CX
+	MOVQ CX, 264(AX)
+	LEAQ ·cmpLeF32AVX2+0(SB), CX
+	MOVQ CX, 272(AX)
+	LEAQ ·cmpLeF64AVX2+0(SB), CX
+	MOVQ CX, 280(AX)
+	LEAQ ·cmpLgF32AVX2+0(SB), CX
+	MOVQ CX, 288(AX)
+	LEAQ ·cmpLgF64AVX2+0(SB), CX
+	MOVQ CX, 296(AX)
+	LEAQ ·cmpLtF32AVX2+0(SB), CX
+	MOVQ CX, 304(AX)
+	LEAQ ·cmpLtF64AVX2+0(SB), CX
+	MOVQ CX, 312(AX)
+	LEAQ ·cmpLtI16AVX2+0(SB), CX
+	MOVQ CX, 320(AX)
+	LEAQ ·cmpLtI32AVX2+0(SB), CX
+	MOVQ CX, 328(AX)
+	LEAQ ·cmpLtI64AVX2+0(SB), CX
+	MOVQ CX, 336(AX)
+	LEAQ ·cmpLtU16AVX2+0(SB), CX
+	MOVQ CX, 344(AX)
+	LEAQ ·cmpLtU32AVX2+0(SB), CX
+	MOVQ CX, 352(AX)
+	LEAQ ·cmpLtU64AVX2+0(SB), CX
+	MOVQ CX, 360(AX)
+	LEAQ ·cmpUF32AVX2+0(SB), CX
+	MOVQ CX, 368(AX)
+	LEAQ ·cmpUF64AVX2+0(SB), CX
+	MOVQ CX, 376(AX)
+	LEAQ ·cndmaskB32AVX2+0(SB), CX
+	MOVQ CX, 384(AX)
+	LEAQ ·cvtF16F32AVX2+0(SB), CX
+	MOVQ CX, 392(AX)
+	LEAQ ·cvtF32Bf16AVX2+0(SB), CX
+	MOVQ CX, 400(AX)
+	LEAQ ·cvtF32F16AVX2+0(SB), CX
+	MOVQ CX, 408(AX)
+	LEAQ ·cvtF32F64AVX2+0(SB), CX
+	MOVQ CX, 416(AX)
+	LEAQ ·cvtF32I32AVX2+0(SB), CX
+	MOVQ CX, 424(AX)
+	LEAQ ·cvtF32U32AVX2+0(SB), CX
+	MOVQ CX, 432(AX)
+	LEAQ ·cvtF32Ubyte0AVX2+0(SB), CX
+	MOVQ CX, 440(AX)
+	LEAQ ·cvtF32Ubyte1AVX2+0(SB), CX
+	MOVQ CX, 448(AX)
+	LEAQ ·cvtF32Ubyte2AVX2+0(SB), CX
+	MOVQ CX, 456(AX)
+	LEAQ ·cvtF32Ubyte3AVX2+0(SB), CX
+	MOVQ CX, 464(AX)
+	LEAQ ·cvtF64F32AVX2+0(SB), CX
+	MOVQ CX, 472(AX)
+	LEAQ ·cvtF64I32AVX2+0(SB), CX
+	MOVQ CX, 480(AX)
+	LEAQ ·cvtF64U32AVX2+0(SB), CX
+	MOVQ CX, 488(AX)
+	LEAQ ·cvtI32F32AVX2+0(SB), CX
+	MOVQ CX, 496(AX)
+	LEAQ ·cvtI32F64AVX2+0(SB), CX
+	MOVQ CX, 504(AX)
+	LEAQ ·cvtPkBf16F32AVX2+0(SB), CX
+	MOVQ CX, 512(AX)
+	LEAQ ·cvtPkF16F32AVX2+0(SB), CX
+	MOVQ CX, 520(AX)
+	LEAQ ·cvtU32F32AVX2+0(SB), CX
+	MOVQ CX, 528(AX)
+	LEAQ ·cvtU32F64AVX2+0(SB), CX
+	MOVQ CX, 536(AX)
+	LEAQ ·divFixupUsualF32AVX2+0(SB), CX
+	MOVQ CX, 544(AX)
+	LEAQ ·divFixupUsualF64AVX2+0(SB), CX
+	MOVQ CX, 552(AX)
+	LEAQ ·divScaleUsualF32AVX2+0(SB), CX
+	MOVQ CX, 560(AX)
+	LEAQ ·divScaleUsualF64AVX2+0(SB), CX
+	MOVQ CX, 568(AX)
+	LEAQ ·divUnusualF32AVX2+0(SB), CX
+	MOVQ CX, 576(AX)
+	LEAQ ·divUnusualF64AVX2+0(SB), CX
+	MOVQ CX, 584(AX)
+	LEAQ ·dot4I32I8AVX2+0(SB), CX
+	MOVQ CX, 592(AX)
+	LEAQ ·dot4U32U8AVX2+0(SB), CX
+	MOVQ CX, 600(AX)
+	LEAQ ·expF32AVX2+0(SB), CX
+	MOVQ CX, 608(AX)
+	LEAQ ·ffbhU32AVX2+0(SB), CX
+	MOVQ CX, 616(AX)
+	LEAQ ·ffblB32AVX2+0(SB), CX
+	MOVQ CX, 624(AX)
+	LEAQ ·floorF32AVX2+0(SB), CX
+	MOVQ CX, 632(AX)
+	LEAQ ·floorF64AVX2+0(SB), CX
+	MOVQ CX, 640(AX)
+	LEAQ ·flushF32AVX2+0(SB), CX
+	MOVQ CX, 648(AX)
+	LEAQ ·fmaF16AVX2+0(SB), CX
+	MOVQ CX, 656(AX)
+	LEAQ ·fmaF32AVX2+0(SB), CX
+	MOVQ CX, 664(AX)
+	LEAQ ·fmaF64AVX2+0(SB), CX
+	MOVQ CX, 672(AX)
+	LEAQ ·ldexpF32AVX2+0(SB), CX
+	MOVQ CX, 680(AX)
+	LEAQ ·logF32AVX2+0(SB), CX
+	MOVQ CX, 688(AX)
+	LEAQ ·lshlAddU32AVX2+0(SB), CX
+	MOVQ CX, 696(AX)
+	LEAQ ·lshlAddU64AVX2+0(SB), CX
+	MOVQ CX, 704(AX)
+	LEAQ ·lshlOrB32AVX2+0(SB), CX
+	MOVQ CX, 712(AX)
+	LEAQ ·lshlrevB16AVX2+0(SB), CX
+	MOVQ CX, 720(AX)
+	LEAQ ·lshlrevB32AVX2+0(SB), CX
+	MOVQ CX, 728(AX)
+	LEAQ ·lshlrevB64AVX2+0(SB), CX
+	MOVQ CX, 736(AX)
+	LEAQ ·lshrrevB16AVX2+0(SB), CX
+	MOVQ CX, 744(AX)
+	LEAQ ·lshrrevB32AVX2+0(SB), CX
+	MOVQ CX, 752(AX)
+	LEAQ ·lshrrevB64AVX2+0(SB), CX
+	MOVQ CX, 760(AX)
+	LEAQ ·madI32I24AVX2+0(SB), CX
+	MOVQ CX, 768(AX)
+	LEAQ ·madI64I32AVX2+0(SB), CX
+	MOVQ CX, 776(AX)
+	LEAQ ·madU32U24AVX2+0(SB), CX
+	MOVQ CX, 784(AX)
+	LEAQ ·madU64U32AVX2+0(SB), CX
+	MOVQ CX, 792(AX)
+	LEAQ ·max3F32AVX2+0(SB), CX
+	MOVQ CX, 800(AX)
+	LEAQ ·max3I32AVX2+0(SB), CX
+	MOVQ CX, 808(AX)
+	LEAQ ·max3U32AVX2+0(SB), CX
+	MOVQ CX, 816(AX)
+	LEAQ ·maxF32AVX2+0(SB), CX
+	MOVQ CX, 824(AX)
+	LEAQ ·maxI16AVX2+0(SB), CX
+	MOVQ CX, 832(AX)
+	LEAQ ·maxI32AVX2+0(SB), CX
+	MOVQ CX, 840(AX)
+	LEAQ ·maxU16AVX2+0(SB), CX
+	MOVQ CX, 848(AX)
+	LEAQ ·maxU32AVX2+0(SB), CX
+	MOVQ CX, 856(AX)
+	LEAQ ·med3F32AVX2+0(SB), CX
+	MOVQ CX, 864(AX)
+	LEAQ ·med3I32AVX2+0(SB), CX
+	MOVQ CX, 872(AX)
+	LEAQ ·med3U32AVX2+0(SB), CX
+	MOVQ CX, 880(AX)
+	LEAQ ·min3F32AVX2+0(SB), CX
+	MOVQ CX, 888(AX)
+	LEAQ ·min3I32AVX2+0(SB), CX
+	MOVQ CX, 896(AX)
+	LEAQ ·min3U32AVX2+0(SB), CX
+	MOVQ CX, 904(AX)
+	LEAQ ·minF32AVX2+0(SB), CX
+	MOVQ CX, 912(AX)
+	LEAQ ·minI16AVX2+0(SB), CX
+	MOVQ CX, 920(AX)
+	LEAQ ·minI32AVX2+0(SB), CX
+	MOVQ CX, 928(AX)
+	LEAQ ·minU16AVX2+0(SB), CX
+	MOVQ CX, 936(AX)
+	LEAQ ·minU32AVX2+0(SB), CX
+	MOVQ CX, 944(AX)
+	LEAQ ·movB32AVX2+0(SB), CX
+	MOVQ CX, 952(AX)
+	LEAQ ·movB64AVX2+0(SB), CX
+	MOVQ CX, 960(AX)
+	LEAQ ·mulF16AVX2+0(SB), CX
+	MOVQ CX, 968(AX)
+	LEAQ ·mulF32AVX2+0(SB), CX
+	MOVQ CX, 976(AX)
+	LEAQ ·mulF64AVX2+0(SB), CX
+	MOVQ CX, 984(AX)
+	LEAQ ·mulHiI32AVX2+0(SB), CX
+	MOVQ CX, 992(AX)
+	LEAQ ·mulHiU32AVX2+0(SB), CX
+	MOVQ CX, 1000(AX)
+	LEAQ ·mulI32I24AVX2+0(SB), CX
+	MOVQ CX, 1008(AX)
+	LEAQ ·mulLoU16AVX2+0(SB), CX
+	MOVQ CX, 1016(AX)
+	LEAQ ·mulLoU32AVX2+0(SB), CX
+	MOVQ CX, 1024(AX)
+	LEAQ ·mulU32U24AVX2+0(SB), CX
+	MOVQ CX, 1032(AX)
+	LEAQ ·notB32AVX2+0(SB), CX
+	MOVQ CX, 1040(AX)
+	LEAQ ·or3B32AVX2+0(SB), CX
+	MOVQ CX, 1048(AX)
+	LEAQ ·orB32AVX2+0(SB), CX
+	MOVQ CX, 1056(AX)
+	LEAQ ·packB32F16AVX2+0(SB), CX
+	MOVQ CX, 1064(AX)
+	LEAQ ·permB32AVX2+0(SB), CX
+	MOVQ CX, 1072(AX)
+	LEAQ ·permuteAVX2+0(SB), CX
+	MOVQ CX, 1080(AX)
+	LEAQ ·rcpF32AVX2+0(SB), CX
+	MOVQ CX, 1088(AX)
+	LEAQ ·rcpF64AVX2+0(SB), CX
+	MOVQ CX, 1096(AX)
+	LEAQ ·rndneF32AVX2+0(SB), CX
+	MOVQ CX, 1104(AX)
+	LEAQ ·rndneF64AVX2+0(SB), CX
+	MOVQ CX, 1112(AX)
+	LEAQ ·rsqF32AVX2+0(SB), CX
+	MOVQ CX, 1120(AX)
+	LEAQ ·rsqF64AVX2+0(SB), CX
+	MOVQ CX, 1128(AX)
+	LEAQ ·sqrtF32AVX2+0(SB), CX
+	MOVQ CX, 1136(AX)
+	LEAQ ·sqrtF64AVX2+0(SB), CX
+	MOVQ CX, 1144(AX)
+	LEAQ ·subCoU32AVX2+0(SB), CX
+	MOVQ CX, 1152(AX)
+	LEAQ ·subF16AVX2+0(SB), CX
+	MOVQ CX, 1160(AX)
+	LEAQ ·subF32AVX2+0(SB), CX
+	MOVQ CX, 1168(AX)
+	LEAQ ·subI16AVX2+0(SB), CX
+	MOVQ CX, 1176(AX)
+	LEAQ ·subI32AVX2+0(SB), CX
+	MOVQ CX, 1184(AX)
+	LEAQ ·subU16AVX2+0(SB), CX
+	MOVQ CX, 1192(AX)
+	LEAQ ·subU32AVX2+0(SB), CX
+	MOVQ CX, 1200(AX)
+	LEAQ ·subbCoU32AVX2+0(SB), CX
+	MOVQ CX, 1208(AX)
+	LEAQ ·truncF32AVX2+0(SB), CX
+	MOVQ CX, 1216(AX)
+	LEAQ ·truncF64AVX2+0(SB), CX
+	MOVQ CX, 1224(AX)
+	LEAQ ·xadU32AVX2+0(SB), CX
+	MOVQ CX, 1232(AX)
+	LEAQ ·xnorB32AVX2+0(SB), CX
+	MOVQ CX, 1240(AX)
+	LEAQ ·xorB32AVX2+0(SB), CX
+	MOVQ CX, 1248(AX)
+	LEAQ ·spreadAVX2+0(SB), CX
+	MOVQ CX, 1256(AX)
 	RET

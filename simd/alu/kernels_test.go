@@ -36,7 +36,11 @@ func agree(t *testing.T, name string, want, got kernel, trials int) {
 
 func TestEveryFastKernelGivesTheBitsOfTheGeneralOne(t *testing.T) {
 	ops := vectorOps[isa.GFX950]()
-	for _, set := range append(hostKernels(), goKernels) {
+	sets := []map[string]kernel{goKernels}
+	for _, set := range vectorSets {
+		sets = append(sets, set.kernels())
+	}
+	for _, set := range sets {
 		for name, fast := range set {
 			t.Run(name, func(t *testing.T) {
 				general := choose(ops[name].run != nil, ops[name].run, goKernels[name])

@@ -42,7 +42,9 @@ type vectorOp struct {
 	signature
 	// run is right in any MODE. fast, if present, may assume IEEE mode and rounding to nearest.
 	run, fast kernel
-	// saturating replaces both when an integer opcode has the clamp bit.
+	// recipe, if present, does in steps what fast does, or else run.
+	recipe recipe
+	// saturating replaces all three when an integer opcode has the clamp bit.
 	saturating kernel
 	// pick is the width of the field of the first source that op_sel chooses, if not that of its type.
 	pick uint
@@ -95,7 +97,7 @@ func newOpTable(arch isa.Arch) opTable {
 	ops.addCompares()
 	for name, op := range ops {
 		if fast, ok := fastKernels[name]; ok {
-			op.fast = fast
+			op.fast, op.recipe = fast, oneRoutine(name)
 			ops[name] = op
 		}
 	}

@@ -10,9 +10,9 @@ import (
 )
 
 // compilePacked runs op, the opcode for one element, once for each half of the result.
-func compilePacked(op vectorOp, inst isa.Inst, layout wave.Layout) (wave.Func, error) {
+func compilePacked(op vectorOp, inst isa.Inst, layout wave.Layout) (compiled, error) {
 	if op.run == nil {
-		return nil, errNotALU
+		return compiled{}, errNotALU
 	}
 	low, high := inst, inst
 	switch inst.Op.Name {
@@ -26,12 +26,9 @@ func compilePacked(op vectorOp, inst isa.Inst, layout wave.Layout) (wave.Func, e
 	dwords := op.dst.times(2).dwords()
 	dst, errDst := vectorRegister(inst.Dst, dwords, layout)
 	if err := errors.Join(errLo, errHi, errDst); err != nil {
-		return nil, err
+		return compiled{}, err
 	}
-	if dwords == 1 {
-		return packHalves(lo, hi, dst), nil
-	}
-	return packDwords(lo, hi, dst), nil
+	return compiled{run: choose(dwords == 1, packHalves, packDwords)(lo, hi, dst), translation: translatePacked(lo, hi, dst, dwords)}, nil
 }
 
 // newHalf returns the computation of one half, given which half of each source it reads and negates.
@@ -73,10 +70,7 @@ func packHalves(lo, hi *computation, dst int) wave.Func {
 }
 
 func packDwords(lo, hi *computation, dst int) wave.Func {
-	inPlace := lo.alwaysFast()
-	for _, src := range hi.src {
-		inPlace = inPlace && (!src.inVGPR || src.reg != dst)
-	}
+	inPlace := lo.alwaysFast() && !hi.reads(dst)
 	return func(s *wave.State) {
 		exec := s.Exec()
 		if inPlace && exec == allLanes && (s.Mode^usualMode)&lo.watched == 0 {
@@ -109,7 +103,7 @@ func mixOp(name string, inst *isa.Inst) vectorOp {
 		e.result = f32
 		return f32.decode(f32.encode(e.fma(a, b, c), e.mode))
 	}).with(merges)
-	op.fast = mixKernel(sig)
+	op.fast, op.recipe = mixKernel(sig), mixRecipe(sig)
 	return op
 }
 
@@ -128,5 +122,20 @@ func mixKernel(sig signature) kernel {
 			}
 		}
 		return 0
+	}
+}
+
+func mixRecipe(sig signature) recipe {
+	return func(p *planner, o operands) {
+		for i, source := range []*place{&o.a, &o.b, &o.c} {
+			if sig.src[i] == f16 {
+				p.add("cvt_f32_f16", operands{d: temporary(i), a: *source})
+				*source = temporary(i)
+			}
+		}
+		if p.add("fma_f32", o); sig.dst == f16 {
+			o.a = o.d
+			p.add("cvt_f16_f32", o)
+		}
 	}
 }

@@ -2,7 +2,7 @@ package alu
 
 import "github.com/cdnasim/cdnasim/simd/wave"
 
-// shortcut returns a function that calls the fast kernel directly while MODE is as usual.
+// shortcut returns a function that calls the fast kernel directly while MODE is as usual. It serves where no steps do.
 func (v *vectorInst) shortcut(general wave.Func) wave.Func {
 	q := &quickInst{vectorInst: v, general: general, kernel: v.fast, modeBits: v.watched | modeIndexing, to: v.dst, dwords: v.dwords, mask: v.mask, sources: &v.src}
 	for i := range v.src {

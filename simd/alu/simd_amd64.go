@@ -4,10 +4,10 @@ package alu
 
 import "github.com/cdnasim/cdnasim/internal/base/hostcpu"
 
-// hostKernels returns the sets of assembly kernels that this processor can run, the best last.
-func hostKernels() []map[string]kernel {
-	return []map[string]kernel{kernelsAVX2, kernelsAVX512}[:bit(hostcpu.AVX2)+bit(hostcpu.AVX512)]
-}
+var scalarSet = scalarRoutines()
+
+// vectorSets holds the sets of routines that this processor can run, the best last.
+var vectorSets = []routines{vectorRoutinesAVX2(), vectorRoutinesAVX512()}[:bit(hostcpu.AVX2)+bit(hostcpu.AVX512)]
 
 func fill(d *vec, x uint32) {
 	switch {

@@ -41,11 +41,14 @@ func splat(x uint32) *vec {
 
 // stage transforms an operand by a kernel whose other sources are constants.
 type stage struct {
+	name string
 	run  kernel
 	b, c *vec
 }
 
-func newStage(name string, b, c uint32) stage { return stage{fastKernels[name], splat(b), splat(c)} }
+func newStage(name string, b, c uint32) stage {
+	return stage{name, fastKernels[name], splat(b), splat(c)}
+}
 
 // source yields an operand as a kernel wants it: in vector form, with its modifiers applied.
 type source struct {

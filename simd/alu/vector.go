@@ -35,34 +35,42 @@ func compileVector(inst isa.Inst, layout wave.Layout) (wave.Func, error) {
 	if layout.Registers < 1 {
 		return nil, errOutsideRegisters
 	}
-	run, simple, err := compileUnindexed(inst, layout)
+	c, err := compileUnindexed(inst, layout)
 	if err != nil {
 		return nil, err
 	}
-	general := withIndexing(run, inst, layout)
-	if simple != nil {
-		return simple.shortcut(general), nil
+	general := withIndexing(c.run, inst, layout)
+	if run := alone(c.translation, general); run != nil {
+		return run, nil
+	} else if c.simple != nil {
+		return c.simple.shortcut(general), nil
 	}
 	return general, nil
 }
 
-// compileUnindexed also returns the instruction itself if it is simple enough for a shortcut.
-func compileUnindexed(inst isa.Inst, layout wave.Layout) (wave.Func, *vectorInst, error) {
+// compiled is a vector instruction, for when its registers are not indexed.
+type compiled struct {
+	run wave.Func
+	// translation may be nil, and simple is unless the instruction is simple enough for a shortcut.
+	translation translation
+	simple      *vectorInst
+}
+
+func compileUnindexed(inst isa.Inst, layout wave.Layout) (compiled, error) {
 	name := strings.TrimPrefix(inst.Op.Name, "v_")
 	if compile, ok := crossLaneOps[name]; ok {
 		run, err := compile(inst, layout)
-		return run, nil, err
+		return compiled{run: run}, err
 	}
 	if err := refused[inst.Op.Name]; err != nil {
-		return nil, nil, err
+		return compiled{}, err
 	}
 	table, ok := vectorOps[layout.Arch]
 	if !ok {
-		return nil, nil, errNotALU
+		return compiled{}, errNotALU
 	}
 	if half, packed := strings.CutPrefix(name, "pk_"); packed {
-		run, err := compilePacked(table()[half], inst, layout)
-		return run, nil, err
+		return compilePacked(table()[half], inst, layout)
 	}
 	op, ok := table()[name]
 	switch {
@@ -71,13 +79,13 @@ func compileUnindexed(inst isa.Inst, layout wave.Layout) (wave.Func, *vectorInst
 	case strings.HasPrefix(name, "bitop3"):
 		op = truthTableOp(name, inst.BitOp)
 	case !ok:
-		return nil, nil, errNotALU
+		return compiled{}, errNotALU
 	}
 	v, err := newVectorInst(op, &inst, layout)
 	if err != nil {
-		return nil, nil, err
+		return compiled{}, err
 	}
-	return v.execute, choose(v.alwaysFast() && v.field == nil && v.shuffle == nil, v, nil), nil
+	return compiled{v.execute, v.translate, choose(v.alwaysFast() && v.field == nil && v.shuffle == nil, v, nil)}, nil
 }
 
 func newVectorInst(op vectorOp, inst *isa.Inst, layout wave.Layout) (*vectorInst, error) {

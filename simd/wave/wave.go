@@ -17,6 +17,7 @@ type Vec = [Lanes]uint32
 
 // State is what a wave's instructions can read and write.
 type State struct {
+	// SCC comes first, where the assembly of package alu expects it.
 	SCC bool
 	// Mode is the MODE hardware register.
 	Mode uint32
@@ -38,7 +39,7 @@ type State struct {
 
 // Temp is working space that spares instructions from allocating or clearing their own.
 type Temp struct {
-	Vec [16]Vec
+	Vec [20]Vec
 	// Floats is large enough for the unpacked A, B and D of any MFMA.
 	Floats [12288]float32
 }

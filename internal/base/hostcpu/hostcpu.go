@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-// AVX2 reports that AVX2, FMA and F16C may be used. Every processor with the first two has the third.
-var AVX2 = enabled() && cpu.X86.HasAVX2 && cpu.X86.HasFMA
+// AVX2 reports that AVX2, FMA, both sets of BMI and F16C may be used. Every processor with the others has the last.
+var AVX2 = enabled() && cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasBMI1 && cpu.X86.HasBMI2
 
 // AVX512 reports that the F, BW, DQ and VL parts of AVX-512 may be used. It implies AVX2.
 var AVX512 = AVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL

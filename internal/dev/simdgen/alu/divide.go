@@ -8,9 +8,11 @@ type floatFormat struct {
 	infinity, lowest, span uint32
 }
 
+var floatFormats = []floatFormat{{"f32", 0, 23, infinity, 80, 95}, {"f64", 1, 20, 0x7ff00000, 673, 700}}
+
 func divisionRecipes() map[string]recipe {
 	recipes := map[string]recipe{}
-	for _, f := range []floatFormat{{"f32", 0, 23, infinity, 80, 95}, {"f64", 1, 20, 0x7ff00000, 673, 700}} {
+	for _, f := range floatFormats {
 		recipes["div_unusual_"+f.name], recipes["div_scale_usual_"+f.name], recipes["div_fixup_usual_"+f.name] = f.unusual, f.scale, f.fixUp
 	}
 	return recipes

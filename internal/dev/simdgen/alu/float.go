@@ -33,7 +33,7 @@ func floatRecipes() map[string]recipe {
 		"min_f32": binary((*loop).minimum), "max_f32": binary((*loop).maximum), "med3_f32": ternary(median),
 		"add_f64": inDoubles(2, "VADDPD"), "mul_f64": inDoubles(2, "VMULPD"), "fma_f64": inDoubles(3, "VFMADD231PD"),
 		"fma_f16": ternary(fmaHalves), "rsq_f32": inverseRoot,
-		"exp_f32": exp2, "ldexp_f32": ldexp,
+		"exp_f32": exp2, "log_f32": log2, "ldexp_f32": ldexp,
 		"cvt_i32_f32": unary(toSigned), "cvt_u32_f32": unary(toUnsigned), "cvt_f32_u32": unary(fromUnsigned),
 		"cvt_f16_f32": unary((*loop).toHalf), "cvt_f32_f16": unary((*loop).fromHalf),
 		"cvt_pk_f16_f32": packing((*loop).toHalf), "cvt_pk_bf16_f32": packing(toBF16),
@@ -172,7 +172,7 @@ func packing(convert func(g *loop, a value) value) recipe {
 
 func (g *loop) double(x float64) value {
 	bits := math.Float64bits(x)
-	return g.op("VPBROADCASTQ", data(uint32(bits), uint32(bits>>32)))
+	return g.constant("VPBROADCASTQ", uint32(bits), uint32(bits>>32))
 }
 
 // loadDoubles widens f32 lanes, which halves the lanes in a trip.
@@ -220,4 +220,22 @@ func exp2(g *loop) {
 		sum = g.op("VADDPD", g.op("VMULPD", sum, rest), g.double(terms[n]))
 	}
 	g.storeDoubles(g.op("VMULPD", sum, power))
+}
+
+// log2 takes the same steps as the Go version.
+func log2(g *loop) {
+	x := g.loadDoubles("VCVTPS2PD", "a")
+	mantissa := g.or(g.shift("VPSRLQ", g.shift("VPSLLQ", x, 12), 12), g.double(0.5))
+	exponent := g.op("VSUBPD", g.or(g.shift("VPSRLQ", x, 52), g.double(0x1p52)), g.double(0x1p52+1022))
+	small, one := g.compareDoubles(isLess, mantissa, g.double(math.Sqrt2/2)), g.double(1)
+	mantissa, exponent = g.chooseDouble(small, g.op("VADDPD", mantissa, mantissa), mantissa), g.chooseDouble(small, g.op("VSUBPD", exponent, one), exponent)
+	t := g.op("VDIVPD", g.op("VSUBPD", mantissa, one), g.op("VADDPD", mantissa, one))
+	square, sum := g.op("VMULPD", t, t), g.double(1./15)
+	for n := 13.; n > 0; n -= 2 {
+		sum = g.op("VADDPD", g.op("VMULPD", sum, square), g.double(1/n))
+	}
+	result := g.op("VADDPD", g.op("VMULPD", g.op("VMULPD", g.double(2/math.Ln2), t), sum), exponent)
+	result = g.chooseDouble(g.compareDoubles(isLess, x, g.double(math.Inf(1))), result, x)
+	result = g.chooseDouble(g.compareDoubles(isLess, x, g.double(0)), g.double(math.Float64frombits(0xfff8<<48)), result)
+	g.storeDoubles(g.chooseDouble(g.compareDoubles(isEqual, x, g.double(0)), g.double(math.Inf(-1)), result))
 }

@@ -20,6 +20,10 @@ func wordRecipes() map[string]recipe {
 		"mul_lo_u16": onShorts("VPMULLW"),
 		"bitop3":     ternary(truthTable), "permute": permute,
 
+		"xnor_b32":     binary(func(g *loop, a, b value) value { return g.not(g.xor(a, b)) }),
+		"bcnt_u32_b32": binary(func(g *loop, a, b value) value { return g.add(g.countOnes(a), b) }),
+		"bfrev_b32":    unary(reverseBits), "ffbl_b32": unary(trailingZeros), "ffbh_u32": unary(leadingZeros),
+
 		"cndmask_b32":  binary(func(g *loop, a, b value) value { return g.choose(g.maskIn(), b, a) }),
 		"lshlrev_b32":  binary(func(g *loop, a, b value) value { return g.left(b, g.low(a, 5)) }),
 		"lshrrev_b32":  binary(func(g *loop, a, b value) value { return g.right(b, g.low(a, 5)) }),
@@ -100,6 +104,28 @@ func bitField(right func(g *loop, a, n value) value) recipe {
 	})
 }
 
+// byNibble looks up the low and the high four bits of each byte in a table of 16 bytes.
+func (g *loop) byNibble(a value, table ...uint32) (low, high value) {
+	entries, nibbles := g.pattern(table...), g.word(0x0f0f0f0f)
+	return g.op("VPSHUFB", entries, g.and(a, nibbles)), g.op("VPSHUFB", entries, g.and(g.shift("VPSRLD", a, 4), nibbles))
+}
+
+func (g *loop) countOnes(a value) value {
+	inBytes := g.add(g.byNibble(a, 0x02010100, 0x03020201, 0x03020201, 0x04030302))
+	return g.shift("VPSRLD", g.op("VPMULLD", inBytes, g.word(0x01010101)), 24)
+}
+
+func reverseBits(g *loop, a value) value {
+	low, high := g.byNibble(a, 0x0c040800, 0x0e060a02, 0x0d050901, 0x0f070b03)
+	return g.op("VPSHUFB", g.or(g.shift("VPSLLD", low, 4), high), g.pattern(0x00010203, 0x04050607, 0x08090a0b, 0x0c0d0e0f))
+}
+
+func trailingZeros(g *loop, a value) value {
+	return g.choose(g.equal(a, g.word(0)), g.word(1<<32-1), g.countOnes(g.andNot(g.sub(a, g.word(1)), a)))
+}
+
+func leadingZeros(g *loop, a value) value { return trailingZeros(g, reverseBits(g, a)) }
+
 // truthTable takes the table as its mask source.
 func truthTable(g *loop, a, b, c value) value {
 	table := g.broadcast(g.mask32())
@@ -124,12 +150,12 @@ func permute(g *loop) {
 	from := g.load("b", 0)
 	if !g.hasMasks() {
 		result := g.word(0)
-		build.VPGATHERDD(g.word(signBit), operand.Mem{Base: g.params["a"], Index: g.low(from, 6).(reg.Register), Scale: 4}, result)
+		build.VPGATHERDD(g.word(signBit), operand.Mem{Base: g.param("a"), Index: g.low(from, 6).(reg.Register), Scale: 4}, result)
 		g.store(result)
 		return
 	}
 	half := func(offset int) value {
-		table := operand.Mem{Base: g.params["a"], Disp: offset}
+		table := operand.Mem{Base: g.param("a"), Disp: offset}
 		result := g.op("VMOVUPS", table)
 		build.VPERMT2D(table.Offset(64), from, result)
 		return result

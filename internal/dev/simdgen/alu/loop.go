@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mmcloughlin/avo/attr"
@@ -43,42 +44,129 @@ type (
 // recipe emits one trip of a kernel's loop. It loads all that it needs before it stores.
 type recipe func(g *loop)
 
-// loop is the state of the kernel being emitted.
+// loop is the state of the routine being emitted.
 type loop struct {
 	extension
-	// params holds d, a, b, c and mask.
-	params        map[string]reg.Register
-	offset, flags reg.GPVirtual
-	// step is the number of lanes in a trip.
-	step int
+	// params holds the addresses of d, a, b and c.
+	params map[string]reg.Register
+	// mask is what is left of the mask source, and flags is the mask result so far. Either is nil until it is used.
+	mask, flags reg.GPVirtual
+	// A trip's lanes lie index bytes into their registers, or done bytes if the loop is unrolled.
+	index reg.Register
+	done  int
+	// step is the number of lanes in a trip, and dwords the width of the result.
+	step, dwords int
+	// In AVX-512, active is EXEC, and strides holds the distance from one 64 bytes of a source to the next.
+	active  reg.Register
+	strides map[string]reg.Register
+	// In AVX2, diverted is not zero if the result goes to the workspace, because some lanes must keep their values.
+	diverted  reg.Register
+	constants map[operand.Mem]value
 }
 
-func (x extension) kernel(name string, body recipe) {
-	build.TEXT(name, attr.NOSPLIT, "func(d, a, b, c *[64]uint32, mask uint64, mode uint32) uint64")
-	build.Pragma("noescape")
-	g := &loop{extension: x, params: map[string]reg.Register{}, offset: build.GP64(), flags: build.GP64(), step: x.lanes}
-	for _, param := range []string{"d", "a", "b", "c", "mask"} {
-		g.params[param] = build.Load(build.Param(param), build.GP64())
+func (x extension) newLoop() *loop {
+	return &loop{extension: x, params: map[string]reg.Register{}, strides: map[string]reg.Register{}, step: x.lanes, constants: map[operand.Mem]value{}}
+}
+
+// repeat emits the trips. Those of AVX-512 are few enough to unroll, and find their operands as they come to them.
+func (g *loop) repeat(body recipe) {
+	if g.hasMasks() {
+		for ; g.done < vectorBytes; g.done += 4 * g.step {
+			body(g)
+		}
+		return
 	}
-	build.XORL(g.offset.As32(), g.offset.As32())
-	build.XORL(g.flags.As32(), g.flags.As32())
+	g.index = build.GP64()
+	build.XORQ(g.index, g.index)
 	build.Label("trip")
 	body(g)
-	build.ADDQ(operand.Imm(uint64(4*g.step)), g.offset)
-	build.CMPQ(g.offset, operand.U32(vectorBytes))
+	build.ADDQ(operand.Imm(uint64(4*g.step)), g.index)
+	build.CMPQ(g.index, operand.U32(vectorBytes))
 	build.JNE(operand.LabelRef("trip"))
-	build.VZEROUPPER()
-	build.Store(g.flags, build.ReturnIndex(0))
-	build.RET()
+}
+
+// kernel writes the routine of a vector opcode. The operands that it uses are known from another extension's routine, if that is given.
+func (x extension) kernel(name string, body recipe, like *loop) *loop {
+	routine(name)
+	g := x.newLoop()
+	if like != nil {
+		g.prepareLike(like)
+	}
+	if g.repeat(body); g.flags != nil {
+		inverse := build.GP64()
+		build.MOVBQSX(field(invertsAt), inverse)
+		build.XORQ(inverse, g.flags)
+		build.ANDQ(exec, g.flags)
+		build.MOVQ(g.flags, inMemory("flags"))
+	}
+	if g.diverted == nil {
+		next()
+		return g
+	}
+	build.TESTQ(g.diverted, g.diverted)
+	build.JNE(operand.LabelRef("diverted"))
+	next()
+	build.Label("diverted")
+	jump(symbol(commitName(g.dwords)), target)
+	return g
+}
+
+func (g *loop) prepareLike(other *loop) {
+	for _, name := range slices.Sorted(maps.Keys(other.params)) {
+		g.param(name)
+	}
+	if other.mask != nil {
+		g.maskSource()
+	}
+	if other.flags != nil {
+		g.flags = build.GP64()
+		build.XORQ(g.flags, g.flags)
+	}
+}
+
+func (g *loop) param(name string) reg.Register {
+	if g.params[name] != nil {
+		return g.params[name]
+	}
+	if g.params[name] = locate(name); name == "d" && !g.hasMasks() {
+		g.diverted = build.GP64()
+		build.MOVQ(g.params[name], target)
+		build.MOVBQSX(field(maskedAt), g.diverted)
+		build.ANDNQ(g.diverted, exec, g.diverted)
+		build.CMOVQNE(operand.Mem{Base: bases, Disp: 8 * workspaceBase}, g.params[name])
+	}
+	return g.params[name]
+}
+
+func (g *loop) maskSource() reg.GPVirtual {
+	if g.mask == nil {
+		g.mask = locate("mask")
+		build.MOVQ(operand.Mem{Base: g.mask}, g.mask)
+	}
+	return g.mask
+}
+
+// spread writes the routine that gives every lane of d the dword at a. In AVX-512 d is then read with a stride of 0.
+func (x extension) spread(name string) {
+	routine(name)
+	bytes := vectorBytes
+	if x.hasMasks() {
+		bytes = 4 * x.lanes
+	}
+	x.storeAll(locate("d"), x.op("VPBROADCASTD", inMemory("a")), bytes)
+	next()
+}
+
+func (x extension) storeAll(d reg.Register, lanes value, bytes int) {
+	for offset := 0; offset < bytes; offset += 4 * x.lanes {
+		build.VMOVUPS(lanes, operand.Mem{Base: d, Disp: offset})
+	}
 }
 
 func (x extension) fill() {
 	build.TEXT("fill"+x.name, attr.NOSPLIT, "func(d *[64]uint32, x uint32)")
 	build.Pragma("noescape")
-	d, lanes := build.Load(build.Param("d"), build.GP64()), x.broadcast(build.Load(build.Param("x"), build.GP32()))
-	for offset := 0; offset < vectorBytes; offset += 4 * x.lanes {
-		build.VMOVUPS(lanes, operand.Mem{Base: d, Disp: offset})
-	}
+	x.storeAll(build.Load(build.Param("d"), build.GP64()), x.broadcast(build.Load(build.Param("x"), build.GP32())), vectorBytes)
 	build.VZEROUPPER()
 	build.RET()
 }
@@ -116,11 +204,20 @@ func data(words ...uint32) operand.Mem {
 	return constants[key]
 }
 
-func (g *loop) word(x uint32) value { return g.op("VPBROADCASTD", data(x)) }
+// constant broadcasts some words. AVX-512 has the registers to keep them from trip to trip.
+func (g *loop) constant(broadcast string, words ...uint32) value {
+	at := data(words...)
+	if g.constants[at] == nil || !g.hasMasks() {
+		g.constants[at] = g.op(broadcast, at)
+	}
+	return g.constants[at]
+}
+
+func (g *loop) word(x uint32) value { return g.constant("VPBROADCASTD", x) }
 
 // pattern repeats four words across a register.
 func (g *loop) pattern(words ...uint32) value {
-	return g.op(g.either("VBROADCASTI128", "VBROADCASTI32X4"), data(words...))
+	return g.constant(g.either("VBROADCASTI128", "VBROADCASTI32X4"), words...)
 }
 
 func (g *loop) either(avx2, avx512 string) string {
@@ -132,22 +229,43 @@ func (g *loop) either(avx2, avx512 string) string {
 
 // at returns the address of this trip's lanes in the nth register of an operand.
 func (g *loop) at(param string, n int) operand.Mem {
-	return operand.Mem{Base: g.params[param], Index: g.offset, Scale: 1, Disp: n * vectorBytes}
+	at := operand.Mem{Base: g.param(param), Index: g.index, Scale: 1, Disp: g.done + n*vectorBytes}
+	const partBytes = 64
+	if part := g.done / partBytes; part > 0 && param != "d" {
+		if g.strides[param] == nil {
+			g.strides[param] = emit("MOVBQZX", build.GP64(), field(stridesAt+operandNumbers[param]-1)).(reg.Register)
+		}
+		at.Index, at.Scale, at.Disp = g.strides[param], uint8(min(part, 2)), at.Disp-part*partBytes
+		if part == 3 {
+			at.Base = emit("LEAQ", build.GP64(), operand.Mem{Base: at.Base, Index: at.Index, Scale: 1}).(reg.Register)
+		}
+	}
+	return at
 }
 
 func (g *loop) load(param string, n int) value { return g.op("VMOVUPS", g.at(param, n)) }
 
 func (g *loop) store(registers ...value) {
+	g.dwords = len(registers)
+	if g.hasMasks() && g.active == nil {
+		g.active = emit("KMOVQ", build.K(), exec).(reg.Register)
+	} else if g.hasMasks() {
+		build.KSHIFTRQ(operand.U8(g.step), g.active, g.active)
+	}
 	for n, v := range registers {
-		build.VMOVUPS(v, g.at("d", n))
+		if g.hasMasks() {
+			build.VMOVUPS(v, g.active, g.at("d", n))
+		} else {
+			build.VMOVUPS(v, g.at("d", n))
+		}
 	}
 }
 
-func (g *loop) mask32() operand.Op { return g.params["mask"].(reg.GP).As32() }
+func (g *loop) mask32() operand.Op { return g.maskSource().As32() }
 
 // maskIn consumes this trip's bits of the mask source.
 func (g *loop) maskIn() condition {
-	defer build.SHRQ(operand.Imm(uint64(g.lanes)), g.params["mask"])
+	defer build.SHRQ(operand.Imm(uint64(g.lanes)), g.maskSource())
 	if g.hasMasks() {
 		return emit("KMOVW", build.K(), g.mask32())
 	}
@@ -163,7 +281,11 @@ func (g *loop) maskOut(c condition) {
 		signs = "VMOVMSKPD"
 	}
 	emit(g.either(signs, "KMOVW"), bits.As32(), c)
-	build.ORQ(bits, g.flags)
+	if g.flags == nil {
+		g.flags = bits
+	} else {
+		build.ORQ(bits, g.flags)
+	}
 	build.RORQ(operand.Imm(uint64(g.step)), g.flags)
 }
 
