@@ -1,6 +1,3 @@
-// Package check finds missing waits, races in LDS and device memory, stale reads, missing wait states, out-of-bounds
-// accesses, uses of uninitialized values and deadlocks. It executes a kernel without timing and judges
-// each instruction by the program's ordering rules, so a finding does not depend on which wave or load happened to be first.
 package check
 
 import (

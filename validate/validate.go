@@ -1,7 +1,3 @@
-// Package validate holds the simulator against a real GPU. It measures kernels through ROCm, keeps the
-// measurements in a recording, compares recordings and profiler files with the simulator, and calibrates a device.
-//
-// It has been tested against ROCm's library and headers and against the simulator, but has not yet run on a GPU.
 package validate
 
 import (

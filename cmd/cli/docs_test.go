@@ -79,7 +79,10 @@ func TestCommandsInTheDocs(t *testing.T) {
 
 // promised is what a page says that its commands will show.
 var promised = map[string][]string{
-	"docs/your-kernel.md": {"The transpose is right", "Triton and Torch agree", "transpose.hip:", "no conflicts", "4 of 4 configurations", "matmul.py:"},
+	"docs/hip.md":       {"The transpose is right", "transpose.hip:29", "0 findings", "next to no difference", "no conflicts"},
+	"docs/triton.md":    {"Triton and Torch agree", "rmsnorm.py:", "0 findings"},
+	"docs/profiling.md": {"4 of 4 configurations", "matmul.py:39", "every access coalesced"},
+	"docs/check.md":     {"put s_waitcnt vmcnt(15) before this instruction"},
 }
 
 // reader types the commands of one page.
@@ -138,7 +141,7 @@ func (r *reader) enter(line string) {
 		source := filepath.Join(dir, words[len(words)-3])
 		script = fmt.Sprintf("cp '%s' %s", hiptest.Program(r.t, source, "gfx942"), words[len(words)-1])
 	case "python":
-		script = "'" + testtool.TritonPython(r.t) + "'" + strings.TrimPrefix(script, "python")
+		script = "'" + testtool.TritonPython(r.t) + "' " + strings.Join(shrink(words[1:], ""), " ")
 	case "clang-22":
 		testtool.Need(r.t, "clang-22")
 	}
@@ -146,6 +149,10 @@ func (r *reader) enter(line string) {
 	cmd.Dir, cmd.Env = dir, r.env
 	output, err := cmd.CombinedOutput()
 	r.screen.Write(output)
-	require.NoError(r.t, err, "%s\n%s", line, output)
+	if strings.HasSuffix(line, "# exits with status 1") {
+		require.Equal(r.t, statusKernelFault, cmd.ProcessState.ExitCode(), "%s\n%s", line, output)
+	} else {
+		require.NoError(r.t, err, "%s\n%s", line, output)
+	}
 	r.t.Logf("%5.1f CPU s: %s", (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds(), line)
 }

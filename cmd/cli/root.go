@@ -28,7 +28,7 @@ func newRootCommand(stdout, stderr io.Writer) (*cobra.Command, func() error) {
 	root := &cobra.Command{
 		Use:   programName,
 		Short: "Simulate kernels on AMD CDNA GPUs",
-		Long: "cdnasim runs gfx942 and gfx950 machine code on a simulated MI300X, MI325X, MI350X or MI355X,\n" +
+		Long: "cdnasim runs gfx942 and gfx950 machine code on a simulated MI300A, MI300X, MI325X, MI350X or MI355X,\n" +
 			"and says how long it takes and why. It needs no GPU and no ROCm.",
 		Example: `  cdnasim run gemm
   cdnasim run gemm --gpu mi355x --size 2048 --html gemm.html

@@ -75,8 +75,8 @@ func shrink(args []string, smallGPU string) []string {
 			args = slices.Delete(args, i, i+2)
 		}
 		return append(args, "--rows", "issue.add,occupancy.ilp8.occ12")
-	case args[0] == "exec" && has("validate"):
-		return shrink(args[slices.Index(args, "validate"):], smallGPU)
+	case args[0] == "tune":
+		return append(args, "--trials=4", "--finalists=1")
 	case args[0] == "calibrate", args[0] == "validate" && has("--from"):
 		return append(args, "--gpu", smallGPU)
 	case args[0] == "validate":

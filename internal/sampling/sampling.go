@@ -1,7 +1,3 @@
-// Package sampling extrapolates long launches: it simulates parts of them in detail, and works out the rest from those.
-//
-// Only timing is skipped. Whatever is not timed has been run untimed, every wave of it,
-// and has the signature of work that is timed. Anything else is simulated. docs/sampling.md describes the method.
 package sampling
 
 import (

@@ -1,6 +1,3 @@
-// Package asm turns assembly text into code objects and back, with no toolchain.
-//
-// It reads what clang, hipcc and Triton print, and the macros and expressions of hand-written kernels.
 package asm
 
 import (

@@ -1,5 +1,8 @@
 // Package hsaco reads and writes HSA code objects for gfx942 and gfx950, and finds them
 // in offload bundles and host binaries.
+//
+// It writes version 5, or 6 if assembly text asks for it, for any XNACK and SRAM ECC setting. Sections, segments,
+// symbol tables and hash tables follow lld's layout. No file that it wrote has been loaded on a GPU.
 package hsaco
 
 import "github.com/cdnasim/cdnasim/isa"

@@ -1,5 +1,26 @@
 // Package attention generates flash attention in BF16, forward and backward, with grouped KV heads and an
 // optional causal mask. Q, K, V, O and their gradients are laid out as batch, sequence, head, dimension.
+//
+// # Forward
+//
+// A wave owns 32 queries and meets the keys in tiles of 64, with 32x32 MFMAs. K and V each have two stages in the LDS,
+// and the softmax of a tile is split so that it hides under the two products. A workgroup takes 256 queries in the
+// Simple and PingPong schedules, and 128 in the others. Besides O, the kernel writes lse, each row's natural
+// log-sum-exp, as F32 in the order batch, head, sequence.
+//
+// HipKittens rescales the output only when a maximum has grown a lot. That is a branch on data, so this kernel rescales
+// for every tile. gfx942 has no transposing LDS read, so there V is read two bytes at a time.
+//
+// # Backward
+//
+// The forward kernel runs first whenever values are computed, but is not timed. Three launches follow.
+//
+//   - attention_backward_prepare sums dO times O over each row into delta, pads lse, and clears dq_sums.
+//   - attention_backward writes dk and dv, and adds to dq_sums with packed BF16 atomics.
+//   - attention_backward_dq lays dq_sums out like Q, as dq.
+//
+// A workgroup owns a block of keys, keeps their dK and dV in registers, and visits the queries of every head in the
+// group a slice at a time. Blocks are 256 keys and slices 32 queries on gfx950, and 128 and 16 on gfx942.
 package attention
 
 import (

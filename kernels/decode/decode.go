@@ -3,6 +3,10 @@
 // A page of the key cache is KV head, token, dimension. A page of the value cache is KV head,
 // dimension, token, so that both go from memory straight into MFMA operands. The block table scatters
 // each request's pages over the cache.
+//
+// A workgroup takes one KV head of one request, for up to 16 query heads. Its four waves share the tokens and merge
+// through the LDS. With a split, each workgroup takes an equal part of the longest request and writes its output in
+// F32, and a second launch merges the parts.
 package decode
 
 import (

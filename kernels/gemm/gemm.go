@@ -5,6 +5,16 @@
 // inputs; with wide stores its rows are padded to a multiple of 4 elements. The MX types add the
 // scales of A and of B as arguments, each stored as [K/128][rows][4] bytes.
 // INT8 products are summed in I32, and multiplied by an F32 scale of the row and one of the column.
+//
+// The default tile weighs the loads for each product against idle CUs. A rough estimate then ranks the other tiles,
+// schedules and splits of K, and one that promises to gain 5% becomes the default. Problems with rows of under 1,536
+// bytes are not searched. The parts of a split K are summed in F32 in a fixed order, so results repeat exactly.
+//
+// At 256x256x64, PingPong has the clusters and instruction counts of HipKittens' kernels. Unlike those, its waits are
+// computed, and on gfx950 each load covers whole cache lines.
+//
+// Verification checks every element of C to within its rounding plus 1/1024 of a typical element. That stays cheap at
+// any size because the random rows of A repeat after 251 and those of B after 241.
 package gemm
 
 import (

@@ -4,6 +4,9 @@
 //	out = (sum - mean) / sqrt(variance + 1e-5) * weight + bias
 //
 // Both sum and out are stored. One wave takes one row.
+//
+// Dropout draws one Philox4x32-10 word for each element. Strided access gives each lane 64 contiguous bytes, as
+// HipKittens does, and needs rows that are a multiple of 2048.
 package layernorm
 
 import (

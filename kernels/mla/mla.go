@@ -3,6 +3,9 @@
 // The paged BF16 cache holds one row of 576 values for each token, which all heads share: 512 latent ones, then 64 that
 // carry the position. The whole row is the key and its latent part is the value, so the projections from the latent
 // space belong to the GEMMs before and after. Q is request, head, 576, and O is request, head, 512.
+//
+// A workgroup passes 32 tokens at a time through the LDS, for up to 64 heads. With 32 heads or fewer, its waves also
+// divide the output's columns.
 package mla
 
 import (

@@ -1,5 +1,8 @@
 // Package rotary applies rotary position embeddings to a BF16 tensor of batch, head, sequence and dimension.
 // Element i of a head's first half and element i of its second half rotate together by the angle of their position.
+//
+// Tables of cosines and sines are inputs. A workgroup is one wave and takes 32 positions. Strided access uses the
+// layout of an MFMA's operand, as HipKittens does.
 package rotary
 
 import (

@@ -1,5 +1,3 @@
-// Package published compares the simulator with measurements that others have published.
-// These are the figures that the model was calibrated on. It needs no GPU.
 package published
 
 import (

@@ -1,5 +1,18 @@
 // Package hipsim runs compiled HIP programs on the simulator. A small C library stands in for libamdhip64 and
 // forwards each call over a Unix socket; this package serves the calls, with one simulated GPU for each process.
+//
+// # The C library
+//
+// The library stands in for libamdhip64.so.6 and .so.7. Its source is embedded, is built into the user's cache folder,
+// and is injected with LD_PRELOAD and LD_LIBRARY_PATH. The socket lies in a private temporary folder.
+// CDNASIM_TIME_STRETCH=1000 is set for programs that put a time limit on another process, as cdnasim validate does.
+//
+// Pinned and managed memory is shared with the program at its device address. Registered memory is copied to the GPU
+// before each kernel, and back after it. Using freed memory is a fault until an allocation of the same size gets its
+// address.
+//
+// To support another call, add a line to one of this package's tables with its C parameters and a Go function. The C
+// side is generated from the tables, and a test compiles it against the real headers.
 package hipsim
 
 import (

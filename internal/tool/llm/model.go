@@ -1,4 +1,9 @@
 // Package llm works out a decode step of a language model from the library's kernels, each simulated once.
+//
+// The embedding, the head and the routers stay in BF16. A quantising rmsnorm stands for each kernel that only
+// quantises. In latent attention, one GEMM with the same weights and operations stands for each batch of small ones,
+// and the cache is always BF16. Tensor parallelism divides the heads, the intermediate sizes and the vocabulary. It
+// repeats KV heads if there are too few, and keeps a latent cache whole on every GPU.
 package llm
 
 import (
