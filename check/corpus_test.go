@@ -54,6 +54,21 @@ func TestCompiledKernels(t *testing.T) {
 	assert.LessOrEqual(t, len(got), len(want)+1, "the reduction has two races: %q", got)
 }
 
+// A loop that searches a volatile array leaves by what it reads, as a poll does, but it waits for nothing.
+func TestAnUnoptimisedSearchIsNoPoll(t *testing.T) {
+	findings := checkCompiled(t, isa.GFX942, `extern "C" __attribute__((global)) void search(int *in, int *out) {
+  __attribute__((shared)) volatile int marks[256];
+  int thread = __builtin_amdgcn_workitem_id_x(), i = 0;
+  marks[thread] = thread == 255;
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  if (thread == 64) marks[3] = 1;
+  if (thread == 0) while (!marks[i]) i++;
+}`, "-O0")
+	require.Len(t, findings, 1)
+	assert.Equal(t, LDSRace, findings[0].Kind)
+}
+
 func TestLibraryKernelsAreClean(t *testing.T) {
 	subjects := []string{
 		"attention seq=300 causal=true", "attention seq=256 head-dim=64 schedule=simple", "attention seq=256 head-dim=64 schedule=interleave",

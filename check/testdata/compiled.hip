@@ -44,6 +44,22 @@ KERNEL flag(int *in, int *out) {
   }
 }
 
+KERNEL volatile_flag(int *in, int *out) {
+  SHARED volatile int ready, box;
+  if (THREAD == 0) ready = 0;
+  SYNC();
+  if (THREAD == 192) {
+    box = in[THREAD];
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    ready = 1;
+  }
+  if (THREAD == 0) {
+    while (!ready) {}
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+    out[GROUP] = box;
+  }
+}
+
 KERNEL lock(int *in, int *out) {
   SHARED int held, total;
   if (THREAD == 0) held = total = 0;
