@@ -142,7 +142,7 @@ var badInputs = []struct {
 	{"run later.jsonl", 2, "schema 9"},
 	{"run lost.jsonl", 2, "lost.jsonl:2: cannot read lost.hsaco"},
 	{"run loop.jsonl", 2, "cannot name another launch file"},
-	{"run two.jsonl --html r.html", 2, "pick one with --kernel"},
+	{"run two.jsonl --html r.html", 2, "2 launches (a, b): pick one with --kernel"},
 	{"run two.jsonl --kernel c", 2, "choose from a, b"},
 	{"run two.jsonl --grid 4", 2, "does not apply to a launch file"},
 	{"gen gemm", 2, "say where to write with -o"},

@@ -56,8 +56,8 @@ func (f *runFlags) run(cmd *cobra.Command, name string) error {
 	}
 	settings := report.Settings{Options: options, Launches: f.sim.launches, Verify: f.verify}
 	settings.Options.Profile = f.profile || f.whatIf
-	if len(set.Launches) > 1 && (f.outputs.any() || settings.Options.Profile && !f.sim.json) {
-		return fmt.Errorf("%s has %d launches: pick one with --kernel NAME for --profile, --what-if, --trace, --html or --save", name, len(set.Launches))
+	if _, err := set.Only(name); err != nil && (f.outputs.any() || settings.Options.Profile && !f.sim.json) {
+		return fmt.Errorf("%w for --profile, --what-if, --trace, --html or --save", err)
 	}
 	if err := f.outputs.prepare(cmd, set, &settings); err != nil {
 		return err

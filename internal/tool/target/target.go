@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/base/plain"
 	"github.com/cdnasim/cdnasim/internal/base/suggest"
 	"github.com/cdnasim/cdnasim/internal/base/textfile"
 	"github.com/cdnasim/cdnasim/isa"
@@ -32,7 +33,15 @@ type Set struct {
 // Only returns the launch of a set that must have just one. name is its target.
 func (s *Set) Only(name string) (*launch.Launch, error) {
 	if len(s.Launches) > 1 {
-		return nil, fmt.Errorf("%s has %d launches: pick one with --kernel NAME", name, len(s.Launches))
+		const mostListed = 8
+		var names []string
+		for _, l := range s.Launches[:min(len(s.Launches), mostListed)] {
+			names = append(names, plain.Line(l.Name))
+		}
+		if len(s.Launches) > mostListed {
+			names = append(names, "...")
+		}
+		return nil, fmt.Errorf("%s has %d launches (%s): pick one with --kernel NAME", name, len(s.Launches), strings.Join(names, ", "))
 	}
 	return s.Launches[0], nil
 }
