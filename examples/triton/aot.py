@@ -1,4 +1,4 @@
-"""Compiles every autotune configuration of a Triton kernel for cdnasim, with no GPU.
+"""Compiles a Triton kernel, or each of its autotune configurations, for cdnasim with no GPU.
 
 Call write_launches with the arguments that you would launch the kernel with,
 giving a Buffer in place of each tensor. matmul.py is an example.
@@ -15,16 +15,18 @@ from typing import Any
 import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, CompiledKernel
-from triton.runtime import Autotuner, JITFunction
+from triton.runtime import Autotuner, Heuristics, JITFunction
 
 # The architecture of each GPU, and its bytes of LDS.
 GPUS = {
+    "mi300a": ("gfx942", 64 << 10),
     "mi300x": ("gfx942", 64 << 10),
     "mi325x": ("gfx942", 64 << 10),
     "mi350x": ("gfx950", 160 << 10),
     "mi355x": ("gfx950", 160 << 10),
 }
 
+Kernel = Autotuner | Heuristics | JITFunction
 Grid = Callable[[Mapping[str, Any]], tuple[int, ...]]
 
 
@@ -108,18 +110,37 @@ def save(compiled: CompiledKernel, folder: Path, name: str) -> None:
         (folder / f"{name}.{stage}").write_text(compiled.asm[stage])
 
 
-def write_launches(kernel: Autotuner, grid: Grid, values: Mapping[str, Any], gpu: str, out: Path, flops: float = 0) -> None:
-    """Compiles each configuration of kernel into out, and lists them in a launch file named after the kernel."""
+def unwrap(kernel: Kernel, values: Mapping[str, Any]) -> tuple[JITFunction, list[triton.Config], dict[str, Any]]:
+    """Returns the function under the decorators, its configurations, and the rules of its @triton.heuristics."""
+    configs = [triton.Config({}, num_warps=values.get("num_warps", 4), num_stages=values.get("num_stages", 2))]
+    heuristics: dict[str, Any] = {}
+    while not isinstance(kernel, JITFunction):
+        if isinstance(kernel, Autotuner):
+            configs = kernel.configs
+        else:
+            heuristics |= kernel.values
+        kernel = kernel.fn
+    return kernel, configs, heuristics
+
+
+def write_launches(kernel: Kernel, grid: Grid, values: Mapping[str, Any], gpu: str, out: Path, flops: float = 0) -> None:
+    """Compiles each configuration of kernel into out, and lists them in a launch file named after the kernel.
+
+    A kernel without @triton.autotune takes its constants, and any num_warps and num_stages, from values.
+    """
     arch, lds = GPUS[gpu]
+    fn, configs, heuristics = unwrap(kernel, values)
     out.mkdir(parents=True, exist_ok=True)
     lines: list[str] = []
     names: list[str] = []
-    for config in kernel.configs:
-        names.append(label(kernel.fn, config))
+    for config in configs:
+        names.append(label(fn, config))
         name = names[-1] if names.count(names[-1]) == 1 else f"{names[-1]}-{len(names)}"
         meta = {**values, **config.kwargs}
-        source, args = specialize(kernel.fn, meta)
-        options = {key: value for key, value in config.all_kwargs().items() if key not in kernel.fn.arg_names}
+        for key, rule in heuristics.items():
+            meta[key] = rule(meta)
+        source, args = specialize(fn, meta)
+        options = {key: value for key, value in config.all_kwargs().items() if key not in fn.arg_names}
         compiled = triton.compile(source, target=GPUTarget("hip", arch, 64), options=options)
         if compiled.metadata.shared > lds:
             print(f"left out {name}: it needs {compiled.metadata.shared} bytes of LDS, and {gpu} has {lds}", file=sys.stderr)
@@ -136,7 +157,7 @@ def write_launches(kernel: Autotuner, grid: Grid, values: Mapping[str, Any], gpu
         }
         lines.append(json.dumps(launch) + "\n")
     if not lines:
-        sys.exit(f"no configuration of {kernel.fn.__name__} fits on {gpu}")
-    path = out / f"{kernel.fn.__name__}.jsonl"
+        sys.exit(f"no configuration of {fn.__name__} fits on {gpu}")
+    path = out / f"{fn.__name__}.jsonl"
     path.write_text("".join(lines))
-    print(f"wrote {len(lines)} of {len(kernel.configs)} configurations to {path}")
+    print(f"wrote {len(lines)} of {len(configs)} configurations to {path}")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -37,6 +38,29 @@ func compileTriton(t *testing.T, dev *device.Device, script, flags string) []*la
 	require.Equal(t, dev.Name, set.Device.Name)
 	require.Greater(t, len(set.Launches), 1)
 	return set.Launches
+}
+
+func TestTritonKernelWithoutAutotuning(t *testing.T) {
+	dir := t.TempDir()
+	script := filepath.Join(dir, "fill.py")
+	require.NoError(t, os.WriteFile(script, []byte(`
+import pathlib, aot, triton, triton.language as tl
+
+@triton.heuristics({"BLOCK": lambda args: triton.next_power_of_2(args["n"])})
+@triton.jit
+def fill(out, n, VALUE: tl.constexpr, BLOCK: tl.constexpr):
+    tl.store(out + tl.arange(0, BLOCK), VALUE, mask=tl.arange(0, BLOCK) < n)
+
+values = {"out": aot.Buffer("fp32", 3, fill="0"), "n": 3, "VALUE": 7.0, "num_warps": 2}
+aot.write_launches(fill, lambda meta: (1,), values, "mi300a", pathlib.Path(__file__).parent)
+`), 0o600))
+	t.Setenv("PYTHONPATH", tritonExamples)
+	testtool.Run(t, testtool.TritonPython(t), "-B", script)
+	set, err := target.Resolve(target.Spec{Target: filepath.Join(dir, "fill.jsonl")})
+	require.NoError(t, err)
+	l := set.Launches[0]
+	require.Equal(t, [3]int{128, 1, 1}, l.Block)
+	require.Equal(t, []float64{7, 7, 7}, numbers(t, simulate(t, set.Device, l), l, 0))
 }
 
 // xf32 keeps ten bits of the fraction. Triton multiplies FP32 at that precision on gfx942.
