@@ -3,6 +3,7 @@ package gpu
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/engine/abi"
@@ -50,8 +51,8 @@ type decoded struct {
 	*program.Program
 	// slices holds the timing slices that have been needed, by whether every wave is full.
 	slices map[bool]*program.Slice
-	// whole is the slice of everything, and prepared holds the first launch with each slice.
-	whole    *program.Slice
+	// whole gives the slice of everything, and prepared holds the first launch with each slice.
+	whole    func() *program.Slice
 	prepared map[*program.Slice]*kernel.Kernel
 }
 
@@ -76,12 +77,14 @@ func (p *Pending) compile() (*kernel.Kernel, error) {
 		if err != nil {
 			return nil, fmt.Errorf("kernel %s: %w", k.DisplayName(), err)
 		}
-		m.code[k] = &decoded{loaded, map[bool]*program.Slice{}, loaded.Everything(), map[*program.Slice]*kernel.Kernel{}}
+		m.code[k] = &decoded{loaded, map[bool]*program.Slice{}, sync.OnceValue(loaded.Everything), map[*program.Slice]*kernel.Kernel{}}
 	}
 	code := m.code[k]
-	slice := code.whole
+	var slice *program.Slice
 	if !g.options.Values && !p.values || p.timingOnly {
 		slice = code.timingSlice(p.fullWaves())
+	} else {
+		slice = code.whole()
 	}
 	waves := min(prepared.Workgroups*int64(prepared.WavesPerGroup), int64(occupancy.SlotsPerSIMD*device.SIMDs*g.device.CUs()))
 	if held := waves * int64(wave.Lanes*prepared.ScratchBytes); slice.Scratch && held > maxScratchBytes {

@@ -81,3 +81,10 @@ func TestScreenFindsAnOverrunThatStaysInTheLastPage(t *testing.T) {
 	_, whole = untimed.Screen(t.Context(), testkernel.New(t, d, chases, device.Resources{Threads: 64}, 100, buffer), memory)
 	assert.False(t, whole, "its addresses depend on what it stores")
 }
+
+// A wave's storage is used again, and must not show what the wave before left in it.
+func TestRegistersThatMayBeReadUnwrittenAreCleared(t *testing.T) {
+	code := testkernel.Program(t, testkernel.Device(t, 1, 1), `v_add_u32 v1, v0, v2; s_and_saveexec_b64 s[8:9], vcc; v_mov_b32 v3, v1; v_mov_b32 v4, v3
+		s_mov_b64 exec, s[8:9]; v_mov_b32 v5, 1; v_readlane_b32 s10, v5, 63; global_store_dword v0, v4, s[2:3]`)
+	assert.Equal(t, []int{2, 4, 5}, code.Everything().Uninitialized)
+}

@@ -18,16 +18,18 @@ type waveStart struct {
 // InitWave sets the scalar registers, v0, EXEC and MODE of one wave. Workgroups are numbered with x running fastest.
 // The caller sizes and clears VGPR, LDS and Scratch.
 func (d *Dispatch) InitWave(s *wave.State, workgroup int64, waveIndex int) {
-	s.SGPR, s.Mode, s.SCC = d.start.sgprs, d.start.mode, false
+	// The library's copy has wider stores than an assignment of arrays.
+	copy(s.SGPR[:], d.start.sgprs[:])
+	s.Mode, s.SCC = d.start.mode, false
 	s.SetPair(isa.EXEC, d.start.exec[waveIndex])
 	if len(s.VGPR) > 0 {
-		s.VGPR[0] = d.start.threadIDs[waveIndex]
+		copy(s.VGPR[0][:], d.start.threadIDs[waveIndex][:])
 	}
-	kd := &d.kernel.Descriptor
+	kd, id := &d.kernel.Descriptor, d.WorkgroupID(workgroup)
 	next := kd.UserSGPRs
-	for axis, id := range d.WorkgroupID(workgroup) {
+	for axis := range id {
 		if kd.WorkgroupID[axis] {
-			s.SGPR[next] = uint32(id)
+			s.SGPR[next] = uint32(id[axis])
 			next++
 		}
 	}

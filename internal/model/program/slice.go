@@ -1,6 +1,7 @@
 package program
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/cdnasim/cdnasim/internal/model/memop"
@@ -16,29 +17,41 @@ type Slice struct {
 	All bool
 	// LDS and Scratch say that the contents of those memories are needed.
 	LDS, Scratch bool
-	// Uninitialized lists the vector registers that needed instructions may read before any write.
+	// Uninitialized lists the vector registers that needed instructions may read before any write, but for v0, which starts with a value.
 	Uninitialized []int
 }
 
 // Everything returns the slice that computes every value.
 func (p *Program) Everything() *Slice {
-	s := &Slice{Needed: make([]bool, len(p.Insts)), All: true, LDS: true, Scratch: true}
-	for i := range s.Needed {
-		s.Needed[i] = true
+	all := &Slice{Needed: slices.Repeat([]bool{true}, len(p.Insts)), All: true, LDS: true, Scratch: true}
+	if p.choosesRegisters() {
+		for reg := 1; reg < p.Layout.Registers; reg++ {
+			all.Uninitialized = append(all.Uninitialized, reg)
+		}
+		return all
 	}
-	for reg := range p.Layout.Registers {
-		s.Uninitialized = append(s.Uninitialized, reg)
+	s := newSlicer(p, false)
+	for s.Needed = all.Needed; s.pass(); {
 	}
-	return s
+	all.Uninitialized = s.neededAtEntry()
+	return all
+}
+
+// choosesRegisters reports whether the registers that the program uses, or the order of its instructions, are known only at run time.
+func (p *Program) choosesRegisters() bool {
+	for i := range p.Insts {
+		if inst := &p.Insts[i]; inst.Class < End && (inst.SwitchesVectors() || strings.HasPrefix(inst.Op.Name, "s_movrel")) {
+			return true
+		}
+	}
+	return p.Indirect
 }
 
 // TimingSlice returns the backward slice. fullWaves says that every wave starts with 64 active lanes.
 // Where registers are chosen at run time, or an atomic's result is needed, that is everything.
 func (p *Program) TimingSlice(fullWaves bool) *Slice {
-	for i := range p.Insts {
-		if inst := &p.Insts[i]; p.Indirect || inst.Class < End && (inst.SwitchesVectors() || strings.HasPrefix(inst.Op.Name, "s_movrel")) {
-			return p.Everything()
-		}
+	if p.choosesRegisters() {
+		return p.Everything()
 	}
 	s := newSlicer(p, fullWaves)
 	for s.pass() {
@@ -46,13 +59,18 @@ func (p *Program) TimingSlice(fullWaves bool) *Slice {
 	if s.All {
 		return p.Everything()
 	}
-	entry := &s.demands[p.Entry]
-	for reg := range min(p.Layout.Registers, firstSpill) {
+	s.Uninitialized = s.neededAtEntry()
+	return &s.Slice
+}
+
+func (s *slicer) neededAtEntry() (regs []int) {
+	entry := &s.demands[s.program.Entry]
+	for reg := 1; reg < min(s.program.Layout.Registers, firstSpill); reg++ {
 		if entry.active.has(reg) || entry.anyLane.has(reg) {
-			s.Uninitialized = append(s.Uninitialized, reg)
+			regs = append(regs, reg)
 		}
 	}
-	return &s.Slice
+	return regs
 }
 
 // demand is the registers whose values are needed before an instruction. A vector write leaves inactive
