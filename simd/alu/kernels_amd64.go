@@ -148,6 +148,8 @@ func addU16AVX512()
 
 func addU32AVX512()
 
+func addU64AVX512()
+
 func addcCoU32AVX512()
 
 func alignbitB32AVX512()
@@ -298,6 +300,8 @@ func fmaF32AVX512()
 
 func fmaF64AVX512()
 
+func fmaNegatedF32AVX512()
+
 func ldexpF32AVX512()
 
 func logF32AVX512()
@@ -404,6 +408,8 @@ func rcpF32AVX512()
 
 func rcpF64AVX512()
 
+func rcpFlushedF32AVX512()
+
 func rndneF32AVX512()
 
 func rndneF64AVX512()
@@ -415,6 +421,8 @@ func rsqF64AVX512()
 func sqrtF32AVX512()
 
 func sqrtF64AVX512()
+
+func sqrtFlushedF32AVX512()
 
 func subCoU32AVX512()
 
@@ -442,7 +450,7 @@ func xnorB32AVX512()
 
 func xorB32AVX512()
 
-func vectorRoutinesAtAVX512(table *[158]uintptr)
+func vectorRoutinesAtAVX512(table *[162]uintptr)
 
 //go:noescape
 func fillAVX2(d *[64]uint32, x uint32)
@@ -472,6 +480,8 @@ func addLshlU32AVX2()
 func addU16AVX2()
 
 func addU32AVX2()
+
+func addU64AVX2()
 
 func addcCoU32AVX2()
 
@@ -623,6 +633,8 @@ func fmaF32AVX2()
 
 func fmaF64AVX2()
 
+func fmaNegatedF32AVX2()
+
 func ldexpF32AVX2()
 
 func logF32AVX2()
@@ -729,6 +741,8 @@ func rcpF32AVX2()
 
 func rcpF64AVX2()
 
+func rcpFlushedF32AVX2()
+
 func rndneF32AVX2()
 
 func rndneF64AVX2()
@@ -740,6 +754,8 @@ func rsqF64AVX2()
 func sqrtF32AVX2()
 
 func sqrtF64AVX2()
+
+func sqrtFlushedF32AVX2()
 
 func subCoU32AVX2()
 
@@ -767,4 +783,4 @@ func xnorB32AVX2()
 
 func xorB32AVX2()
 
-func vectorRoutinesAtAVX2(table *[158]uintptr)
+func vectorRoutinesAtAVX2(table *[162]uintptr)

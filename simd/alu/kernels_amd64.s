@@ -1150,10 +1150,8 @@ TEXT ·addCoU32AVX512(SB), NOSPLIT, $0
 	ADDQ         (R9)(DX*8), CX
 	VMOVUPS      (CX), Z1
 	VPADDD       Z1, Z0, Z2
-	VPANDD       Z1, Z0, Z3
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z2, Z0
-	VPORD        Z0, Z3, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z2, Z1, Z0
 	VPBROADCASTD constant0<>+0(SB), Z1
 	VPCMPGTD     Z0, Z1, K1
 	KMOVW        K1, DX
@@ -1168,10 +1166,8 @@ TEXT ·addCoU32AVX512(SB), NOSPLIT, $0
 	MOVBQZX      39(R8), DI
 	VMOVUPS      (CX)(DI*1), Z2
 	VPADDD       Z2, Z0, Z3
-	VPANDD       Z2, Z0, Z4
-	VPORD        Z2, Z0, Z0
-	VPANDND      Z0, Z3, Z0
-	VPORD        Z0, Z4, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z3, Z2, Z0
 	VPCMPGTD     Z0, Z1, K2
 	KMOVW        K2, R12
 	ORQ          R12, DX
@@ -1181,10 +1177,8 @@ TEXT ·addCoU32AVX512(SB), NOSPLIT, $0
 	VMOVUPS      (AX)(SI*2), Z0
 	VMOVUPS      (CX)(DI*2), Z2
 	VPADDD       Z2, Z0, Z3
-	VPANDD       Z2, Z0, Z4
-	VPORD        Z2, Z0, Z0
-	VPANDND      Z0, Z3, Z0
-	VPORD        Z0, Z4, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z3, Z2, Z0
 	VPCMPGTD     Z0, Z1, K2
 	KMOVW        K2, R12
 	ORQ          R12, DX
@@ -1196,10 +1190,8 @@ TEXT ·addCoU32AVX512(SB), NOSPLIT, $0
 	LEAQ         (CX)(DI*1), AX
 	VMOVUPS      (AX)(DI*2), Z2
 	VPADDD       Z2, Z0, Z3
-	VPANDD       Z2, Z0, Z4
-	VPORD        Z2, Z0, Z0
-	VPANDND      Z0, Z3, Z0
-	VPORD        Z0, Z4, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z3, Z2, Z0
 	VPCMPGTD     Z0, Z1, K2
 	KMOVW        K2, AX
 	ORQ          AX, DX
@@ -1623,6 +1615,79 @@ TEXT ·addU32AVX512(SB), NOSPLIT, $0
 	ADDQ     $0x30, R8
 	JMP      (R8)
 
+// func addU64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·addU64AVX512(SB), NOSPLIT, $0
+	MOVLQZX    12(R8), AX
+	MOVBQZX    33(R8), CX
+	ADDQ       (R9)(CX*8), AX
+	VMOVUPS    (AX), Z0
+	VMOVUPS    256(AX), Z1
+	MOVLQZX    20(R8), CX
+	MOVBQZX    35(R8), DX
+	ADDQ       (R9)(DX*8), CX
+	VMOVUPS    (CX), Z2
+	VMOVUPS    256(CX), Z3
+	VPADDD     Z2, Z0, Z4
+	VPADDD     Z3, Z1, Z1
+	VMOVUPS    Z0, Z0
+	VPTERNLOGD $0xd4, Z4, Z2, Z0
+	VPSRLD     $0x1f, Z0, Z0
+	VPADDD     Z0, Z1, Z0
+	KMOVQ      R11, K1
+	MOVLQZX    8(R8), DX
+	MOVBQZX    32(R8), BX
+	ADDQ       (R9)(BX*8), DX
+	VMOVUPS    Z4, K1, (DX)
+	VMOVUPS    Z0, K1, 256(DX)
+	MOVBQZX    38(R8), BX
+	VMOVUPS    (AX)(BX*1), Z0
+	VMOVUPS    256(AX)(BX*1), Z1
+	MOVBQZX    40(R8), SI
+	VMOVUPS    (CX)(SI*1), Z2
+	VMOVUPS    256(CX)(SI*1), Z3
+	VPADDD     Z2, Z0, Z4
+	VPADDD     Z3, Z1, Z1
+	VMOVUPS    Z0, Z0
+	VPTERNLOGD $0xd4, Z4, Z2, Z0
+	VPSRLD     $0x1f, Z0, Z0
+	VPADDD     Z0, Z1, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z4, K1, 64(DX)
+	VMOVUPS    Z0, K1, 320(DX)
+	VMOVUPS    (AX)(BX*2), Z0
+	VMOVUPS    256(AX)(BX*2), Z1
+	VMOVUPS    (CX)(SI*2), Z2
+	VMOVUPS    256(CX)(SI*2), Z3
+	VPADDD     Z2, Z0, Z4
+	VPADDD     Z3, Z1, Z1
+	VMOVUPS    Z0, Z0
+	VPTERNLOGD $0xd4, Z4, Z2, Z0
+	VPSRLD     $0x1f, Z0, Z0
+	VPADDD     Z0, Z1, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z4, K1, 128(DX)
+	VMOVUPS    Z0, K1, 384(DX)
+	LEAQ       (AX)(BX*1), DI
+	VMOVUPS    (DI)(BX*2), Z0
+	LEAQ       (AX)(BX*1), AX
+	VMOVUPS    256(AX)(BX*2), Z1
+	LEAQ       (CX)(SI*1), AX
+	VMOVUPS    (AX)(SI*2), Z2
+	LEAQ       (CX)(SI*1), AX
+	VMOVUPS    256(AX)(SI*2), Z3
+	VPADDD     Z2, Z0, Z4
+	VPADDD     Z3, Z1, Z1
+	VMOVUPS    Z0, Z0
+	VPTERNLOGD $0xd4, Z4, Z2, Z0
+	VPSRLD     $0x1f, Z0, Z0
+	VPADDD     Z0, Z1, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z4, K1, 192(DX)
+	VMOVUPS    Z0, K1, 448(DX)
+	ADDQ       $0x30, R8
+	JMP        (R8)
+
 // func addcCoU32AVX512()
 // Requires: AVX512BW, AVX512F
 TEXT ·addcCoU32AVX512(SB), NOSPLIT, $0
@@ -1645,10 +1710,8 @@ TEXT ·addcCoU32AVX512(SB), NOSPLIT, $0
 	VPBROADCASTD constant0<>+0(SB), Z4
 	VPBLENDMD    Z3, Z4, K1, Z5
 	VPADDD       Z5, Z2, Z2
-	VPANDD       Z1, Z0, Z5
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z2, Z0
-	VPORD        Z0, Z5, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z2, Z1, Z0
 	VPCMPGTD     Z0, Z4, K1
 	KMOVW        K1, BX
 	RORQ         $0x10, BX
@@ -1666,10 +1729,8 @@ TEXT ·addcCoU32AVX512(SB), NOSPLIT, $0
 	SHRQ         $0x10, DX
 	VPBLENDMD    Z3, Z4, K2, Z5
 	VPADDD       Z5, Z2, Z2
-	VPANDD       Z1, Z0, Z5
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z2, Z0
-	VPORD        Z0, Z5, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z2, Z1, Z0
 	VPCMPGTD     Z0, Z4, K2
 	KMOVW        K2, R13
 	ORQ          R13, BX
@@ -1683,10 +1744,8 @@ TEXT ·addcCoU32AVX512(SB), NOSPLIT, $0
 	SHRQ         $0x10, DX
 	VPBLENDMD    Z3, Z4, K2, Z5
 	VPADDD       Z5, Z2, Z2
-	VPANDD       Z1, Z0, Z5
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z2, Z0
-	VPORD        Z0, Z5, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z2, Z1, Z0
 	VPCMPGTD     Z0, Z4, K2
 	KMOVW        K2, R13
 	ORQ          R13, BX
@@ -1702,10 +1761,8 @@ TEXT ·addcCoU32AVX512(SB), NOSPLIT, $0
 	SHRQ         $0x10, DX
 	VPBLENDMD    Z3, Z4, K2, Z3
 	VPADDD       Z3, Z2, Z2
-	VPANDD       Z1, Z0, Z3
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z2, Z0
-	VPORD        Z0, Z3, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z2, Z1, Z0
 	VPCMPGTD     Z0, Z4, K2
 	KMOVW        K2, AX
 	ORQ          AX, BX
@@ -2248,58 +2305,54 @@ TEXT ·bfeU32AVX512(SB), NOSPLIT, $0
 // func bfiB32AVX512()
 // Requires: AVX512BW, AVX512F
 TEXT ·bfiB32AVX512(SB), NOSPLIT, $0
-	MOVLQZX  12(R8), AX
-	MOVBQZX  33(R8), CX
-	ADDQ     (R9)(CX*8), AX
-	VMOVUPS  (AX), Z0
-	MOVLQZX  16(R8), CX
-	MOVBQZX  34(R8), DX
-	ADDQ     (R9)(DX*8), CX
-	VMOVUPS  (CX), Z1
-	MOVLQZX  20(R8), DX
-	MOVBQZX  35(R8), BX
-	ADDQ     (R9)(BX*8), DX
-	VMOVUPS  (DX), Z2
-	VPANDD   Z1, Z0, Z1
-	VPANDND  Z2, Z0, Z0
-	VPORD    Z0, Z1, Z0
-	KMOVQ    R11, K1
-	MOVLQZX  8(R8), BX
-	MOVBQZX  32(R8), SI
-	ADDQ     (R9)(SI*8), BX
-	VMOVUPS  Z0, K1, (BX)
-	MOVBQZX  38(R8), SI
-	VMOVUPS  (AX)(SI*1), Z0
-	MOVBQZX  39(R8), DI
-	VMOVUPS  (CX)(DI*1), Z1
-	MOVBQZX  40(R8), R12
-	VMOVUPS  (DX)(R12*1), Z2
-	VPANDD   Z1, Z0, Z1
-	VPANDND  Z2, Z0, Z0
-	VPORD    Z0, Z1, Z0
-	KSHIFTRQ $0x10, K1, K1
-	VMOVUPS  Z0, K1, 64(BX)
-	VMOVUPS  (AX)(SI*2), Z0
-	VMOVUPS  (CX)(DI*2), Z1
-	VMOVUPS  (DX)(R12*2), Z2
-	VPANDD   Z1, Z0, Z1
-	VPANDND  Z2, Z0, Z0
-	VPORD    Z0, Z1, Z0
-	KSHIFTRQ $0x10, K1, K1
-	VMOVUPS  Z0, K1, 128(BX)
-	LEAQ     (AX)(SI*1), AX
-	VMOVUPS  (AX)(SI*2), Z0
-	LEAQ     (CX)(DI*1), AX
-	VMOVUPS  (AX)(DI*2), Z1
-	LEAQ     (DX)(R12*1), AX
-	VMOVUPS  (AX)(R12*2), Z2
-	VPANDD   Z1, Z0, Z1
-	VPANDND  Z2, Z0, Z0
-	VPORD    Z0, Z1, Z0
-	KSHIFTRQ $0x10, K1, K1
-	VMOVUPS  Z0, K1, 192(BX)
-	ADDQ     $0x30, R8
-	JMP      (R8)
+	MOVLQZX    12(R8), AX
+	MOVBQZX    33(R8), CX
+	ADDQ       (R9)(CX*8), AX
+	VMOVUPS    (AX), Z0
+	MOVLQZX    16(R8), CX
+	MOVBQZX    34(R8), DX
+	ADDQ       (R9)(DX*8), CX
+	VMOVUPS    (CX), Z1
+	MOVLQZX    20(R8), DX
+	MOVBQZX    35(R8), BX
+	ADDQ       (R9)(BX*8), DX
+	VMOVUPS    (DX), Z2
+	VMOVUPS    Z0, Z0
+	VPTERNLOGD $0xca, Z2, Z1, Z0
+	KMOVQ      R11, K1
+	MOVLQZX    8(R8), BX
+	MOVBQZX    32(R8), SI
+	ADDQ       (R9)(SI*8), BX
+	VMOVUPS    Z0, K1, (BX)
+	MOVBQZX    38(R8), SI
+	VMOVUPS    (AX)(SI*1), Z0
+	MOVBQZX    39(R8), DI
+	VMOVUPS    (CX)(DI*1), Z1
+	MOVBQZX    40(R8), R12
+	VMOVUPS    (DX)(R12*1), Z2
+	VMOVUPS    Z0, Z0
+	VPTERNLOGD $0xca, Z2, Z1, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z0, K1, 64(BX)
+	VMOVUPS    (AX)(SI*2), Z0
+	VMOVUPS    (CX)(DI*2), Z1
+	VMOVUPS    (DX)(R12*2), Z2
+	VMOVUPS    Z0, Z0
+	VPTERNLOGD $0xca, Z2, Z1, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z0, K1, 128(BX)
+	LEAQ       (AX)(SI*1), AX
+	VMOVUPS    (AX)(SI*2), Z0
+	LEAQ       (CX)(DI*1), AX
+	VMOVUPS    (AX)(DI*2), Z1
+	LEAQ       (DX)(R12*1), AX
+	VMOVUPS    (AX)(R12*2), Z2
+	VMOVUPS    Z0, Z0
+	VPTERNLOGD $0xca, Z2, Z1, Z0
+	KSHIFTRQ   $0x10, K1, K1
+	VMOVUPS    Z0, K1, 192(BX)
+	ADDQ       $0x30, R8
+	JMP        (R8)
 
 // func bfrevB32AVX512()
 // Requires: AVX512BW, AVX512F
@@ -2398,39 +2451,32 @@ TEXT ·bitop3AVX512(SB), NOSPLIT, $0
 	VPSRAD       $0x1f, Z4, Z4
 	VPSLLD       $0x19, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
-	VPANDD       Z4, Z2, Z4
-	VPANDND      Z5, Z2, Z5
-	VPORD        Z5, Z4, Z4
-	VPSLLD       $0x1a, Z3, Z5
+	VMOVUPS      Z2, Z6
+	VPTERNLOGD   $0xca, Z5, Z4, Z6
+	VPSLLD       $0x1a, Z3, Z4
+	VPSRAD       $0x1f, Z4, Z4
+	VPSLLD       $0x1b, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
-	VPSLLD       $0x1b, Z3, Z6
-	VPSRAD       $0x1f, Z6, Z6
-	VPANDD       Z5, Z2, Z5
-	VPANDND      Z6, Z2, Z6
-	VPORD        Z6, Z5, Z5
-	VPANDD       Z4, Z1, Z4
-	VPANDND      Z5, Z1, Z5
-	VPORD        Z5, Z4, Z4
+	VMOVUPS      Z2, Z7
+	VPTERNLOGD   $0xca, Z5, Z4, Z7
+	VMOVUPS      Z1, Z4
+	VPTERNLOGD   $0xca, Z7, Z6, Z4
 	VPSLLD       $0x1c, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
 	VPSLLD       $0x1d, Z3, Z6
 	VPSRAD       $0x1f, Z6, Z6
-	VPANDD       Z5, Z2, Z5
-	VPANDND      Z6, Z2, Z6
-	VPORD        Z6, Z5, Z5
-	VPSLLD       $0x1e, Z3, Z6
-	VPSRAD       $0x1f, Z6, Z6
+	VMOVUPS      Z2, Z7
+	VPTERNLOGD   $0xca, Z6, Z5, Z7
+	VPSLLD       $0x1e, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
 	VPSLLD       $0x1f, Z3, Z3
 	VPSRAD       $0x1f, Z3, Z3
-	VPANDD       Z6, Z2, Z6
-	VPANDND      Z3, Z2, Z2
-	VPORD        Z2, Z6, Z2
-	VPANDD       Z5, Z1, Z3
-	VPANDND      Z2, Z1, Z1
-	VPORD        Z1, Z3, Z1
-	VPANDD       Z4, Z0, Z2
-	VPANDND      Z1, Z0, Z0
-	VPORD        Z0, Z2, Z0
+	VMOVUPS      Z2, Z2
+	VPTERNLOGD   $0xca, Z3, Z5, Z2
+	VMOVUPS      Z1, Z1
+	VPTERNLOGD   $0xca, Z2, Z7, Z1
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xca, Z1, Z4, Z0
 	KMOVQ        R11, K1
 	MOVLQZX      8(R8), SI
 	MOVBQZX      32(R8), DI
@@ -2447,39 +2493,32 @@ TEXT ·bitop3AVX512(SB), NOSPLIT, $0
 	VPSRAD       $0x1f, Z4, Z4
 	VPSLLD       $0x19, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
-	VPANDD       Z4, Z2, Z4
-	VPANDND      Z5, Z2, Z5
-	VPORD        Z5, Z4, Z4
-	VPSLLD       $0x1a, Z3, Z5
+	VMOVUPS      Z2, Z6
+	VPTERNLOGD   $0xca, Z5, Z4, Z6
+	VPSLLD       $0x1a, Z3, Z4
+	VPSRAD       $0x1f, Z4, Z4
+	VPSLLD       $0x1b, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
-	VPSLLD       $0x1b, Z3, Z6
-	VPSRAD       $0x1f, Z6, Z6
-	VPANDD       Z5, Z2, Z5
-	VPANDND      Z6, Z2, Z6
-	VPORD        Z6, Z5, Z5
-	VPANDD       Z4, Z1, Z4
-	VPANDND      Z5, Z1, Z5
-	VPORD        Z5, Z4, Z4
+	VMOVUPS      Z2, Z7
+	VPTERNLOGD   $0xca, Z5, Z4, Z7
+	VMOVUPS      Z1, Z4
+	VPTERNLOGD   $0xca, Z7, Z6, Z4
 	VPSLLD       $0x1c, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
 	VPSLLD       $0x1d, Z3, Z6
 	VPSRAD       $0x1f, Z6, Z6
-	VPANDD       Z5, Z2, Z5
-	VPANDND      Z6, Z2, Z6
-	VPORD        Z6, Z5, Z5
-	VPSLLD       $0x1e, Z3, Z6
-	VPSRAD       $0x1f, Z6, Z6
+	VMOVUPS      Z2, Z7
+	VPTERNLOGD   $0xca, Z6, Z5, Z7
+	VPSLLD       $0x1e, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
 	VPSLLD       $0x1f, Z3, Z3
 	VPSRAD       $0x1f, Z3, Z3
-	VPANDD       Z6, Z2, Z6
-	VPANDND      Z3, Z2, Z2
-	VPORD        Z2, Z6, Z2
-	VPANDD       Z5, Z1, Z3
-	VPANDND      Z2, Z1, Z1
-	VPORD        Z1, Z3, Z1
-	VPANDD       Z4, Z0, Z2
-	VPANDND      Z1, Z0, Z0
-	VPORD        Z0, Z2, Z0
+	VMOVUPS      Z2, Z2
+	VPTERNLOGD   $0xca, Z3, Z5, Z2
+	VMOVUPS      Z1, Z1
+	VPTERNLOGD   $0xca, Z2, Z7, Z1
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xca, Z1, Z4, Z0
 	KSHIFTRQ     $0x10, K1, K1
 	VMOVUPS      Z0, K1, 64(SI)
 	VMOVUPS      (AX)(DI*2), Z0
@@ -2490,39 +2529,32 @@ TEXT ·bitop3AVX512(SB), NOSPLIT, $0
 	VPSRAD       $0x1f, Z4, Z4
 	VPSLLD       $0x19, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
-	VPANDD       Z4, Z2, Z4
-	VPANDND      Z5, Z2, Z5
-	VPORD        Z5, Z4, Z4
-	VPSLLD       $0x1a, Z3, Z5
+	VMOVUPS      Z2, Z6
+	VPTERNLOGD   $0xca, Z5, Z4, Z6
+	VPSLLD       $0x1a, Z3, Z4
+	VPSRAD       $0x1f, Z4, Z4
+	VPSLLD       $0x1b, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
-	VPSLLD       $0x1b, Z3, Z6
-	VPSRAD       $0x1f, Z6, Z6
-	VPANDD       Z5, Z2, Z5
-	VPANDND      Z6, Z2, Z6
-	VPORD        Z6, Z5, Z5
-	VPANDD       Z4, Z1, Z4
-	VPANDND      Z5, Z1, Z5
-	VPORD        Z5, Z4, Z4
+	VMOVUPS      Z2, Z7
+	VPTERNLOGD   $0xca, Z5, Z4, Z7
+	VMOVUPS      Z1, Z4
+	VPTERNLOGD   $0xca, Z7, Z6, Z4
 	VPSLLD       $0x1c, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
 	VPSLLD       $0x1d, Z3, Z6
 	VPSRAD       $0x1f, Z6, Z6
-	VPANDD       Z5, Z2, Z5
-	VPANDND      Z6, Z2, Z6
-	VPORD        Z6, Z5, Z5
-	VPSLLD       $0x1e, Z3, Z6
-	VPSRAD       $0x1f, Z6, Z6
+	VMOVUPS      Z2, Z7
+	VPTERNLOGD   $0xca, Z6, Z5, Z7
+	VPSLLD       $0x1e, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
 	VPSLLD       $0x1f, Z3, Z3
 	VPSRAD       $0x1f, Z3, Z3
-	VPANDD       Z6, Z2, Z6
-	VPANDND      Z3, Z2, Z2
-	VPORD        Z2, Z6, Z2
-	VPANDD       Z5, Z1, Z3
-	VPANDND      Z2, Z1, Z1
-	VPORD        Z1, Z3, Z1
-	VPANDD       Z4, Z0, Z2
-	VPANDND      Z1, Z0, Z0
-	VPORD        Z0, Z2, Z0
+	VMOVUPS      Z2, Z2
+	VPTERNLOGD   $0xca, Z3, Z5, Z2
+	VMOVUPS      Z1, Z1
+	VPTERNLOGD   $0xca, Z2, Z7, Z1
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xca, Z1, Z4, Z0
 	KSHIFTRQ     $0x10, K1, K1
 	VMOVUPS      Z0, K1, 128(SI)
 	LEAQ         (AX)(DI*1), AX
@@ -2536,39 +2568,32 @@ TEXT ·bitop3AVX512(SB), NOSPLIT, $0
 	VPSRAD       $0x1f, Z4, Z4
 	VPSLLD       $0x19, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
-	VPANDD       Z4, Z2, Z4
-	VPANDND      Z5, Z2, Z5
-	VPORD        Z5, Z4, Z4
-	VPSLLD       $0x1a, Z3, Z5
+	VMOVUPS      Z2, Z6
+	VPTERNLOGD   $0xca, Z5, Z4, Z6
+	VPSLLD       $0x1a, Z3, Z4
+	VPSRAD       $0x1f, Z4, Z4
+	VPSLLD       $0x1b, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
-	VPSLLD       $0x1b, Z3, Z6
-	VPSRAD       $0x1f, Z6, Z6
-	VPANDD       Z5, Z2, Z5
-	VPANDND      Z6, Z2, Z6
-	VPORD        Z6, Z5, Z5
-	VPANDD       Z4, Z1, Z4
-	VPANDND      Z5, Z1, Z5
-	VPORD        Z5, Z4, Z4
+	VMOVUPS      Z2, Z7
+	VPTERNLOGD   $0xca, Z5, Z4, Z7
+	VMOVUPS      Z1, Z4
+	VPTERNLOGD   $0xca, Z7, Z6, Z4
 	VPSLLD       $0x1c, Z3, Z5
 	VPSRAD       $0x1f, Z5, Z5
 	VPSLLD       $0x1d, Z3, Z6
 	VPSRAD       $0x1f, Z6, Z6
-	VPANDD       Z5, Z2, Z5
-	VPANDND      Z6, Z2, Z6
-	VPORD        Z6, Z5, Z5
-	VPSLLD       $0x1e, Z3, Z6
-	VPSRAD       $0x1f, Z6, Z6
+	VMOVUPS      Z2, Z7
+	VPTERNLOGD   $0xca, Z6, Z5, Z7
+	VPSLLD       $0x1e, Z3, Z5
+	VPSRAD       $0x1f, Z5, Z5
 	VPSLLD       $0x1f, Z3, Z3
 	VPSRAD       $0x1f, Z3, Z3
-	VPANDD       Z6, Z2, Z6
-	VPANDND      Z3, Z2, Z2
-	VPORD        Z2, Z6, Z2
-	VPANDD       Z5, Z1, Z3
-	VPANDND      Z2, Z1, Z1
-	VPORD        Z1, Z3, Z1
-	VPANDD       Z4, Z0, Z2
-	VPANDND      Z1, Z0, Z0
-	VPORD        Z0, Z2, Z0
+	VMOVUPS      Z2, Z2
+	VPTERNLOGD   $0xca, Z3, Z5, Z2
+	VMOVUPS      Z1, Z1
+	VPTERNLOGD   $0xca, Z2, Z7, Z1
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xca, Z1, Z4, Z0
 	KSHIFTRQ     $0x10, K1, K1
 	VMOVUPS      Z0, K1, 192(SI)
 	ADDQ         $0x30, R8
@@ -2715,17 +2740,18 @@ TEXT ·cmpClassF32AVX512(SB), NOSPLIT, $0
 	MOVBQZX      33(R8), CX
 	ADDQ         (R9)(CX*8), AX
 	VMOVUPS      (AX), Z0
-	VPBROADCASTD constant11<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z2
+	VMOVUPS      (AX), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
 	VPBROADCASTD constant0<>+0(SB), Z3
-	VPSUBD       Z2, Z3, Z4
+	VPSUBD       Z1, Z3, Z4
 	VPSRLD       $0x1f, Z4, Z4
 	VPBROADCASTD constant12<>+0(SB), Z5
-	VPSUBD       Z2, Z5, Z6
+	VPSUBD       Z1, Z5, Z6
 	VPSRLD       $0x1f, Z6, Z6
 	VPADDD       Z6, Z4, Z4
 	VPBROADCASTD constant13<>+0(SB), Z6
-	VPSUBD       Z2, Z6, Z7
+	VPSUBD       Z1, Z6, Z7
 	VPSRLD       $0x1f, Z7, Z7
 	VPADDD       Z7, Z4, Z4
 	VPCMPGTD     Z0, Z3, K1
@@ -2735,23 +2761,24 @@ TEXT ·cmpClassF32AVX512(SB), NOSPLIT, $0
 	VPADDD       Z4, Z8, Z4
 	VPBLENDMD    Z7, Z4, K1, Z4
 	VPBROADCASTD constant16<>+0(SB), Z7
-	VPCMPGTD     Z7, Z2, K1
+	VPCMPGTD     Z7, Z1, K1
 	VPBROADCASTD constant17<>+0(SB), Z9
-	VPSUBD       Z2, Z9, Z2
-	VPSRLD       $0x1f, Z2, Z2
-	VPBLENDMD    Z2, Z4, K1, Z2
+	VPSUBD       Z1, Z9, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPBLENDMD    Z1, Z4, K1, Z1
 	MOVLQZX      16(R8), CX
 	MOVBQZX      34(R8), DX
 	ADDQ         (R9)(DX*8), CX
 	VMOVUPS      (CX), Z4
-	VPSRLVD      Z2, Z4, Z2
-	VPSLLD       $0x1f, Z2, Z2
-	VPCMPGTD     Z2, Z3, K1
+	VPSRLVD      Z1, Z4, Z1
+	VPSLLD       $0x1f, Z1, Z1
+	VPCMPGTD     Z1, Z3, K1
 	KMOVW        K1, DX
 	RORQ         $0x10, DX
 	MOVBQZX      38(R8), BX
-	VMOVUPS      (AX)(BX*1), Z2
-	VPANDD       Z1, Z2, Z4
+	VMOVUPS      (AX)(BX*1), Z1
+	VMOVUPS      (AX)(BX*1), Z4
+	VPANDD       Z2, Z4, Z4
 	VPSUBD       Z4, Z3, Z10
 	VPSRLD       $0x1f, Z10, Z10
 	VPSUBD       Z4, Z5, Z11
@@ -2760,24 +2787,25 @@ TEXT ·cmpClassF32AVX512(SB), NOSPLIT, $0
 	VPSUBD       Z4, Z6, Z11
 	VPSRLD       $0x1f, Z11, Z11
 	VPADDD       Z11, Z10, Z10
-	VPCMPGTD     Z2, Z3, K1
-	VPSUBD       Z10, Z0, Z2
+	VPCMPGTD     Z1, Z3, K1
+	VPSUBD       Z10, Z0, Z1
 	VPADDD       Z10, Z8, Z10
-	VPBLENDMD    Z2, Z10, K1, Z2
+	VPBLENDMD    Z1, Z10, K1, Z1
 	VPCMPGTD     Z7, Z4, K1
 	VPSUBD       Z4, Z9, Z4
 	VPSRLD       $0x1f, Z4, Z4
-	VPBLENDMD    Z4, Z2, K1, Z2
+	VPBLENDMD    Z4, Z1, K1, Z1
 	MOVBQZX      39(R8), SI
 	VMOVUPS      (CX)(SI*1), Z4
-	VPSRLVD      Z2, Z4, Z2
-	VPSLLD       $0x1f, Z2, Z2
-	VPCMPGTD     Z2, Z3, K1
+	VPSRLVD      Z1, Z4, Z1
+	VPSLLD       $0x1f, Z1, Z1
+	VPCMPGTD     Z1, Z3, K1
 	KMOVW        K1, DI
 	ORQ          DI, DX
 	RORQ         $0x10, DX
-	VMOVUPS      (AX)(BX*2), Z2
-	VPANDD       Z1, Z2, Z4
+	VMOVUPS      (AX)(BX*2), Z1
+	VMOVUPS      (AX)(BX*2), Z4
+	VPANDD       Z2, Z4, Z4
 	VPSUBD       Z4, Z3, Z10
 	VPSRLD       $0x1f, Z10, Z10
 	VPSUBD       Z4, Z5, Z11
@@ -2786,38 +2814,40 @@ TEXT ·cmpClassF32AVX512(SB), NOSPLIT, $0
 	VPSUBD       Z4, Z6, Z11
 	VPSRLD       $0x1f, Z11, Z11
 	VPADDD       Z11, Z10, Z10
-	VPCMPGTD     Z2, Z3, K1
-	VPSUBD       Z10, Z0, Z2
+	VPCMPGTD     Z1, Z3, K1
+	VPSUBD       Z10, Z0, Z1
 	VPADDD       Z10, Z8, Z10
-	VPBLENDMD    Z2, Z10, K1, Z2
+	VPBLENDMD    Z1, Z10, K1, Z1
 	VPCMPGTD     Z7, Z4, K1
 	VPSUBD       Z4, Z9, Z4
 	VPSRLD       $0x1f, Z4, Z4
-	VPBLENDMD    Z4, Z2, K1, Z2
+	VPBLENDMD    Z4, Z1, K1, Z1
 	VMOVUPS      (CX)(SI*2), Z4
-	VPSRLVD      Z2, Z4, Z2
-	VPSLLD       $0x1f, Z2, Z2
-	VPCMPGTD     Z2, Z3, K1
+	VPSRLVD      Z1, Z4, Z1
+	VPSLLD       $0x1f, Z1, Z1
+	VPCMPGTD     Z1, Z3, K1
 	KMOVW        K1, DI
 	ORQ          DI, DX
 	RORQ         $0x10, DX
+	LEAQ         (AX)(BX*1), DI
+	VMOVUPS      (DI)(BX*2), Z1
 	LEAQ         (AX)(BX*1), AX
-	VMOVUPS      (AX)(BX*2), Z2
-	VPANDD       Z1, Z2, Z1
-	VPSUBD       Z1, Z3, Z4
+	VMOVUPS      (AX)(BX*2), Z4
+	VPANDD       Z2, Z4, Z2
+	VPSUBD       Z2, Z3, Z4
 	VPSRLD       $0x1f, Z4, Z4
-	VPSUBD       Z1, Z5, Z5
+	VPSUBD       Z2, Z5, Z5
 	VPSRLD       $0x1f, Z5, Z5
 	VPADDD       Z5, Z4, Z4
-	VPSUBD       Z1, Z6, Z5
+	VPSUBD       Z2, Z6, Z5
 	VPSRLD       $0x1f, Z5, Z5
 	VPADDD       Z5, Z4, Z4
-	VPCMPGTD     Z2, Z3, K1
+	VPCMPGTD     Z1, Z3, K1
 	VPSUBD       Z4, Z0, Z0
-	VPADDD       Z4, Z8, Z2
-	VPBLENDMD    Z0, Z2, K1, Z0
-	VPCMPGTD     Z7, Z1, K1
-	VPSUBD       Z1, Z9, Z1
+	VPADDD       Z4, Z8, Z1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	VPCMPGTD     Z7, Z2, K1
+	VPSUBD       Z2, Z9, Z1
 	VPSRLD       $0x1f, Z1, Z1
 	VPBLENDMD    Z1, Z0, K1, Z0
 	LEAQ         (CX)(SI*1), AX
@@ -2865,21 +2895,22 @@ TEXT ·cmpClassF64AVX512(SB), NOSPLIT, $0
 	MOVBQZX      33(R8), CX
 	ADDQ         (R9)(CX*8), AX
 	VMOVUPS      256(AX), Z0
-	VPBROADCASTD constant11<>+0(SB), Z1
-	VPANDD       Z1, Z0, Z2
+	VMOVUPS      256(AX), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
 	VMOVUPS      (AX), Z3
 	VPBROADCASTD constant3<>+0(SB), Z4
 	VPMINUD      Z4, Z3, Z3
-	VPORD        Z3, Z2, Z2
+	VPORD        Z3, Z1, Z1
 	VPBROADCASTD constant0<>+0(SB), Z3
-	VPSUBD       Z2, Z3, Z5
+	VPSUBD       Z1, Z3, Z5
 	VPSRLD       $0x1f, Z5, Z5
 	VPBROADCASTD constant18<>+0(SB), Z6
-	VPSUBD       Z2, Z6, Z7
+	VPSUBD       Z1, Z6, Z7
 	VPSRLD       $0x1f, Z7, Z7
 	VPADDD       Z7, Z5, Z5
 	VPBROADCASTD constant19<>+0(SB), Z7
-	VPSUBD       Z2, Z7, Z8
+	VPSUBD       Z1, Z7, Z8
 	VPSRLD       $0x1f, Z8, Z8
 	VPADDD       Z8, Z5, Z5
 	VPCMPGTD     Z0, Z3, K1
@@ -2889,23 +2920,24 @@ TEXT ·cmpClassF64AVX512(SB), NOSPLIT, $0
 	VPADDD       Z5, Z9, Z5
 	VPBLENDMD    Z8, Z5, K1, Z5
 	VPBROADCASTD constant20<>+0(SB), Z8
-	VPCMPGTD     Z8, Z2, K1
+	VPCMPGTD     Z8, Z1, K1
 	VPBROADCASTD constant21<>+0(SB), Z10
-	VPSUBD       Z2, Z10, Z2
-	VPSRLD       $0x1f, Z2, Z2
-	VPBLENDMD    Z2, Z5, K1, Z2
+	VPSUBD       Z1, Z10, Z1
+	VPSRLD       $0x1f, Z1, Z1
+	VPBLENDMD    Z1, Z5, K1, Z1
 	MOVLQZX      16(R8), CX
 	MOVBQZX      34(R8), DX
 	ADDQ         (R9)(DX*8), CX
 	VMOVUPS      (CX), Z5
-	VPSRLVD      Z2, Z5, Z2
-	VPSLLD       $0x1f, Z2, Z2
-	VPCMPGTD     Z2, Z3, K1
+	VPSRLVD      Z1, Z5, Z1
+	VPSLLD       $0x1f, Z1, Z1
+	VPCMPGTD     Z1, Z3, K1
 	KMOVW        K1, DX
 	RORQ         $0x10, DX
 	MOVBQZX      38(R8), BX
-	VMOVUPS      256(AX)(BX*1), Z2
-	VPANDD       Z1, Z2, Z5
+	VMOVUPS      256(AX)(BX*1), Z1
+	VMOVUPS      256(AX)(BX*1), Z5
+	VPANDD       Z2, Z5, Z5
 	VMOVUPS      (AX)(BX*1), Z11
 	VPMINUD      Z4, Z11, Z11
 	VPORD        Z11, Z5, Z5
@@ -2917,24 +2949,25 @@ TEXT ·cmpClassF64AVX512(SB), NOSPLIT, $0
 	VPSUBD       Z5, Z7, Z12
 	VPSRLD       $0x1f, Z12, Z12
 	VPADDD       Z12, Z11, Z11
-	VPCMPGTD     Z2, Z3, K1
-	VPSUBD       Z11, Z0, Z2
+	VPCMPGTD     Z1, Z3, K1
+	VPSUBD       Z11, Z0, Z1
 	VPADDD       Z11, Z9, Z11
-	VPBLENDMD    Z2, Z11, K1, Z2
+	VPBLENDMD    Z1, Z11, K1, Z1
 	VPCMPGTD     Z8, Z5, K1
 	VPSUBD       Z5, Z10, Z5
 	VPSRLD       $0x1f, Z5, Z5
-	VPBLENDMD    Z5, Z2, K1, Z2
+	VPBLENDMD    Z5, Z1, K1, Z1
 	MOVBQZX      39(R8), SI
 	VMOVUPS      (CX)(SI*1), Z5
-	VPSRLVD      Z2, Z5, Z2
-	VPSLLD       $0x1f, Z2, Z2
-	VPCMPGTD     Z2, Z3, K1
+	VPSRLVD      Z1, Z5, Z1
+	VPSLLD       $0x1f, Z1, Z1
+	VPCMPGTD     Z1, Z3, K1
 	KMOVW        K1, DI
 	ORQ          DI, DX
 	RORQ         $0x10, DX
-	VMOVUPS      256(AX)(BX*2), Z2
-	VPANDD       Z1, Z2, Z5
+	VMOVUPS      256(AX)(BX*2), Z1
+	VMOVUPS      256(AX)(BX*2), Z5
+	VPANDD       Z2, Z5, Z5
 	VMOVUPS      (AX)(BX*2), Z11
 	VPMINUD      Z4, Z11, Z11
 	VPORD        Z11, Z5, Z5
@@ -2946,42 +2979,44 @@ TEXT ·cmpClassF64AVX512(SB), NOSPLIT, $0
 	VPSUBD       Z5, Z7, Z12
 	VPSRLD       $0x1f, Z12, Z12
 	VPADDD       Z12, Z11, Z11
-	VPCMPGTD     Z2, Z3, K1
-	VPSUBD       Z11, Z0, Z2
+	VPCMPGTD     Z1, Z3, K1
+	VPSUBD       Z11, Z0, Z1
 	VPADDD       Z11, Z9, Z11
-	VPBLENDMD    Z2, Z11, K1, Z2
+	VPBLENDMD    Z1, Z11, K1, Z1
 	VPCMPGTD     Z8, Z5, K1
 	VPSUBD       Z5, Z10, Z5
 	VPSRLD       $0x1f, Z5, Z5
-	VPBLENDMD    Z5, Z2, K1, Z2
+	VPBLENDMD    Z5, Z1, K1, Z1
 	VMOVUPS      (CX)(SI*2), Z5
-	VPSRLVD      Z2, Z5, Z2
-	VPSLLD       $0x1f, Z2, Z2
-	VPCMPGTD     Z2, Z3, K1
+	VPSRLVD      Z1, Z5, Z1
+	VPSLLD       $0x1f, Z1, Z1
+	VPCMPGTD     Z1, Z3, K1
 	KMOVW        K1, DI
 	ORQ          DI, DX
 	RORQ         $0x10, DX
 	LEAQ         (AX)(BX*1), DI
-	VMOVUPS      256(DI)(BX*2), Z2
-	VPANDD       Z1, Z2, Z1
+	VMOVUPS      256(DI)(BX*2), Z1
+	LEAQ         (AX)(BX*1), DI
+	VMOVUPS      256(DI)(BX*2), Z5
+	VPANDD       Z2, Z5, Z2
 	LEAQ         (AX)(BX*1), AX
 	VMOVUPS      (AX)(BX*2), Z5
 	VPMINUD      Z4, Z5, Z4
-	VPORD        Z4, Z1, Z1
-	VPSUBD       Z1, Z3, Z4
+	VPORD        Z4, Z2, Z2
+	VPSUBD       Z2, Z3, Z4
 	VPSRLD       $0x1f, Z4, Z4
-	VPSUBD       Z1, Z6, Z5
+	VPSUBD       Z2, Z6, Z5
 	VPSRLD       $0x1f, Z5, Z5
 	VPADDD       Z5, Z4, Z4
-	VPSUBD       Z1, Z7, Z5
+	VPSUBD       Z2, Z7, Z5
 	VPSRLD       $0x1f, Z5, Z5
 	VPADDD       Z5, Z4, Z4
-	VPCMPGTD     Z2, Z3, K1
+	VPCMPGTD     Z1, Z3, K1
 	VPSUBD       Z4, Z0, Z0
-	VPADDD       Z4, Z9, Z2
-	VPBLENDMD    Z0, Z2, K1, Z0
-	VPCMPGTD     Z8, Z1, K1
-	VPSUBD       Z1, Z10, Z1
+	VPADDD       Z4, Z9, Z1
+	VPBLENDMD    Z0, Z1, K1, Z0
+	VPCMPGTD     Z8, Z2, K1
+	VPSUBD       Z2, Z10, Z1
 	VPSRLD       $0x1f, Z1, Z1
 	VPBLENDMD    Z1, Z0, K1, Z0
 	LEAQ         (CX)(SI*1), AX
@@ -5981,176 +6016,193 @@ TEXT ·divFixupUsualF64AVX512(SB), NOSPLIT, $0
 	VPBROADCASTD constant11<>+0(SB), Z1
 	VPANDD       Z1, Z0, Z0
 	VMOVUPS      (AX), Z2
+	VPBROADCASTD constant3<>+0(SB), Z3
+	VPMINUD      Z3, Z2, Z2
 	VPORD        Z2, Z0, Z0
 	MOVLQZX      20(R8), CX
 	MOVBQZX      35(R8), DX
 	ADDQ         (R9)(DX*8), CX
 	VMOVUPS      256(CX), Z2
 	VPANDD       Z1, Z2, Z2
-	VMOVUPS      (CX), Z3
-	VPORD        Z3, Z2, Z2
-	VPBROADCASTD constant0<>+0(SB), Z3
-	VPCMPEQD     Z3, Z0, K1
-	VPBROADCASTD constant20<>+0(SB), Z4
-	VPCMPEQD     Z3, Z2, K2
+	VMOVUPS      (CX), Z4
+	VPMINUD      Z3, Z4, Z4
+	VPORD        Z4, Z2, Z2
+	VPBROADCASTD constant0<>+0(SB), Z4
+	VPCMPEQD     Z4, Z0, K1
+	VPBROADCASTD constant20<>+0(SB), Z5
+	VPCMPEQD     Z4, Z2, K2
 	MOVLQZX      12(R8), DX
 	MOVBQZX      33(R8), BX
 	ADDQ         (R9)(BX*8), DX
-	VMOVUPS      256(DX), Z5
-	VPANDD       Z1, Z5, Z5
-	VPBLENDMD    Z3, Z5, K2, Z5
-	VPBLENDMD    Z4, Z5, K1, Z5
-	VMOVUPS      256(AX), Z6
-	VMOVUPS      256(CX), Z7
-	VPXORD       Z7, Z6, Z6
-	VPBROADCASTD constant22<>+0(SB), Z7
-	VPANDD       Z7, Z6, Z6
-	VPORD        Z2, Z0, Z0
-	VPCMPEQD     Z3, Z0, K1
-	VPBROADCASTD constant37<>+0(SB), Z0
-	VPORD        Z6, Z5, Z2
-	VPBLENDMD    Z0, Z2, K1, Z2
-	VMOVUPS      256(AX), Z5
-	VPANDD       Z1, Z5, Z5
-	VMOVUPS      (AX), Z6
-	VPORD        Z6, Z5, Z5
-	VMOVUPS      256(CX), Z6
+	VMOVUPS      256(DX), Z6
 	VPANDD       Z1, Z6, Z6
-	VMOVUPS      (CX), Z8
-	VPORD        Z8, Z6, Z6
-	VPMINUD      Z6, Z5, Z5
-	VPCMPEQD     Z3, Z5, K1
-	VMOVUPS      (DX), Z5
-	VPBLENDMD    Z3, Z5, K1, Z5
+	VPBLENDMD    Z4, Z6, K2, Z6
+	VPBLENDMD    Z5, Z6, K1, Z6
+	VMOVUPS      256(AX), Z7
+	VMOVUPS      256(CX), Z8
+	VPXORD       Z8, Z7, Z7
+	VPBROADCASTD constant22<>+0(SB), Z8
+	VPANDD       Z8, Z7, Z7
+	VPORD        Z2, Z0, Z0
+	VPCMPEQD     Z4, Z0, K1
+	VPBROADCASTD constant37<>+0(SB), Z0
+	VPORD        Z7, Z6, Z2
+	VPBLENDMD    Z0, Z2, K1, Z2
+	VMOVUPS      256(AX), Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      (AX), Z7
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      256(CX), Z7
+	VPANDD       Z1, Z7, Z7
+	VMOVUPS      (CX), Z9
+	VPMINUD      Z3, Z9, Z9
+	VPORD        Z9, Z7, Z7
+	VPMINUD      Z7, Z6, Z6
+	VPCMPEQD     Z4, Z6, K1
+	VMOVUPS      (DX), Z6
+	VPBLENDMD    Z4, Z6, K1, Z6
 	KMOVQ        R11, K1
 	MOVLQZX      8(R8), BX
 	MOVBQZX      32(R8), SI
 	ADDQ         (R9)(SI*8), BX
-	VMOVUPS      Z5, K1, (BX)
+	VMOVUPS      Z6, K1, (BX)
 	VMOVUPS      Z2, K1, 256(BX)
 	MOVBQZX      39(R8), SI
 	VMOVUPS      256(AX)(SI*1), Z2
 	VPANDD       Z1, Z2, Z2
-	VMOVUPS      (AX)(SI*1), Z5
-	VPORD        Z5, Z2, Z2
-	MOVBQZX      40(R8), DI
-	VMOVUPS      256(CX)(DI*1), Z5
-	VPANDD       Z1, Z5, Z5
-	VMOVUPS      (CX)(DI*1), Z6
-	VPORD        Z6, Z5, Z5
-	VPCMPEQD     Z3, Z2, K2
-	VPCMPEQD     Z3, Z5, K3
-	MOVBQZX      38(R8), R12
-	VMOVUPS      256(DX)(R12*1), Z6
-	VPANDD       Z1, Z6, Z6
-	VPBLENDMD    Z3, Z6, K3, Z6
-	VPBLENDMD    Z4, Z6, K2, Z6
-	VMOVUPS      256(AX)(SI*1), Z8
-	VMOVUPS      256(CX)(DI*1), Z9
-	VPXORD       Z9, Z8, Z8
-	VPANDD       Z7, Z8, Z8
-	VPORD        Z5, Z2, Z2
-	VPCMPEQD     Z3, Z2, K2
-	VPORD        Z8, Z6, Z2
-	VPBLENDMD    Z0, Z2, K2, Z2
-	VMOVUPS      256(AX)(SI*1), Z5
-	VPANDD       Z1, Z5, Z5
 	VMOVUPS      (AX)(SI*1), Z6
-	VPORD        Z6, Z5, Z5
+	VPMINUD      Z3, Z6, Z6
+	VPORD        Z6, Z2, Z2
+	MOVBQZX      40(R8), DI
 	VMOVUPS      256(CX)(DI*1), Z6
 	VPANDD       Z1, Z6, Z6
-	VMOVUPS      (CX)(DI*1), Z8
-	VPORD        Z8, Z6, Z6
-	VPMINUD      Z6, Z5, Z5
-	VPCMPEQD     Z3, Z5, K2
-	VMOVUPS      (DX)(R12*1), Z5
-	VPBLENDMD    Z3, Z5, K2, Z5
+	VMOVUPS      (CX)(DI*1), Z7
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPCMPEQD     Z4, Z2, K2
+	VPCMPEQD     Z4, Z6, K3
+	MOVBQZX      38(R8), R12
+	VMOVUPS      256(DX)(R12*1), Z7
+	VPANDD       Z1, Z7, Z7
+	VPBLENDMD    Z4, Z7, K3, Z7
+	VPBLENDMD    Z5, Z7, K2, Z7
+	VMOVUPS      256(AX)(SI*1), Z9
+	VMOVUPS      256(CX)(DI*1), Z10
+	VPXORD       Z10, Z9, Z9
+	VPANDD       Z8, Z9, Z9
+	VPORD        Z6, Z2, Z2
+	VPCMPEQD     Z4, Z2, K2
+	VPORD        Z9, Z7, Z2
+	VPBLENDMD    Z0, Z2, K2, Z2
+	VMOVUPS      256(AX)(SI*1), Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      (AX)(SI*1), Z7
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      256(CX)(DI*1), Z7
+	VPANDD       Z1, Z7, Z7
+	VMOVUPS      (CX)(DI*1), Z9
+	VPMINUD      Z3, Z9, Z9
+	VPORD        Z9, Z7, Z7
+	VPMINUD      Z7, Z6, Z6
+	VPCMPEQD     Z4, Z6, K2
+	VMOVUPS      (DX)(R12*1), Z6
+	VPBLENDMD    Z4, Z6, K2, Z6
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      Z5, K1, 64(BX)
+	VMOVUPS      Z6, K1, 64(BX)
 	VMOVUPS      Z2, K1, 320(BX)
 	VMOVUPS      256(AX)(SI*2), Z2
 	VPANDD       Z1, Z2, Z2
-	VMOVUPS      (AX)(SI*2), Z5
-	VPORD        Z5, Z2, Z2
-	VMOVUPS      256(CX)(DI*2), Z5
-	VPANDD       Z1, Z5, Z5
-	VMOVUPS      (CX)(DI*2), Z6
-	VPORD        Z6, Z5, Z5
-	VPCMPEQD     Z3, Z2, K2
-	VPCMPEQD     Z3, Z5, K3
-	VMOVUPS      256(DX)(R12*2), Z6
-	VPANDD       Z1, Z6, Z6
-	VPBLENDMD    Z3, Z6, K3, Z6
-	VPBLENDMD    Z4, Z6, K2, Z6
-	VMOVUPS      256(AX)(SI*2), Z8
-	VMOVUPS      256(CX)(DI*2), Z9
-	VPXORD       Z9, Z8, Z8
-	VPANDD       Z7, Z8, Z8
-	VPORD        Z5, Z2, Z2
-	VPCMPEQD     Z3, Z2, K2
-	VPORD        Z8, Z6, Z2
-	VPBLENDMD    Z0, Z2, K2, Z2
-	VMOVUPS      256(AX)(SI*2), Z5
-	VPANDD       Z1, Z5, Z5
 	VMOVUPS      (AX)(SI*2), Z6
-	VPORD        Z6, Z5, Z5
+	VPMINUD      Z3, Z6, Z6
+	VPORD        Z6, Z2, Z2
 	VMOVUPS      256(CX)(DI*2), Z6
 	VPANDD       Z1, Z6, Z6
-	VMOVUPS      (CX)(DI*2), Z8
-	VPORD        Z8, Z6, Z6
-	VPMINUD      Z6, Z5, Z5
-	VPCMPEQD     Z3, Z5, K2
-	VMOVUPS      (DX)(R12*2), Z5
-	VPBLENDMD    Z3, Z5, K2, Z5
+	VMOVUPS      (CX)(DI*2), Z7
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPCMPEQD     Z4, Z2, K2
+	VPCMPEQD     Z4, Z6, K3
+	VMOVUPS      256(DX)(R12*2), Z7
+	VPANDD       Z1, Z7, Z7
+	VPBLENDMD    Z4, Z7, K3, Z7
+	VPBLENDMD    Z5, Z7, K2, Z7
+	VMOVUPS      256(AX)(SI*2), Z9
+	VMOVUPS      256(CX)(DI*2), Z10
+	VPXORD       Z10, Z9, Z9
+	VPANDD       Z8, Z9, Z9
+	VPORD        Z6, Z2, Z2
+	VPCMPEQD     Z4, Z2, K2
+	VPORD        Z9, Z7, Z2
+	VPBLENDMD    Z0, Z2, K2, Z2
+	VMOVUPS      256(AX)(SI*2), Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      (AX)(SI*2), Z7
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      256(CX)(DI*2), Z7
+	VPANDD       Z1, Z7, Z7
+	VMOVUPS      (CX)(DI*2), Z9
+	VPMINUD      Z3, Z9, Z9
+	VPORD        Z9, Z7, Z7
+	VPMINUD      Z7, Z6, Z6
+	VPCMPEQD     Z4, Z6, K2
+	VMOVUPS      (DX)(R12*2), Z6
+	VPBLENDMD    Z4, Z6, K2, Z6
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      Z5, K1, 128(BX)
+	VMOVUPS      Z6, K1, 128(BX)
 	VMOVUPS      Z2, K1, 384(BX)
 	LEAQ         (AX)(SI*1), R13
 	VMOVUPS      256(R13)(SI*2), Z2
 	VPANDD       Z1, Z2, Z2
 	LEAQ         (AX)(SI*1), R13
-	VMOVUPS      (R13)(SI*2), Z5
-	VPORD        Z5, Z2, Z2
+	VMOVUPS      (R13)(SI*2), Z6
+	VPMINUD      Z3, Z6, Z6
+	VPORD        Z6, Z2, Z2
 	LEAQ         (CX)(DI*1), R13
-	VMOVUPS      256(R13)(DI*2), Z5
-	VPANDD       Z1, Z5, Z5
-	LEAQ         (CX)(DI*1), R13
-	VMOVUPS      (R13)(DI*2), Z6
-	VPORD        Z6, Z5, Z5
-	VPCMPEQD     Z3, Z2, K2
-	VPCMPEQD     Z3, Z5, K3
-	LEAQ         (DX)(R12*1), R13
-	VMOVUPS      256(R13)(R12*2), Z6
+	VMOVUPS      256(R13)(DI*2), Z6
 	VPANDD       Z1, Z6, Z6
-	VPBLENDMD    Z3, Z6, K3, Z6
-	VPBLENDMD    Z4, Z6, K2, Z4
-	LEAQ         (AX)(SI*1), R13
-	VMOVUPS      256(R13)(SI*2), Z6
 	LEAQ         (CX)(DI*1), R13
-	VMOVUPS      256(R13)(DI*2), Z8
-	VPXORD       Z8, Z6, Z6
-	VPANDD       Z7, Z6, Z6
-	VPORD        Z5, Z2, Z2
-	VPCMPEQD     Z3, Z2, K2
-	VPORD        Z6, Z4, Z2
+	VMOVUPS      (R13)(DI*2), Z7
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPCMPEQD     Z4, Z2, K2
+	VPCMPEQD     Z4, Z6, K3
+	LEAQ         (DX)(R12*1), R13
+	VMOVUPS      256(R13)(R12*2), Z7
+	VPANDD       Z1, Z7, Z7
+	VPBLENDMD    Z4, Z7, K3, Z7
+	VPBLENDMD    Z5, Z7, K2, Z5
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      256(R13)(SI*2), Z7
+	LEAQ         (CX)(DI*1), R13
+	VMOVUPS      256(R13)(DI*2), Z9
+	VPXORD       Z9, Z7, Z7
+	VPANDD       Z8, Z7, Z7
+	VPORD        Z6, Z2, Z2
+	VPCMPEQD     Z4, Z2, K2
+	VPORD        Z7, Z5, Z2
 	VPBLENDMD    Z0, Z2, K2, Z0
 	LEAQ         (AX)(SI*1), R13
 	VMOVUPS      256(R13)(SI*2), Z2
 	VPANDD       Z1, Z2, Z2
 	LEAQ         (AX)(SI*1), AX
-	VMOVUPS      (AX)(SI*2), Z4
-	VPORD        Z4, Z2, Z2
+	VMOVUPS      (AX)(SI*2), Z5
+	VPMINUD      Z3, Z5, Z5
+	VPORD        Z5, Z2, Z2
 	LEAQ         (CX)(DI*1), AX
-	VMOVUPS      256(AX)(DI*2), Z4
-	VPANDD       Z1, Z4, Z1
+	VMOVUPS      256(AX)(DI*2), Z5
+	VPANDD       Z1, Z5, Z1
 	LEAQ         (CX)(DI*1), AX
-	VMOVUPS      (AX)(DI*2), Z4
-	VPORD        Z4, Z1, Z1
+	VMOVUPS      (AX)(DI*2), Z5
+	VPMINUD      Z3, Z5, Z3
+	VPORD        Z3, Z1, Z1
 	VPMINUD      Z1, Z2, Z1
-	VPCMPEQD     Z3, Z1, K2
+	VPCMPEQD     Z4, Z1, K2
 	LEAQ         (DX)(R12*1), AX
 	VMOVUPS      (AX)(R12*2), Z1
-	VPBLENDMD    Z3, Z1, K2, Z1
+	VPBLENDMD    Z4, Z1, K2, Z1
 	KSHIFTRQ     $0x10, K1, K1
 	VMOVUPS      Z1, K1, 192(BX)
 	VMOVUPS      Z0, K1, 448(BX)
@@ -6237,14 +6289,17 @@ TEXT ·divScaleUsualF64AVX512(SB), NOSPLIT, $0
 	VPBROADCASTD constant11<>+0(SB), Z1
 	VPANDD       Z1, Z0, Z0
 	VMOVUPS      (AX), Z2
+	VPBROADCASTD constant3<>+0(SB), Z3
+	VPMINUD      Z3, Z2, Z2
 	VPORD        Z2, Z0, Z0
 	MOVLQZX      20(R8), CX
 	MOVBQZX      35(R8), DX
 	ADDQ         (R9)(DX*8), CX
 	VMOVUPS      256(CX), Z2
 	VPANDD       Z1, Z2, Z2
-	VMOVUPS      (CX), Z3
-	VPORD        Z3, Z2, Z2
+	VMOVUPS      (CX), Z4
+	VPMINUD      Z3, Z4, Z4
+	VPORD        Z4, Z2, Z2
 	VPMINUD      Z2, Z0, Z0
 	VPBROADCASTD constant0<>+0(SB), Z2
 	VPCMPEQD     Z2, Z0, K1
@@ -6252,113 +6307,127 @@ TEXT ·divScaleUsualF64AVX512(SB), NOSPLIT, $0
 	MOVLQZX      12(R8), DX
 	MOVBQZX      33(R8), BX
 	ADDQ         (R9)(BX*8), DX
-	VMOVUPS      256(DX), Z3
-	VPBLENDMD    Z0, Z3, K1, Z3
-	VMOVUPS      256(AX), Z4
-	VPANDD       Z1, Z4, Z4
-	VMOVUPS      (AX), Z5
-	VPORD        Z5, Z4, Z4
-	VMOVUPS      256(CX), Z5
+	VMOVUPS      256(DX), Z4
+	VPBLENDMD    Z0, Z4, K1, Z4
+	VMOVUPS      256(AX), Z5
 	VPANDD       Z1, Z5, Z5
-	VMOVUPS      (CX), Z6
+	VMOVUPS      (AX), Z6
+	VPMINUD      Z3, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPMINUD      Z5, Z4, Z4
-	VPCMPEQD     Z2, Z4, K1
-	VMOVUPS      (DX), Z4
-	VPBLENDMD    Z2, Z4, K1, Z4
+	VMOVUPS      256(CX), Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      (CX), Z7
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMINUD      Z6, Z5, Z5
+	VPCMPEQD     Z2, Z5, K1
+	VMOVUPS      (DX), Z5
+	VPBLENDMD    Z2, Z5, K1, Z5
 	KMOVQ        R11, K1
 	MOVLQZX      8(R8), BX
 	MOVBQZX      32(R8), SI
 	ADDQ         (R9)(SI*8), BX
-	VMOVUPS      Z4, K1, (BX)
-	VMOVUPS      Z3, K1, 256(BX)
+	VMOVUPS      Z5, K1, (BX)
+	VMOVUPS      Z4, K1, 256(BX)
 	MOVBQZX      39(R8), SI
-	VMOVUPS      256(AX)(SI*1), Z3
-	VPANDD       Z1, Z3, Z3
-	VMOVUPS      (AX)(SI*1), Z4
-	VPORD        Z4, Z3, Z3
-	MOVBQZX      40(R8), DI
-	VMOVUPS      256(CX)(DI*1), Z4
-	VPANDD       Z1, Z4, Z4
-	VMOVUPS      (CX)(DI*1), Z5
-	VPORD        Z5, Z4, Z4
-	VPMINUD      Z4, Z3, Z3
-	VPCMPEQD     Z2, Z3, K2
-	MOVBQZX      38(R8), R12
-	VMOVUPS      256(DX)(R12*1), Z3
-	VPBLENDMD    Z0, Z3, K2, Z3
 	VMOVUPS      256(AX)(SI*1), Z4
 	VPANDD       Z1, Z4, Z4
 	VMOVUPS      (AX)(SI*1), Z5
+	VPMINUD      Z3, Z5, Z5
 	VPORD        Z5, Z4, Z4
+	MOVBQZX      40(R8), DI
 	VMOVUPS      256(CX)(DI*1), Z5
 	VPANDD       Z1, Z5, Z5
 	VMOVUPS      (CX)(DI*1), Z6
+	VPMINUD      Z3, Z6, Z6
 	VPORD        Z6, Z5, Z5
 	VPMINUD      Z5, Z4, Z4
 	VPCMPEQD     Z2, Z4, K2
-	VMOVUPS      (DX)(R12*1), Z4
-	VPBLENDMD    Z2, Z4, K2, Z4
+	MOVBQZX      38(R8), R12
+	VMOVUPS      256(DX)(R12*1), Z4
+	VPBLENDMD    Z0, Z4, K2, Z4
+	VMOVUPS      256(AX)(SI*1), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (AX)(SI*1), Z6
+	VPMINUD      Z3, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VMOVUPS      256(CX)(DI*1), Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      (CX)(DI*1), Z7
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMINUD      Z6, Z5, Z5
+	VPCMPEQD     Z2, Z5, K2
+	VMOVUPS      (DX)(R12*1), Z5
+	VPBLENDMD    Z2, Z5, K2, Z5
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      Z4, K1, 64(BX)
-	VMOVUPS      Z3, K1, 320(BX)
-	VMOVUPS      256(AX)(SI*2), Z3
-	VPANDD       Z1, Z3, Z3
-	VMOVUPS      (AX)(SI*2), Z4
-	VPORD        Z4, Z3, Z3
-	VMOVUPS      256(CX)(DI*2), Z4
-	VPANDD       Z1, Z4, Z4
-	VMOVUPS      (CX)(DI*2), Z5
-	VPORD        Z5, Z4, Z4
-	VPMINUD      Z4, Z3, Z3
-	VPCMPEQD     Z2, Z3, K2
-	VMOVUPS      256(DX)(R12*2), Z3
-	VPBLENDMD    Z0, Z3, K2, Z3
+	VMOVUPS      Z5, K1, 64(BX)
+	VMOVUPS      Z4, K1, 320(BX)
 	VMOVUPS      256(AX)(SI*2), Z4
 	VPANDD       Z1, Z4, Z4
 	VMOVUPS      (AX)(SI*2), Z5
+	VPMINUD      Z3, Z5, Z5
 	VPORD        Z5, Z4, Z4
 	VMOVUPS      256(CX)(DI*2), Z5
 	VPANDD       Z1, Z5, Z5
 	VMOVUPS      (CX)(DI*2), Z6
+	VPMINUD      Z3, Z6, Z6
 	VPORD        Z6, Z5, Z5
 	VPMINUD      Z5, Z4, Z4
 	VPCMPEQD     Z2, Z4, K2
-	VMOVUPS      (DX)(R12*2), Z4
-	VPBLENDMD    Z2, Z4, K2, Z4
+	VMOVUPS      256(DX)(R12*2), Z4
+	VPBLENDMD    Z0, Z4, K2, Z4
+	VMOVUPS      256(AX)(SI*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (AX)(SI*2), Z6
+	VPMINUD      Z3, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VMOVUPS      256(CX)(DI*2), Z6
+	VPANDD       Z1, Z6, Z6
+	VMOVUPS      (CX)(DI*2), Z7
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMINUD      Z6, Z5, Z5
+	VPCMPEQD     Z2, Z5, K2
+	VMOVUPS      (DX)(R12*2), Z5
+	VPBLENDMD    Z2, Z5, K2, Z5
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      Z4, K1, 128(BX)
-	VMOVUPS      Z3, K1, 384(BX)
+	VMOVUPS      Z5, K1, 128(BX)
+	VMOVUPS      Z4, K1, 384(BX)
 	LEAQ         (AX)(SI*1), R13
-	VMOVUPS      256(R13)(SI*2), Z3
-	VPANDD       Z1, Z3, Z3
-	LEAQ         (AX)(SI*1), R13
-	VMOVUPS      (R13)(SI*2), Z4
-	VPORD        Z4, Z3, Z3
-	LEAQ         (CX)(DI*1), R13
-	VMOVUPS      256(R13)(DI*2), Z4
+	VMOVUPS      256(R13)(SI*2), Z4
 	VPANDD       Z1, Z4, Z4
-	LEAQ         (CX)(DI*1), R13
-	VMOVUPS      (R13)(DI*2), Z5
-	VPORD        Z5, Z4, Z4
-	VPMINUD      Z4, Z3, Z3
-	VPCMPEQD     Z2, Z3, K2
-	LEAQ         (DX)(R12*1), R13
-	VMOVUPS      256(R13)(R12*2), Z3
-	VPBLENDMD    Z0, Z3, K2, Z0
 	LEAQ         (AX)(SI*1), R13
-	VMOVUPS      256(R13)(SI*2), Z3
-	VPANDD       Z1, Z3, Z3
+	VMOVUPS      (R13)(SI*2), Z5
+	VPMINUD      Z3, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	LEAQ         (CX)(DI*1), R13
+	VMOVUPS      256(R13)(DI*2), Z5
+	VPANDD       Z1, Z5, Z5
+	LEAQ         (CX)(DI*1), R13
+	VMOVUPS      (R13)(DI*2), Z6
+	VPMINUD      Z3, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPMINUD      Z5, Z4, Z4
+	VPCMPEQD     Z2, Z4, K2
+	LEAQ         (DX)(R12*1), R13
+	VMOVUPS      256(R13)(R12*2), Z4
+	VPBLENDMD    Z0, Z4, K2, Z0
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      256(R13)(SI*2), Z4
+	VPANDD       Z1, Z4, Z4
 	LEAQ         (AX)(SI*1), AX
-	VMOVUPS      (AX)(SI*2), Z4
-	VPORD        Z4, Z3, Z3
+	VMOVUPS      (AX)(SI*2), Z5
+	VPMINUD      Z3, Z5, Z5
+	VPORD        Z5, Z4, Z4
 	LEAQ         (CX)(DI*1), AX
-	VMOVUPS      256(AX)(DI*2), Z4
-	VPANDD       Z1, Z4, Z1
+	VMOVUPS      256(AX)(DI*2), Z5
+	VPANDD       Z1, Z5, Z1
 	LEAQ         (CX)(DI*1), AX
-	VMOVUPS      (AX)(DI*2), Z4
-	VPORD        Z4, Z1, Z1
-	VPMINUD      Z1, Z3, Z1
+	VMOVUPS      (AX)(DI*2), Z5
+	VPMINUD      Z3, Z5, Z3
+	VPORD        Z3, Z1, Z1
+	VPMINUD      Z1, Z4, Z1
 	VPCMPEQD     Z2, Z1, K2
 	LEAQ         (DX)(R12*1), AX
 	VMOVUPS      (AX)(R12*2), Z1
@@ -6371,170 +6440,111 @@ TEXT ·divScaleUsualF64AVX512(SB), NOSPLIT, $0
 
 // func divUnusualF32AVX512()
 TEXT ·divUnusualF32AVX512(SB), NOSPLIT, $0
-	VPBROADCASTD constant13<>+0(SB), Z0
-	MOVLQZX      12(R8), AX
-	MOVBQZX      33(R8), CX
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
 	ADDQ         (R9)(CX*8), AX
-	VMOVUPS      (AX), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VPSUBD       Z1, Z0, Z1
-	MOVLQZX      16(R8), CX
-	MOVBQZX      34(R8), DX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	MOVLQZX      20(R8), CX
+	MOVBQZX      35(R8), DX
 	ADDQ         (R9)(DX*8), CX
-	VMOVUPS      (CX), Z3
-	VPANDD       Z2, Z3, Z3
-	VPSRLD       $0x17, Z3, Z3
-	VPBROADCASTD constant38<>+0(SB), Z4
-	VPSUBD       Z4, Z3, Z3
-	VMOVUPS      (CX), Z5
-	VPANDD       Z2, Z5, Z5
-	VPBROADCASTD constant0<>+0(SB), Z6
-	VPCMPEQD     Z6, Z5, K1
-	VPBROADCASTD constant39<>+0(SB), Z5
-	VPSUBD       Z3, Z5, Z7
-	VPORD        Z7, Z3, Z3
-	VPBLENDMD    Z6, Z3, K1, Z3
-	MOVLQZX      20(R8), DX
-	MOVBQZX      35(R8), BX
+	VMOVUPS      (CX), Z2
+	VPANDD       Z1, Z2, Z2
+	VPBROADCASTD constant3<>+0(SB), Z3
+	VPSUBD       Z3, Z0, Z4
+	VPSUBD       Z3, Z2, Z5
+	VPBROADCASTD constant38<>+0(SB), Z6
+	VPMINUD      Z5, Z4, Z7
+	VPMINUD      Z6, Z7, Z7
+	VPSUBD       Z6, Z7, Z7
+	VPBROADCASTD constant39<>+0(SB), Z8
+	VPMAXUD      Z2, Z0, Z0
+	VPSUBD       Z0, Z8, Z0
+	VPBROADCASTD constant13<>+0(SB), Z2
+	MOVLQZX      12(R8), DX
+	MOVBQZX      33(R8), BX
 	ADDQ         (R9)(BX*8), DX
-	VMOVUPS      (DX), Z7
-	VPANDD       Z2, Z7, Z7
-	VPSRLD       $0x17, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
-	VMOVUPS      (DX), Z8
-	VPANDD       Z2, Z8, Z8
-	VPCMPEQD     Z6, Z8, K1
-	VPSUBD       Z7, Z5, Z8
-	VPORD        Z8, Z7, Z7
-	VPBLENDMD    Z6, Z7, K1, Z7
-	VPORD        Z7, Z3, Z3
-	VMOVUPS      (CX), Z7
-	VPANDD       Z2, Z7, Z7
-	VMOVUPS      (DX), Z8
-	VPANDD       Z2, Z8, Z8
-	VPMINUD      Z8, Z7, Z7
-	VPCMPEQD     Z6, Z7, K1
-	VPBLENDMD    Z6, Z1, K1, Z1
-	VPORD        Z1, Z3, Z1
-	VPCMPGTD     Z1, Z6, K1
+	VMOVUPS      (DX), Z9
+	VPANDD       Z1, Z9, Z9
+	VPSUBD       Z9, Z2, Z9
+	VPORD        Z0, Z7, Z0
+	VPORD        Z5, Z4, Z4
+	VPANDND      Z9, Z4, Z4
+	VPORD        Z4, Z0, Z0
+	VPBROADCASTD constant0<>+0(SB), Z4
+	VPCMPGTD     Z0, Z4, K1
 	KMOVW        K1, BX
 	RORQ         $0x10, BX
-	MOVBQZX      38(R8), SI
-	VMOVUPS      (AX)(SI*1), Z1
-	VPANDD       Z2, Z1, Z1
-	VPSUBD       Z1, Z0, Z1
-	MOVBQZX      39(R8), DI
-	VMOVUPS      (CX)(DI*1), Z3
-	VPANDD       Z2, Z3, Z3
-	VPSRLD       $0x17, Z3, Z3
-	VPSUBD       Z4, Z3, Z3
-	VMOVUPS      (CX)(DI*1), Z7
-	VPANDD       Z2, Z7, Z7
-	VPCMPEQD     Z6, Z7, K1
-	VPSUBD       Z3, Z5, Z7
-	VPORD        Z7, Z3, Z3
-	VPBLENDMD    Z6, Z3, K1, Z3
-	MOVBQZX      40(R8), R12
-	VMOVUPS      (DX)(R12*1), Z7
-	VPANDD       Z2, Z7, Z7
-	VPSRLD       $0x17, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
-	VMOVUPS      (DX)(R12*1), Z8
-	VPANDD       Z2, Z8, Z8
-	VPCMPEQD     Z6, Z8, K1
-	VPSUBD       Z7, Z5, Z8
-	VPORD        Z8, Z7, Z7
-	VPBLENDMD    Z6, Z7, K1, Z7
-	VPORD        Z7, Z3, Z3
-	VMOVUPS      (CX)(DI*1), Z7
-	VPANDD       Z2, Z7, Z7
-	VMOVUPS      (DX)(R12*1), Z8
-	VPANDD       Z2, Z8, Z8
-	VPMINUD      Z8, Z7, Z7
-	VPCMPEQD     Z6, Z7, K1
-	VPBLENDMD    Z6, Z1, K1, Z1
-	VPORD        Z1, Z3, Z1
-	VPCMPGTD     Z1, Z6, K1
+	MOVBQZX      39(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	VPANDD       Z1, Z0, Z0
+	MOVBQZX      40(R8), DI
+	VMOVUPS      (CX)(DI*1), Z5
+	VPANDD       Z1, Z5, Z5
+	VPSUBD       Z3, Z0, Z7
+	VPSUBD       Z3, Z5, Z9
+	VPMINUD      Z9, Z7, Z10
+	VPMINUD      Z6, Z10, Z10
+	VPSUBD       Z6, Z10, Z10
+	VPMAXUD      Z5, Z0, Z0
+	VPSUBD       Z0, Z8, Z0
+	MOVBQZX      38(R8), R12
+	VMOVUPS      (DX)(R12*1), Z5
+	VPANDD       Z1, Z5, Z5
+	VPSUBD       Z5, Z2, Z5
+	VPORD        Z0, Z10, Z0
+	VPORD        Z9, Z7, Z7
+	VPANDND      Z5, Z7, Z5
+	VPORD        Z5, Z0, Z0
+	VPCMPGTD     Z0, Z4, K1
 	KMOVW        K1, R13
 	ORQ          R13, BX
 	RORQ         $0x10, BX
-	VMOVUPS      (AX)(SI*2), Z1
-	VPANDD       Z2, Z1, Z1
-	VPSUBD       Z1, Z0, Z1
-	VMOVUPS      (CX)(DI*2), Z3
-	VPANDD       Z2, Z3, Z3
-	VPSRLD       $0x17, Z3, Z3
-	VPSUBD       Z4, Z3, Z3
-	VMOVUPS      (CX)(DI*2), Z7
-	VPANDD       Z2, Z7, Z7
-	VPCMPEQD     Z6, Z7, K1
-	VPSUBD       Z3, Z5, Z7
-	VPORD        Z7, Z3, Z3
-	VPBLENDMD    Z6, Z3, K1, Z3
-	VMOVUPS      (DX)(R12*2), Z7
-	VPANDD       Z2, Z7, Z7
-	VPSRLD       $0x17, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
-	VMOVUPS      (DX)(R12*2), Z8
-	VPANDD       Z2, Z8, Z8
-	VPCMPEQD     Z6, Z8, K1
-	VPSUBD       Z7, Z5, Z8
-	VPORD        Z8, Z7, Z7
-	VPBLENDMD    Z6, Z7, K1, Z7
-	VPORD        Z7, Z3, Z3
-	VMOVUPS      (CX)(DI*2), Z7
-	VPANDD       Z2, Z7, Z7
-	VMOVUPS      (DX)(R12*2), Z8
-	VPANDD       Z2, Z8, Z8
-	VPMINUD      Z8, Z7, Z7
-	VPCMPEQD     Z6, Z7, K1
-	VPBLENDMD    Z6, Z1, K1, Z1
-	VPORD        Z1, Z3, Z1
-	VPCMPGTD     Z1, Z6, K1
+	VMOVUPS      (AX)(SI*2), Z0
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (CX)(DI*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VPSUBD       Z3, Z0, Z7
+	VPSUBD       Z3, Z5, Z9
+	VPMINUD      Z9, Z7, Z10
+	VPMINUD      Z6, Z10, Z10
+	VPSUBD       Z6, Z10, Z10
+	VPMAXUD      Z5, Z0, Z0
+	VPSUBD       Z0, Z8, Z0
+	VMOVUPS      (DX)(R12*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VPSUBD       Z5, Z2, Z5
+	VPORD        Z0, Z10, Z0
+	VPORD        Z9, Z7, Z7
+	VPANDND      Z5, Z7, Z5
+	VPORD        Z5, Z0, Z0
+	VPCMPGTD     Z0, Z4, K1
 	KMOVW        K1, R13
 	ORQ          R13, BX
 	RORQ         $0x10, BX
 	LEAQ         (AX)(SI*1), AX
-	VMOVUPS      (AX)(SI*2), Z1
-	VPANDD       Z2, Z1, Z1
-	VPSUBD       Z1, Z0, Z0
+	VMOVUPS      (AX)(SI*2), Z0
+	VPANDD       Z1, Z0, Z0
 	LEAQ         (CX)(DI*1), AX
-	VMOVUPS      (AX)(DI*2), Z1
-	VPANDD       Z2, Z1, Z1
-	VPSRLD       $0x17, Z1, Z1
-	VPSUBD       Z4, Z1, Z1
-	LEAQ         (CX)(DI*1), AX
-	VMOVUPS      (AX)(DI*2), Z3
-	VPANDD       Z2, Z3, Z3
-	VPCMPEQD     Z6, Z3, K1
-	VPSUBD       Z1, Z5, Z3
-	VPORD        Z3, Z1, Z1
-	VPBLENDMD    Z6, Z1, K1, Z1
+	VMOVUPS      (AX)(DI*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VPSUBD       Z3, Z0, Z7
+	VPSUBD       Z3, Z5, Z3
+	VPMINUD      Z3, Z7, Z9
+	VPMINUD      Z6, Z9, Z9
+	VPSUBD       Z6, Z9, Z6
+	VPMAXUD      Z5, Z0, Z0
+	VPSUBD       Z0, Z8, Z0
 	LEAQ         (DX)(R12*1), AX
-	VMOVUPS      (AX)(R12*2), Z3
-	VPANDD       Z2, Z3, Z3
-	VPSRLD       $0x17, Z3, Z3
-	VPSUBD       Z4, Z3, Z3
-	LEAQ         (DX)(R12*1), AX
-	VMOVUPS      (AX)(R12*2), Z4
-	VPANDD       Z2, Z4, Z4
-	VPCMPEQD     Z6, Z4, K1
-	VPSUBD       Z3, Z5, Z4
-	VPORD        Z4, Z3, Z3
-	VPBLENDMD    Z6, Z3, K1, Z3
-	VPORD        Z3, Z1, Z1
-	LEAQ         (CX)(DI*1), AX
-	VMOVUPS      (AX)(DI*2), Z3
-	VPANDD       Z2, Z3, Z3
-	LEAQ         (DX)(R12*1), AX
-	VMOVUPS      (AX)(R12*2), Z4
-	VPANDD       Z2, Z4, Z2
-	VPMINUD      Z2, Z3, Z2
-	VPCMPEQD     Z6, Z2, K1
-	VPBLENDMD    Z6, Z0, K1, Z0
-	VPORD        Z0, Z1, Z0
-	VPCMPGTD     Z0, Z6, K1
+	VMOVUPS      (AX)(R12*2), Z5
+	VPANDD       Z1, Z5, Z1
+	VPSUBD       Z1, Z2, Z1
+	VPORD        Z0, Z6, Z0
+	VPORD        Z3, Z7, Z2
+	VPANDND      Z1, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	VPCMPGTD     Z0, Z4, K1
 	KMOVW        K1, AX
 	ORQ          AX, BX
 	RORQ         $0x10, BX
@@ -6548,214 +6558,145 @@ TEXT ·divUnusualF32AVX512(SB), NOSPLIT, $0
 	ADDQ         $0x30, R8
 	JMP          (R8)
 
-DATA constant38<>+0(SB)/4, $0x00000050
+DATA constant38<>+0(SB)/4, $0x27ffffff
 GLOBL constant38<>(SB), RODATA|NOPTR, $4
 
-DATA constant39<>+0(SB)/4, $0x0000005e
+DATA constant39<>+0(SB)/4, $0x577fffff
 GLOBL constant39<>(SB), RODATA|NOPTR, $4
 
 // func divUnusualF64AVX512()
 TEXT ·divUnusualF64AVX512(SB), NOSPLIT, $0
-	VPBROADCASTD constant19<>+0(SB), Z0
-	MOVLQZX      12(R8), AX
-	MOVBQZX      33(R8), CX
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
 	ADDQ         (R9)(CX*8), AX
-	VMOVUPS      256(AX), Z1
-	VPBROADCASTD constant11<>+0(SB), Z2
-	VPANDD       Z2, Z1, Z1
-	VPSUBD       Z1, Z0, Z1
-	MOVLQZX      16(R8), CX
-	MOVBQZX      34(R8), DX
+	VMOVUPS      256(AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (AX), Z2
+	VPBROADCASTD constant3<>+0(SB), Z3
+	VPMINUD      Z3, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	MOVLQZX      20(R8), CX
+	MOVBQZX      35(R8), DX
 	ADDQ         (R9)(DX*8), CX
-	VMOVUPS      256(CX), Z3
-	VPANDD       Z2, Z3, Z3
-	VPSRLD       $0x14, Z3, Z3
-	VPBROADCASTD constant40<>+0(SB), Z4
-	VPSUBD       Z4, Z3, Z3
-	VMOVUPS      256(CX), Z5
-	VPANDD       Z2, Z5, Z5
-	VMOVUPS      (CX), Z6
-	VPORD        Z6, Z5, Z5
-	VPBROADCASTD constant0<>+0(SB), Z6
-	VPCMPEQD     Z6, Z5, K1
-	VPBROADCASTD constant41<>+0(SB), Z5
-	VPSUBD       Z3, Z5, Z7
-	VPORD        Z7, Z3, Z3
-	VPBLENDMD    Z6, Z3, K1, Z3
-	MOVLQZX      20(R8), DX
-	MOVBQZX      35(R8), BX
+	VMOVUPS      256(CX), Z2
+	VPANDD       Z1, Z2, Z2
+	VMOVUPS      (CX), Z4
+	VPMINUD      Z3, Z4, Z4
+	VPORD        Z4, Z2, Z2
+	VPSUBD       Z3, Z0, Z4
+	VPSUBD       Z3, Z2, Z5
+	VPBROADCASTD constant40<>+0(SB), Z6
+	VPMINUD      Z5, Z4, Z7
+	VPMINUD      Z6, Z7, Z7
+	VPSUBD       Z6, Z7, Z7
+	VPBROADCASTD constant41<>+0(SB), Z8
+	VPMAXUD      Z2, Z0, Z0
+	VPSUBD       Z0, Z8, Z0
+	VPBROADCASTD constant19<>+0(SB), Z2
+	MOVLQZX      12(R8), DX
+	MOVBQZX      33(R8), BX
 	ADDQ         (R9)(BX*8), DX
-	VMOVUPS      256(DX), Z7
-	VPANDD       Z2, Z7, Z7
-	VPSRLD       $0x14, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
-	VMOVUPS      256(DX), Z8
-	VPANDD       Z2, Z8, Z8
-	VMOVUPS      (DX), Z9
-	VPORD        Z9, Z8, Z8
-	VPCMPEQD     Z6, Z8, K1
-	VPSUBD       Z7, Z5, Z8
-	VPORD        Z8, Z7, Z7
-	VPBLENDMD    Z6, Z7, K1, Z7
-	VPORD        Z7, Z3, Z3
-	VMOVUPS      256(CX), Z7
-	VPANDD       Z2, Z7, Z7
-	VMOVUPS      (CX), Z8
-	VPORD        Z8, Z7, Z7
-	VMOVUPS      256(DX), Z8
-	VPANDD       Z2, Z8, Z8
-	VMOVUPS      (DX), Z9
-	VPORD        Z9, Z8, Z8
-	VPMINUD      Z8, Z7, Z7
-	VPCMPEQD     Z6, Z7, K1
-	VPBLENDMD    Z6, Z1, K1, Z1
-	VPORD        Z1, Z3, Z1
-	VPCMPGTD     Z1, Z6, K1
+	VMOVUPS      256(DX), Z9
+	VPANDD       Z1, Z9, Z9
+	VPSUBD       Z9, Z2, Z9
+	VPORD        Z0, Z7, Z0
+	VPORD        Z5, Z4, Z4
+	VPANDND      Z9, Z4, Z4
+	VPORD        Z4, Z0, Z0
+	VPBROADCASTD constant0<>+0(SB), Z4
+	VPCMPGTD     Z0, Z4, K1
 	KMOVW        K1, BX
 	RORQ         $0x10, BX
-	MOVBQZX      38(R8), SI
-	VMOVUPS      256(AX)(SI*1), Z1
-	VPANDD       Z2, Z1, Z1
-	VPSUBD       Z1, Z0, Z1
-	MOVBQZX      39(R8), DI
-	VMOVUPS      256(CX)(DI*1), Z3
-	VPANDD       Z2, Z3, Z3
-	VPSRLD       $0x14, Z3, Z3
-	VPSUBD       Z4, Z3, Z3
-	VMOVUPS      256(CX)(DI*1), Z7
-	VPANDD       Z2, Z7, Z7
-	VMOVUPS      (CX)(DI*1), Z8
-	VPORD        Z8, Z7, Z7
-	VPCMPEQD     Z6, Z7, K1
-	VPSUBD       Z3, Z5, Z7
-	VPORD        Z7, Z3, Z3
-	VPBLENDMD    Z6, Z3, K1, Z3
-	MOVBQZX      40(R8), R12
-	VMOVUPS      256(DX)(R12*1), Z7
-	VPANDD       Z2, Z7, Z7
-	VPSRLD       $0x14, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
-	VMOVUPS      256(DX)(R12*1), Z8
-	VPANDD       Z2, Z8, Z8
-	VMOVUPS      (DX)(R12*1), Z9
-	VPORD        Z9, Z8, Z8
-	VPCMPEQD     Z6, Z8, K1
-	VPSUBD       Z7, Z5, Z8
-	VPORD        Z8, Z7, Z7
-	VPBLENDMD    Z6, Z7, K1, Z7
-	VPORD        Z7, Z3, Z3
-	VMOVUPS      256(CX)(DI*1), Z7
-	VPANDD       Z2, Z7, Z7
-	VMOVUPS      (CX)(DI*1), Z8
-	VPORD        Z8, Z7, Z7
-	VMOVUPS      256(DX)(R12*1), Z8
-	VPANDD       Z2, Z8, Z8
-	VMOVUPS      (DX)(R12*1), Z9
-	VPORD        Z9, Z8, Z8
-	VPMINUD      Z8, Z7, Z7
-	VPCMPEQD     Z6, Z7, K1
-	VPBLENDMD    Z6, Z1, K1, Z1
-	VPORD        Z1, Z3, Z1
-	VPCMPGTD     Z1, Z6, K1
+	MOVBQZX      39(R8), SI
+	VMOVUPS      256(AX)(SI*1), Z0
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (AX)(SI*1), Z5
+	VPMINUD      Z3, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	MOVBQZX      40(R8), DI
+	VMOVUPS      256(CX)(DI*1), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (CX)(DI*1), Z7
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z5, Z5
+	VPSUBD       Z3, Z0, Z7
+	VPSUBD       Z3, Z5, Z9
+	VPMINUD      Z9, Z7, Z10
+	VPMINUD      Z6, Z10, Z10
+	VPSUBD       Z6, Z10, Z10
+	VPMAXUD      Z5, Z0, Z0
+	VPSUBD       Z0, Z8, Z0
+	MOVBQZX      38(R8), R12
+	VMOVUPS      256(DX)(R12*1), Z5
+	VPANDD       Z1, Z5, Z5
+	VPSUBD       Z5, Z2, Z5
+	VPORD        Z0, Z10, Z0
+	VPORD        Z9, Z7, Z7
+	VPANDND      Z5, Z7, Z5
+	VPORD        Z5, Z0, Z0
+	VPCMPGTD     Z0, Z4, K1
 	KMOVW        K1, R13
 	ORQ          R13, BX
 	RORQ         $0x10, BX
-	VMOVUPS      256(AX)(SI*2), Z1
-	VPANDD       Z2, Z1, Z1
-	VPSUBD       Z1, Z0, Z1
-	VMOVUPS      256(CX)(DI*2), Z3
-	VPANDD       Z2, Z3, Z3
-	VPSRLD       $0x14, Z3, Z3
-	VPSUBD       Z4, Z3, Z3
-	VMOVUPS      256(CX)(DI*2), Z7
-	VPANDD       Z2, Z7, Z7
-	VMOVUPS      (CX)(DI*2), Z8
-	VPORD        Z8, Z7, Z7
-	VPCMPEQD     Z6, Z7, K1
-	VPSUBD       Z3, Z5, Z7
-	VPORD        Z7, Z3, Z3
-	VPBLENDMD    Z6, Z3, K1, Z3
-	VMOVUPS      256(DX)(R12*2), Z7
-	VPANDD       Z2, Z7, Z7
-	VPSRLD       $0x14, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
-	VMOVUPS      256(DX)(R12*2), Z8
-	VPANDD       Z2, Z8, Z8
-	VMOVUPS      (DX)(R12*2), Z9
-	VPORD        Z9, Z8, Z8
-	VPCMPEQD     Z6, Z8, K1
-	VPSUBD       Z7, Z5, Z8
-	VPORD        Z8, Z7, Z7
-	VPBLENDMD    Z6, Z7, K1, Z7
-	VPORD        Z7, Z3, Z3
-	VMOVUPS      256(CX)(DI*2), Z7
-	VPANDD       Z2, Z7, Z7
-	VMOVUPS      (CX)(DI*2), Z8
-	VPORD        Z8, Z7, Z7
-	VMOVUPS      256(DX)(R12*2), Z8
-	VPANDD       Z2, Z8, Z8
-	VMOVUPS      (DX)(R12*2), Z9
-	VPORD        Z9, Z8, Z8
-	VPMINUD      Z8, Z7, Z7
-	VPCMPEQD     Z6, Z7, K1
-	VPBLENDMD    Z6, Z1, K1, Z1
-	VPORD        Z1, Z3, Z1
-	VPCMPGTD     Z1, Z6, K1
+	VMOVUPS      256(AX)(SI*2), Z0
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (AX)(SI*2), Z5
+	VPMINUD      Z3, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	VMOVUPS      256(CX)(DI*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (CX)(DI*2), Z7
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z5, Z5
+	VPSUBD       Z3, Z0, Z7
+	VPSUBD       Z3, Z5, Z9
+	VPMINUD      Z9, Z7, Z10
+	VPMINUD      Z6, Z10, Z10
+	VPSUBD       Z6, Z10, Z10
+	VPMAXUD      Z5, Z0, Z0
+	VPSUBD       Z0, Z8, Z0
+	VMOVUPS      256(DX)(R12*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VPSUBD       Z5, Z2, Z5
+	VPORD        Z0, Z10, Z0
+	VPORD        Z9, Z7, Z7
+	VPANDND      Z5, Z7, Z5
+	VPORD        Z5, Z0, Z0
+	VPCMPGTD     Z0, Z4, K1
 	KMOVW        K1, R13
 	ORQ          R13, BX
 	RORQ         $0x10, BX
+	LEAQ         (AX)(SI*1), R13
+	VMOVUPS      256(R13)(SI*2), Z0
+	VPANDD       Z1, Z0, Z0
 	LEAQ         (AX)(SI*1), AX
-	VMOVUPS      256(AX)(SI*2), Z1
-	VPANDD       Z2, Z1, Z1
-	VPSUBD       Z1, Z0, Z0
+	VMOVUPS      (AX)(SI*2), Z5
+	VPMINUD      Z3, Z5, Z5
+	VPORD        Z5, Z0, Z0
 	LEAQ         (CX)(DI*1), AX
-	VMOVUPS      256(AX)(DI*2), Z1
-	VPANDD       Z2, Z1, Z1
-	VPSRLD       $0x14, Z1, Z1
-	VPSUBD       Z4, Z1, Z1
-	LEAQ         (CX)(DI*1), AX
-	VMOVUPS      256(AX)(DI*2), Z3
-	VPANDD       Z2, Z3, Z3
+	VMOVUPS      256(AX)(DI*2), Z5
+	VPANDD       Z1, Z5, Z5
 	LEAQ         (CX)(DI*1), AX
 	VMOVUPS      (AX)(DI*2), Z7
-	VPORD        Z7, Z3, Z3
-	VPCMPEQD     Z6, Z3, K1
-	VPSUBD       Z1, Z5, Z3
-	VPORD        Z3, Z1, Z1
-	VPBLENDMD    Z6, Z1, K1, Z1
+	VPMINUD      Z3, Z7, Z7
+	VPORD        Z7, Z5, Z5
+	VPSUBD       Z3, Z0, Z7
+	VPSUBD       Z3, Z5, Z3
+	VPMINUD      Z3, Z7, Z9
+	VPMINUD      Z6, Z9, Z9
+	VPSUBD       Z6, Z9, Z6
+	VPMAXUD      Z5, Z0, Z0
+	VPSUBD       Z0, Z8, Z0
 	LEAQ         (DX)(R12*1), AX
-	VMOVUPS      256(AX)(R12*2), Z3
-	VPANDD       Z2, Z3, Z3
-	VPSRLD       $0x14, Z3, Z3
-	VPSUBD       Z4, Z3, Z3
-	LEAQ         (DX)(R12*1), AX
-	VMOVUPS      256(AX)(R12*2), Z4
-	VPANDD       Z2, Z4, Z4
-	LEAQ         (DX)(R12*1), AX
-	VMOVUPS      (AX)(R12*2), Z7
-	VPORD        Z7, Z4, Z4
-	VPCMPEQD     Z6, Z4, K1
-	VPSUBD       Z3, Z5, Z4
-	VPORD        Z4, Z3, Z3
-	VPBLENDMD    Z6, Z3, K1, Z3
-	VPORD        Z3, Z1, Z1
-	LEAQ         (CX)(DI*1), AX
-	VMOVUPS      256(AX)(DI*2), Z3
-	VPANDD       Z2, Z3, Z3
-	LEAQ         (CX)(DI*1), AX
-	VMOVUPS      (AX)(DI*2), Z4
-	VPORD        Z4, Z3, Z3
-	LEAQ         (DX)(R12*1), AX
-	VMOVUPS      256(AX)(R12*2), Z4
-	VPANDD       Z2, Z4, Z2
-	LEAQ         (DX)(R12*1), AX
-	VMOVUPS      (AX)(R12*2), Z4
-	VPORD        Z4, Z2, Z2
-	VPMINUD      Z2, Z3, Z2
-	VPCMPEQD     Z6, Z2, K1
-	VPBLENDMD    Z6, Z0, K1, Z0
-	VPORD        Z0, Z1, Z0
-	VPCMPGTD     Z0, Z6, K1
+	VMOVUPS      256(AX)(R12*2), Z5
+	VPANDD       Z1, Z5, Z1
+	VPSUBD       Z1, Z2, Z1
+	VPORD        Z0, Z6, Z0
+	VPORD        Z3, Z7, Z2
+	VPANDND      Z1, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	VPCMPGTD     Z0, Z4, K1
 	KMOVW        K1, AX
 	ORQ          AX, BX
 	RORQ         $0x10, BX
@@ -6769,10 +6710,10 @@ TEXT ·divUnusualF64AVX512(SB), NOSPLIT, $0
 	ADDQ         $0x30, R8
 	JMP          (R8)
 
-DATA constant40<>+0(SB)/4, $0x000002a1
+DATA constant40<>+0(SB)/4, $0x2a0fffff
 GLOBL constant40<>(SB), RODATA|NOPTR, $4
 
-DATA constant41<>+0(SB)/4, $0x000002bb
+DATA constant41<>+0(SB)/4, $0x55cfffff
 GLOBL constant41<>(SB), RODATA|NOPTR, $4
 
 // func dot4I32I8AVX512()
@@ -7933,6 +7874,59 @@ TEXT ·fmaF64AVX512(SB), NOSPLIT, $0
 	ADDQ        $0x30, R8
 	JMP         (R8)
 
+// func fmaNegatedF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·fmaNegatedF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      (CX), Z1
+	MOVLQZX      20(R8), DX
+	MOVBQZX      35(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      (DX), Z2
+	VPBROADCASTD constant22<>+0(SB), Z3
+	VPXORD       Z3, Z0, Z0
+	VFMADD231PS  Z1, Z0, Z2
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), BX
+	MOVBQZX      32(R8), SI
+	ADDQ         (R9)(SI*8), BX
+	VMOVUPS      Z2, K1, (BX)
+	MOVBQZX      38(R8), SI
+	VMOVUPS      (AX)(SI*1), Z0
+	MOVBQZX      39(R8), DI
+	VMOVUPS      (CX)(DI*1), Z1
+	MOVBQZX      40(R8), R12
+	VMOVUPS      (DX)(R12*1), Z2
+	VPXORD       Z3, Z0, Z0
+	VFMADD231PS  Z1, Z0, Z2
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z2, K1, 64(BX)
+	VMOVUPS      (AX)(SI*2), Z0
+	VMOVUPS      (CX)(DI*2), Z1
+	VMOVUPS      (DX)(R12*2), Z2
+	VPXORD       Z3, Z0, Z0
+	VFMADD231PS  Z1, Z0, Z2
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z2, K1, 128(BX)
+	LEAQ         (AX)(SI*1), AX
+	VMOVUPS      (AX)(SI*2), Z0
+	LEAQ         (CX)(DI*1), AX
+	VMOVUPS      (AX)(DI*2), Z1
+	LEAQ         (DX)(R12*1), AX
+	VMOVUPS      (AX)(R12*2), Z2
+	VPXORD       Z3, Z0, Z0
+	VFMADD231PS  Z1, Z0, Z2
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z2, K1, 192(BX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
 // func ldexpF32AVX512()
 // Requires: AVX512BW, AVX512F, AVX512VL
 TEXT ·ldexpF32AVX512(SB), NOSPLIT, $0
@@ -8570,11 +8564,9 @@ TEXT ·lshlAddU64AVX512(SB), NOSPLIT, $0
 	VMOVUPS      256(DX), Z6
 	VPADDD       Z1, Z5, Z8
 	VPADDD       Z6, Z0, Z0
-	VPANDD       Z1, Z5, Z6
-	VPORD        Z1, Z5, Z1
-	VPANDND      Z1, Z8, Z1
-	VPORD        Z1, Z6, Z1
-	VPSRLD       $0x1f, Z1, Z1
+	VMOVUPS      Z5, Z5
+	VPTERNLOGD   $0xd4, Z8, Z1, Z5
+	VPSRLD       $0x1f, Z5, Z1
 	VPADDD       Z1, Z0, Z0
 	KMOVQ        R11, K1
 	MOVLQZX      8(R8), BX
@@ -8600,11 +8592,9 @@ TEXT ·lshlAddU64AVX512(SB), NOSPLIT, $0
 	VMOVUPS      256(DX)(R12*1), Z6
 	VPADDD       Z1, Z5, Z8
 	VPADDD       Z6, Z0, Z0
-	VPANDD       Z1, Z5, Z6
-	VPORD        Z1, Z5, Z1
-	VPANDND      Z1, Z8, Z1
-	VPORD        Z1, Z6, Z1
-	VPSRLD       $0x1f, Z1, Z1
+	VMOVUPS      Z5, Z5
+	VPTERNLOGD   $0xd4, Z8, Z1, Z5
+	VPSRLD       $0x1f, Z5, Z1
 	VPADDD       Z1, Z0, Z0
 	KSHIFTRQ     $0x10, K1, K1
 	VMOVUPS      Z8, K1, 64(BX)
@@ -8624,11 +8614,9 @@ TEXT ·lshlAddU64AVX512(SB), NOSPLIT, $0
 	VMOVUPS      256(DX)(R12*2), Z6
 	VPADDD       Z1, Z5, Z8
 	VPADDD       Z6, Z0, Z0
-	VPANDD       Z1, Z5, Z6
-	VPORD        Z1, Z5, Z1
-	VPANDND      Z1, Z8, Z1
-	VPORD        Z1, Z6, Z1
-	VPSRLD       $0x1f, Z1, Z1
+	VMOVUPS      Z5, Z5
+	VPTERNLOGD   $0xd4, Z8, Z1, Z5
+	VPSRLD       $0x1f, Z5, Z1
 	VPADDD       Z1, Z0, Z0
 	KSHIFTRQ     $0x10, K1, K1
 	VMOVUPS      Z8, K1, 128(BX)
@@ -8653,11 +8641,9 @@ TEXT ·lshlAddU64AVX512(SB), NOSPLIT, $0
 	VMOVUPS      256(AX)(R12*2), Z3
 	VPADDD       Z1, Z2, Z4
 	VPADDD       Z3, Z0, Z0
-	VPANDD       Z1, Z2, Z3
-	VPORD        Z1, Z2, Z1
-	VPANDND      Z1, Z4, Z1
-	VPORD        Z1, Z3, Z1
-	VPSRLD       $0x1f, Z1, Z1
+	VMOVUPS      Z2, Z2
+	VPTERNLOGD   $0xd4, Z4, Z1, Z2
+	VPSRLD       $0x1f, Z2, Z1
 	VPADDD       Z1, Z0, Z0
 	KSHIFTRQ     $0x10, K1, K1
 	VMOVUPS      Z4, K1, 192(BX)
@@ -9173,10 +9159,8 @@ TEXT ·madI64I32AVX512(SB), NOSPLIT, $0
 	VMOVUPS         256(DX), Z3
 	VPADDD          Z1, Z0, Z5
 	VPADDD          Z3, Z2, Z6
-	VPANDD          Z1, Z0, Z7
-	VPORD           Z1, Z0, Z0
-	VPANDND         Z0, Z5, Z0
-	VPORD           Z0, Z7, Z0
+	VMOVUPS         Z0, Z0
+	VPTERNLOGD      $0xd4, Z5, Z1, Z0
 	VPSRLD          $0x1f, Z0, Z0
 	VPADDD          Z0, Z6, Z0
 	KMOVQ           R11, K1
@@ -9185,12 +9169,10 @@ TEXT ·madI64I32AVX512(SB), NOSPLIT, $0
 	ADDQ            (R9)(SI*8), BX
 	VMOVUPS         Z5, K1, (BX)
 	VMOVUPS         Z0, K1, 256(BX)
-	VPANDD          Z3, Z2, Z1
-	VPORD           Z3, Z2, Z5
-	VPANDND         Z5, Z0, Z0
-	VPORD           Z0, Z1, Z0
-	VPXORD          Z3, Z2, Z1
-	VPXORD          Z1, Z0, Z0
+	VMOVUPS         Z2, Z1
+	VPTERNLOGD      $0xd4, Z0, Z3, Z1
+	VPXORD          Z3, Z2, Z0
+	VPXORD          Z0, Z1, Z0
 	VPBROADCASTD    constant0<>+0(SB), Z1
 	VPCMPGTD        Z0, Z1, K2
 	KMOVW           K2, SI
@@ -9212,21 +9194,17 @@ TEXT ·madI64I32AVX512(SB), NOSPLIT, $0
 	VMOVUPS         256(DX)(R13*1), Z5
 	VPADDD          Z2, Z0, Z6
 	VPADDD          Z5, Z3, Z7
-	VPANDD          Z2, Z0, Z8
-	VPORD           Z2, Z0, Z0
-	VPANDND         Z0, Z6, Z0
-	VPORD           Z0, Z8, Z0
+	VMOVUPS         Z0, Z0
+	VPTERNLOGD      $0xd4, Z6, Z2, Z0
 	VPSRLD          $0x1f, Z0, Z0
 	VPADDD          Z0, Z7, Z0
 	KSHIFTRQ        $0x10, K1, K1
 	VMOVUPS         Z6, K1, 64(BX)
 	VMOVUPS         Z0, K1, 320(BX)
-	VPANDD          Z5, Z3, Z2
-	VPORD           Z5, Z3, Z6
-	VPANDND         Z6, Z0, Z0
-	VPORD           Z0, Z2, Z0
-	VPXORD          Z5, Z3, Z2
-	VPXORD          Z2, Z0, Z0
+	VMOVUPS         Z3, Z2
+	VPTERNLOGD      $0xd4, Z0, Z5, Z2
+	VPXORD          Z5, Z3, Z0
+	VPXORD          Z0, Z2, Z0
 	VPCMPGTD        Z0, Z1, K2
 	KMOVW           K2, R14
 	ORQ             R14, SI
@@ -9245,21 +9223,17 @@ TEXT ·madI64I32AVX512(SB), NOSPLIT, $0
 	VMOVUPS         256(DX)(R13*2), Z5
 	VPADDD          Z2, Z0, Z6
 	VPADDD          Z5, Z3, Z7
-	VPANDD          Z2, Z0, Z8
-	VPORD           Z2, Z0, Z0
-	VPANDND         Z0, Z6, Z0
-	VPORD           Z0, Z8, Z0
+	VMOVUPS         Z0, Z0
+	VPTERNLOGD      $0xd4, Z6, Z2, Z0
 	VPSRLD          $0x1f, Z0, Z0
 	VPADDD          Z0, Z7, Z0
 	KSHIFTRQ        $0x10, K1, K1
 	VMOVUPS         Z6, K1, 128(BX)
 	VMOVUPS         Z0, K1, 384(BX)
-	VPANDD          Z5, Z3, Z2
-	VPORD           Z5, Z3, Z6
-	VPANDND         Z6, Z0, Z0
-	VPORD           Z0, Z2, Z0
-	VPXORD          Z5, Z3, Z2
-	VPXORD          Z2, Z0, Z0
+	VMOVUPS         Z3, Z2
+	VPTERNLOGD      $0xd4, Z0, Z5, Z2
+	VPXORD          Z5, Z3, Z0
+	VPXORD          Z0, Z2, Z0
 	VPCMPGTD        Z0, Z1, K2
 	KMOVW           K2, R14
 	ORQ             R14, SI
@@ -9282,21 +9256,17 @@ TEXT ·madI64I32AVX512(SB), NOSPLIT, $0
 	VMOVUPS         256(AX)(R13*2), Z4
 	VPADDD          Z2, Z0, Z5
 	VPADDD          Z4, Z3, Z6
-	VPANDD          Z2, Z0, Z7
-	VPORD           Z2, Z0, Z0
-	VPANDND         Z0, Z5, Z0
-	VPORD           Z0, Z7, Z0
+	VMOVUPS         Z0, Z0
+	VPTERNLOGD      $0xd4, Z5, Z2, Z0
 	VPSRLD          $0x1f, Z0, Z0
 	VPADDD          Z0, Z6, Z0
 	KSHIFTRQ        $0x10, K1, K1
 	VMOVUPS         Z5, K1, 192(BX)
 	VMOVUPS         Z0, K1, 448(BX)
-	VPANDD          Z4, Z3, Z2
-	VPORD           Z4, Z3, Z5
-	VPANDND         Z5, Z0, Z0
-	VPORD           Z0, Z2, Z0
-	VPXORD          Z4, Z3, Z2
-	VPXORD          Z2, Z0, Z0
+	VMOVUPS         Z3, Z2
+	VPTERNLOGD      $0xd4, Z0, Z4, Z2
+	VPXORD          Z4, Z3, Z0
+	VPXORD          Z0, Z2, Z0
 	VPCMPGTD        Z0, Z1, K1
 	KMOVW           K1, AX
 	ORQ             AX, SI
@@ -9412,10 +9382,8 @@ TEXT ·madU64U32AVX512(SB), NOSPLIT, $0
 	VMOVUPS         256(DX), Z3
 	VPADDD          Z1, Z0, Z5
 	VPADDD          Z3, Z2, Z6
-	VPANDD          Z1, Z0, Z7
-	VPORD           Z1, Z0, Z0
-	VPANDND         Z0, Z5, Z0
-	VPORD           Z0, Z7, Z0
+	VMOVUPS         Z0, Z0
+	VPTERNLOGD      $0xd4, Z5, Z1, Z0
 	VPSRLD          $0x1f, Z0, Z0
 	VPADDD          Z0, Z6, Z0
 	KMOVQ           R11, K1
@@ -9424,111 +9392,97 @@ TEXT ·madU64U32AVX512(SB), NOSPLIT, $0
 	ADDQ            (R9)(SI*8), BX
 	VMOVUPS         Z5, K1, (BX)
 	VMOVUPS         Z0, K1, 256(BX)
-	VPANDD          Z3, Z2, Z1
-	VPORD           Z3, Z2, Z2
-	VPANDND         Z2, Z0, Z0
-	VPORD           Z0, Z1, Z0
-	VPBROADCASTD    constant0<>+0(SB), Z1
-	VPCMPGTD        Z0, Z1, K2
+	VMOVUPS         Z2, Z1
+	VPTERNLOGD      $0xd4, Z0, Z3, Z1
+	VPBROADCASTD    constant0<>+0(SB), Z0
+	VPCMPGTD        Z1, Z0, K2
 	KMOVW           K2, SI
 	RORQ            $0x10, SI
 	MOVBQZX         38(R8), DI
-	VMOVUPS         (AX)(DI*1), Z0
+	VMOVUPS         (AX)(DI*1), Z1
 	MOVBQZX         39(R8), R12
 	VMOVUPS         (CX)(R12*1), Z2
-	VPMULUDQ        Z2, Z0, Z3
-	VPSRLQ          $0x20, Z0, Z5
+	VPMULUDQ        Z2, Z1, Z3
+	VPSRLQ          $0x20, Z1, Z5
 	VPSRLQ          $0x20, Z2, Z6
 	VPMULUDQ        Z6, Z5, Z5
 	VPSRLQ          $0x20, Z3, Z3
 	VPANDD          Z4, Z5, Z5
 	VPORD           Z5, Z3, Z3
-	VPMULLD         Z2, Z0, Z0
+	VPMULLD         Z2, Z1, Z1
 	MOVBQZX         40(R8), R13
 	VMOVUPS         (DX)(R13*1), Z2
 	VMOVUPS         256(DX)(R13*1), Z5
-	VPADDD          Z2, Z0, Z6
+	VPADDD          Z2, Z1, Z6
 	VPADDD          Z5, Z3, Z7
-	VPANDD          Z2, Z0, Z8
-	VPORD           Z2, Z0, Z0
-	VPANDND         Z0, Z6, Z0
-	VPORD           Z0, Z8, Z0
-	VPSRLD          $0x1f, Z0, Z0
-	VPADDD          Z0, Z7, Z0
+	VMOVUPS         Z1, Z1
+	VPTERNLOGD      $0xd4, Z6, Z2, Z1
+	VPSRLD          $0x1f, Z1, Z1
+	VPADDD          Z1, Z7, Z1
 	KSHIFTRQ        $0x10, K1, K1
 	VMOVUPS         Z6, K1, 64(BX)
-	VMOVUPS         Z0, K1, 320(BX)
-	VPANDD          Z5, Z3, Z2
-	VPORD           Z5, Z3, Z3
-	VPANDND         Z3, Z0, Z0
-	VPORD           Z0, Z2, Z0
-	VPCMPGTD        Z0, Z1, K2
+	VMOVUPS         Z1, K1, 320(BX)
+	VMOVUPS         Z3, Z2
+	VPTERNLOGD      $0xd4, Z1, Z5, Z2
+	VPCMPGTD        Z2, Z0, K2
 	KMOVW           K2, R14
 	ORQ             R14, SI
 	RORQ            $0x10, SI
-	VMOVUPS         (AX)(DI*2), Z0
+	VMOVUPS         (AX)(DI*2), Z1
 	VMOVUPS         (CX)(R12*2), Z2
-	VPMULUDQ        Z2, Z0, Z3
-	VPSRLQ          $0x20, Z0, Z5
+	VPMULUDQ        Z2, Z1, Z3
+	VPSRLQ          $0x20, Z1, Z5
 	VPSRLQ          $0x20, Z2, Z6
 	VPMULUDQ        Z6, Z5, Z5
 	VPSRLQ          $0x20, Z3, Z3
 	VPANDD          Z4, Z5, Z5
 	VPORD           Z5, Z3, Z3
-	VPMULLD         Z2, Z0, Z0
+	VPMULLD         Z2, Z1, Z1
 	VMOVUPS         (DX)(R13*2), Z2
 	VMOVUPS         256(DX)(R13*2), Z5
-	VPADDD          Z2, Z0, Z6
+	VPADDD          Z2, Z1, Z6
 	VPADDD          Z5, Z3, Z7
-	VPANDD          Z2, Z0, Z8
-	VPORD           Z2, Z0, Z0
-	VPANDND         Z0, Z6, Z0
-	VPORD           Z0, Z8, Z0
-	VPSRLD          $0x1f, Z0, Z0
-	VPADDD          Z0, Z7, Z0
+	VMOVUPS         Z1, Z1
+	VPTERNLOGD      $0xd4, Z6, Z2, Z1
+	VPSRLD          $0x1f, Z1, Z1
+	VPADDD          Z1, Z7, Z1
 	KSHIFTRQ        $0x10, K1, K1
 	VMOVUPS         Z6, K1, 128(BX)
-	VMOVUPS         Z0, K1, 384(BX)
-	VPANDD          Z5, Z3, Z2
-	VPORD           Z5, Z3, Z3
-	VPANDND         Z3, Z0, Z0
-	VPORD           Z0, Z2, Z0
-	VPCMPGTD        Z0, Z1, K2
+	VMOVUPS         Z1, K1, 384(BX)
+	VMOVUPS         Z3, Z2
+	VPTERNLOGD      $0xd4, Z1, Z5, Z2
+	VPCMPGTD        Z2, Z0, K2
 	KMOVW           K2, R14
 	ORQ             R14, SI
 	RORQ            $0x10, SI
 	LEAQ            (AX)(DI*1), AX
-	VMOVUPS         (AX)(DI*2), Z0
+	VMOVUPS         (AX)(DI*2), Z1
 	LEAQ            (CX)(R12*1), AX
 	VMOVUPS         (AX)(R12*2), Z2
-	VPMULUDQ        Z2, Z0, Z3
-	VPSRLQ          $0x20, Z0, Z5
+	VPMULUDQ        Z2, Z1, Z3
+	VPSRLQ          $0x20, Z1, Z5
 	VPSRLQ          $0x20, Z2, Z6
 	VPMULUDQ        Z6, Z5, Z5
 	VPSRLQ          $0x20, Z3, Z3
 	VPANDD          Z4, Z5, Z4
 	VPORD           Z4, Z3, Z3
-	VPMULLD         Z2, Z0, Z0
+	VPMULLD         Z2, Z1, Z1
 	LEAQ            (DX)(R13*1), AX
 	VMOVUPS         (AX)(R13*2), Z2
 	LEAQ            (DX)(R13*1), AX
 	VMOVUPS         256(AX)(R13*2), Z4
-	VPADDD          Z2, Z0, Z5
+	VPADDD          Z2, Z1, Z5
 	VPADDD          Z4, Z3, Z6
-	VPANDD          Z2, Z0, Z7
-	VPORD           Z2, Z0, Z0
-	VPANDND         Z0, Z5, Z0
-	VPORD           Z0, Z7, Z0
-	VPSRLD          $0x1f, Z0, Z0
-	VPADDD          Z0, Z6, Z0
+	VMOVUPS         Z1, Z1
+	VPTERNLOGD      $0xd4, Z5, Z2, Z1
+	VPSRLD          $0x1f, Z1, Z1
+	VPADDD          Z1, Z6, Z1
 	KSHIFTRQ        $0x10, K1, K1
 	VMOVUPS         Z5, K1, 192(BX)
-	VMOVUPS         Z0, K1, 448(BX)
-	VPANDD          Z4, Z3, Z2
-	VPORD           Z4, Z3, Z3
-	VPANDND         Z3, Z0, Z0
-	VPORD           Z0, Z2, Z0
-	VPCMPGTD        Z0, Z1, K1
+	VMOVUPS         Z1, K1, 448(BX)
+	VMOVUPS         Z3, Z2
+	VPTERNLOGD      $0xd4, Z1, Z4, Z2
+	VPCMPGTD        Z2, Z0, K1
 	KMOVW           K1, AX
 	ORQ             AX, SI
 	RORQ            $0x10, SI
@@ -11918,28 +11872,27 @@ TEXT ·permB32AVX512(SB), NOSPLIT, $0
 	VPSHUFB         Z2, Z7, Z8
 	VPSHUFB         Z5, Z0, Z0
 	VPSHUFB         Z5, Z1, Z1
-	VPANDD          Z0, Z8, Z0
-	VPANDND         Z1, Z8, Z1
-	VPORD           Z1, Z0, Z0
-	VPBROADCASTD    constant34<>+0(SB), Z1
-	VPSHUFB         Z0, Z1, Z5
+	VMOVUPS         Z8, Z5
+	VPTERNLOGD      $0xca, Z1, Z0, Z5
+	VPBROADCASTD    constant34<>+0(SB), Z0
+	VPSHUFB         Z5, Z0, Z1
 	VBROADCASTI32X4 constant79<>+0(SB), Z8
 	VPSHUFB         Z2, Z8, Z9
-	VPANDD          Z9, Z0, Z0
+	VPANDD          Z9, Z5, Z5
 	VBROADCASTI32X4 constant80<>+0(SB), Z9
 	VPSHUFB         Z2, Z9, Z10
-	VPANDND         Z10, Z5, Z5
-	VPORD           Z5, Z0, Z0
+	VPANDND         Z10, Z1, Z1
+	VPORD           Z1, Z5, Z1
 	VBROADCASTI32X4 constant81<>+0(SB), Z5
 	VPSHUFB         Z2, Z5, Z2
-	VPORD           Z2, Z0, Z0
+	VPORD           Z2, Z1, Z1
 	KMOVQ           R11, K1
 	MOVLQZX         8(R8), BX
 	MOVBQZX         32(R8), SI
 	ADDQ            (R9)(SI*8), BX
-	VMOVUPS         Z0, K1, (BX)
+	VMOVUPS         Z1, K1, (BX)
 	MOVBQZX         38(R8), SI
-	VMOVUPS         (AX)(SI*1), Z0
+	VMOVUPS         (AX)(SI*1), Z1
 	MOVBQZX         39(R8), DI
 	VMOVUPS         (CX)(DI*1), Z2
 	MOVBQZX         40(R8), R12
@@ -11948,45 +11901,43 @@ TEXT ·permB32AVX512(SB), NOSPLIT, $0
 	VPSHUFB         Z10, Z4, Z11
 	VPADDD          Z6, Z11, Z11
 	VPSHUFB         Z10, Z7, Z12
-	VPSHUFB         Z11, Z0, Z0
+	VPSHUFB         Z11, Z1, Z1
 	VPSHUFB         Z11, Z2, Z2
-	VPANDD          Z0, Z12, Z0
-	VPANDND         Z2, Z12, Z2
-	VPORD           Z2, Z0, Z0
-	VPSHUFB         Z0, Z1, Z2
-	VPSHUFB         Z10, Z8, Z11
-	VPANDD          Z11, Z0, Z0
+	VMOVUPS         Z12, Z11
+	VPTERNLOGD      $0xca, Z2, Z1, Z11
+	VPSHUFB         Z11, Z0, Z1
+	VPSHUFB         Z10, Z8, Z2
+	VPANDD          Z2, Z11, Z2
 	VPSHUFB         Z10, Z9, Z11
-	VPANDND         Z11, Z2, Z2
-	VPORD           Z2, Z0, Z0
+	VPANDND         Z11, Z1, Z1
+	VPORD           Z1, Z2, Z1
 	VPSHUFB         Z10, Z5, Z2
-	VPORD           Z2, Z0, Z0
+	VPORD           Z2, Z1, Z1
 	KSHIFTRQ        $0x10, K1, K1
-	VMOVUPS         Z0, K1, 64(BX)
-	VMOVUPS         (AX)(SI*2), Z0
+	VMOVUPS         Z1, K1, 64(BX)
+	VMOVUPS         (AX)(SI*2), Z1
 	VMOVUPS         (CX)(DI*2), Z2
 	VMOVUPS         (DX)(R12*2), Z10
 	VPMINUB         Z3, Z10, Z10
 	VPSHUFB         Z10, Z4, Z11
 	VPADDD          Z6, Z11, Z11
 	VPSHUFB         Z10, Z7, Z12
-	VPSHUFB         Z11, Z0, Z0
+	VPSHUFB         Z11, Z1, Z1
 	VPSHUFB         Z11, Z2, Z2
-	VPANDD          Z0, Z12, Z0
-	VPANDND         Z2, Z12, Z2
-	VPORD           Z2, Z0, Z0
-	VPSHUFB         Z0, Z1, Z2
-	VPSHUFB         Z10, Z8, Z11
-	VPANDD          Z11, Z0, Z0
+	VMOVUPS         Z12, Z11
+	VPTERNLOGD      $0xca, Z2, Z1, Z11
+	VPSHUFB         Z11, Z0, Z1
+	VPSHUFB         Z10, Z8, Z2
+	VPANDD          Z2, Z11, Z2
 	VPSHUFB         Z10, Z9, Z11
-	VPANDND         Z11, Z2, Z2
-	VPORD           Z2, Z0, Z0
+	VPANDND         Z11, Z1, Z1
+	VPORD           Z1, Z2, Z1
 	VPSHUFB         Z10, Z5, Z2
-	VPORD           Z2, Z0, Z0
+	VPORD           Z2, Z1, Z1
 	KSHIFTRQ        $0x10, K1, K1
-	VMOVUPS         Z0, K1, 128(BX)
+	VMOVUPS         Z1, K1, 128(BX)
 	LEAQ            (AX)(SI*1), AX
-	VMOVUPS         (AX)(SI*2), Z0
+	VMOVUPS         (AX)(SI*2), Z1
 	LEAQ            (CX)(DI*1), AX
 	VMOVUPS         (AX)(DI*2), Z2
 	LEAQ            (DX)(R12*1), AX
@@ -11995,17 +11946,16 @@ TEXT ·permB32AVX512(SB), NOSPLIT, $0
 	VPSHUFB         Z3, Z4, Z4
 	VPADDD          Z6, Z4, Z4
 	VPSHUFB         Z3, Z7, Z6
-	VPSHUFB         Z4, Z0, Z0
+	VPSHUFB         Z4, Z1, Z1
 	VPSHUFB         Z4, Z2, Z2
-	VPANDD          Z0, Z6, Z0
-	VPANDND         Z2, Z6, Z2
-	VPORD           Z2, Z0, Z0
-	VPSHUFB         Z0, Z1, Z1
-	VPSHUFB         Z3, Z8, Z2
-	VPANDD          Z2, Z0, Z0
+	VMOVUPS         Z6, Z4
+	VPTERNLOGD      $0xca, Z2, Z1, Z4
+	VPSHUFB         Z4, Z0, Z0
+	VPSHUFB         Z3, Z8, Z1
+	VPANDD          Z1, Z4, Z1
 	VPSHUFB         Z3, Z9, Z2
-	VPANDND         Z2, Z1, Z1
-	VPORD           Z1, Z0, Z0
+	VPANDND         Z2, Z0, Z0
+	VPORD           Z0, Z1, Z0
 	VPSHUFB         Z3, Z5, Z1
 	VPORD           Z1, Z0, Z0
 	KSHIFTRQ        $0x10, K1, K1
@@ -12247,6 +12197,72 @@ TEXT ·rcpF64AVX512(SB), NOSPLIT, $0
 	KSHIFTRQ     $0x08, K1, K1
 	VMOVUPS      Y1, K1, 224(CX)
 	VMOVUPS      Y0, K1, 480(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func rcpFlushedF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·rcpFlushedF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant16<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z2, K1
+	VPBROADCASTD constant22<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z4
+	VPBLENDMD    Z4, Z0, K1, Z0
+	VPBROADCASTD constant82<>+0(SB), Z4
+	VDIVPS       Z0, Z4, Z0
+	VPANDD       Z1, Z0, Z5
+	VPCMPEQD     Z3, Z5, K1
+	VPANDD       Z2, Z0, Z5
+	VPBLENDMD    Z5, Z0, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPANDD       Z1, Z0, Z5
+	VPCMPEQD     Z3, Z5, K2
+	VPANDD       Z2, Z0, Z5
+	VPBLENDMD    Z5, Z0, K2, Z0
+	VDIVPS       Z0, Z4, Z0
+	VPANDD       Z1, Z0, Z5
+	VPCMPEQD     Z3, Z5, K2
+	VPANDD       Z2, Z0, Z5
+	VPBLENDMD    Z5, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z5
+	VPCMPEQD     Z3, Z5, K2
+	VPANDD       Z2, Z0, Z5
+	VPBLENDMD    Z5, Z0, K2, Z0
+	VDIVPS       Z0, Z4, Z0
+	VPANDD       Z1, Z0, Z5
+	VPCMPEQD     Z3, Z5, K2
+	VPANDD       Z2, Z0, Z5
+	VPBLENDMD    Z5, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z5
+	VPCMPEQD     Z3, Z5, K2
+	VPANDD       Z2, Z0, Z5
+	VPBLENDMD    Z5, Z0, K2, Z0
+	VDIVPS       Z0, Z4, Z0
+	VPANDD       Z1, Z0, Z1
+	VPCMPEQD     Z3, Z1, K2
+	VPANDD       Z2, Z0, Z1
+	VPBLENDMD    Z1, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
 	ADDQ         $0x30, R8
 	JMP          (R8)
 
@@ -12698,6 +12714,71 @@ TEXT ·sqrtF64AVX512(SB), NOSPLIT, $0
 	ADDQ      $0x30, R8
 	JMP       (R8)
 
+// func sqrtFlushedF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·sqrtFlushedF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant16<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z2, K1
+	VPBROADCASTD constant22<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z4
+	VPBLENDMD    Z4, Z0, K1, Z0
+	VSQRTPS      Z0, Z0
+	VPANDD       Z1, Z0, Z4
+	VPCMPEQD     Z3, Z4, K1
+	VPANDD       Z2, Z0, Z4
+	VPBLENDMD    Z4, Z0, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPANDD       Z1, Z0, Z4
+	VPCMPEQD     Z3, Z4, K2
+	VPANDD       Z2, Z0, Z4
+	VPBLENDMD    Z4, Z0, K2, Z0
+	VSQRTPS      Z0, Z0
+	VPANDD       Z1, Z0, Z4
+	VPCMPEQD     Z3, Z4, K2
+	VPANDD       Z2, Z0, Z4
+	VPBLENDMD    Z4, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z4
+	VPCMPEQD     Z3, Z4, K2
+	VPANDD       Z2, Z0, Z4
+	VPBLENDMD    Z4, Z0, K2, Z0
+	VSQRTPS      Z0, Z0
+	VPANDD       Z1, Z0, Z4
+	VPCMPEQD     Z3, Z4, K2
+	VPANDD       Z2, Z0, Z4
+	VPBLENDMD    Z4, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z4
+	VPCMPEQD     Z3, Z4, K2
+	VPANDD       Z2, Z0, Z4
+	VPBLENDMD    Z4, Z0, K2, Z0
+	VSQRTPS      Z0, Z0
+	VPANDD       Z1, Z0, Z1
+	VPCMPEQD     Z3, Z1, K2
+	VPANDD       Z2, Z0, Z1
+	VPBLENDMD    Z1, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
 // func subCoU32AVX512()
 // Requires: AVX512BW, AVX512F
 TEXT ·subCoU32AVX512(SB), NOSPLIT, $0
@@ -12712,10 +12793,8 @@ TEXT ·subCoU32AVX512(SB), NOSPLIT, $0
 	VPBROADCASTD constant34<>+0(SB), Z2
 	VPXORD       Z2, Z0, Z0
 	VPADDD       Z1, Z0, Z3
-	VPANDD       Z1, Z0, Z4
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z3, Z0
-	VPORD        Z0, Z4, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z3, Z1, Z0
 	VPBROADCASTD constant0<>+0(SB), Z1
 	VPCMPGTD     Z0, Z1, K1
 	KMOVW        K1, DX
@@ -12732,10 +12811,8 @@ TEXT ·subCoU32AVX512(SB), NOSPLIT, $0
 	VMOVUPS      (CX)(DI*1), Z3
 	VPXORD       Z2, Z0, Z0
 	VPADDD       Z3, Z0, Z4
-	VPANDD       Z3, Z0, Z5
-	VPORD        Z3, Z0, Z0
-	VPANDND      Z0, Z4, Z0
-	VPORD        Z0, Z5, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z4, Z3, Z0
 	VPCMPGTD     Z0, Z1, K2
 	KMOVW        K2, R12
 	ORQ          R12, DX
@@ -12747,10 +12824,8 @@ TEXT ·subCoU32AVX512(SB), NOSPLIT, $0
 	VMOVUPS      (CX)(DI*2), Z3
 	VPXORD       Z2, Z0, Z0
 	VPADDD       Z3, Z0, Z4
-	VPANDD       Z3, Z0, Z5
-	VPORD        Z3, Z0, Z0
-	VPANDND      Z0, Z4, Z0
-	VPORD        Z0, Z5, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z4, Z3, Z0
 	VPCMPGTD     Z0, Z1, K2
 	KMOVW        K2, R12
 	ORQ          R12, DX
@@ -12764,10 +12839,8 @@ TEXT ·subCoU32AVX512(SB), NOSPLIT, $0
 	VMOVUPS      (AX)(DI*2), Z3
 	VPXORD       Z2, Z0, Z0
 	VPADDD       Z3, Z0, Z4
-	VPANDD       Z3, Z0, Z5
-	VPORD        Z3, Z0, Z0
-	VPANDND      Z0, Z4, Z0
-	VPORD        Z0, Z5, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z4, Z3, Z0
 	VPCMPGTD     Z0, Z1, K2
 	KMOVW        K2, AX
 	ORQ          AX, DX
@@ -13065,10 +13138,8 @@ TEXT ·subbCoU32AVX512(SB), NOSPLIT, $0
 	VPBROADCASTD constant0<>+0(SB), Z5
 	VPBLENDMD    Z4, Z5, K1, Z6
 	VPADDD       Z6, Z3, Z3
-	VPANDD       Z1, Z0, Z6
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z3, Z0
-	VPORD        Z0, Z6, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z3, Z1, Z0
 	VPCMPGTD     Z0, Z5, K1
 	KMOVW        K1, BX
 	RORQ         $0x10, BX
@@ -13088,10 +13159,8 @@ TEXT ·subbCoU32AVX512(SB), NOSPLIT, $0
 	SHRQ         $0x10, DX
 	VPBLENDMD    Z4, Z5, K2, Z6
 	VPADDD       Z6, Z3, Z3
-	VPANDD       Z1, Z0, Z6
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z3, Z0
-	VPORD        Z0, Z6, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z3, Z1, Z0
 	VPCMPGTD     Z0, Z5, K2
 	KMOVW        K2, R13
 	ORQ          R13, BX
@@ -13107,10 +13176,8 @@ TEXT ·subbCoU32AVX512(SB), NOSPLIT, $0
 	SHRQ         $0x10, DX
 	VPBLENDMD    Z4, Z5, K2, Z6
 	VPADDD       Z6, Z3, Z3
-	VPANDD       Z1, Z0, Z6
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z3, Z0
-	VPORD        Z0, Z6, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z3, Z1, Z0
 	VPCMPGTD     Z0, Z5, K2
 	KMOVW        K2, R13
 	ORQ          R13, BX
@@ -13128,10 +13195,8 @@ TEXT ·subbCoU32AVX512(SB), NOSPLIT, $0
 	SHRQ         $0x10, DX
 	VPBLENDMD    Z4, Z5, K2, Z4
 	VPADDD       Z4, Z3, Z3
-	VPANDD       Z1, Z0, Z4
-	VPORD        Z1, Z0, Z0
-	VPANDND      Z0, Z3, Z0
-	VPORD        Z0, Z4, Z0
+	VMOVUPS      Z0, Z0
+	VPTERNLOGD   $0xd4, Z3, Z1, Z0
 	VPCMPGTD     Z0, Z5, K2
 	KMOVW        K2, AX
 	ORQ          AX, BX
@@ -13419,7 +13484,7 @@ TEXT ·xorB32AVX512(SB), NOSPLIT, $0
 	ADDQ     $0x30, R8
 	JMP      (R8)
 
-// func vectorRoutinesAtAVX512(table *[158]uintptr)
+// func vectorRoutinesAtAVX512(table *[162]uintptr)
 TEXT ·vectorRoutinesAtAVX512(SB), NOSPLIT, $0-8
 	MOVQ table+0(FP), AX
 	LEAQ ·add3U32AVX512+0(SB), CX
@@ -13442,302 +13507,310 @@ TEXT ·vectorRoutinesAtAVX512(SB), NOSPLIT, $0-8
 	MOVQ CX, 64(AX)
 	LEAQ ·addU32AVX512+0(SB), CX
 	MOVQ CX, 72(AX)
-	LEAQ ·addcCoU32AVX512+0(SB), CX
+	LEAQ ·addU64AVX512+0(SB), CX
 	MOVQ CX, 80(AX)
-	LEAQ ·alignbitB32AVX512+0(SB), CX
+	LEAQ ·addcCoU32AVX512+0(SB), CX
 	MOVQ CX, 88(AX)
-	LEAQ ·andB32AVX512+0(SB), CX
+	LEAQ ·alignbitB32AVX512+0(SB), CX
 	MOVQ CX, 96(AX)
-	LEAQ ·andOrB32AVX512+0(SB), CX
+	LEAQ ·andB32AVX512+0(SB), CX
 	MOVQ CX, 104(AX)
-	LEAQ ·ashrrevI32AVX512+0(SB), CX
+	LEAQ ·andOrB32AVX512+0(SB), CX
 	MOVQ CX, 112(AX)
-	LEAQ ·ashrrevI64AVX512+0(SB), CX
+	LEAQ ·ashrrevI32AVX512+0(SB), CX
 	MOVQ CX, 120(AX)
-	LEAQ ·bcntU32B32AVX512+0(SB), CX
+	LEAQ ·ashrrevI64AVX512+0(SB), CX
 	MOVQ CX, 128(AX)
-	LEAQ ·bfeI32AVX512+0(SB), CX
+	LEAQ ·bcntU32B32AVX512+0(SB), CX
 	MOVQ CX, 136(AX)
-	LEAQ ·bfeU32AVX512+0(SB), CX
+	LEAQ ·bfeI32AVX512+0(SB), CX
 	MOVQ CX, 144(AX)
-	LEAQ ·bfiB32AVX512+0(SB), CX
+	LEAQ ·bfeU32AVX512+0(SB), CX
 	MOVQ CX, 152(AX)
-	LEAQ ·bfrevB32AVX512+0(SB), CX
+	LEAQ ·bfiB32AVX512+0(SB), CX
 	MOVQ CX, 160(AX)
-	LEAQ ·bitop3AVX512+0(SB), CX
+	LEAQ ·bfrevB32AVX512+0(SB), CX
 	MOVQ CX, 168(AX)
-	LEAQ ·ceilF32AVX512+0(SB), CX
+	LEAQ ·bitop3AVX512+0(SB), CX
 	MOVQ CX, 176(AX)
-	LEAQ ·ceilF64AVX512+0(SB), CX
+	LEAQ ·ceilF32AVX512+0(SB), CX
 	MOVQ CX, 184(AX)
-	LEAQ ·cmpClassF32AVX512+0(SB), CX
+	LEAQ ·ceilF64AVX512+0(SB), CX
 	MOVQ CX, 192(AX)
-	LEAQ ·cmpClassF64AVX512+0(SB), CX
+	LEAQ ·cmpClassF32AVX512+0(SB), CX
 	MOVQ CX, 200(AX)
-	LEAQ ·cmpEqF32AVX512+0(SB), CX
+	LEAQ ·cmpClassF64AVX512+0(SB), CX
 	MOVQ CX, 208(AX)
-	LEAQ ·cmpEqF64AVX512+0(SB), CX
+	LEAQ ·cmpEqF32AVX512+0(SB), CX
 	MOVQ CX, 216(AX)
-	LEAQ ·cmpEqI16AVX512+0(SB), CX
+	LEAQ ·cmpEqF64AVX512+0(SB), CX
 	MOVQ CX, 224(AX)
-	LEAQ ·cmpEqI32AVX512+0(SB), CX
+	LEAQ ·cmpEqI16AVX512+0(SB), CX
 	MOVQ CX, 232(AX)
-	LEAQ ·cmpEqI64AVX512+0(SB), CX
+	LEAQ ·cmpEqI32AVX512+0(SB), CX
 	MOVQ CX, 240(AX)
-	LEAQ ·cmpEqU16AVX512+0(SB), CX
+	LEAQ ·cmpEqI64AVX512+0(SB), CX
 	MOVQ CX, 248(AX)
-	LEAQ ·cmpEqU32AVX512+0(SB), CX
+	LEAQ ·cmpEqU16AVX512+0(SB), CX
 	MOVQ CX, 256(AX)
-	LEAQ ·cmpEqU64AVX512+0(SB), CX
+	LEAQ ·cmpEqU32AVX512+0(SB), CX
 	MOVQ CX, 264(AX)
-	LEAQ ·cmpLeF32AVX512+0(SB), CX
+	LEAQ ·cmpEqU64AVX512+0(SB), CX
 	MOVQ CX, 272(AX)
-	LEAQ ·cmpLeF64AVX512+0(SB), CX
+	LEAQ ·cmpLeF32AVX512+0(SB), CX
 	MOVQ CX, 280(AX)
-	LEAQ ·cmpLgF32AVX512+0(SB), CX
+	LEAQ ·cmpLeF64AVX512+0(SB), CX
 	MOVQ CX, 288(AX)
-	LEAQ ·cmpLgF64AVX512+0(SB), CX
+	LEAQ ·cmpLgF32AVX512+0(SB), CX
 	MOVQ CX, 296(AX)
-	LEAQ ·cmpLtF32AVX512+0(SB), CX
+	LEAQ ·cmpLgF64AVX512+0(SB), CX
 	MOVQ CX, 304(AX)
-	LEAQ ·cmpLtF64AVX512+0(SB), CX
+	LEAQ ·cmpLtF32AVX512+0(SB), CX
 	MOVQ CX, 312(AX)
-	LEAQ ·cmpLtI16AVX512+0(SB), CX
+	LEAQ ·cmpLtF64AVX512+0(SB), CX
 	MOVQ CX, 320(AX)
-	LEAQ ·cmpLtI32AVX512+0(SB), CX
+	LEAQ ·cmpLtI16AVX512+0(SB), CX
 	MOVQ CX, 328(AX)
-	LEAQ ·cmpLtI64AVX512+0(SB), CX
+	LEAQ ·cmpLtI32AVX512+0(SB), CX
 	MOVQ CX, 336(AX)
-	LEAQ ·cmpLtU16AVX512+0(SB), CX
+	LEAQ ·cmpLtI64AVX512+0(SB), CX
 	MOVQ CX, 344(AX)
-	LEAQ ·cmpLtU32AVX512+0(SB), CX
+	LEAQ ·cmpLtU16AVX512+0(SB), CX
 	MOVQ CX, 352(AX)
-	LEAQ ·cmpLtU64AVX512+0(SB), CX
+	LEAQ ·cmpLtU32AVX512+0(SB), CX
 	MOVQ CX, 360(AX)
-	LEAQ ·cmpUF32AVX512+0(SB), CX
+	LEAQ ·cmpLtU64AVX512+0(SB), CX
 	MOVQ CX, 368(AX)
-	LEAQ ·cmpUF64AVX512+0(SB), CX
+	LEAQ ·cmpUF32AVX512+0(SB), CX
 	MOVQ CX, 376(AX)
-	LEAQ ·cndmaskB32AVX512+0(SB), CX
+	LEAQ ·cmpUF64AVX512+0(SB), CX
 	MOVQ CX, 384(AX)
-	LEAQ ·cvtF16F32AVX512+0(SB), CX
+	LEAQ ·cndmaskB32AVX512+0(SB), CX
 	MOVQ CX, 392(AX)
-	LEAQ ·cvtF32Bf16AVX512+0(SB), CX
+	LEAQ ·cvtF16F32AVX512+0(SB), CX
 	MOVQ CX, 400(AX)
-	LEAQ ·cvtF32F16AVX512+0(SB), CX
+	LEAQ ·cvtF32Bf16AVX512+0(SB), CX
 	MOVQ CX, 408(AX)
-	LEAQ ·cvtF32F64AVX512+0(SB), CX
+	LEAQ ·cvtF32F16AVX512+0(SB), CX
 	MOVQ CX, 416(AX)
-	LEAQ ·cvtF32I32AVX512+0(SB), CX
+	LEAQ ·cvtF32F64AVX512+0(SB), CX
 	MOVQ CX, 424(AX)
-	LEAQ ·cvtF32U32AVX512+0(SB), CX
+	LEAQ ·cvtF32I32AVX512+0(SB), CX
 	MOVQ CX, 432(AX)
-	LEAQ ·cvtF32Ubyte0AVX512+0(SB), CX
+	LEAQ ·cvtF32U32AVX512+0(SB), CX
 	MOVQ CX, 440(AX)
-	LEAQ ·cvtF32Ubyte1AVX512+0(SB), CX
+	LEAQ ·cvtF32Ubyte0AVX512+0(SB), CX
 	MOVQ CX, 448(AX)
-	LEAQ ·cvtF32Ubyte2AVX512+0(SB), CX
+	LEAQ ·cvtF32Ubyte1AVX512+0(SB), CX
 	MOVQ CX, 456(AX)
-	LEAQ ·cvtF32Ubyte3AVX512+0(SB), CX
+	LEAQ ·cvtF32Ubyte2AVX512+0(SB), CX
 	MOVQ CX, 464(AX)
-	LEAQ ·cvtF64F32AVX512+0(SB), CX
+	LEAQ ·cvtF32Ubyte3AVX512+0(SB), CX
 	MOVQ CX, 472(AX)
-	LEAQ ·cvtF64I32AVX512+0(SB), CX
+	LEAQ ·cvtF64F32AVX512+0(SB), CX
 	MOVQ CX, 480(AX)
-	LEAQ ·cvtF64U32AVX512+0(SB), CX
+	LEAQ ·cvtF64I32AVX512+0(SB), CX
 	MOVQ CX, 488(AX)
-	LEAQ ·cvtI32F32AVX512+0(SB), CX
+	LEAQ ·cvtF64U32AVX512+0(SB), CX
 	MOVQ CX, 496(AX)
-	LEAQ ·cvtI32F64AVX512+0(SB), CX
+	LEAQ ·cvtI32F32AVX512+0(SB), CX
 	MOVQ CX, 504(AX)
-	LEAQ ·cvtPkBf16F32AVX512+0(SB), CX
+	LEAQ ·cvtI32F64AVX512+0(SB), CX
 	MOVQ CX, 512(AX)
-	LEAQ ·cvtPkF16F32AVX512+0(SB), CX
+	LEAQ ·cvtPkBf16F32AVX512+0(SB), CX
 	MOVQ CX, 520(AX)
-	LEAQ ·cvtU32F32AVX512+0(SB), CX
+	LEAQ ·cvtPkF16F32AVX512+0(SB), CX
 	MOVQ CX, 528(AX)
-	LEAQ ·cvtU32F64AVX512+0(SB), CX
+	LEAQ ·cvtU32F32AVX512+0(SB), CX
 	MOVQ CX, 536(AX)
-	LEAQ ·divFixupUsualF32AVX512+0(SB), CX
+	LEAQ ·cvtU32F64AVX512+0(SB), CX
 	MOVQ CX, 544(AX)
-	LEAQ ·divFixupUsualF64AVX512+0(SB), CX
+	LEAQ ·divFixupUsualF32AVX512+0(SB), CX
 	MOVQ CX, 552(AX)
-	LEAQ ·divScaleUsualF32AVX512+0(SB), CX
+	LEAQ ·divFixupUsualF64AVX512+0(SB), CX
 	MOVQ CX, 560(AX)
-	LEAQ ·divScaleUsualF64AVX512+0(SB), CX
+	LEAQ ·divScaleUsualF32AVX512+0(SB), CX
 	MOVQ CX, 568(AX)
-	LEAQ ·divUnusualF32AVX512+0(SB), CX
+	LEAQ ·divScaleUsualF64AVX512+0(SB), CX
 	MOVQ CX, 576(AX)
-	LEAQ ·divUnusualF64AVX512+0(SB), CX
+	LEAQ ·divUnusualF32AVX512+0(SB), CX
 	MOVQ CX, 584(AX)
-	LEAQ ·dot4I32I8AVX512+0(SB), CX
+	LEAQ ·divUnusualF64AVX512+0(SB), CX
 	MOVQ CX, 592(AX)
-	LEAQ ·dot4U32U8AVX512+0(SB), CX
+	LEAQ ·dot4I32I8AVX512+0(SB), CX
 	MOVQ CX, 600(AX)
-	LEAQ ·expF32AVX512+0(SB), CX
+	LEAQ ·dot4U32U8AVX512+0(SB), CX
 	MOVQ CX, 608(AX)
-	LEAQ ·ffbhU32AVX512+0(SB), CX
+	LEAQ ·expF32AVX512+0(SB), CX
 	MOVQ CX, 616(AX)
-	LEAQ ·ffblB32AVX512+0(SB), CX
+	LEAQ ·ffbhU32AVX512+0(SB), CX
 	MOVQ CX, 624(AX)
-	LEAQ ·floorF32AVX512+0(SB), CX
+	LEAQ ·ffblB32AVX512+0(SB), CX
 	MOVQ CX, 632(AX)
-	LEAQ ·floorF64AVX512+0(SB), CX
+	LEAQ ·floorF32AVX512+0(SB), CX
 	MOVQ CX, 640(AX)
-	LEAQ ·flushF32AVX512+0(SB), CX
+	LEAQ ·floorF64AVX512+0(SB), CX
 	MOVQ CX, 648(AX)
-	LEAQ ·fmaF16AVX512+0(SB), CX
+	LEAQ ·flushF32AVX512+0(SB), CX
 	MOVQ CX, 656(AX)
-	LEAQ ·fmaF32AVX512+0(SB), CX
+	LEAQ ·fmaF16AVX512+0(SB), CX
 	MOVQ CX, 664(AX)
-	LEAQ ·fmaF64AVX512+0(SB), CX
+	LEAQ ·fmaF32AVX512+0(SB), CX
 	MOVQ CX, 672(AX)
-	LEAQ ·ldexpF32AVX512+0(SB), CX
+	LEAQ ·fmaF64AVX512+0(SB), CX
 	MOVQ CX, 680(AX)
-	LEAQ ·logF32AVX512+0(SB), CX
+	LEAQ ·fmaNegatedF32AVX512+0(SB), CX
 	MOVQ CX, 688(AX)
-	LEAQ ·lshlAddU32AVX512+0(SB), CX
+	LEAQ ·ldexpF32AVX512+0(SB), CX
 	MOVQ CX, 696(AX)
-	LEAQ ·lshlAddU64AVX512+0(SB), CX
+	LEAQ ·logF32AVX512+0(SB), CX
 	MOVQ CX, 704(AX)
-	LEAQ ·lshlOrB32AVX512+0(SB), CX
+	LEAQ ·lshlAddU32AVX512+0(SB), CX
 	MOVQ CX, 712(AX)
-	LEAQ ·lshlrevB16AVX512+0(SB), CX
+	LEAQ ·lshlAddU64AVX512+0(SB), CX
 	MOVQ CX, 720(AX)
-	LEAQ ·lshlrevB32AVX512+0(SB), CX
+	LEAQ ·lshlOrB32AVX512+0(SB), CX
 	MOVQ CX, 728(AX)
-	LEAQ ·lshlrevB64AVX512+0(SB), CX
+	LEAQ ·lshlrevB16AVX512+0(SB), CX
 	MOVQ CX, 736(AX)
-	LEAQ ·lshrrevB16AVX512+0(SB), CX
+	LEAQ ·lshlrevB32AVX512+0(SB), CX
 	MOVQ CX, 744(AX)
-	LEAQ ·lshrrevB32AVX512+0(SB), CX
+	LEAQ ·lshlrevB64AVX512+0(SB), CX
 	MOVQ CX, 752(AX)
-	LEAQ ·lshrrevB64AVX512+0(SB), CX
+	LEAQ ·lshrrevB16AVX512+0(SB), CX
 	MOVQ CX, 760(AX)
-	LEAQ ·madI32I24AVX512+0(SB), CX
+	LEAQ ·lshrrevB32AVX512+0(SB), CX
 	MOVQ CX, 768(AX)
-	LEAQ ·madI64I32AVX512+0(SB), CX
+	LEAQ ·lshrrevB64AVX512+0(SB), CX
 	MOVQ CX, 776(AX)
-	LEAQ ·madU32U24AVX512+0(SB), CX
+	LEAQ ·madI32I24AVX512+0(SB), CX
 	MOVQ CX, 784(AX)
-	LEAQ ·madU64U32AVX512+0(SB), CX
+	LEAQ ·madI64I32AVX512+0(SB), CX
 	MOVQ CX, 792(AX)
-	LEAQ ·max3F32AVX512+0(SB), CX
+	LEAQ ·madU32U24AVX512+0(SB), CX
 	MOVQ CX, 800(AX)
-	LEAQ ·max3I32AVX512+0(SB), CX
+	LEAQ ·madU64U32AVX512+0(SB), CX
 	MOVQ CX, 808(AX)
-	LEAQ ·max3U32AVX512+0(SB), CX
+	LEAQ ·max3F32AVX512+0(SB), CX
 	MOVQ CX, 816(AX)
-	LEAQ ·maxF32AVX512+0(SB), CX
+	LEAQ ·max3I32AVX512+0(SB), CX
 	MOVQ CX, 824(AX)
-	LEAQ ·maxI16AVX512+0(SB), CX
+	LEAQ ·max3U32AVX512+0(SB), CX
 	MOVQ CX, 832(AX)
-	LEAQ ·maxI32AVX512+0(SB), CX
+	LEAQ ·maxF32AVX512+0(SB), CX
 	MOVQ CX, 840(AX)
-	LEAQ ·maxU16AVX512+0(SB), CX
+	LEAQ ·maxI16AVX512+0(SB), CX
 	MOVQ CX, 848(AX)
-	LEAQ ·maxU32AVX512+0(SB), CX
+	LEAQ ·maxI32AVX512+0(SB), CX
 	MOVQ CX, 856(AX)
-	LEAQ ·med3F32AVX512+0(SB), CX
+	LEAQ ·maxU16AVX512+0(SB), CX
 	MOVQ CX, 864(AX)
-	LEAQ ·med3I32AVX512+0(SB), CX
+	LEAQ ·maxU32AVX512+0(SB), CX
 	MOVQ CX, 872(AX)
-	LEAQ ·med3U32AVX512+0(SB), CX
+	LEAQ ·med3F32AVX512+0(SB), CX
 	MOVQ CX, 880(AX)
-	LEAQ ·min3F32AVX512+0(SB), CX
+	LEAQ ·med3I32AVX512+0(SB), CX
 	MOVQ CX, 888(AX)
-	LEAQ ·min3I32AVX512+0(SB), CX
+	LEAQ ·med3U32AVX512+0(SB), CX
 	MOVQ CX, 896(AX)
-	LEAQ ·min3U32AVX512+0(SB), CX
+	LEAQ ·min3F32AVX512+0(SB), CX
 	MOVQ CX, 904(AX)
-	LEAQ ·minF32AVX512+0(SB), CX
+	LEAQ ·min3I32AVX512+0(SB), CX
 	MOVQ CX, 912(AX)
-	LEAQ ·minI16AVX512+0(SB), CX
+	LEAQ ·min3U32AVX512+0(SB), CX
 	MOVQ CX, 920(AX)
-	LEAQ ·minI32AVX512+0(SB), CX
+	LEAQ ·minF32AVX512+0(SB), CX
 	MOVQ CX, 928(AX)
-	LEAQ ·minU16AVX512+0(SB), CX
+	LEAQ ·minI16AVX512+0(SB), CX
 	MOVQ CX, 936(AX)
-	LEAQ ·minU32AVX512+0(SB), CX
+	LEAQ ·minI32AVX512+0(SB), CX
 	MOVQ CX, 944(AX)
-	LEAQ ·movB32AVX512+0(SB), CX
+	LEAQ ·minU16AVX512+0(SB), CX
 	MOVQ CX, 952(AX)
-	LEAQ ·movB64AVX512+0(SB), CX
+	LEAQ ·minU32AVX512+0(SB), CX
 	MOVQ CX, 960(AX)
-	LEAQ ·mulF16AVX512+0(SB), CX
+	LEAQ ·movB32AVX512+0(SB), CX
 	MOVQ CX, 968(AX)
-	LEAQ ·mulF32AVX512+0(SB), CX
+	LEAQ ·movB64AVX512+0(SB), CX
 	MOVQ CX, 976(AX)
-	LEAQ ·mulF64AVX512+0(SB), CX
+	LEAQ ·mulF16AVX512+0(SB), CX
 	MOVQ CX, 984(AX)
-	LEAQ ·mulHiI32AVX512+0(SB), CX
+	LEAQ ·mulF32AVX512+0(SB), CX
 	MOVQ CX, 992(AX)
-	LEAQ ·mulHiU32AVX512+0(SB), CX
+	LEAQ ·mulF64AVX512+0(SB), CX
 	MOVQ CX, 1000(AX)
-	LEAQ ·mulI32I24AVX512+0(SB), CX
+	LEAQ ·mulHiI32AVX512+0(SB), CX
 	MOVQ CX, 1008(AX)
-	LEAQ ·mulLoU16AVX512+0(SB), CX
+	LEAQ ·mulHiU32AVX512+0(SB), CX
 	MOVQ CX, 1016(AX)
-	LEAQ ·mulLoU32AVX512+0(SB), CX
+	LEAQ ·mulI32I24AVX512+0(SB), CX
 	MOVQ CX, 1024(AX)
-	LEAQ ·mulU32U24AVX512+0(SB), CX
+	LEAQ ·mulLoU16AVX512+0(SB), CX
 	MOVQ CX, 1032(AX)
-	LEAQ ·notB32AVX512+0(SB), CX
+	LEAQ ·mulLoU32AVX512+0(SB), CX
 	MOVQ CX, 1040(AX)
-	LEAQ ·or3B32AVX512+0(SB), CX
+	LEAQ ·mulU32U24AVX512+0(SB), CX
 	MOVQ CX, 1048(AX)
-	LEAQ ·orB32AVX512+0(SB), CX
+	LEAQ ·notB32AVX512+0(SB), CX
 	MOVQ CX, 1056(AX)
-	LEAQ ·packB32F16AVX512+0(SB), CX
+	LEAQ ·or3B32AVX512+0(SB), CX
 	MOVQ CX, 1064(AX)
-	LEAQ ·permB32AVX512+0(SB), CX
+	LEAQ ·orB32AVX512+0(SB), CX
 	MOVQ CX, 1072(AX)
-	LEAQ ·permuteAVX512+0(SB), CX
+	LEAQ ·packB32F16AVX512+0(SB), CX
 	MOVQ CX, 1080(AX)
-	LEAQ ·rcpF32AVX512+0(SB), CX
+	LEAQ ·permB32AVX512+0(SB), CX
 	MOVQ CX, 1088(AX)
-	LEAQ ·rcpF64AVX512+0(SB), CX
+	LEAQ ·permuteAVX512+0(SB), CX
 	MOVQ CX, 1096(AX)
-	LEAQ ·rndneF32AVX512+0(SB), CX
+	LEAQ ·rcpF32AVX512+0(SB), CX
 	MOVQ CX, 1104(AX)
-	LEAQ ·rndneF64AVX512+0(SB), CX
+	LEAQ ·rcpF64AVX512+0(SB), CX
 	MOVQ CX, 1112(AX)
-	LEAQ ·rsqF32AVX512+0(SB), CX
+	LEAQ ·rcpFlushedF32AVX512+0(SB), CX
 	MOVQ CX, 1120(AX)
-	LEAQ ·rsqF64AVX512+0(SB), CX
+	LEAQ ·rndneF32AVX512+0(SB), CX
 	MOVQ CX, 1128(AX)
-	LEAQ ·sqrtF32AVX512+0(SB), CX
+	LEAQ ·rndneF64AVX512+0(SB), CX
 	MOVQ CX, 1136(AX)
-	LEAQ ·sqrtF64AVX512+0(SB), CX
+	LEAQ ·rsqF32AVX512+0(SB), CX
 	MOVQ CX, 1144(AX)
-	LEAQ ·subCoU32AVX512+0(SB), CX
+	LEAQ ·rsqF64AVX512+0(SB), CX
 	MOVQ CX, 1152(AX)
-	LEAQ ·subF16AVX512+0(SB), CX
+	LEAQ ·sqrtF32AVX512+0(SB), CX
 	MOVQ CX, 1160(AX)
-	LEAQ ·subF32AVX512+0(SB), CX
+	LEAQ ·sqrtF64AVX512+0(SB), CX
 	MOVQ CX, 1168(AX)
-	LEAQ ·subI16AVX512+0(SB), CX
+	LEAQ ·sqrtFlushedF32AVX512+0(SB), CX
 	MOVQ CX, 1176(AX)
-	LEAQ ·subI32AVX512+0(SB), CX
+	LEAQ ·subCoU32AVX512+0(SB), CX
 	MOVQ CX, 1184(AX)
-	LEAQ ·subU16AVX512+0(SB), CX
+	LEAQ ·subF16AVX512+0(SB), CX
 	MOVQ CX, 1192(AX)
-	LEAQ ·subU32AVX512+0(SB), CX
+	LEAQ ·subF32AVX512+0(SB), CX
 	MOVQ CX, 1200(AX)
-	LEAQ ·subbCoU32AVX512+0(SB), CX
+	LEAQ ·subI16AVX512+0(SB), CX
 	MOVQ CX, 1208(AX)
-	LEAQ ·truncF32AVX512+0(SB), CX
+	LEAQ ·subI32AVX512+0(SB), CX
 	MOVQ CX, 1216(AX)
-	LEAQ ·truncF64AVX512+0(SB), CX
+	LEAQ ·subU16AVX512+0(SB), CX
 	MOVQ CX, 1224(AX)
-	LEAQ ·xadU32AVX512+0(SB), CX
+	LEAQ ·subU32AVX512+0(SB), CX
 	MOVQ CX, 1232(AX)
-	LEAQ ·xnorB32AVX512+0(SB), CX
+	LEAQ ·subbCoU32AVX512+0(SB), CX
 	MOVQ CX, 1240(AX)
-	LEAQ ·xorB32AVX512+0(SB), CX
+	LEAQ ·truncF32AVX512+0(SB), CX
 	MOVQ CX, 1248(AX)
-	LEAQ ·spreadAVX512+0(SB), CX
+	LEAQ ·truncF64AVX512+0(SB), CX
 	MOVQ CX, 1256(AX)
+	LEAQ ·xadU32AVX512+0(SB), CX
+	MOVQ CX, 1264(AX)
+	LEAQ ·xnorB32AVX512+0(SB), CX
+	MOVQ CX, 1272(AX)
+	LEAQ ·xorB32AVX512+0(SB), CX
+	MOVQ CX, 1280(AX)
+	LEAQ ·spreadAVX512+0(SB), CX
+	MOVQ CX, 1288(AX)
 	RET
 
 // func fillAVX2(d *[64]uint32, x uint32)
@@ -14232,6 +14305,50 @@ trip:
 
 diverted:
 	JMP ·commit1+0(SB)
+
+// func addU64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·addU64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 20(R8), CX
+	MOVBQZX 35(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
+
+trip:
+	VMOVUPS (AX)(SI*1), Y0
+	VMOVUPS 256(AX)(SI*1), Y1
+	VMOVUPS (CX)(SI*1), Y2
+	VMOVUPS 256(CX)(SI*1), Y3
+	VPADDD  Y2, Y0, Y4
+	VPADDD  Y3, Y1, Y1
+	VPAND   Y2, Y0, Y3
+	VPOR    Y2, Y0, Y0
+	VPANDN  Y0, Y4, Y0
+	VPOR    Y0, Y3, Y0
+	VPSRLD  $0x1f, Y0, Y0
+	VPADDD  Y0, Y1, Y0
+	VMOVUPS Y4, (DX)(SI*1)
+	VMOVUPS Y0, 256(DX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, $0x00000100
+	JNE     trip
+	TESTQ   BX, BX
+	JNE     diverted
+	ADDQ    $0x30, R8
+	JMP     (R8)
+
+diverted:
+	JMP ·commit2+0(SB)
 
 // func addcCoU32AVX2()
 // Requires: AVX, BMI, CMOV
@@ -14879,8 +14996,9 @@ TEXT ·cmpClassF32AVX2(SB), NOSPLIT, $0
 
 trip:
 	VMOVUPS      (AX)(BX*1), Y0
-	VPBROADCASTD constant11<>+0(SB), Y1
-	VPAND        Y1, Y0, Y1
+	VMOVUPS      (AX)(BX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VPSUBD       Y1, Y2, Y2
 	VPSRLD       $0x1f, Y2, Y2
@@ -14939,8 +15057,9 @@ TEXT ·cmpClassF64AVX2(SB), NOSPLIT, $0
 
 trip:
 	VMOVUPS      256(AX)(BX*1), Y0
-	VPBROADCASTD constant11<>+0(SB), Y1
-	VPAND        Y1, Y0, Y1
+	VMOVUPS      256(AX)(BX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
 	VMOVUPS      (AX)(BX*1), Y2
 	VPBROADCASTD constant3<>+0(SB), Y3
 	VPMINUD      Y3, Y2, Y2
@@ -16591,11 +16710,15 @@ trip:
 	VPBROADCASTD constant11<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
 	VMOVUPS      (CX)(DI*1), Y1
+	VPBROADCASTD constant3<>+0(SB), Y2
+	VPMINUD      Y2, Y1, Y1
 	VPOR         Y1, Y0, Y0
 	VMOVUPS      256(DX)(DI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VMOVUPS      (DX)(DI*1), Y2
+	VPBROADCASTD constant3<>+0(SB), Y3
+	VPMINUD      Y3, Y2, Y2
 	VPOR         Y2, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
 	VPCMPEQD     Y2, Y0, Y3
@@ -16620,11 +16743,15 @@ trip:
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VMOVUPS      (CX)(DI*1), Y2
+	VPBROADCASTD constant3<>+0(SB), Y3
+	VPMINUD      Y3, Y2, Y2
 	VPOR         Y2, Y1, Y1
 	VMOVUPS      256(DX)(DI*1), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
 	VMOVUPS      (DX)(DI*1), Y3
+	VPBROADCASTD constant3<>+0(SB), Y4
+	VPMINUD      Y4, Y3, Y3
 	VPOR         Y3, Y2, Y2
 	VPMINUD      Y2, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
@@ -16717,11 +16844,15 @@ trip:
 	VPBROADCASTD constant11<>+0(SB), Y1
 	VPAND        Y1, Y0, Y0
 	VMOVUPS      (CX)(DI*1), Y1
+	VPBROADCASTD constant3<>+0(SB), Y2
+	VPMINUD      Y2, Y1, Y1
 	VPOR         Y1, Y0, Y0
 	VMOVUPS      256(DX)(DI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VMOVUPS      (DX)(DI*1), Y2
+	VPBROADCASTD constant3<>+0(SB), Y3
+	VPMINUD      Y3, Y2, Y2
 	VPOR         Y2, Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
@@ -16733,11 +16864,15 @@ trip:
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VMOVUPS      (CX)(DI*1), Y2
+	VPBROADCASTD constant3<>+0(SB), Y3
+	VPMINUD      Y3, Y2, Y2
 	VPOR         Y2, Y1, Y1
 	VMOVUPS      256(DX)(DI*1), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y2, Y2
 	VMOVUPS      (DX)(DI*1), Y3
+	VPBROADCASTD constant3<>+0(SB), Y4
+	VPMINUD      Y4, Y3, Y3
 	VPOR         Y3, Y2, Y2
 	VPMINUD      Y2, Y1, Y1
 	VPBROADCASTD constant0<>+0(SB), Y2
@@ -16773,56 +16908,31 @@ TEXT ·divUnusualF32AVX2(SB), NOSPLIT, $0
 	XORQ    SI, SI
 
 trip:
-	VPBROADCASTD constant13<>+0(SB), Y0
-	VMOVUPS      (AX)(SI*1), Y1
+	VMOVUPS      (CX)(SI*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      (DX)(SI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
-	VPSUBD       Y1, Y0, Y0
-	VMOVUPS      (CX)(SI*1), Y1
-	VPBROADCASTD constant11<>+0(SB), Y2
-	VPAND        Y2, Y1, Y1
-	VPSRLD       $0x17, Y1, Y1
-	VPBROADCASTD constant38<>+0(SB), Y2
-	VPSUBD       Y2, Y1, Y1
-	VMOVUPS      (CX)(SI*1), Y2
-	VPBROADCASTD constant11<>+0(SB), Y3
-	VPAND        Y3, Y2, Y2
-	VPBROADCASTD constant0<>+0(SB), Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VPBROADCASTD constant0<>+0(SB), Y3
-	VPBROADCASTD constant39<>+0(SB), Y4
-	VPSUBD       Y1, Y4, Y4
-	VPOR         Y4, Y1, Y1
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VMOVUPS      (DX)(SI*1), Y2
-	VPBROADCASTD constant11<>+0(SB), Y3
-	VPAND        Y3, Y2, Y2
-	VPSRLD       $0x17, Y2, Y2
-	VPBROADCASTD constant38<>+0(SB), Y3
-	VPSUBD       Y3, Y2, Y2
-	VMOVUPS      (DX)(SI*1), Y3
-	VPBROADCASTD constant11<>+0(SB), Y4
-	VPAND        Y4, Y3, Y3
-	VPBROADCASTD constant0<>+0(SB), Y4
-	VPCMPEQD     Y4, Y3, Y3
-	VPBROADCASTD constant0<>+0(SB), Y4
+	VPBROADCASTD constant3<>+0(SB), Y2
+	VPSUBD       Y2, Y0, Y3
+	VPSUBD       Y2, Y1, Y2
+	VPBROADCASTD constant38<>+0(SB), Y4
+	VPMINUD      Y2, Y3, Y5
+	VPMINUD      Y4, Y5, Y5
+	VPSUBD       Y4, Y5, Y4
 	VPBROADCASTD constant39<>+0(SB), Y5
-	VPSUBD       Y2, Y5, Y5
-	VPOR         Y5, Y2, Y2
-	VBLENDVPS    Y3, Y4, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VMOVUPS      (CX)(SI*1), Y2
-	VPBROADCASTD constant11<>+0(SB), Y3
-	VPAND        Y3, Y2, Y2
-	VMOVUPS      (DX)(SI*1), Y3
-	VPBROADCASTD constant11<>+0(SB), Y4
-	VPAND        Y4, Y3, Y3
-	VPMINUD      Y3, Y2, Y2
-	VPBROADCASTD constant0<>+0(SB), Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VPBROADCASTD constant0<>+0(SB), Y3
-	VBLENDVPS    Y2, Y3, Y0, Y0
-	VPOR         Y0, Y1, Y0
+	VPMAXUD      Y1, Y0, Y0
+	VPSUBD       Y0, Y5, Y0
+	VPBROADCASTD constant13<>+0(SB), Y1
+	VMOVUPS      (AX)(SI*1), Y5
+	VPBROADCASTD constant11<>+0(SB), Y6
+	VPAND        Y6, Y5, Y5
+	VPSUBD       Y5, Y1, Y1
+	VPOR         Y0, Y4, Y0
+	VPOR         Y2, Y3, Y2
+	VPANDN       Y1, Y2, Y1
+	VPOR         Y1, Y0, Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVMSKPS    Y0, DI
@@ -16856,64 +16966,39 @@ TEXT ·divUnusualF64AVX2(SB), NOSPLIT, $0
 	XORQ    SI, SI
 
 trip:
-	VPBROADCASTD constant19<>+0(SB), Y0
-	VMOVUPS      256(AX)(SI*1), Y1
+	VMOVUPS      256(CX)(SI*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      (CX)(SI*1), Y1
+	VPBROADCASTD constant3<>+0(SB), Y2
+	VPMINUD      Y2, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVUPS      256(DX)(SI*1), Y1
 	VPBROADCASTD constant11<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
-	VPSUBD       Y1, Y0, Y0
-	VMOVUPS      256(CX)(SI*1), Y1
-	VPBROADCASTD constant11<>+0(SB), Y2
-	VPAND        Y2, Y1, Y1
-	VPSRLD       $0x14, Y1, Y1
-	VPBROADCASTD constant40<>+0(SB), Y2
-	VPSUBD       Y2, Y1, Y1
-	VMOVUPS      256(CX)(SI*1), Y2
-	VPBROADCASTD constant11<>+0(SB), Y3
-	VPAND        Y3, Y2, Y2
-	VMOVUPS      (CX)(SI*1), Y3
-	VPOR         Y3, Y2, Y2
-	VPBROADCASTD constant0<>+0(SB), Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VPBROADCASTD constant0<>+0(SB), Y3
-	VPBROADCASTD constant41<>+0(SB), Y4
-	VPSUBD       Y1, Y4, Y4
-	VPOR         Y4, Y1, Y1
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VMOVUPS      256(DX)(SI*1), Y2
-	VPBROADCASTD constant11<>+0(SB), Y3
-	VPAND        Y3, Y2, Y2
-	VPSRLD       $0x14, Y2, Y2
-	VPBROADCASTD constant40<>+0(SB), Y3
-	VPSUBD       Y3, Y2, Y2
-	VMOVUPS      256(DX)(SI*1), Y3
-	VPBROADCASTD constant11<>+0(SB), Y4
-	VPAND        Y4, Y3, Y3
-	VMOVUPS      (DX)(SI*1), Y4
-	VPOR         Y4, Y3, Y3
-	VPBROADCASTD constant0<>+0(SB), Y4
-	VPCMPEQD     Y4, Y3, Y3
-	VPBROADCASTD constant0<>+0(SB), Y4
-	VPBROADCASTD constant41<>+0(SB), Y5
-	VPSUBD       Y2, Y5, Y5
-	VPOR         Y5, Y2, Y2
-	VBLENDVPS    Y3, Y4, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VMOVUPS      256(CX)(SI*1), Y2
-	VPBROADCASTD constant11<>+0(SB), Y3
-	VPAND        Y3, Y2, Y2
-	VMOVUPS      (CX)(SI*1), Y3
-	VPOR         Y3, Y2, Y2
-	VMOVUPS      256(DX)(SI*1), Y3
-	VPBROADCASTD constant11<>+0(SB), Y4
-	VPAND        Y4, Y3, Y3
-	VMOVUPS      (DX)(SI*1), Y4
-	VPOR         Y4, Y3, Y3
+	VMOVUPS      (DX)(SI*1), Y2
+	VPBROADCASTD constant3<>+0(SB), Y3
 	VPMINUD      Y3, Y2, Y2
-	VPBROADCASTD constant0<>+0(SB), Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VPBROADCASTD constant0<>+0(SB), Y3
-	VBLENDVPS    Y2, Y3, Y0, Y0
-	VPOR         Y0, Y1, Y0
+	VPOR         Y2, Y1, Y1
+	VPBROADCASTD constant3<>+0(SB), Y2
+	VPSUBD       Y2, Y0, Y3
+	VPSUBD       Y2, Y1, Y2
+	VPBROADCASTD constant40<>+0(SB), Y4
+	VPMINUD      Y2, Y3, Y5
+	VPMINUD      Y4, Y5, Y5
+	VPSUBD       Y4, Y5, Y4
+	VPBROADCASTD constant41<>+0(SB), Y5
+	VPMAXUD      Y1, Y0, Y0
+	VPSUBD       Y0, Y5, Y0
+	VPBROADCASTD constant19<>+0(SB), Y1
+	VMOVUPS      256(AX)(SI*1), Y5
+	VPBROADCASTD constant11<>+0(SB), Y6
+	VPAND        Y6, Y5, Y5
+	VPSUBD       Y5, Y1, Y1
+	VPOR         Y0, Y4, Y0
+	VPOR         Y2, Y3, Y2
+	VPANDN       Y1, Y2, Y1
+	VPOR         Y1, Y0, Y0
 	VPBROADCASTD constant0<>+0(SB), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVMSKPS    Y0, DI
@@ -17464,6 +17549,46 @@ trip:
 
 diverted:
 	JMP ·commit2+0(SB)
+
+// func fmaNegatedF32AVX2()
+// Requires: AVX, BMI, CMOV, FMA3
+TEXT ·fmaNegatedF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 20(R8), DX
+	MOVBQZX 35(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVLQZX 8(R8), BX
+	MOVBQZX 32(R8), SI
+	ADDQ    (R9)(SI*8), BX
+	MOVQ    BX, R12
+	MOVBQSX 41(R8), SI
+	ANDNQ   SI, R11, SI
+	CMOVQNE 16(R9), BX
+	XORQ    DI, DI
+
+trip:
+	VMOVUPS      (AX)(DI*1), Y0
+	VMOVUPS      (CX)(DI*1), Y1
+	VMOVUPS      (DX)(DI*1), Y2
+	VPBROADCASTD constant22<>+0(SB), Y3
+	VPXOR        Y3, Y0, Y0
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      Y2, (BX)(DI*1)
+	ADDQ         $0x20, DI
+	CMPQ         DI, $0x00000100
+	JNE          trip
+	TESTQ        SI, SI
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
 
 // func ldexpF32AVX2()
 // Requires: AVX, BMI, CMOV
@@ -19889,6 +20014,51 @@ trip:
 diverted:
 	JMP ·commit2+0(SB)
 
+// func rcpFlushedF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·rcpFlushedF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
+
+trip:
+	VMOVUPS      (AX)(BX*1), Y0
+	VPBROADCASTD constant16<>+0(SB), Y1
+	VPAND        Y1, Y0, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y1
+	VPBROADCASTD constant22<>+0(SB), Y2
+	VPAND        Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VPBROADCASTD constant82<>+0(SB), Y1
+	VDIVPS       Y0, Y1, Y0
+	VPBROADCASTD constant16<>+0(SB), Y1
+	VPAND        Y1, Y0, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y1
+	VPBROADCASTD constant22<>+0(SB), Y2
+	VPAND        Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
 // func rndneF32AVX2()
 // Requires: AVX, BMI, CMOV
 TEXT ·rndneF32AVX2(SB), NOSPLIT, $0
@@ -20100,6 +20270,50 @@ trip:
 
 diverted:
 	JMP ·commit2+0(SB)
+
+// func sqrtFlushedF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·sqrtFlushedF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
+
+trip:
+	VMOVUPS      (AX)(BX*1), Y0
+	VPBROADCASTD constant16<>+0(SB), Y1
+	VPAND        Y1, Y0, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y1
+	VPBROADCASTD constant22<>+0(SB), Y2
+	VPAND        Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VSQRTPS      Y0, Y0
+	VPBROADCASTD constant16<>+0(SB), Y1
+	VPAND        Y1, Y0, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y1
+	VPBROADCASTD constant22<>+0(SB), Y2
+	VPAND        Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
 
 // func subCoU32AVX2()
 // Requires: AVX, BMI, CMOV
@@ -20620,7 +20834,7 @@ trip:
 diverted:
 	JMP ·commit1+0(SB)
 
-// func vectorRoutinesAtAVX2(table *[158]uintptr)
+// func vectorRoutinesAtAVX2(table *[162]uintptr)
 TEXT ·vectorRoutinesAtAVX2(SB), NOSPLIT, $0-8
 	MOVQ table+0(FP), AX
 	LEAQ ·add3U32AVX2+0(SB), CX
@@ -20643,300 +20857,308 @@ TEXT ·vectorRoutinesAtAVX2(SB), NOSPLIT, $0-8
 	MOVQ CX, 64(AX)
 	LEAQ ·addU32AVX2+0(SB), CX
 	MOVQ CX, 72(AX)
-	LEAQ ·addcCoU32AVX2+0(SB), CX
+	LEAQ ·addU64AVX2+0(SB), CX
 	MOVQ CX, 80(AX)
-	LEAQ ·alignbitB32AVX2+0(SB), CX
+	LEAQ ·addcCoU32AVX2+0(SB), CX
 	MOVQ CX, 88(AX)
-	LEAQ ·andB32AVX2+0(SB), CX
+	LEAQ ·alignbitB32AVX2+0(SB), CX
 	MOVQ CX, 96(AX)
-	LEAQ ·andOrB32AVX2+0(SB), CX
+	LEAQ ·andB32AVX2+0(SB), CX
 	MOVQ CX, 104(AX)
-	LEAQ ·ashrrevI32AVX2+0(SB), CX
+	LEAQ ·andOrB32AVX2+0(SB), CX
 	MOVQ CX, 112(AX)
-	LEAQ ·ashrrevI64AVX2+0(SB), CX
+	LEAQ ·ashrrevI32AVX2+0(SB), CX
 	MOVQ CX, 120(AX)
-	LEAQ ·bcntU32B32AVX2+0(SB), CX
+	LEAQ ·ashrrevI64AVX2+0(SB), CX
 	MOVQ CX, 128(AX)
-	LEAQ ·bfeI32AVX2+0(SB), CX
+	LEAQ ·bcntU32B32AVX2+0(SB), CX
 	MOVQ CX, 136(AX)
-	LEAQ ·bfeU32AVX2+0(SB), CX
+	LEAQ ·bfeI32AVX2+0(SB), CX
 	MOVQ CX, 144(AX)
-	LEAQ ·bfiB32AVX2+0(SB), CX
+	LEAQ ·bfeU32AVX2+0(SB), CX
 	MOVQ CX, 152(AX)
-	LEAQ ·bfrevB32AVX2+0(SB), CX
+	LEAQ ·bfiB32AVX2+0(SB), CX
 	MOVQ CX, 160(AX)
-	LEAQ ·bitop3AVX2+0(SB), CX
+	LEAQ ·bfrevB32AVX2+0(SB), CX
 	MOVQ CX, 168(AX)
-	LEAQ ·ceilF32AVX2+0(SB), CX
+	LEAQ ·bitop3AVX2+0(SB), CX
 	MOVQ CX, 176(AX)
-	LEAQ ·ceilF64AVX2+0(SB), CX
+	LEAQ ·ceilF32AVX2+0(SB), CX
 	MOVQ CX, 184(AX)
-	LEAQ ·cmpClassF32AVX2+0(SB), CX
+	LEAQ ·ceilF64AVX2+0(SB), CX
 	MOVQ CX, 192(AX)
-	LEAQ ·cmpClassF64AVX2+0(SB), CX
+	LEAQ ·cmpClassF32AVX2+0(SB), CX
 	MOVQ CX, 200(AX)
-	LEAQ ·cmpEqF32AVX2+0(SB), CX
+	LEAQ ·cmpClassF64AVX2+0(SB), CX
 	MOVQ CX, 208(AX)
-	LEAQ ·cmpEqF64AVX2+0(SB), CX
+	LEAQ ·cmpEqF32AVX2+0(SB), CX
 	MOVQ CX, 216(AX)
-	LEAQ ·cmpEqI16AVX2+0(SB), CX
+	LEAQ ·cmpEqF64AVX2+0(SB), CX
 	MOVQ CX, 224(AX)
-	LEAQ ·cmpEqI32AVX2+0(SB), CX
+	LEAQ ·cmpEqI16AVX2+0(SB), CX
 	MOVQ CX, 232(AX)
-	LEAQ ·cmpEqI64AVX2+0(SB), CX
+	LEAQ ·cmpEqI32AVX2+0(SB), CX
 	MOVQ CX, 240(AX)
-	LEAQ ·cmpEqU16AVX2+0(SB), CX
+	LEAQ ·cmpEqI64AVX2+0(SB), CX
 	MOVQ CX, 248(AX)
-	LEAQ ·cmpEqU32AVX2+0(SB), CX
+	LEAQ ·cmpEqU16AVX2+0(SB), CX
 	MOVQ CX, 256(AX)
-	LEAQ ·cmpEqU64AVX2+0(SB), CX
+	LEAQ ·cmpEqU32AVX2+0(SB), CX
 	MOVQ CX, 264(AX)
-	LEAQ ·cmpLeF32AVX2+0(SB), CX
+	LEAQ ·cmpEqU64AVX2+0(SB), CX
 	MOVQ CX, 272(AX)
-	LEAQ ·cmpLeF64AVX2+0(SB), CX
+	LEAQ ·cmpLeF32AVX2+0(SB), CX
 	MOVQ CX, 280(AX)
-	LEAQ ·cmpLgF32AVX2+0(SB), CX
+	LEAQ ·cmpLeF64AVX2+0(SB), CX
 	MOVQ CX, 288(AX)
-	LEAQ ·cmpLgF64AVX2+0(SB), CX
+	LEAQ ·cmpLgF32AVX2+0(SB), CX
 	MOVQ CX, 296(AX)
-	LEAQ ·cmpLtF32AVX2+0(SB), CX
+	LEAQ ·cmpLgF64AVX2+0(SB), CX
 	MOVQ CX, 304(AX)
-	LEAQ ·cmpLtF64AVX2+0(SB), CX
+	LEAQ ·cmpLtF32AVX2+0(SB), CX
 	MOVQ CX, 312(AX)
-	LEAQ ·cmpLtI16AVX2+0(SB), CX
+	LEAQ ·cmpLtF64AVX2+0(SB), CX
 	MOVQ CX, 320(AX)
-	LEAQ ·cmpLtI32AVX2+0(SB), CX
+	LEAQ ·cmpLtI16AVX2+0(SB), CX
 	MOVQ CX, 328(AX)
-	LEAQ ·cmpLtI64AVX2+0(SB), CX
+	LEAQ ·cmpLtI32AVX2+0(SB), CX
 	MOVQ CX, 336(AX)
-	LEAQ ·cmpLtU16AVX2+0(SB), CX
+	LEAQ ·cmpLtI64AVX2+0(SB), CX
 	MOVQ CX, 344(AX)
-	LEAQ ·cmpLtU32AVX2+0(SB), CX
+	LEAQ ·cmpLtU16AVX2+0(SB), CX
 	MOVQ CX, 352(AX)
-	LEAQ ·cmpLtU64AVX2+0(SB), CX
+	LEAQ ·cmpLtU32AVX2+0(SB), CX
 	MOVQ CX, 360(AX)
-	LEAQ ·cmpUF32AVX2+0(SB), CX
+	LEAQ ·cmpLtU64AVX2+0(SB), CX
 	MOVQ CX, 368(AX)
-	LEAQ ·cmpUF64AVX2+0(SB), CX
+	LEAQ ·cmpUF32AVX2+0(SB), CX
 	MOVQ CX, 376(AX)
-	LEAQ ·cndmaskB32AVX2+0(SB), CX
+	LEAQ ·cmpUF64AVX2+0(SB), CX
 	MOVQ CX, 384(AX)
-	LEAQ ·cvtF16F32AVX2+0(SB), CX
+	LEAQ ·cndmaskB32AVX2+0(SB), CX
 	MOVQ CX, 392(AX)
-	LEAQ ·cvtF32Bf16AVX2+0(SB), CX
+	LEAQ ·cvtF16F32AVX2+0(SB), CX
 	MOVQ CX, 400(AX)
-	LEAQ ·cvtF32F16AVX2+0(SB), CX
+	LEAQ ·cvtF32Bf16AVX2+0(SB), CX
 	MOVQ CX, 408(AX)
-	LEAQ ·cvtF32F64AVX2+0(SB), CX
+	LEAQ ·cvtF32F16AVX2+0(SB), CX
 	MOVQ CX, 416(AX)
-	LEAQ ·cvtF32I32AVX2+0(SB), CX
+	LEAQ ·cvtF32F64AVX2+0(SB), CX
 	MOVQ CX, 424(AX)
-	LEAQ ·cvtF32U32AVX2+0(SB), CX
+	LEAQ ·cvtF32I32AVX2+0(SB), CX
 	MOVQ CX, 432(AX)
-	LEAQ ·cvtF32Ubyte0AVX2+0(SB), CX
+	LEAQ ·cvtF32U32AVX2+0(SB), CX
 	MOVQ CX, 440(AX)
-	LEAQ ·cvtF32Ubyte1AVX2+0(SB), CX
+	LEAQ ·cvtF32Ubyte0AVX2+0(SB), CX
 	MOVQ CX, 448(AX)
-	LEAQ ·cvtF32Ubyte2AVX2+0(SB), CX
+	LEAQ ·cvtF32Ubyte1AVX2+0(SB), CX
 	MOVQ CX, 456(AX)
-	LEAQ ·cvtF32Ubyte3AVX2+0(SB), CX
+	LEAQ ·cvtF32Ubyte2AVX2+0(SB), CX
 	MOVQ CX, 464(AX)
-	LEAQ ·cvtF64F32AVX2+0(SB), CX
+	LEAQ ·cvtF32Ubyte3AVX2+0(SB), CX
 	MOVQ CX, 472(AX)
-	LEAQ ·cvtF64I32AVX2+0(SB), CX
+	LEAQ ·cvtF64F32AVX2+0(SB), CX
 	MOVQ CX, 480(AX)
-	LEAQ ·cvtF64U32AVX2+0(SB), CX
+	LEAQ ·cvtF64I32AVX2+0(SB), CX
 	MOVQ CX, 488(AX)
-	LEAQ ·cvtI32F32AVX2+0(SB), CX
+	LEAQ ·cvtF64U32AVX2+0(SB), CX
 	MOVQ CX, 496(AX)
-	LEAQ ·cvtI32F64AVX2+0(SB), CX
+	LEAQ ·cvtI32F32AVX2+0(SB), CX
 	MOVQ CX, 504(AX)
-	LEAQ ·cvtPkBf16F32AVX2+0(SB), CX
+	LEAQ ·cvtI32F64AVX2+0(SB), CX
 	MOVQ CX, 512(AX)
-	LEAQ ·cvtPkF16F32AVX2+0(SB), CX
+	LEAQ ·cvtPkBf16F32AVX2+0(SB), CX
 	MOVQ CX, 520(AX)
-	LEAQ ·cvtU32F32AVX2+0(SB), CX
+	LEAQ ·cvtPkF16F32AVX2+0(SB), CX
 	MOVQ CX, 528(AX)
-	LEAQ ·cvtU32F64AVX2+0(SB), CX
+	LEAQ ·cvtU32F32AVX2+0(SB), CX
 	MOVQ CX, 536(AX)
-	LEAQ ·divFixupUsualF32AVX2+0(SB), CX
+	LEAQ ·cvtU32F64AVX2+0(SB), CX
 	MOVQ CX, 544(AX)
-	LEAQ ·divFixupUsualF64AVX2+0(SB), CX
+	LEAQ ·divFixupUsualF32AVX2+0(SB), CX
 	MOVQ CX, 552(AX)
-	LEAQ ·divScaleUsualF32AVX2+0(SB), CX
+	LEAQ ·divFixupUsualF64AVX2+0(SB), CX
 	MOVQ CX, 560(AX)
-	LEAQ ·divScaleUsualF64AVX2+0(SB), CX
+	LEAQ ·divScaleUsualF32AVX2+0(SB), CX
 	MOVQ CX, 568(AX)
-	LEAQ ·divUnusualF32AVX2+0(SB), CX
+	LEAQ ·divScaleUsualF64AVX2+0(SB), CX
 	MOVQ CX, 576(AX)
-	LEAQ ·divUnusualF64AVX2+0(SB), CX
+	LEAQ ·divUnusualF32AVX2+0(SB), CX
 	MOVQ CX, 584(AX)
-	LEAQ ·dot4I32I8AVX2+0(SB), CX
+	LEAQ ·divUnusualF64AVX2+0(SB), CX
 	MOVQ CX, 592(AX)
-	LEAQ ·dot4U32U8AVX2+0(SB), CX
+	LEAQ ·dot4I32I8AVX2+0(SB), CX
 	MOVQ CX, 600(AX)
-	LEAQ ·expF32AVX2+0(SB), CX
+	LEAQ ·dot4U32U8AVX2+0(SB), CX
 	MOVQ CX, 608(AX)
-	LEAQ ·ffbhU32AVX2+0(SB), CX
+	LEAQ ·expF32AVX2+0(SB), CX
 	MOVQ CX, 616(AX)
-	LEAQ ·ffblB32AVX2+0(SB), CX
+	LEAQ ·ffbhU32AVX2+0(SB), CX
 	MOVQ CX, 624(AX)
-	LEAQ ·floorF32AVX2+0(SB), CX
+	LEAQ ·ffblB32AVX2+0(SB), CX
 	MOVQ CX, 632(AX)
-	LEAQ ·floorF64AVX2+0(SB), CX
+	LEAQ ·floorF32AVX2+0(SB), CX
 	MOVQ CX, 640(AX)
-	LEAQ ·flushF32AVX2+0(SB), CX
+	LEAQ ·floorF64AVX2+0(SB), CX
 	MOVQ CX, 648(AX)
-	LEAQ ·fmaF16AVX2+0(SB), CX
+	LEAQ ·flushF32AVX2+0(SB), CX
 	MOVQ CX, 656(AX)
-	LEAQ ·fmaF32AVX2+0(SB), CX
+	LEAQ ·fmaF16AVX2+0(SB), CX
 	MOVQ CX, 664(AX)
-	LEAQ ·fmaF64AVX2+0(SB), CX
+	LEAQ ·fmaF32AVX2+0(SB), CX
 	MOVQ CX, 672(AX)
-	LEAQ ·ldexpF32AVX2+0(SB), CX
+	LEAQ ·fmaF64AVX2+0(SB), CX
 	MOVQ CX, 680(AX)
-	LEAQ ·logF32AVX2+0(SB), CX
+	LEAQ ·fmaNegatedF32AVX2+0(SB), CX
 	MOVQ CX, 688(AX)
-	LEAQ ·lshlAddU32AVX2+0(SB), CX
+	LEAQ ·ldexpF32AVX2+0(SB), CX
 	MOVQ CX, 696(AX)
-	LEAQ ·lshlAddU64AVX2+0(SB), CX
+	LEAQ ·logF32AVX2+0(SB), CX
 	MOVQ CX, 704(AX)
-	LEAQ ·lshlOrB32AVX2+0(SB), CX
+	LEAQ ·lshlAddU32AVX2+0(SB), CX
 	MOVQ CX, 712(AX)
-	LEAQ ·lshlrevB16AVX2+0(SB), CX
+	LEAQ ·lshlAddU64AVX2+0(SB), CX
 	MOVQ CX, 720(AX)
-	LEAQ ·lshlrevB32AVX2+0(SB), CX
+	LEAQ ·lshlOrB32AVX2+0(SB), CX
 	MOVQ CX, 728(AX)
-	LEAQ ·lshlrevB64AVX2+0(SB), CX
+	LEAQ ·lshlrevB16AVX2+0(SB), CX
 	MOVQ CX, 736(AX)
-	LEAQ ·lshrrevB16AVX2+0(SB), CX
+	LEAQ ·lshlrevB32AVX2+0(SB), CX
 	MOVQ CX, 744(AX)
-	LEAQ ·lshrrevB32AVX2+0(SB), CX
+	LEAQ ·lshlrevB64AVX2+0(SB), CX
 	MOVQ CX, 752(AX)
-	LEAQ ·lshrrevB64AVX2+0(SB), CX
+	LEAQ ·lshrrevB16AVX2+0(SB), CX
 	MOVQ CX, 760(AX)
-	LEAQ ·madI32I24AVX2+0(SB), CX
+	LEAQ ·lshrrevB32AVX2+0(SB), CX
 	MOVQ CX, 768(AX)
-	LEAQ ·madI64I32AVX2+0(SB), CX
+	LEAQ ·lshrrevB64AVX2+0(SB), CX
 	MOVQ CX, 776(AX)
-	LEAQ ·madU32U24AVX2+0(SB), CX
+	LEAQ ·madI32I24AVX2+0(SB), CX
 	MOVQ CX, 784(AX)
-	LEAQ ·madU64U32AVX2+0(SB), CX
+	LEAQ ·madI64I32AVX2+0(SB), CX
 	MOVQ CX, 792(AX)
-	LEAQ ·max3F32AVX2+0(SB), CX
+	LEAQ ·madU32U24AVX2+0(SB), CX
 	MOVQ CX, 800(AX)
-	LEAQ ·max3I32AVX2+0(SB), CX
+	LEAQ ·madU64U32AVX2+0(SB), CX
 	MOVQ CX, 808(AX)
-	LEAQ ·max3U32AVX2+0(SB), CX
+	LEAQ ·max3F32AVX2+0(SB), CX
 	MOVQ CX, 816(AX)
-	LEAQ ·maxF32AVX2+0(SB), CX
+	LEAQ ·max3I32AVX2+0(SB), CX
 	MOVQ CX, 824(AX)
-	LEAQ ·maxI16AVX2+0(SB), CX
+	LEAQ ·max3U32AVX2+0(SB), CX
 	MOVQ CX, 832(AX)
-	LEAQ ·maxI32AVX2+0(SB), CX
+	LEAQ ·maxF32AVX2+0(SB), CX
 	MOVQ CX, 840(AX)
-	LEAQ ·maxU16AVX2+0(SB), CX
+	LEAQ ·maxI16AVX2+0(SB), CX
 	MOVQ CX, 848(AX)
-	LEAQ ·maxU32AVX2+0(SB), CX
+	LEAQ ·maxI32AVX2+0(SB), CX
 	MOVQ CX, 856(AX)
-	LEAQ ·med3F32AVX2+0(SB), CX
+	LEAQ ·maxU16AVX2+0(SB), CX
 	MOVQ CX, 864(AX)
-	LEAQ ·med3I32AVX2+0(SB), CX
+	LEAQ ·maxU32AVX2+0(SB), CX
 	MOVQ CX, 872(AX)
-	LEAQ ·med3U32AVX2+0(SB), CX
+	LEAQ ·med3F32AVX2+0(SB), CX
 	MOVQ CX, 880(AX)
-	LEAQ ·min3F32AVX2+0(SB), CX
+	LEAQ ·med3I32AVX2+0(SB), CX
 	MOVQ CX, 888(AX)
-	LEAQ ·min3I32AVX2+0(SB), CX
+	LEAQ ·med3U32AVX2+0(SB), CX
 	MOVQ CX, 896(AX)
-	LEAQ ·min3U32AVX2+0(SB), CX
+	LEAQ ·min3F32AVX2+0(SB), CX
 	MOVQ CX, 904(AX)
-	LEAQ ·minF32AVX2+0(SB), CX
+	LEAQ ·min3I32AVX2+0(SB), CX
 	MOVQ CX, 912(AX)
-	LEAQ ·minI16AVX2+0(SB), CX
+	LEAQ ·min3U32AVX2+0(SB), CX
 	MOVQ CX, 920(AX)
-	LEAQ ·minI32AVX2+0(SB), CX
+	LEAQ ·minF32AVX2+0(SB), CX
 	MOVQ CX, 928(AX)
-	LEAQ ·minU16AVX2+0(SB), CX
+	LEAQ ·minI16AVX2+0(SB), CX
 	MOVQ CX, 936(AX)
-	LEAQ ·minU32AVX2+0(SB), CX
+	LEAQ ·minI32AVX2+0(SB), CX
 	MOVQ CX, 944(AX)
-	LEAQ ·movB32AVX2+0(SB), CX
+	LEAQ ·minU16AVX2+0(SB), CX
 	MOVQ CX, 952(AX)
-	LEAQ ·movB64AVX2+0(SB), CX
+	LEAQ ·minU32AVX2+0(SB), CX
 	MOVQ CX, 960(AX)
-	LEAQ ·mulF16AVX2+0(SB), CX
+	LEAQ ·movB32AVX2+0(SB), CX
 	MOVQ CX, 968(AX)
-	LEAQ ·mulF32AVX2+0(SB), CX
+	LEAQ ·movB64AVX2+0(SB), CX
 	MOVQ CX, 976(AX)
-	LEAQ ·mulF64AVX2+0(SB), CX
+	LEAQ ·mulF16AVX2+0(SB), CX
 	MOVQ CX, 984(AX)
-	LEAQ ·mulHiI32AVX2+0(SB), CX
+	LEAQ ·mulF32AVX2+0(SB), CX
 	MOVQ CX, 992(AX)
-	LEAQ ·mulHiU32AVX2+0(SB), CX
+	LEAQ ·mulF64AVX2+0(SB), CX
 	MOVQ CX, 1000(AX)
-	LEAQ ·mulI32I24AVX2+0(SB), CX
+	LEAQ ·mulHiI32AVX2+0(SB), CX
 	MOVQ CX, 1008(AX)
-	LEAQ ·mulLoU16AVX2+0(SB), CX
+	LEAQ ·mulHiU32AVX2+0(SB), CX
 	MOVQ CX, 1016(AX)
-	LEAQ ·mulLoU32AVX2+0(SB), CX
+	LEAQ ·mulI32I24AVX2+0(SB), CX
 	MOVQ CX, 1024(AX)
-	LEAQ ·mulU32U24AVX2+0(SB), CX
+	LEAQ ·mulLoU16AVX2+0(SB), CX
 	MOVQ CX, 1032(AX)
-	LEAQ ·notB32AVX2+0(SB), CX
+	LEAQ ·mulLoU32AVX2+0(SB), CX
 	MOVQ CX, 1040(AX)
-	LEAQ ·or3B32AVX2+0(SB), CX
+	LEAQ ·mulU32U24AVX2+0(SB), CX
 	MOVQ CX, 1048(AX)
-	LEAQ ·orB32AVX2+0(SB), CX
+	LEAQ ·notB32AVX2+0(SB), CX
 	MOVQ CX, 1056(AX)
-	LEAQ ·packB32F16AVX2+0(SB), CX
+	LEAQ ·or3B32AVX2+0(SB), CX
 	MOVQ CX, 1064(AX)
-	LEAQ ·permB32AVX2+0(SB), CX
+	LEAQ ·orB32AVX2+0(SB), CX
 	MOVQ CX, 1072(AX)
-	LEAQ ·permuteAVX2+0(SB), CX
+	LEAQ ·packB32F16AVX2+0(SB), CX
 	MOVQ CX, 1080(AX)
-	LEAQ ·rcpF32AVX2+0(SB), CX
+	LEAQ ·permB32AVX2+0(SB), CX
 	MOVQ CX, 1088(AX)
-	LEAQ ·rcpF64AVX2+0(SB), CX
+	LEAQ ·permuteAVX2+0(SB), CX
 	MOVQ CX, 1096(AX)
-	LEAQ ·rndneF32AVX2+0(SB), CX
+	LEAQ ·rcpF32AVX2+0(SB), CX
 	MOVQ CX, 1104(AX)
-	LEAQ ·rndneF64AVX2+0(SB), CX
+	LEAQ ·rcpF64AVX2+0(SB), CX
 	MOVQ CX, 1112(AX)
-	LEAQ ·rsqF32AVX2+0(SB), CX
+	LEAQ ·rcpFlushedF32AVX2+0(SB), CX
 	MOVQ CX, 1120(AX)
-	LEAQ ·rsqF64AVX2+0(SB), CX
+	LEAQ ·rndneF32AVX2+0(SB), CX
 	MOVQ CX, 1128(AX)
-	LEAQ ·sqrtF32AVX2+0(SB), CX
+	LEAQ ·rndneF64AVX2+0(SB), CX
 	MOVQ CX, 1136(AX)
-	LEAQ ·sqrtF64AVX2+0(SB), CX
+	LEAQ ·rsqF32AVX2+0(SB), CX
 	MOVQ CX, 1144(AX)
-	LEAQ ·subCoU32AVX2+0(SB), CX
+	LEAQ ·rsqF64AVX2+0(SB), CX
 	MOVQ CX, 1152(AX)
-	LEAQ ·subF16AVX2+0(SB), CX
+	LEAQ ·sqrtF32AVX2+0(SB), CX
 	MOVQ CX, 1160(AX)
-	LEAQ ·subF32AVX2+0(SB), CX
+	LEAQ ·sqrtF64AVX2+0(SB), CX
 	MOVQ CX, 1168(AX)
-	LEAQ ·subI16AVX2+0(SB), CX
+	LEAQ ·sqrtFlushedF32AVX2+0(SB), CX
 	MOVQ CX, 1176(AX)
-	LEAQ ·subI32AVX2+0(SB), CX
+	LEAQ ·subCoU32AVX2+0(SB), CX
 	MOVQ CX, 1184(AX)
-	LEAQ ·subU16AVX2+0(SB), CX
+	LEAQ ·subF16AVX2+0(SB), CX
 	MOVQ CX, 1192(AX)
-	LEAQ ·subU32AVX2+0(SB), CX
+	LEAQ ·subF32AVX2+0(SB), CX
 	MOVQ CX, 1200(AX)
-	LEAQ ·subbCoU32AVX2+0(SB), CX
+	LEAQ ·subI16AVX2+0(SB), CX
 	MOVQ CX, 1208(AX)
-	LEAQ ·truncF32AVX2+0(SB), CX
+	LEAQ ·subI32AVX2+0(SB), CX
 	MOVQ CX, 1216(AX)
-	LEAQ ·truncF64AVX2+0(SB), CX
+	LEAQ ·subU16AVX2+0(SB), CX
 	MOVQ CX, 1224(AX)
-	LEAQ ·xadU32AVX2+0(SB), CX
+	LEAQ ·subU32AVX2+0(SB), CX
 	MOVQ CX, 1232(AX)
-	LEAQ ·xnorB32AVX2+0(SB), CX
+	LEAQ ·subbCoU32AVX2+0(SB), CX
 	MOVQ CX, 1240(AX)
-	LEAQ ·xorB32AVX2+0(SB), CX
+	LEAQ ·truncF32AVX2+0(SB), CX
 	MOVQ CX, 1248(AX)
-	LEAQ ·spreadAVX2+0(SB), CX
+	LEAQ ·truncF64AVX2+0(SB), CX
 	MOVQ CX, 1256(AX)
+	LEAQ ·xadU32AVX2+0(SB), CX
+	MOVQ CX, 1264(AX)
+	LEAQ ·xnorB32AVX2+0(SB), CX
+	MOVQ CX, 1272(AX)
+	LEAQ ·xorB32AVX2+0(SB), CX
+	MOVQ CX, 1280(AX)
+	LEAQ ·spreadAVX2+0(SB), CX
+	MOVQ CX, 1288(AX)
 	RET

@@ -44,7 +44,10 @@ func TestEveryFastKernelGivesTheBitsOfTheGeneralOne(t *testing.T) {
 		for name, fast := range set {
 			t.Run(name, func(t *testing.T) {
 				general := choose(ops[name].run != nil, ops[name].run, goKernels[name])
-				agree(t, name, general, fast, 200)
+				// The few routines that are no opcode's are tested as steps.
+				if general != nil {
+					agree(t, name, general, fast, 200)
+				}
 			})
 		}
 	}

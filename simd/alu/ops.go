@@ -40,6 +40,8 @@ func uniform(t element, n int) signature { return takes(t, []element{t, t, t}[:n
 // vectorOp describes a vector opcode.
 type vectorOp struct {
 	signature
+	// name is that of the opcode's fast kernel, if it has one to itself.
+	name string
 	// run is right in any MODE. fast, if present, may assume IEEE mode and rounding to nearest.
 	run, fast kernel
 	// recipe, if present, does in steps what fast does, or else run.
@@ -97,7 +99,7 @@ func newOpTable(arch isa.Arch) opTable {
 	ops.addCompares()
 	for name, op := range ops {
 		if fast, ok := fastKernels[name]; ok {
-			op.fast, op.recipe = fast, oneRoutine(name)
+			op.name, op.fast, op.recipe = name, fast, oneRoutine(name)
 			ops[name] = op
 		}
 	}

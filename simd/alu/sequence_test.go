@@ -33,6 +33,13 @@ func TestStepsAgreeWithGo(t *testing.T) {
 			all = append(all, Compiled{&inst, run})
 		}
 	}
+	for _, text := range []string{"v_fma_f32 v0, -v1, v0, v2", "v_fma_f32 v0, -s1, v1, v2", "v_lshl_add_u64 v[0:1], v[2:3], 0, s[2:3]"} {
+		inst, err := isa.Parse(layout.Arch, text)
+		require.NoError(t, err)
+		run, err := inGo(&inst, layout)
+		require.NoError(t, err)
+		all = append(all, Compiled{&inst, run})
+	}
 	// Divisions leave operands that are not of moderate size to Go.
 	starts := []*wave.State{randomState(random), randomState(random), randomState(random)}
 	starts[2].SetPair(isa.VCC, 0)
@@ -98,7 +105,7 @@ func TestScalarRoutinesAgreeWithGo(t *testing.T) {
 func BenchmarkSequence(b *testing.B) {
 	for _, text := range []string{
 		"s_add_u32 s0, s1, s2", "s_add_u32 s0, s1, s2; s_and_b64 s[4:5], s[6:7], -1; s_add_u32 s0, s1, s2; s_cmp_lt_i32 s0, 64",
-		"v_add_u32 v0, v1, v2", "v_add_u32 v0, s1, v2", "v_add_u32 v0, v1, v2; v_xor_b32 v3, v0, v2; v_add_u32 v0, v3, v2; v_mul_f32 v4, v1, v2",
+		"v_add_u32 v0, v1, v2", "v_add_u32 v0, s1, v2", "v_add_u32 v0, v0, v2", "v_fma_f32 v0, -v0, v1, v2",
 		"v_cmp_ge_i32 vcc, v1, v2; v_cndmask_b32 v0, v1, v2, vcc", "v_fma_f64 v[0:1], v[2:3], v[4:5], v[6:7]",
 		"v_lshl_add_u64 v[0:1], v[2:3], 2, s[0:1]", "v_div_scale_f32 v0, vcc, v1, v1, v2", "v_rcp_f32 v0, v1", "v_exp_f32 v0, v1",
 	} {

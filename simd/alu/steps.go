@@ -94,7 +94,6 @@ func (r routines) kernels() map[string]kernel {
 			return flags
 		}
 	}
-	delete(kernels, "spread")
 	return kernels
 }
 

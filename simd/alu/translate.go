@@ -74,16 +74,32 @@ func (c *computation) translate(p *planner, o operands) {
 		return
 	}
 	p.watched |= c.watched
-	o.a, o.b, o.c, o.mask = c.src[0].translate(p), c.src[1].translate(p), c.src[2].translate(p), c.mask.translate(p)
-	if !op.has(flushesDenormals) {
-		op.recipe(p, o)
-		return
+	first, recipe := c.src[0], op.recipe
+	switch {
+	case op.name == "fma_f32" && len(first.stages) == 1 && first.stages[0].name == "xor_b32":
+		// Half of a division's steps negate their first source.
+		first.stages, recipe = nil, oneRoutine("fma_negated_f32")
+	case op.name == "lshl_add_u64" && c.src[1].ready == splat(0):
+		// This is how compilers add to a pointer.
+		recipe = oneRoutine("add_u64")
+	case op.name == "rcp_f32" || op.name == "sqrt_f32":
+		recipe = oneRoutine(strings.Replace(op.name, "_", "_flushed_", 1))
+	case op.has(flushesDenormals):
+		recipe = flushing(recipe)
 	}
-	flushed := temporary(0)
-	p.add("flush_f32", operands{d: flushed, a: o.a})
-	op.recipe(p, operands{d: flushed, a: flushed})
-	o.a = flushed
-	p.add("flush_f32", o)
+	o.a, o.b, o.c, o.mask = first.translate(p), c.src[1].translate(p), c.src[2].translate(p), c.mask.translate(p)
+	recipe(p, o)
+}
+
+// flushing wraps the recipe of a function of one f32.
+func flushing(function recipe) recipe {
+	return func(p *planner, o operands) {
+		flushed := temporary(0)
+		p.add("flush_f32", operands{d: flushed, a: o.a})
+		function(p, operands{d: flushed, a: flushed})
+		o.a = flushed
+		p.add("flush_f32", o)
+	}
 }
 
 func (v *vectorInst) translate(p *planner) {

@@ -10,12 +10,7 @@ func classRecipes() map[string]recipe {
 
 // class tests the bit of b that a's kind of value has: two for NaNs, then eight from negative infinity up.
 func (f floatFormat) class(g *loop) {
-	top := g.load("a", f.top)
-	magnitude := g.low(top, 31)
-	if f.top == 1 {
-		// All that counts of the lower dword is whether it is zero.
-		magnitude = g.or(magnitude, g.op("VPMINUD", g.load("a", 0), g.word(1)))
-	}
+	top, magnitude := g.load("a", f.top), f.magnitude(g, "a")
 	atLeast := func(x uint32) value { return g.shift("VPSRLD", g.sub(g.word(x-1), magnitude), 31) }
 	size := g.add(g.add(atLeast(1), atLeast(1<<f.fractionBits)), atLeast(f.infinity))
 	class := g.choose(g.negative(top), g.sub(g.word(5), size), g.add(g.word(6), size))

@@ -18,11 +18,11 @@ func divisionRecipes() map[string]recipe {
 	return recipes
 }
 
-// magnitude is zero only for a zero.
+// magnitude orders the sizes of values as far as their upper dwords do, and is zero only for a zero.
 func (f floatFormat) magnitude(g *loop, param string) value {
 	x := g.low(g.load(param, f.top), 31)
 	if f.top == 1 {
-		return g.or(x, g.load(param, 0))
+		return g.or(x, g.op("VPMINUD", g.load(param, 0), g.word(1)))
 	}
 	return x
 }
@@ -38,12 +38,13 @@ func (f floatFormat) anyZero(g *loop) condition {
 
 // unusual finds the lanes that the other two kernels get wrong. Each of its terms is negative for those.
 func (f floatFormat) unusual(g *loop) {
-	outside := func(param string) value {
-		above := g.sub(g.shift("VPSRLD", g.low(g.load(param, f.top), 31), f.fractionBits), g.word(f.lowest))
-		return g.choose(g.equal(f.magnitude(g, param), g.word(0)), g.word(0), g.or(above, g.sub(g.word(f.span-1), above)))
-	}
+	// Less one, a zero is negative, and larger than any other if it is taken to be unsigned.
+	b, c, one := f.magnitude(g, "b"), f.magnitude(g, "c"), g.word(1)
+	belowB, belowC, least := g.sub(b, one), g.sub(c, one), g.word(f.lowest<<f.fractionBits-1)
+	small := g.sub(g.op("VPMINUD", g.op("VPMINUD", belowB, belowC), least), least)
+	large := g.sub(g.word((f.lowest+f.span)<<f.fractionBits-1), g.op("VPMAXUD", b, c))
 	notFinite := g.sub(g.word(f.infinity-1), g.low(g.load("a", f.top), 31))
-	g.maskOut(g.negative(g.or(g.or(outside("b"), outside("c")), g.choose(f.anyZero(g), g.word(0), notFinite))))
+	g.maskOut(g.negative(g.or(g.or(small, large), g.andNot(notFinite, g.or(belowB, belowC)))))
 }
 
 // store writes a result whose lower dword, if it has one, is that of a unless an operand is zero.

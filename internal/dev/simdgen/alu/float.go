@@ -26,7 +26,7 @@ const (
 
 // floatRecipes rely on the host's NaN rules, which the Go kernels follow: the first NaN source wins.
 func floatRecipes() map[string]recipe {
-	return map[string]recipe{
+	recipes := map[string]recipe{
 		"add_f32": direct("VADDPS"), "sub_f32": direct("VSUBPS"), "mul_f32": direct("VMULPS"),
 		"add_f16": inHalves("VADDPS"), "sub_f16": inHalves("VSUBPS"), "mul_f16": inHalves("VMULPS"),
 		"rndne_f32": rounding(0), "floor_f32": rounding(1), "ceil_f32": rounding(2), "trunc_f32": rounding(3),
@@ -41,18 +41,32 @@ func floatRecipes() map[string]recipe {
 		"pack_b32_f16": packing(func(g *loop, a value) value { return g.low(a, 16) }),
 		"cvt_f32_bf16": unary(func(g *loop, a value) value { return g.shift("VPSLLD", a, 16) }),
 		"cvt_f32_i32":  unary(func(g *loop, a value) value { return g.op("VCVTDQ2PS", a) }),
-		"rcp_f32":      unary(func(g *loop, a value) value { return g.op("VDIVPS", g.float(1), a) }),
-		"sqrt_f32":     unary(func(g *loop, a value) value { return g.op("VSQRTPS", a) }),
 		"min3_f32":     ternary(func(g *loop, a, b, c value) value { return g.minimum(g.minimum(a, b), c) }),
 		"max3_f32":     ternary(func(g *loop, a, b, c value) value { return g.maximum(g.maximum(a, b), c) }),
 		"fma_f32": ternary(func(_ *loop, a, b, c value) value {
 			build.VFMADD231PS(b, a, c)
 			return c
 		}),
-		"flush_f32": unary(func(g *loop, a value) value {
-			return g.choose(g.equal(g.and(a, g.word(infinity)), g.word(0)), g.and(a, g.word(signBit)), a)
+		"flush_f32": unary((*loop).flush),
+		"fma_negated_f32": ternary(func(g *loop, a, b, c value) value {
+			build.VFMADD231PS(b, g.xor(a, g.word(signBit)), c)
+			return c
 		}),
 	}
+	for _, name := range []string{"rcp", "sqrt"} {
+		recipes[name+"_flushed_f32"] = unary(func(g *loop, a value) value { return g.flush(exactFunctions[name](g, g.flush(a))) })
+		recipes[name+"_f32"] = unary(exactFunctions[name])
+	}
+	return recipes
+}
+
+var exactFunctions = map[string]func(g *loop, a value) value{
+	"rcp":  func(g *loop, a value) value { return g.op("VDIVPS", g.float(1), a) },
+	"sqrt": func(g *loop, a value) value { return g.op("VSQRTPS", a) },
+}
+
+func (g *loop) flush(a value) value {
+	return g.choose(g.equal(g.and(a, g.word(infinity)), g.word(0)), g.and(a, g.word(signBit)), a)
 }
 
 func (g *loop) float(x float32) value { return g.word(math.Float32bits(x)) }

@@ -183,6 +183,7 @@ func wideRecipes() map[string]recipe {
 			n = g.choose(g.less(n, g.word(5)), n, g.word(0))
 			g.accumulate(g.left(low, n), g.funnelLeft(low, g.load("a", 1), n))
 		},
+		"add_u64":     func(g *loop) { g.accumulate(g.load("a", 0), g.load("a", 1)) },
 		"mad_u64_u32": wideMultiplyAdd(false), "mad_i64_i32": wideMultiplyAdd(true),
 	}
 }
@@ -196,7 +197,12 @@ func wideShift(f func(g *loop, low, high, n value) (value, value)) recipe {
 }
 
 // carryOut has the carry out of a+b in its sign bit, whatever was carried in.
-func (g *loop) carryOut(a, b, sum value) value { return g.or(g.and(a, b), g.andNot(g.or(a, b), sum)) }
+func (g *loop) carryOut(a, b, sum value) value {
+	if g.hasMasks() {
+		return g.lookUpBits(0b1101_0100, a, b, sum)
+	}
+	return g.or(g.and(a, b), g.andNot(g.or(a, b), sum))
+}
 
 func carrying(subtracts, chained bool) recipe {
 	return binary(func(g *loop, a, b value) value {

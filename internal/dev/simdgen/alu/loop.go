@@ -315,8 +315,18 @@ func (g *loop) add(a, b value) value        { return g.op("VPADDD", a, b) }
 func (g *loop) sub(a, b value) value        { return g.op("VPSUBD", a, b) }
 func (g *loop) low(a value, bits int) value { return g.and(a, g.word(1<<bits-1)) }
 
+// lookUpBits is AVX-512's function of three bits, of which a's is the highest in the index of the table.
+func (g *loop) lookUpBits(table uint8, a, b, c value) value {
+	result := g.op("VMOVUPS", a)
+	build.VPTERNLOGD(operand.U8(table), c, b, result)
+	return result
+}
+
 // mux takes each bit from one where selector has it set, and else from zero.
 func (g *loop) mux(selector, one, zero value) value {
+	if g.hasMasks() {
+		return g.lookUpBits(0b1100_1010, selector, one, zero)
+	}
 	return g.or(g.and(selector, one), g.andNot(zero, selector))
 }
 
