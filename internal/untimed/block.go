@@ -17,7 +17,7 @@ type block struct {
 	first int32
 	last  *kernel.Op
 	// steps holds what has to be done at each Depth, and joined the same with one step for each run of ALU instructions.
-	steps, joined [Addresses + 1][]step
+	steps, joined [roughAddresses + 1][]step
 	barriers      int64
 	// work is the part of a Work that is the same each time the block runs, and cycles is its LeastCycles.
 	work   Work
@@ -31,6 +31,7 @@ type block struct {
 // step is an instruction that has to be executed or located.
 type step struct {
 	run      wave.Func
+	direct   *memop.Direct
 	op       *kernel.Op
 	clobbers uint64
 	// times counts the LDS instructions that this one stands for, because they have the same address pattern.
@@ -84,7 +85,9 @@ func newBlock(k *kernel.Kernel, first int32, switches bool) *block {
 
 // join makes the block's joined steps for a depth.
 func (b *block) join(p *program.Program, depth Depth) {
-	b.joined[depth] = []step{}
+	if b.joined[depth] = []step{}; depth == roughAddresses {
+		b.steps[depth] = roughSteps(p, b.steps[Addresses])
+	}
 	for steps := b.steps[depth]; len(steps) > 0; {
 		joined, insts := steps[0], []alu.Compiled(nil)
 		for ; len(steps) > 0 && steps[0].run != nil; steps = steps[1:] {

@@ -4,10 +4,8 @@ package untimed
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
-	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
@@ -22,7 +20,7 @@ type Executor struct {
 	// The Unit holds the first fault, and the buffers that the waves have read and written.
 	*address.Unit
 	// Memory takes the needed accesses. By default stores are held back in it, and never reach the device.
-	Memory memop.Memory
+	Memory memop.Backed
 	// Visit, if set, is shown each vector memory access that is located: a pattern, and how far that has moved.
 	Visit func(m *kernel.MemoryOp, p *address.Pattern, shift uint64)
 	// VisitScalar, if set, is shown the first address of each scalar load.
@@ -34,6 +32,7 @@ type Executor struct {
 	Rough bool
 
 	kernel *kernel.Kernel
+	memory *hbm.Memory
 	die    int
 	// blocks holds those that have been needed so far, by their first instruction.
 	blocks []*block
@@ -50,6 +49,9 @@ type Executor struct {
 	switches bool
 	lines    []address.Line
 	group    *Workgroup
+	// For a Rough executor, buffers holds the one that each memory instruction touched last.
+	buffers []hbm.Region
+	extent  memop.Extent
 }
 
 type blockPart struct{ first, end int32 }
@@ -59,7 +61,7 @@ func NewExecutor(k *kernel.Kernel, die int, memory *hbm.Memory) *Executor {
 	return &Executor{
 		Unit: address.NewUnit(k, memory, address.Ideal{}), Memory: storebuf.New(memory),
 		sampled: SampledAccesses(k.Device), sampledBelow: math.MaxUint64 / uint64(SampledAccesses(k.Device)),
-		kernel: k, die: die, blocks: make([]*block, len(k.Ops)), seen: make([]seenKey, 1<<15), period: 1,
+		kernel: k, memory: memory, buffers: make([]hbm.Region, k.MemoryOps), die: die, blocks: make([]*block, len(k.Ops)), seen: make([]seenKey, 1<<15), period: 1,
 		switches: k.Slice.All && slices.ContainsFunc(k.Program.Insts, func(inst program.Inst) bool { return inst.Op != nil && inst.SwitchesVectors() }),
 	}
 }
@@ -67,6 +69,7 @@ func NewExecutor(k *kernel.Kernel, die int, memory *hbm.Memory) *Executor {
 // Reset prepares the executor for another launch of its kernel.
 func (e *Executor) Reset() {
 	e.Unit.Reset()
+	clear(e.buffers)
 	e.TakeWork(nil)
 	e.Polled = false
 }
@@ -88,6 +91,8 @@ const (
 	Lines
 	// Addresses also locates every other memory instruction, checks its bounds and counts its lines and bank conflicts.
 	Addresses
+	// roughAddresses is what a Rough executor does in place of Addresses.
+	roughAddresses
 )
 
 // Cursor is a wave's place in its program, and how it got there.
@@ -110,6 +115,9 @@ func (e *Executor) RunBlock(c *Cursor, depth Depth) {
 		e.ran, e.Polled = append(e.ran, b), e.Polled || b.polls
 	}
 	c.Blocks, c.Barriers, c.LeastCycles, c.Length = c.Blocks+1, c.Barriers+b.barriers, c.LeastCycles+b.cycles, c.Length+b.cycles
+	if e.Rough && !e.switches {
+		depth = roughAddresses
+	}
 	if b.joined[depth] == nil {
 		b.join(k.Program, depth)
 	}
@@ -160,9 +168,14 @@ func (e *Executor) run(c *Cursor, steps []step) bool {
 	w := c.Wave
 	for i := range steps {
 		s := &steps[i]
-		if s.run != nil {
+		switch {
+		case s.run != nil:
 			s.run(&w.State)
-		} else if !e.access(c, s) {
+		case s.direct != nil:
+			if !e.accessDirectly(c, s) {
+				return false
+			}
+		case !e.access(c, s):
 			return false
 		}
 		w.Invalidate(s.clobbers)
@@ -204,29 +217,6 @@ func (e *Executor) access(c *Cursor, s *step) bool {
 		}
 	}
 	return !execute || e.Execute(w, m, e.Memory)
-}
-
-// locateRoughly locates an instruction for a Rough executor, and reports false if that takes the full method.
-func (e *Executor) locateRoughly(c *Cursor, o *kernel.Op) bool {
-	m := o.Mem
-	if o.Class == program.LDS {
-		m.Locate(&c.Wave.State, &e.Access)
-		return true
-	}
-	if o.Class != program.VMEM || m.Action == memop.Atomic {
-		return false
-	}
-	runs, ok := e.Reach(c.Wave, m)
-	if !ok {
-		return false
-	}
-	lines := int64(max(runs, bits.OnesCount64(e.Access.Global|e.Access.Scratch)*m.Bytes/cache.LineBytes))
-	if c.Length += lineCycles * lines; m.Action == memop.Load {
-		e.loaded += lines
-	} else {
-		e.stored += lines
-	}
-	return true
 }
 
 // countVector adds a vector memory access to the work, and returns what it adds to the wave's length.

@@ -42,6 +42,8 @@ func forEachWorkload(b *testing.B, prepare func(b *testing.B, w workload) func()
 		require.NoError(b, err)
 		b.Run(name, func(b *testing.B) {
 			run := prepare(b, workload{l, d})
+			// The first run decodes blocks and gives buffers their pages.
+			run()
 			start, instructions := cpuSeconds(b), int64(0)
 			for b.Loop() {
 				instructions += run()

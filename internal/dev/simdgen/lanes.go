@@ -8,7 +8,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// The memop kernels are bound by loads and stores, so they come in AVX2 alone.
+// These are the memop kernels for AVX2.
 
 func dwordArgument(name string) reg.VecVirtual {
 	return avx2.broadcastGP(build.Load(build.Param(name), build.GP32()))

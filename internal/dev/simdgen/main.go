@@ -33,6 +33,17 @@ func main() {
 		gather(4)
 		scatter8()
 		scatter16()
+		wideSpread()
+		wideJoin()
+		wideBreaks()
+		wideSpan()
+		survey()
+		pullLanes()
+		transposeShorts()
+		for _, bytes := range []int{1, 2, 4, 8, 12, 16} {
+			gatherRows(bytes)
+			scatterRows(bytes)
+		}
 	default:
 		log.Fatalf("unknown set %q: use matrix or memop", *set)
 	}

@@ -48,18 +48,20 @@ func (a *Access) RunStarts(lanes uint64, bytes int) uint64 {
 }
 
 // Span returns the lowest and the highest address among some lanes.
-func (a *Access) Span(lanes uint64) (lowest, highest uint64) {
+func (a *Access) Span(lanes uint64) (lowest, highest uint64) { return span(&a.Addr, lanes) }
+
+func spanGo(addr *[wave.Lanes]uint64, lanes uint64) (lowest, highest uint64) {
 	lowest = math.MaxUint64
 	if lanes == allLanes {
 		for lane := 0; lane < wave.Lanes; lane += 2 {
-			x, y := a.Addr[lane], a.Addr[lane+1]
+			x, y := addr[lane], addr[lane+1]
 			lowest, highest = min(lowest, min(x, y)), max(highest, max(x, y))
 		}
 		return lowest, highest
 	}
 	for ; lanes != 0; lanes &= lanes - 1 {
-		addr := a.Addr[first(lanes)]
-		lowest, highest = min(lowest, addr), max(highest, addr)
+		x := addr[first(lanes)]
+		lowest, highest = min(lowest, x), max(highest, x)
 	}
 	return lowest, highest
 }

@@ -75,13 +75,18 @@ func (c *compiler) ldsAccess(write bool, name string) *Op {
 	return c.load(LDS, e, locate, fetchLinear)
 }
 
-// twoAddresses compiles an instruction whose two offsets count elements, or 64 of them in the st64 forms.
-func (c *compiler) twoAddresses(action Action, e element, execute executor) *Op {
+// twoOffsets returns in bytes the two offsets of an instruction, which count elements, or 64 of them in the st64 forms.
+func (c *compiler) twoOffsets(e element) (offset0, offset1 uint32) {
 	scale := uint32(e.bytes)
 	if strings.Contains(c.inst.Op.Name, "st64") {
 		scale *= 64
 	}
-	addr, offset0, offset1 := c.vector(c.inst.Addr, 1), uint32(c.inst.Offset)*scale, uint32(c.inst.Offset1)*scale
+	return uint32(c.inst.Offset) * scale, uint32(c.inst.Offset1) * scale
+}
+
+func (c *compiler) twoAddresses(action Action, e element, execute executor) *Op {
+	addr := c.vector(c.inst.Addr, 1)
+	offset0, offset1 := c.twoOffsets(e)
 	return &Op{Shape{Space: LDS, Action: action, Bytes: e.bytes, TwoAddresses: true}, func(s *wave.State, a *Access) {
 		a.LDS = s.Exec()
 		spread(&a.Addr, &s.VGPR[addr], offset0, 0)

@@ -41,8 +41,8 @@ func fetch(a *Access, mem Memory, data []byte, bytes int) error {
 	lanes := a.Global &^ a.Dropped
 	starts := a.RunStarts(lanes, bytes)
 	if bits.OnesCount64(lanes&starts) > fewRuns {
-		if scattered, ok := mem.(Gatherer); ok {
-			lanes = scattered.Gather(a, lanes, data, bytes)
+		if backed, ok := mem.(Backed); ok {
+			lanes = fetchScattered(a, backed, lanes, data, bytes)
 			starts |= ^lanes
 		}
 	}

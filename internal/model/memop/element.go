@@ -73,6 +73,12 @@ type offsets interface {
 
 // gather fills the lanes' registers from memory. Dwords outside it read as zero.
 func gather[T offsets](e element, regs []wave.Vec, memory []byte, at *[wave.Lanes]T, lanes uint64) {
+	if lanes = gatherRows(e, regs, memory, at, 0, lanes); lanes != 0 {
+		gatherLanes(e, regs, memory, at, lanes)
+	}
+}
+
+func gatherLanes[T offsets](e element, regs []wave.Vec, memory []byte, at *[wave.Lanes]T, lanes uint64) {
 	if lanes == allLanes {
 		if e.bytes <= 4 {
 			lanes <<= gatherNarrow(e, &regs[0], memory, at)
@@ -104,6 +110,12 @@ func gather[T offsets](e element, regs []wave.Vec, memory []byte, at *[wave.Lane
 
 // scatter writes the lanes' registers to memory in lane order. Dwords outside it are dropped.
 func scatter[T offsets](e element, regs []wave.Vec, memory []byte, at *[wave.Lanes]T, lanes uint64) {
+	if lanes = scatterRows(e, regs, memory, at, 0, lanes); lanes != 0 {
+		scatterLanes(e, regs, memory, at, lanes)
+	}
+}
+
+func scatterLanes[T offsets](e element, regs []wave.Vec, memory []byte, at *[wave.Lanes]T, lanes uint64) {
 	if lanes == allLanes && e.bytes <= 4 {
 		lanes <<= scatterNarrow(e, &regs[0], memory, at)
 	} else if lanes == allLanes {

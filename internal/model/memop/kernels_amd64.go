@@ -27,3 +27,60 @@ func scatter8AVX2(regs *[64]uint32, memory *byte, at *uint32, step int, last uin
 
 //go:noescape
 func scatter16AVX2(regs *[64]uint32, memory *byte, at *uint32, step int, last uint32) (done int)
+
+//go:noescape
+func spreadAVX512(dst *[64]uint64, values *[64]uint32, offset uint32, base uint64) (largest uint32)
+
+//go:noescape
+func joinAVX512(dst *[64]uint64, low *[64]uint32, high *[64]uint32, offset uint64)
+
+//go:noescape
+func breaksAVX512(addr *[64]uint64, step uint64) (lanes uint64)
+
+//go:noescape
+func spanAVX512(addr *[64]uint64, lanes uint64) (lowest uint64, highest uint64)
+
+//go:noescape
+func surveyAVX512(low *[64]uint32, high *[64]uint32, lanes uint64, step uint32, upper uint32) (lowest uint32, highest uint32, breaks uint64, others uint64)
+
+//go:noescape
+func pullLanesAVX512(dst *[64]uint32, src *[64]uint32, addr *[64]uint64, exec uint64)
+
+//go:noescape
+func transposeShortsAVX512(out *[2][64]uint32, in *[2][64]uint32)
+
+//go:noescape
+func gatherRows1AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+
+//go:noescape
+func scatterRows1AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+
+//go:noescape
+func gatherRows2AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+
+//go:noescape
+func scatterRows2AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+
+//go:noescape
+func gatherRows4AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+
+//go:noescape
+func scatterRows4AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+
+//go:noescape
+func gatherRows8AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+
+//go:noescape
+func scatterRows8AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+
+//go:noescape
+func gatherRows12AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+
+//go:noescape
+func scatterRows12AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+
+//go:noescape
+func gatherRows16AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+
+//go:noescape
+func scatterRows16AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)

@@ -657,3 +657,3529 @@ end:
 	MOVQ DI, done+40(FP)
 	VZEROUPPER
 	RET
+
+// func spreadAVX512(dst *[64]uint64, values *[64]uint32, offset uint32, base uint64) (largest uint32)
+// Requires: AVX, AVX512F
+TEXT ·spreadAVX512(SB), NOSPLIT, $0-36
+	MOVQ         dst+0(FP), AX
+	MOVQ         values+8(FP), CX
+	MOVL         offset+16(FP), DX
+	VPBROADCASTD DX, Z0
+	MOVQ         base+24(FP), DX
+	VPBROADCASTQ DX, Z1
+	MOVL         $0x00000000, DX
+	VMOVD        DX, X2
+	VPBROADCASTD X2, Z2
+	MOVL         $0x00000000, DX
+	VMOVD        DX, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       (CX), Z0, Z4
+	VPMAXUD      Z4, Z3, Z3
+	VMOVUPS      table0<>+0(SB), Z5
+	VPERMI2D     Z2, Z4, Z5
+	VPADDQ       Z1, Z5, Z5
+	VMOVUPS      Z5, (AX)
+	VMOVUPS      table1<>+0(SB), Z5
+	VPERMI2D     Z2, Z4, Z5
+	VPADDQ       Z1, Z5, Z4
+	VMOVUPS      Z4, 64(AX)
+	VPADDD       64(CX), Z0, Z4
+	VPMAXUD      Z4, Z3, Z3
+	VMOVUPS      table0<>+0(SB), Z5
+	VPERMI2D     Z2, Z4, Z5
+	VPADDQ       Z1, Z5, Z5
+	VMOVUPS      Z5, 128(AX)
+	VMOVUPS      table1<>+0(SB), Z5
+	VPERMI2D     Z2, Z4, Z5
+	VPADDQ       Z1, Z5, Z4
+	VMOVUPS      Z4, 192(AX)
+	VPADDD       128(CX), Z0, Z4
+	VPMAXUD      Z4, Z3, Z3
+	VMOVUPS      table0<>+0(SB), Z5
+	VPERMI2D     Z2, Z4, Z5
+	VPADDQ       Z1, Z5, Z5
+	VMOVUPS      Z5, 256(AX)
+	VMOVUPS      table1<>+0(SB), Z5
+	VPERMI2D     Z2, Z4, Z5
+	VPADDQ       Z1, Z5, Z4
+	VMOVUPS      Z4, 320(AX)
+	VPADDD       192(CX), Z0, Z0
+	VPMAXUD      Z0, Z3, Z3
+	VMOVUPS      table0<>+0(SB), Z4
+	VPERMI2D     Z2, Z0, Z4
+	VPADDQ       Z1, Z4, Z4
+	VMOVUPS      Z4, 384(AX)
+	VMOVUPS      table1<>+0(SB), Z4
+	VPERMI2D     Z2, Z0, Z4
+	VPADDQ       Z1, Z4, Z0
+	VMOVUPS      Z0, 448(AX)
+	VALIGND      $0x08, Z3, Z3, Z0
+	VPMAXUD      Z0, Z3, Z3
+	VALIGND      $0x04, Z3, Z3, Z0
+	VPMAXUD      Z0, Z3, Z3
+	VALIGND      $0x02, Z3, Z3, Z0
+	VPMAXUD      Z0, Z3, Z3
+	VALIGND      $0x01, Z3, Z3, Z0
+	VPMAXUD      Z0, Z3, Z3
+	VMOVQ        X3, AX
+	MOVL         AX, largest+32(FP)
+	VZEROUPPER
+	RET
+
+DATA table0<>+0(SB)/4, $0x00000000
+DATA table0<>+4(SB)/4, $0x00000010
+DATA table0<>+8(SB)/4, $0x00000001
+DATA table0<>+12(SB)/4, $0x00000011
+DATA table0<>+16(SB)/4, $0x00000002
+DATA table0<>+20(SB)/4, $0x00000012
+DATA table0<>+24(SB)/4, $0x00000003
+DATA table0<>+28(SB)/4, $0x00000013
+DATA table0<>+32(SB)/4, $0x00000004
+DATA table0<>+36(SB)/4, $0x00000014
+DATA table0<>+40(SB)/4, $0x00000005
+DATA table0<>+44(SB)/4, $0x00000015
+DATA table0<>+48(SB)/4, $0x00000006
+DATA table0<>+52(SB)/4, $0x00000016
+DATA table0<>+56(SB)/4, $0x00000007
+DATA table0<>+60(SB)/4, $0x00000017
+GLOBL table0<>(SB), RODATA|NOPTR, $64
+
+DATA table1<>+0(SB)/4, $0x00000008
+DATA table1<>+4(SB)/4, $0x00000018
+DATA table1<>+8(SB)/4, $0x00000009
+DATA table1<>+12(SB)/4, $0x00000019
+DATA table1<>+16(SB)/4, $0x0000000a
+DATA table1<>+20(SB)/4, $0x0000001a
+DATA table1<>+24(SB)/4, $0x0000000b
+DATA table1<>+28(SB)/4, $0x0000001b
+DATA table1<>+32(SB)/4, $0x0000000c
+DATA table1<>+36(SB)/4, $0x0000001c
+DATA table1<>+40(SB)/4, $0x0000000d
+DATA table1<>+44(SB)/4, $0x0000001d
+DATA table1<>+48(SB)/4, $0x0000000e
+DATA table1<>+52(SB)/4, $0x0000001e
+DATA table1<>+56(SB)/4, $0x0000000f
+DATA table1<>+60(SB)/4, $0x0000001f
+GLOBL table1<>(SB), RODATA|NOPTR, $64
+
+// func joinAVX512(dst *[64]uint64, low *[64]uint32, high *[64]uint32, offset uint64)
+// Requires: AVX, AVX512F
+TEXT ·joinAVX512(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         low+8(FP), CX
+	MOVQ         high+16(FP), DX
+	MOVQ         offset+24(FP), BX
+	VPBROADCASTQ BX, Z0
+	VMOVUPS      (CX), Z1
+	VMOVUPS      (DX), Z2
+	VMOVUPS      table0<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VPADDQ       Z0, Z3, Z3
+	VMOVUPS      Z3, (AX)
+	VMOVUPS      table1<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VPADDQ       Z0, Z3, Z1
+	VMOVUPS      Z1, 64(AX)
+	VMOVUPS      64(CX), Z1
+	VMOVUPS      64(DX), Z2
+	VMOVUPS      table0<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VPADDQ       Z0, Z3, Z3
+	VMOVUPS      Z3, 128(AX)
+	VMOVUPS      table1<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VPADDQ       Z0, Z3, Z1
+	VMOVUPS      Z1, 192(AX)
+	VMOVUPS      128(CX), Z1
+	VMOVUPS      128(DX), Z2
+	VMOVUPS      table0<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VPADDQ       Z0, Z3, Z3
+	VMOVUPS      Z3, 256(AX)
+	VMOVUPS      table1<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VPADDQ       Z0, Z3, Z1
+	VMOVUPS      Z1, 320(AX)
+	VMOVUPS      192(CX), Z1
+	VMOVUPS      192(DX), Z2
+	VMOVUPS      table0<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VPADDQ       Z0, Z3, Z3
+	VMOVUPS      Z3, 384(AX)
+	VMOVUPS      table1<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VPADDQ       Z0, Z3, Z0
+	VMOVUPS      Z0, 448(AX)
+	VZEROUPPER
+	RET
+
+// func breaksAVX512(addr *[64]uint64, step uint64) (lanes uint64)
+// Requires: AVX, AVX512F
+TEXT ·breaksAVX512(SB), NOSPLIT, $0-24
+	MOVQ         addr+0(FP), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      192(AX), Z3
+	VMOVUPS      256(AX), Z4
+	VMOVUPS      320(AX), Z5
+	VMOVUPS      384(AX), Z6
+	VMOVUPS      448(AX), Z7
+	MOVQ         step+8(FP), AX
+	VPBROADCASTQ AX, Z8
+	MOVQ         $0x00000001, AX
+	VALIGND      $0x0e, Z0, Z0, Z9
+	VPADDQ       Z8, Z9, Z9
+	VPCMPQ       $0x04, Z9, Z0, K1
+	KMOVW        K1, CX
+	SHLQ         $0x00, CX
+	ORQ          CX, AX
+	VALIGND      $0x0e, Z0, Z1, Z0
+	VPADDQ       Z8, Z0, Z0
+	VPCMPQ       $0x04, Z0, Z1, K1
+	KMOVW        K1, CX
+	SHLQ         $0x08, CX
+	ORQ          CX, AX
+	VALIGND      $0x0e, Z1, Z2, Z0
+	VPADDQ       Z8, Z0, Z0
+	VPCMPQ       $0x04, Z0, Z2, K1
+	KMOVW        K1, CX
+	SHLQ         $0x10, CX
+	ORQ          CX, AX
+	VALIGND      $0x0e, Z2, Z3, Z0
+	VPADDQ       Z8, Z0, Z0
+	VPCMPQ       $0x04, Z0, Z3, K1
+	KMOVW        K1, CX
+	SHLQ         $0x18, CX
+	ORQ          CX, AX
+	VALIGND      $0x0e, Z3, Z4, Z0
+	VPADDQ       Z8, Z0, Z0
+	VPCMPQ       $0x04, Z0, Z4, K1
+	KMOVW        K1, CX
+	SHLQ         $0x20, CX
+	ORQ          CX, AX
+	VALIGND      $0x0e, Z4, Z5, Z0
+	VPADDQ       Z8, Z0, Z0
+	VPCMPQ       $0x04, Z0, Z5, K1
+	KMOVW        K1, CX
+	SHLQ         $0x28, CX
+	ORQ          CX, AX
+	VALIGND      $0x0e, Z5, Z6, Z0
+	VPADDQ       Z8, Z0, Z0
+	VPCMPQ       $0x04, Z0, Z6, K1
+	KMOVW        K1, CX
+	SHLQ         $0x30, CX
+	ORQ          CX, AX
+	VALIGND      $0x0e, Z6, Z7, Z0
+	VPADDQ       Z8, Z0, Z0
+	VPCMPQ       $0x04, Z0, Z7, K1
+	KMOVW        K1, CX
+	SHLQ         $0x38, CX
+	ORQ          CX, AX
+	MOVQ         AX, lanes+16(FP)
+	VZEROUPPER
+	RET
+
+// func spanAVX512(addr *[64]uint64, lanes uint64) (lowest uint64, highest uint64)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·spanAVX512(SB), NOSPLIT, $0-32
+	MOVQ         addr+0(FP), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      192(AX), Z3
+	VMOVUPS      256(AX), Z4
+	VMOVUPS      320(AX), Z5
+	VMOVUPS      384(AX), Z6
+	VMOVUPS      448(AX), Z7
+	MOVQ         lanes+8(FP), AX
+	MOVL         $0xffffffff, CX
+	VMOVD        CX, X8
+	VPBROADCASTD X8, Z8
+	MOVL         $0x00000000, CX
+	VMOVD        CX, X9
+	VPBROADCASTD X9, Z9
+	KMOVQ        AX, K1
+	VPMINUQ      Z0, Z8, K1, Z8
+	VPMAXUQ      Z0, Z9, K1, Z9
+	KSHIFTRQ     $0x08, K1, K1
+	VPMINUQ      Z1, Z8, K1, Z8
+	VPMAXUQ      Z1, Z9, K1, Z9
+	KSHIFTRQ     $0x08, K1, K1
+	VPMINUQ      Z2, Z8, K1, Z8
+	VPMAXUQ      Z2, Z9, K1, Z9
+	KSHIFTRQ     $0x08, K1, K1
+	VPMINUQ      Z3, Z8, K1, Z8
+	VPMAXUQ      Z3, Z9, K1, Z9
+	KSHIFTRQ     $0x08, K1, K1
+	VPMINUQ      Z4, Z8, K1, Z8
+	VPMAXUQ      Z4, Z9, K1, Z9
+	KSHIFTRQ     $0x08, K1, K1
+	VPMINUQ      Z5, Z8, K1, Z8
+	VPMAXUQ      Z5, Z9, K1, Z9
+	KSHIFTRQ     $0x08, K1, K1
+	VPMINUQ      Z6, Z8, K1, Z8
+	VPMAXUQ      Z6, Z9, K1, Z9
+	KSHIFTRQ     $0x08, K1, K1
+	VPMINUQ      Z7, Z8, K1, Z8
+	VPMAXUQ      Z7, Z9, K1, Z9
+	KSHIFTRQ     $0x08, K1, K1
+	VALIGND      $0x08, Z8, Z8, Z0
+	VPMINUQ      Z0, Z8, Z8
+	VALIGND      $0x04, Z8, Z8, Z0
+	VPMINUQ      Z0, Z8, Z8
+	VALIGND      $0x02, Z8, Z8, Z0
+	VPMINUQ      Z0, Z8, Z8
+	VMOVQ        X8, AX
+	MOVQ         AX, lowest+16(FP)
+	VALIGND      $0x08, Z9, Z9, Z0
+	VPMAXUQ      Z0, Z9, Z9
+	VALIGND      $0x04, Z9, Z9, Z0
+	VPMAXUQ      Z0, Z9, Z9
+	VALIGND      $0x02, Z9, Z9, Z0
+	VPMAXUQ      Z0, Z9, Z9
+	VMOVQ        X9, AX
+	MOVQ         AX, highest+24(FP)
+	VZEROUPPER
+	RET
+
+// func surveyAVX512(low *[64]uint32, high *[64]uint32, lanes uint64, step uint32, upper uint32) (lowest uint32, highest uint32, breaks uint64, others uint64)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·surveyAVX512(SB), NOSPLIT, $0-56
+	MOVQ         low+0(FP), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      192(AX), Z3
+	MOVQ         high+8(FP), AX
+	MOVL         upper+28(FP), CX
+	VPBROADCASTD CX, Z4
+	MOVQ         $0x00000000, CX
+	MOVQ         lanes+16(FP), DX
+	MOVL         $0xffffffff, BX
+	VMOVD        BX, X5
+	VPBROADCASTD X5, Z5
+	MOVL         $0x00000000, BX
+	VMOVD        BX, X6
+	VPBROADCASTD X6, Z6
+	KMOVQ        DX, K1
+	VPMINUD      Z0, Z5, K1, Z5
+	VPMAXUD      Z0, Z6, K1, Z6
+	KSHIFTRQ     $0x10, K1, K1
+	VPMINUD      Z1, Z5, K1, Z5
+	VPMAXUD      Z1, Z6, K1, Z6
+	KSHIFTRQ     $0x10, K1, K1
+	VPMINUD      Z2, Z5, K1, Z5
+	VPMAXUD      Z2, Z6, K1, Z6
+	KSHIFTRQ     $0x10, K1, K1
+	VPMINUD      Z3, Z5, K1, Z5
+	VPMAXUD      Z3, Z6, K1, Z6
+	KSHIFTRQ     $0x10, K1, K1
+	VALIGND      $0x08, Z5, Z5, Z7
+	VPMINUD      Z7, Z5, Z5
+	VALIGND      $0x04, Z5, Z5, Z7
+	VPMINUD      Z7, Z5, Z5
+	VALIGND      $0x02, Z5, Z5, Z7
+	VPMINUD      Z7, Z5, Z5
+	VALIGND      $0x01, Z5, Z5, Z7
+	VPMINUD      Z7, Z5, Z5
+	VMOVQ        X5, DX
+	MOVL         DX, lowest+32(FP)
+	VALIGND      $0x08, Z6, Z6, Z5
+	VPMAXUD      Z5, Z6, Z6
+	VALIGND      $0x04, Z6, Z6, Z5
+	VPMAXUD      Z5, Z6, Z6
+	VALIGND      $0x02, Z6, Z6, Z5
+	VPMAXUD      Z5, Z6, Z6
+	VALIGND      $0x01, Z6, Z6, Z5
+	VPMAXUD      Z5, Z6, Z6
+	VMOVQ        X6, DX
+	MOVL         DX, highest+36(FP)
+	MOVL         step+24(FP), DX
+	VPBROADCASTD DX, Z5
+	MOVQ         $0x00000001, DX
+	VALIGND      $0x0f, Z0, Z0, Z6
+	VPADDD       Z5, Z6, Z6
+	VPCMPD       $0x04, Z6, Z0, K1
+	KMOVW        K1, BX
+	SHLQ         $0x00, BX
+	ORQ          BX, DX
+	VALIGND      $0x0f, Z0, Z1, Z0
+	VPADDD       Z5, Z0, Z0
+	VPCMPD       $0x04, Z0, Z1, K1
+	KMOVW        K1, BX
+	SHLQ         $0x10, BX
+	ORQ          BX, DX
+	VALIGND      $0x0f, Z1, Z2, Z0
+	VPADDD       Z5, Z0, Z0
+	VPCMPD       $0x04, Z0, Z2, K1
+	KMOVW        K1, BX
+	SHLQ         $0x20, BX
+	ORQ          BX, DX
+	VALIGND      $0x0f, Z2, Z3, Z0
+	VPADDD       Z5, Z0, Z0
+	VPCMPD       $0x04, Z0, Z3, K1
+	KMOVW        K1, BX
+	SHLQ         $0x30, BX
+	ORQ          BX, DX
+	MOVQ         DX, breaks+40(FP)
+	VPCMPD       $0x04, (AX), Z4, K1
+	KMOVW        K1, DX
+	SHLQ         $0x00, DX
+	ORQ          DX, CX
+	VPCMPD       $0x04, 64(AX), Z4, K1
+	KMOVW        K1, DX
+	SHLQ         $0x10, DX
+	ORQ          DX, CX
+	VPCMPD       $0x04, 128(AX), Z4, K1
+	KMOVW        K1, DX
+	SHLQ         $0x20, DX
+	ORQ          DX, CX
+	VPCMPD       $0x04, 192(AX), Z4, K1
+	KMOVW        K1, AX
+	SHLQ         $0x30, AX
+	ORQ          AX, CX
+	MOVQ         CX, others+48(FP)
+	VZEROUPPER
+	RET
+
+// func pullLanesAVX512(dst *[64]uint32, src *[64]uint32, addr *[64]uint64, exec uint64)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·pullLanesAVX512(SB), NOSPLIT, $0-32
+	MOVQ      dst+0(FP), AX
+	MOVQ      src+8(FP), CX
+	MOVQ      addr+16(FP), DX
+	MOVQ      exec+24(FP), BX
+	VMOVUPS   (CX), Z0
+	VMOVUPS   64(CX), Z1
+	VMOVUPS   128(CX), Z2
+	VMOVUPS   192(CX), Z3
+	KMOVQ     BX, K1
+	KSHIFTRQ  $0x00, K1, K1
+	VMOVUPS.Z Z0, K1, Z0
+	KMOVQ     BX, K1
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS.Z Z1, K1, Z1
+	KMOVQ     BX, K1
+	KSHIFTRQ  $0x20, K1, K1
+	VMOVUPS.Z Z2, K1, Z2
+	KMOVQ     BX, K1
+	KSHIFTRQ  $0x30, K1, K1
+	VMOVUPS.Z Z3, K1, Z3
+	VMOVUPS   (DX), Z4
+	VMOVUPS   table2<>+0(SB), Z5
+	VPERMI2D  64(DX), Z4, Z5
+	VPSRLD    $0x02, Z5, Z4
+	VMOVUPS   Z4, Z5
+	VPERMI2D  Z1, Z0, Z5
+	VPTESTMD  table3<>+0(SB), Z4, K1
+	VMOVUPS   Z4, Z4
+	VPERMI2D  Z3, Z2, Z4
+	VPBLENDMD Z4, Z5, K1, Z5
+	KMOVQ     BX, K1
+	KSHIFTRQ  $0x00, K1, K1
+	VMOVUPS   Z5, K1, (AX)
+	VMOVUPS   128(DX), Z4
+	VMOVUPS   table2<>+0(SB), Z5
+	VPERMI2D  192(DX), Z4, Z5
+	VPSRLD    $0x02, Z5, Z4
+	VMOVUPS   Z4, Z5
+	VPERMI2D  Z1, Z0, Z5
+	VPTESTMD  table3<>+0(SB), Z4, K1
+	VMOVUPS   Z4, Z4
+	VPERMI2D  Z3, Z2, Z4
+	VPBLENDMD Z4, Z5, K1, Z5
+	KMOVQ     BX, K1
+	KSHIFTRQ  $0x10, K1, K1
+	VMOVUPS   Z5, K1, 64(AX)
+	VMOVUPS   256(DX), Z4
+	VMOVUPS   table2<>+0(SB), Z5
+	VPERMI2D  320(DX), Z4, Z5
+	VPSRLD    $0x02, Z5, Z4
+	VMOVUPS   Z4, Z5
+	VPERMI2D  Z1, Z0, Z5
+	VPTESTMD  table3<>+0(SB), Z4, K1
+	VMOVUPS   Z4, Z4
+	VPERMI2D  Z3, Z2, Z4
+	VPBLENDMD Z4, Z5, K1, Z5
+	KMOVQ     BX, K1
+	KSHIFTRQ  $0x20, K1, K1
+	VMOVUPS   Z5, K1, 128(AX)
+	VMOVUPS   384(DX), Z4
+	VMOVUPS   table2<>+0(SB), Z5
+	VPERMI2D  448(DX), Z4, Z5
+	VPSRLD    $0x02, Z5, Z4
+	VMOVUPS   Z4, Z5
+	VPERMI2D  Z1, Z0, Z5
+	VPTESTMD  table3<>+0(SB), Z4, K1
+	VMOVUPS   Z4, Z0
+	VPERMI2D  Z3, Z2, Z0
+	VPBLENDMD Z0, Z5, K1, Z5
+	KMOVQ     BX, K1
+	KSHIFTRQ  $0x30, K1, K1
+	VMOVUPS   Z5, K1, 192(AX)
+	VZEROUPPER
+	RET
+
+DATA table2<>+0(SB)/4, $0x00000000
+DATA table2<>+4(SB)/4, $0x00000002
+DATA table2<>+8(SB)/4, $0x00000004
+DATA table2<>+12(SB)/4, $0x00000006
+DATA table2<>+16(SB)/4, $0x00000008
+DATA table2<>+20(SB)/4, $0x0000000a
+DATA table2<>+24(SB)/4, $0x0000000c
+DATA table2<>+28(SB)/4, $0x0000000e
+DATA table2<>+32(SB)/4, $0x00000010
+DATA table2<>+36(SB)/4, $0x00000012
+DATA table2<>+40(SB)/4, $0x00000014
+DATA table2<>+44(SB)/4, $0x00000016
+DATA table2<>+48(SB)/4, $0x00000018
+DATA table2<>+52(SB)/4, $0x0000001a
+DATA table2<>+56(SB)/4, $0x0000001c
+DATA table2<>+60(SB)/4, $0x0000001e
+GLOBL table2<>(SB), RODATA|NOPTR, $64
+
+DATA table3<>+0(SB)/4, $0x00000020
+DATA table3<>+4(SB)/4, $0x00000020
+DATA table3<>+8(SB)/4, $0x00000020
+DATA table3<>+12(SB)/4, $0x00000020
+DATA table3<>+16(SB)/4, $0x00000020
+DATA table3<>+20(SB)/4, $0x00000020
+DATA table3<>+24(SB)/4, $0x00000020
+DATA table3<>+28(SB)/4, $0x00000020
+DATA table3<>+32(SB)/4, $0x00000020
+DATA table3<>+36(SB)/4, $0x00000020
+DATA table3<>+40(SB)/4, $0x00000020
+DATA table3<>+44(SB)/4, $0x00000020
+DATA table3<>+48(SB)/4, $0x00000020
+DATA table3<>+52(SB)/4, $0x00000020
+DATA table3<>+56(SB)/4, $0x00000020
+DATA table3<>+60(SB)/4, $0x00000020
+GLOBL table3<>(SB), RODATA|NOPTR, $64
+
+// func transposeShortsAVX512(out *[2][64]uint32, in *[2][64]uint32)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·transposeShortsAVX512(SB), NOSPLIT, $0-16
+	MOVQ     out+0(FP), AX
+	MOVQ     in+8(FP), CX
+	VMOVUPS  (CX), Z0
+	VMOVUPS  256(CX), Z1
+	VMOVUPS  table4<>+0(SB), Z2
+	VPERMI2W Z1, Z0, Z2
+	VMOVUPS  Z2, (AX)
+	VMOVUPS  table5<>+0(SB), Z2
+	VPERMI2W Z1, Z0, Z2
+	VMOVUPS  Z2, 256(AX)
+	VMOVUPS  64(CX), Z0
+	VMOVUPS  320(CX), Z1
+	VMOVUPS  table4<>+0(SB), Z2
+	VPERMI2W Z1, Z0, Z2
+	VMOVUPS  Z2, 64(AX)
+	VMOVUPS  table5<>+0(SB), Z2
+	VPERMI2W Z1, Z0, Z2
+	VMOVUPS  Z2, 320(AX)
+	VMOVUPS  128(CX), Z0
+	VMOVUPS  384(CX), Z1
+	VMOVUPS  table4<>+0(SB), Z2
+	VPERMI2W Z1, Z0, Z2
+	VMOVUPS  Z2, 128(AX)
+	VMOVUPS  table5<>+0(SB), Z2
+	VPERMI2W Z1, Z0, Z2
+	VMOVUPS  Z2, 384(AX)
+	VMOVUPS  192(CX), Z0
+	VMOVUPS  448(CX), Z1
+	VMOVUPS  table4<>+0(SB), Z2
+	VPERMI2W Z1, Z0, Z2
+	VMOVUPS  Z2, 192(AX)
+	VMOVUPS  table5<>+0(SB), Z2
+	VPERMI2W Z1, Z0, Z2
+	VMOVUPS  Z2, 448(AX)
+	VZEROUPPER
+	RET
+
+DATA table4<>+0(SB)/4, $0x00080000
+DATA table4<>+4(SB)/4, $0x00090001
+DATA table4<>+8(SB)/4, $0x00280020
+DATA table4<>+12(SB)/4, $0x00290021
+DATA table4<>+16(SB)/4, $0x000a0002
+DATA table4<>+20(SB)/4, $0x000b0003
+DATA table4<>+24(SB)/4, $0x002a0022
+DATA table4<>+28(SB)/4, $0x002b0023
+DATA table4<>+32(SB)/4, $0x000c0004
+DATA table4<>+36(SB)/4, $0x000d0005
+DATA table4<>+40(SB)/4, $0x002c0024
+DATA table4<>+44(SB)/4, $0x002d0025
+DATA table4<>+48(SB)/4, $0x000e0006
+DATA table4<>+52(SB)/4, $0x000f0007
+DATA table4<>+56(SB)/4, $0x002e0026
+DATA table4<>+60(SB)/4, $0x002f0027
+GLOBL table4<>(SB), RODATA|NOPTR, $64
+
+DATA table5<>+0(SB)/4, $0x00180010
+DATA table5<>+4(SB)/4, $0x00190011
+DATA table5<>+8(SB)/4, $0x00380030
+DATA table5<>+12(SB)/4, $0x00390031
+DATA table5<>+16(SB)/4, $0x001a0012
+DATA table5<>+20(SB)/4, $0x001b0013
+DATA table5<>+24(SB)/4, $0x003a0032
+DATA table5<>+28(SB)/4, $0x003b0033
+DATA table5<>+32(SB)/4, $0x001c0014
+DATA table5<>+36(SB)/4, $0x001d0015
+DATA table5<>+40(SB)/4, $0x003c0034
+DATA table5<>+44(SB)/4, $0x003d0035
+DATA table5<>+48(SB)/4, $0x001e0016
+DATA table5<>+52(SB)/4, $0x001f0017
+DATA table5<>+56(SB)/4, $0x003e0036
+DATA table5<>+60(SB)/4, $0x003f0037
+GLOBL table5<>(SB), RODATA|NOPTR, $64
+
+// func gatherRows1AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+TEXT ·gatherRows1AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x00000001, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z5
+	VPSUBD       Z0, Z5, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z5
+	VMOVUPS      table2<>+0(SB), Z6
+	VPERMI2D     64(DX), Z5, Z6
+	VMOVUPS      128(DX), Z5
+	VMOVUPS      table2<>+0(SB), Z7
+	VPERMI2D     192(DX), Z5, Z7
+	VMOVUPS      256(DX), Z5
+	VMOVUPS      table2<>+0(SB), Z8
+	VPERMI2D     320(DX), Z5, Z8
+	VMOVUPS      384(DX), Z5
+	VMOVUPS      table2<>+0(SB), Z9
+	VPERMI2D     448(DX), Z5, Z9
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	VMOVUPS 192(DX), Z9
+
+loaded:
+	VPBROADCASTD DI, Z5
+	VPADDD       Z5, Z6, Z6
+	VPADDD       Z5, Z7, Z7
+	VPADDD       Z5, Z8, Z8
+	VPADDD       Z5, Z9, Z9
+	SUBL         $0x00000080, R8
+	MOVL         $0x0000007f, R9
+	VMOVD        R9, X5
+	VPBROADCASTD X5, Z5
+	MOVL         $0x00000000, R9
+	VMOVD        R9, X10
+	VPBROADCASTD X10, Z10
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	VPCMPUD      $0x02, Z0, Z6, K1, K1
+	VPTESTNMD    Z10, Z6, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next0
+	LEAQ         (R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z11
+	VPSUBD       Z11, Z6, Z11
+	VPCMPUD      $0x06, Z5, Z11, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered0
+	VPSRLD       $0x02, Z11, Z1
+	VMOVUPS      (CX)(R10*1), Z11
+	VMOVUPS      64(CX)(R10*1), Z12
+	VMOVUPS      Z1, Z1
+	VPERMI2D     Z12, Z11, Z1
+	JMP          picked0
+
+scattered0:
+	VPXORD     Z1, Z1, Z1
+	VPSRLD     $0x02, Z6, Z11
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z11*4), K2, Z1
+
+picked0:
+	VPSLLD       $0x03, Z6, Z6
+	VPANDD       table6<>+0(SB), Z6, Z6
+	VPSRLVD      Z6, Z1, Z1
+	VPSLLD       $0x18, Z1, Z1
+	VPSRAD       $0x18, Z1, Z1
+	MOVL         up+52(FP), R10
+	VPBROADCASTD R10, Z6
+	MOVL         kept+48(FP), R10
+	VPBROADCASTD R10, Z11
+	VPANDD       Z11, Z1, Z1
+	VPSLLVD      Z6, Z1, Z1
+	VMOVUPS      Z1, K1, (AX)
+	SHLQ         $0x00, R9
+	XORQ         R9, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	VPCMPUD      $0x02, Z0, Z7, K1, K1
+	VPTESTNMD    Z10, Z7, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next1
+	LEAQ         16(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z1
+	VPSUBD       Z1, Z7, Z1
+	VPCMPUD      $0x06, Z5, Z1, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered1
+	VPSRLD       $0x02, Z1, Z2
+	VMOVUPS      (CX)(R10*1), Z1
+	VMOVUPS      64(CX)(R10*1), Z6
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z6, Z1, Z2
+	JMP          picked1
+
+scattered1:
+	VPXORD     Z2, Z2, Z2
+	VPSRLD     $0x02, Z7, Z1
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z1*4), K2, Z2
+
+picked1:
+	VPSLLD       $0x03, Z7, Z1
+	VPANDD       table6<>+0(SB), Z1, Z1
+	VPSRLVD      Z1, Z2, Z1
+	VPSLLD       $0x18, Z1, Z1
+	VPSRAD       $0x18, Z1, Z1
+	MOVL         up+52(FP), R10
+	VPBROADCASTD R10, Z2
+	MOVL         kept+48(FP), R10
+	VPBROADCASTD R10, Z6
+	VPANDD       Z6, Z1, Z1
+	VPSLLVD      Z2, Z1, Z1
+	VMOVUPS      Z1, K1, 64(AX)
+	SHLQ         $0x10, R9
+	XORQ         R9, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	VPCMPUD      $0x02, Z0, Z8, K1, K1
+	VPTESTNMD    Z10, Z8, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next2
+	LEAQ         32(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z1
+	VPSUBD       Z1, Z8, Z1
+	VPCMPUD      $0x06, Z5, Z1, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered2
+	VPSRLD       $0x02, Z1, Z3
+	VMOVUPS      (CX)(R10*1), Z1
+	VMOVUPS      64(CX)(R10*1), Z2
+	VMOVUPS      Z3, Z3
+	VPERMI2D     Z2, Z1, Z3
+	JMP          picked2
+
+scattered2:
+	VPXORD     Z3, Z3, Z3
+	VPSRLD     $0x02, Z8, Z1
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z1*4), K2, Z3
+
+picked2:
+	VPSLLD       $0x03, Z8, Z1
+	VPANDD       table6<>+0(SB), Z1, Z1
+	VPSRLVD      Z1, Z3, Z1
+	VPSLLD       $0x18, Z1, Z1
+	VPSRAD       $0x18, Z1, Z1
+	MOVL         up+52(FP), R10
+	VPBROADCASTD R10, Z2
+	MOVL         kept+48(FP), R10
+	VPBROADCASTD R10, Z3
+	VPANDD       Z3, Z1, Z1
+	VPSLLVD      Z2, Z1, Z1
+	VMOVUPS      Z1, K1, 128(AX)
+	SHLQ         $0x20, R9
+	XORQ         R9, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	VPCMPUD      $0x02, Z0, Z9, K1, K1
+	VPTESTNMD    Z10, Z9, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next3
+	LEAQ         48(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z0
+	VPSUBD       Z0, Z9, Z0
+	VPCMPUD      $0x06, Z5, Z0, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered3
+	VPSRLD       $0x02, Z0, Z2
+	VMOVUPS      (CX)(R10*1), Z0
+	VMOVUPS      64(CX)(R10*1), Z1
+	VMOVUPS      Z2, Z4
+	VPERMI2D     Z1, Z0, Z4
+	JMP          picked3
+
+scattered3:
+	VPXORD     Z4, Z4, Z4
+	VPSRLD     $0x02, Z9, Z0
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z0*4), K2, Z4
+
+picked3:
+	VPSLLD       $0x03, Z9, Z0
+	VPANDD       table6<>+0(SB), Z0, Z0
+	VPSRLVD      Z0, Z4, Z0
+	VPSLLD       $0x18, Z0, Z0
+	VPSRAD       $0x18, Z0, Z0
+	MOVL         up+52(FP), CX
+	VPBROADCASTD CX, Z1
+	MOVL         kept+48(FP), CX
+	VPBROADCASTD CX, Z2
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z1, Z0, Z0
+	VMOVUPS      Z0, K1, 192(AX)
+	SHLQ         $0x30, R9
+	XORQ         R9, BX
+
+next3:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+DATA table6<>+0(SB)/4, $0x00000018
+DATA table6<>+4(SB)/4, $0x00000018
+DATA table6<>+8(SB)/4, $0x00000018
+DATA table6<>+12(SB)/4, $0x00000018
+DATA table6<>+16(SB)/4, $0x00000018
+DATA table6<>+20(SB)/4, $0x00000018
+DATA table6<>+24(SB)/4, $0x00000018
+DATA table6<>+28(SB)/4, $0x00000018
+DATA table6<>+32(SB)/4, $0x00000018
+DATA table6<>+36(SB)/4, $0x00000018
+DATA table6<>+40(SB)/4, $0x00000018
+DATA table6<>+44(SB)/4, $0x00000018
+DATA table6<>+48(SB)/4, $0x00000018
+DATA table6<>+52(SB)/4, $0x00000018
+DATA table6<>+56(SB)/4, $0x00000018
+DATA table6<>+60(SB)/4, $0x00000018
+GLOBL table6<>(SB), RODATA|NOPTR, $64
+
+// func scatterRows1AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI
+TEXT ·scatterRows1AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x00000001, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z1
+	VPSUBD       Z0, Z1, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+
+loaded:
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next0
+	LEAQ         (R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x01, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table7<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	MOVL         down+48(FP), R9
+	VPBROADCASTD R9, Z1
+	VMOVUPS      (AX), Z2
+	VPSRLVD      Z1, Z2, Z1
+	VPMOVDB      Z1, K1, (CX)(R10*1)
+	SHLQ         $0x00, R8
+	XORQ         R8, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next1
+	LEAQ         16(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x01, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table7<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	MOVL         down+48(FP), R9
+	VPBROADCASTD R9, Z1
+	VMOVUPS      64(AX), Z2
+	VPSRLVD      Z1, Z2, Z1
+	VPMOVDB      Z1, K1, (CX)(R10*1)
+	SHLQ         $0x10, R8
+	XORQ         R8, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next2
+	LEAQ         32(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x01, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z4, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table7<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z4, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	MOVL         down+48(FP), R9
+	VPBROADCASTD R9, Z1
+	VMOVUPS      128(AX), Z2
+	VPSRLVD      Z1, Z2, Z1
+	VPMOVDB      Z1, K1, (CX)(R10*1)
+	SHLQ         $0x20, R8
+	XORQ         R8, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next3
+	LEAQ         48(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x01, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z5, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z0
+	VPADDD       table7<>+0(SB), Z0, Z0
+	VPCMPUD      $0x04, Z0, Z5, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	MOVL         down+48(FP), DX
+	VPBROADCASTD DX, Z0
+	VMOVUPS      192(AX), Z1
+	VPSRLVD      Z0, Z1, Z0
+	VPMOVDB      Z0, K1, (CX)(R10*1)
+	SHLQ         $0x30, R8
+	XORQ         R8, BX
+
+next3:
+end:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+DATA table7<>+0(SB)/4, $0x00000000
+DATA table7<>+4(SB)/4, $0x00000001
+DATA table7<>+8(SB)/4, $0x00000002
+DATA table7<>+12(SB)/4, $0x00000003
+DATA table7<>+16(SB)/4, $0x00000004
+DATA table7<>+20(SB)/4, $0x00000005
+DATA table7<>+24(SB)/4, $0x00000006
+DATA table7<>+28(SB)/4, $0x00000007
+DATA table7<>+32(SB)/4, $0x00000008
+DATA table7<>+36(SB)/4, $0x00000009
+DATA table7<>+40(SB)/4, $0x0000000a
+DATA table7<>+44(SB)/4, $0x0000000b
+DATA table7<>+48(SB)/4, $0x0000000c
+DATA table7<>+52(SB)/4, $0x0000000d
+DATA table7<>+56(SB)/4, $0x0000000e
+DATA table7<>+60(SB)/4, $0x0000000f
+GLOBL table7<>(SB), RODATA|NOPTR, $64
+
+// func gatherRows2AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+TEXT ·gatherRows2AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x00000002, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z5
+	VPSUBD       Z0, Z5, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z5
+	VMOVUPS      table2<>+0(SB), Z6
+	VPERMI2D     64(DX), Z5, Z6
+	VMOVUPS      128(DX), Z5
+	VMOVUPS      table2<>+0(SB), Z7
+	VPERMI2D     192(DX), Z5, Z7
+	VMOVUPS      256(DX), Z5
+	VMOVUPS      table2<>+0(SB), Z8
+	VPERMI2D     320(DX), Z5, Z8
+	VMOVUPS      384(DX), Z5
+	VMOVUPS      table2<>+0(SB), Z9
+	VPERMI2D     448(DX), Z5, Z9
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	VMOVUPS 192(DX), Z9
+
+loaded:
+	VPBROADCASTD DI, Z5
+	VPADDD       Z5, Z6, Z6
+	VPADDD       Z5, Z7, Z7
+	VPADDD       Z5, Z8, Z8
+	VPADDD       Z5, Z9, Z9
+	SUBL         $0x00000080, R8
+	MOVL         $0x0000007e, R9
+	VMOVD        R9, X5
+	VPBROADCASTD X5, Z5
+	MOVL         $0x00000001, R9
+	VMOVD        R9, X10
+	VPBROADCASTD X10, Z10
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	VPCMPUD      $0x02, Z0, Z6, K1, K1
+	VPTESTNMD    Z10, Z6, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next0
+	LEAQ         (R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z11
+	VPSUBD       Z11, Z6, Z11
+	VPCMPUD      $0x06, Z5, Z11, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered0
+	VPSRLD       $0x02, Z11, Z1
+	VMOVUPS      (CX)(R10*1), Z11
+	VMOVUPS      64(CX)(R10*1), Z12
+	VMOVUPS      Z1, Z1
+	VPERMI2D     Z12, Z11, Z1
+	JMP          picked0
+
+scattered0:
+	VPXORD     Z1, Z1, Z1
+	VPSRLD     $0x02, Z6, Z11
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z11*4), K2, Z1
+
+picked0:
+	VPSLLD       $0x03, Z6, Z6
+	VPANDD       table6<>+0(SB), Z6, Z6
+	VPSRLVD      Z6, Z1, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPSRAD       $0x10, Z1, Z1
+	MOVL         up+52(FP), R10
+	VPBROADCASTD R10, Z6
+	MOVL         kept+48(FP), R10
+	VPBROADCASTD R10, Z11
+	VPANDD       Z11, Z1, Z1
+	VPSLLVD      Z6, Z1, Z1
+	VMOVUPS      Z1, K1, (AX)
+	SHLQ         $0x00, R9
+	XORQ         R9, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	VPCMPUD      $0x02, Z0, Z7, K1, K1
+	VPTESTNMD    Z10, Z7, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next1
+	LEAQ         16(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z1
+	VPSUBD       Z1, Z7, Z1
+	VPCMPUD      $0x06, Z5, Z1, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered1
+	VPSRLD       $0x02, Z1, Z2
+	VMOVUPS      (CX)(R10*1), Z1
+	VMOVUPS      64(CX)(R10*1), Z6
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z6, Z1, Z2
+	JMP          picked1
+
+scattered1:
+	VPXORD     Z2, Z2, Z2
+	VPSRLD     $0x02, Z7, Z1
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z1*4), K2, Z2
+
+picked1:
+	VPSLLD       $0x03, Z7, Z1
+	VPANDD       table6<>+0(SB), Z1, Z1
+	VPSRLVD      Z1, Z2, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPSRAD       $0x10, Z1, Z1
+	MOVL         up+52(FP), R10
+	VPBROADCASTD R10, Z2
+	MOVL         kept+48(FP), R10
+	VPBROADCASTD R10, Z6
+	VPANDD       Z6, Z1, Z1
+	VPSLLVD      Z2, Z1, Z1
+	VMOVUPS      Z1, K1, 64(AX)
+	SHLQ         $0x10, R9
+	XORQ         R9, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	VPCMPUD      $0x02, Z0, Z8, K1, K1
+	VPTESTNMD    Z10, Z8, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next2
+	LEAQ         32(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z1
+	VPSUBD       Z1, Z8, Z1
+	VPCMPUD      $0x06, Z5, Z1, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered2
+	VPSRLD       $0x02, Z1, Z3
+	VMOVUPS      (CX)(R10*1), Z1
+	VMOVUPS      64(CX)(R10*1), Z2
+	VMOVUPS      Z3, Z3
+	VPERMI2D     Z2, Z1, Z3
+	JMP          picked2
+
+scattered2:
+	VPXORD     Z3, Z3, Z3
+	VPSRLD     $0x02, Z8, Z1
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z1*4), K2, Z3
+
+picked2:
+	VPSLLD       $0x03, Z8, Z1
+	VPANDD       table6<>+0(SB), Z1, Z1
+	VPSRLVD      Z1, Z3, Z1
+	VPSLLD       $0x10, Z1, Z1
+	VPSRAD       $0x10, Z1, Z1
+	MOVL         up+52(FP), R10
+	VPBROADCASTD R10, Z2
+	MOVL         kept+48(FP), R10
+	VPBROADCASTD R10, Z3
+	VPANDD       Z3, Z1, Z1
+	VPSLLVD      Z2, Z1, Z1
+	VMOVUPS      Z1, K1, 128(AX)
+	SHLQ         $0x20, R9
+	XORQ         R9, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	VPCMPUD      $0x02, Z0, Z9, K1, K1
+	VPTESTNMD    Z10, Z9, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next3
+	LEAQ         48(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z0
+	VPSUBD       Z0, Z9, Z0
+	VPCMPUD      $0x06, Z5, Z0, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered3
+	VPSRLD       $0x02, Z0, Z2
+	VMOVUPS      (CX)(R10*1), Z0
+	VMOVUPS      64(CX)(R10*1), Z1
+	VMOVUPS      Z2, Z4
+	VPERMI2D     Z1, Z0, Z4
+	JMP          picked3
+
+scattered3:
+	VPXORD     Z4, Z4, Z4
+	VPSRLD     $0x02, Z9, Z0
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z0*4), K2, Z4
+
+picked3:
+	VPSLLD       $0x03, Z9, Z0
+	VPANDD       table6<>+0(SB), Z0, Z0
+	VPSRLVD      Z0, Z4, Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPSRAD       $0x10, Z0, Z0
+	MOVL         up+52(FP), CX
+	VPBROADCASTD CX, Z1
+	MOVL         kept+48(FP), CX
+	VPBROADCASTD CX, Z2
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z1, Z0, Z0
+	VMOVUPS      Z0, K1, 192(AX)
+	SHLQ         $0x30, R9
+	XORQ         R9, BX
+
+next3:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+// func scatterRows2AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI
+TEXT ·scatterRows2AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x00000002, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z1
+	VPSUBD       Z0, Z1, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+
+loaded:
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next0
+	LEAQ         (R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x02, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table2<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	MOVL         down+48(FP), R9
+	VPBROADCASTD R9, Z1
+	VMOVUPS      (AX), Z2
+	VPSRLVD      Z1, Z2, Z1
+	VPMOVDW      Z1, K1, (CX)(R10*1)
+	SHLQ         $0x00, R8
+	XORQ         R8, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next1
+	LEAQ         16(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x02, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table2<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	MOVL         down+48(FP), R9
+	VPBROADCASTD R9, Z1
+	VMOVUPS      64(AX), Z2
+	VPSRLVD      Z1, Z2, Z1
+	VPMOVDW      Z1, K1, (CX)(R10*1)
+	SHLQ         $0x10, R8
+	XORQ         R8, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next2
+	LEAQ         32(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x02, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z4, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table2<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z4, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	MOVL         down+48(FP), R9
+	VPBROADCASTD R9, Z1
+	VMOVUPS      128(AX), Z2
+	VPSRLVD      Z1, Z2, Z1
+	VPMOVDW      Z1, K1, (CX)(R10*1)
+	SHLQ         $0x20, R8
+	XORQ         R8, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next3
+	LEAQ         48(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x02, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z5, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z0
+	VPADDD       table2<>+0(SB), Z0, Z0
+	VPCMPUD      $0x04, Z0, Z5, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	MOVL         down+48(FP), DX
+	VPBROADCASTD DX, Z0
+	VMOVUPS      192(AX), Z1
+	VPSRLVD      Z0, Z1, Z0
+	VPMOVDW      Z0, K1, (CX)(R10*1)
+	SHLQ         $0x30, R8
+	XORQ         R8, BX
+
+next3:
+end:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+// func gatherRows4AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+TEXT ·gatherRows4AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x00000004, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z5
+	VPSUBD       Z0, Z5, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z5
+	VMOVUPS      table2<>+0(SB), Z6
+	VPERMI2D     64(DX), Z5, Z6
+	VMOVUPS      128(DX), Z5
+	VMOVUPS      table2<>+0(SB), Z7
+	VPERMI2D     192(DX), Z5, Z7
+	VMOVUPS      256(DX), Z5
+	VMOVUPS      table2<>+0(SB), Z8
+	VPERMI2D     320(DX), Z5, Z8
+	VMOVUPS      384(DX), Z5
+	VMOVUPS      table2<>+0(SB), Z9
+	VPERMI2D     448(DX), Z5, Z9
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z6
+	VMOVUPS 64(DX), Z7
+	VMOVUPS 128(DX), Z8
+	VMOVUPS 192(DX), Z9
+
+loaded:
+	VPBROADCASTD DI, Z5
+	VPADDD       Z5, Z6, Z6
+	VPADDD       Z5, Z7, Z7
+	VPADDD       Z5, Z8, Z8
+	VPADDD       Z5, Z9, Z9
+	SUBL         $0x00000080, R8
+	MOVL         $0x0000007c, R9
+	VMOVD        R9, X5
+	VPBROADCASTD X5, Z5
+	MOVL         $0x00000003, R9
+	VMOVD        R9, X10
+	VPBROADCASTD X10, Z10
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	VPCMPUD      $0x02, Z0, Z6, K1, K1
+	VPTESTNMD    Z10, Z6, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next0
+	LEAQ         (R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z11
+	VPSUBD       Z11, Z6, Z11
+	VPCMPUD      $0x06, Z5, Z11, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered0
+	VPSRLD       $0x02, Z11, Z1
+	VMOVUPS      (CX)(R10*1), Z6
+	VMOVUPS      64(CX)(R10*1), Z11
+	VMOVUPS      Z1, Z1
+	VPERMI2D     Z11, Z6, Z1
+	JMP          picked0
+
+scattered0:
+	VPXORD     Z1, Z1, Z1
+	VPSRLD     $0x02, Z6, Z6
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z6*4), K2, Z1
+
+picked0:
+	VMOVUPS Z1, K1, (AX)
+	SHLQ    $0x00, R9
+	XORQ    R9, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	VPCMPUD      $0x02, Z0, Z7, K1, K1
+	VPTESTNMD    Z10, Z7, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next1
+	LEAQ         16(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z1
+	VPSUBD       Z1, Z7, Z1
+	VPCMPUD      $0x06, Z5, Z1, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered1
+	VPSRLD       $0x02, Z1, Z2
+	VMOVUPS      (CX)(R10*1), Z1
+	VMOVUPS      64(CX)(R10*1), Z6
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z6, Z1, Z2
+	JMP          picked1
+
+scattered1:
+	VPXORD     Z2, Z2, Z2
+	VPSRLD     $0x02, Z7, Z1
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z1*4), K2, Z2
+
+picked1:
+	VMOVUPS Z2, K1, 64(AX)
+	SHLQ    $0x10, R9
+	XORQ    R9, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	VPCMPUD      $0x02, Z0, Z8, K1, K1
+	VPTESTNMD    Z10, Z8, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next2
+	LEAQ         32(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z1
+	VPSUBD       Z1, Z8, Z1
+	VPCMPUD      $0x06, Z5, Z1, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered2
+	VPSRLD       $0x02, Z1, Z3
+	VMOVUPS      (CX)(R10*1), Z1
+	VMOVUPS      64(CX)(R10*1), Z2
+	VMOVUPS      Z3, Z3
+	VPERMI2D     Z2, Z1, Z3
+	JMP          picked2
+
+scattered2:
+	VPXORD     Z3, Z3, Z3
+	VPSRLD     $0x02, Z8, Z1
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z1*4), K2, Z3
+
+picked2:
+	VMOVUPS Z3, K1, 128(AX)
+	SHLQ    $0x20, R9
+	XORQ    R9, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	VPCMPUD      $0x02, Z0, Z9, K1, K1
+	VPTESTNMD    Z10, Z9, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next3
+	LEAQ         48(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z0
+	VPSUBD       Z0, Z9, Z0
+	VPCMPUD      $0x06, Z5, Z0, K1, K2
+	KORTESTW     K2, K2
+	JNE          scattered3
+	VPSRLD       $0x02, Z0, Z2
+	VMOVUPS      (CX)(R10*1), Z0
+	VMOVUPS      64(CX)(R10*1), Z1
+	VMOVUPS      Z2, Z4
+	VPERMI2D     Z1, Z0, Z4
+	JMP          picked3
+
+scattered3:
+	VPXORD     Z4, Z4, Z4
+	VPSRLD     $0x02, Z9, Z0
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z0*4), K2, Z4
+
+picked3:
+	VMOVUPS Z4, K1, 192(AX)
+	SHLQ    $0x30, R9
+	XORQ    R9, BX
+
+next3:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+// func scatterRows4AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI
+TEXT ·scatterRows4AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x00000004, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z1
+	VPSUBD       Z0, Z1, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+
+loaded:
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next0
+	LEAQ         (R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x04, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table8<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VMOVUPS      (AX), Z1
+	VMOVUPS      Z1, K1, (CX)(R10*1)
+	SHLQ         $0x00, R8
+	XORQ         R8, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next1
+	LEAQ         16(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x04, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table8<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      Z1, K1, (CX)(R10*1)
+	SHLQ         $0x10, R8
+	XORQ         R8, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next2
+	LEAQ         32(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x04, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z4, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table8<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z4, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VMOVUPS      128(AX), Z1
+	VMOVUPS      Z1, K1, (CX)(R10*1)
+	SHLQ         $0x20, R8
+	XORQ         R8, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next3
+	LEAQ         48(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x04, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z5, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z0
+	VPADDD       table8<>+0(SB), Z0, Z0
+	VPCMPUD      $0x04, Z0, Z5, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VMOVUPS      192(AX), Z0
+	VMOVUPS      Z0, K1, (CX)(R10*1)
+	SHLQ         $0x30, R8
+	XORQ         R8, BX
+
+next3:
+end:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+DATA table8<>+0(SB)/4, $0x00000000
+DATA table8<>+4(SB)/4, $0x00000004
+DATA table8<>+8(SB)/4, $0x00000008
+DATA table8<>+12(SB)/4, $0x0000000c
+DATA table8<>+16(SB)/4, $0x00000010
+DATA table8<>+20(SB)/4, $0x00000014
+DATA table8<>+24(SB)/4, $0x00000018
+DATA table8<>+28(SB)/4, $0x0000001c
+DATA table8<>+32(SB)/4, $0x00000020
+DATA table8<>+36(SB)/4, $0x00000024
+DATA table8<>+40(SB)/4, $0x00000028
+DATA table8<>+44(SB)/4, $0x0000002c
+DATA table8<>+48(SB)/4, $0x00000030
+DATA table8<>+52(SB)/4, $0x00000034
+DATA table8<>+56(SB)/4, $0x00000038
+DATA table8<>+60(SB)/4, $0x0000003c
+GLOBL table8<>(SB), RODATA|NOPTR, $64
+
+// func gatherRows8AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+TEXT ·gatherRows8AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x00000008, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z1
+	VPSUBD       Z0, Z1, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+
+loaded:
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
+	SUBL         $0x00000080, R8
+	MOVL         $0x00000078, R9
+	VMOVD        R9, X1
+	VPBROADCASTD X1, Z1
+	MOVL         $0x00000003, R9
+	VMOVD        R9, X6
+	VPBROADCASTD X6, Z6
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	VPCMPUD      $0x02, Z0, Z2, K1, K1
+	VPTESTNMD    Z6, Z2, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next0
+	LEAQ         (R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z7
+	VPSUBD       Z7, Z2, Z2
+	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z2, Z2
+	VMOVUPS      (CX)(R10*1), Z7
+	VMOVUPS      64(CX)(R10*1), Z8
+	VMOVUPS      Z2, Z9
+	VPERMI2D     Z8, Z7, Z9
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z8, Z7, Z2
+	VMOVUPS      Z9, K1, (AX)
+	VMOVUPS      Z2, K1, 256(AX)
+	SHLQ         $0x00, R9
+	XORQ         R9, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	VPCMPUD      $0x02, Z0, Z3, K1, K1
+	VPTESTNMD    Z6, Z3, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next1
+	LEAQ         16(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z2, Z2
+	VMOVUPS      (CX)(R10*1), Z3
+	VMOVUPS      64(CX)(R10*1), Z7
+	VMOVUPS      Z2, Z8
+	VPERMI2D     Z7, Z3, Z8
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z7, Z3, Z2
+	VMOVUPS      Z8, K1, 64(AX)
+	VMOVUPS      Z2, K1, 320(AX)
+	SHLQ         $0x10, R9
+	XORQ         R9, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	VPCMPUD      $0x02, Z0, Z4, K1, K1
+	VPTESTNMD    Z6, Z4, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next2
+	LEAQ         32(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z4, Z2
+	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z2, Z2
+	VMOVUPS      (CX)(R10*1), Z3
+	VMOVUPS      64(CX)(R10*1), Z4
+	VMOVUPS      Z2, Z7
+	VPERMI2D     Z4, Z3, Z7
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z4, Z3, Z2
+	VMOVUPS      Z7, K1, 128(AX)
+	VMOVUPS      Z2, K1, 384(AX)
+	SHLQ         $0x20, R9
+	XORQ         R9, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	VPCMPUD      $0x02, Z0, Z5, K1, K1
+	VPTESTNMD    Z6, Z5, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next3
+	LEAQ         48(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z0
+	VPSUBD       Z0, Z5, Z0
+	VPCMPUD      $0x06, Z1, Z0, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z0, Z0
+	VMOVUPS      (CX)(R10*1), Z1
+	VMOVUPS      64(CX)(R10*1), Z2
+	VMOVUPS      Z0, Z3
+	VPERMI2D     Z2, Z1, Z3
+	VPADDD       table9<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, Z0
+	VPERMI2D     Z2, Z1, Z0
+	VMOVUPS      Z3, K1, 192(AX)
+	VMOVUPS      Z0, K1, 448(AX)
+	SHLQ         $0x30, R9
+	XORQ         R9, BX
+
+next3:
+end:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+DATA table9<>+0(SB)/4, $0x00000001
+DATA table9<>+4(SB)/4, $0x00000001
+DATA table9<>+8(SB)/4, $0x00000001
+DATA table9<>+12(SB)/4, $0x00000001
+DATA table9<>+16(SB)/4, $0x00000001
+DATA table9<>+20(SB)/4, $0x00000001
+DATA table9<>+24(SB)/4, $0x00000001
+DATA table9<>+28(SB)/4, $0x00000001
+DATA table9<>+32(SB)/4, $0x00000001
+DATA table9<>+36(SB)/4, $0x00000001
+DATA table9<>+40(SB)/4, $0x00000001
+DATA table9<>+44(SB)/4, $0x00000001
+DATA table9<>+48(SB)/4, $0x00000001
+DATA table9<>+52(SB)/4, $0x00000001
+DATA table9<>+56(SB)/4, $0x00000001
+DATA table9<>+60(SB)/4, $0x00000001
+GLOBL table9<>(SB), RODATA|NOPTR, $64
+
+// func scatterRows8AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2
+TEXT ·scatterRows8AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x00000008, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z1
+	VPSUBD       Z0, Z1, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+
+loaded:
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next0
+	LEAQ         (R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x08, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table10<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z2, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x0000000055555555, R9
+	PDEPQ        R9, R8, R9
+	IMUL3Q       $0x03, R9, R9
+	KMOVQ        R9, K1
+	VMOVUPS      (AX), Z1
+	VMOVUPS      256(AX), Z2
+	VMOVUPS      table0<>+0(SB), Z6
+	VPERMI2D     Z2, Z1, Z6
+	VMOVUPS      Z6, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table1<>+0(SB), Z6
+	VPERMI2D     Z2, Z1, Z6
+	VMOVUPS      Z6, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x00, R8
+	XORQ         R8, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next1
+	LEAQ         16(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x08, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table10<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z3, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x0000000055555555, R9
+	PDEPQ        R9, R8, R9
+	IMUL3Q       $0x03, R9, R9
+	KMOVQ        R9, K1
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      320(AX), Z2
+	VMOVUPS      table0<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VMOVUPS      Z3, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table1<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VMOVUPS      Z3, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x10, R8
+	XORQ         R8, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next2
+	LEAQ         32(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x08, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z4, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table10<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z4, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x0000000055555555, R9
+	PDEPQ        R9, R8, R9
+	IMUL3Q       $0x03, R9, R9
+	KMOVQ        R9, K1
+	VMOVUPS      128(AX), Z1
+	VMOVUPS      384(AX), Z2
+	VMOVUPS      table0<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VMOVUPS      Z3, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table1<>+0(SB), Z3
+	VPERMI2D     Z2, Z1, Z3
+	VMOVUPS      Z3, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x20, R8
+	XORQ         R8, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next3
+	LEAQ         48(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x08, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z5, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z0
+	VPADDD       table10<>+0(SB), Z0, Z0
+	VPCMPUD      $0x04, Z0, Z5, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x0000000055555555, DX
+	PDEPQ        DX, R8, DX
+	IMUL3Q       $0x03, DX, DX
+	KMOVQ        DX, K1
+	VMOVUPS      192(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VMOVUPS      table0<>+0(SB), Z2
+	VPERMI2D     Z1, Z0, Z2
+	VMOVUPS      Z2, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table1<>+0(SB), Z2
+	VPERMI2D     Z1, Z0, Z2
+	VMOVUPS      Z2, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x30, R8
+	XORQ         R8, BX
+
+next3:
+end:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+DATA table10<>+0(SB)/4, $0x00000000
+DATA table10<>+4(SB)/4, $0x00000008
+DATA table10<>+8(SB)/4, $0x00000010
+DATA table10<>+12(SB)/4, $0x00000018
+DATA table10<>+16(SB)/4, $0x00000020
+DATA table10<>+20(SB)/4, $0x00000028
+DATA table10<>+24(SB)/4, $0x00000030
+DATA table10<>+28(SB)/4, $0x00000038
+DATA table10<>+32(SB)/4, $0x00000040
+DATA table10<>+36(SB)/4, $0x00000048
+DATA table10<>+40(SB)/4, $0x00000050
+DATA table10<>+44(SB)/4, $0x00000058
+DATA table10<>+48(SB)/4, $0x00000060
+DATA table10<>+52(SB)/4, $0x00000068
+DATA table10<>+56(SB)/4, $0x00000070
+DATA table10<>+60(SB)/4, $0x00000078
+GLOBL table10<>(SB), RODATA|NOPTR, $64
+
+// func gatherRows12AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+TEXT ·gatherRows12AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x0000000c, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z1
+	VPSUBD       Z0, Z1, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+
+loaded:
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
+	SUBL         $0x00000100, R8
+	MOVL         $0x000000f4, R9
+	VMOVD        R9, X1
+	VPBROADCASTD X1, Z1
+	MOVL         $0x00000003, R9
+	VMOVD        R9, X6
+	VPBROADCASTD X6, Z6
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	VPCMPUD      $0x02, Z0, Z2, K1, K1
+	VPTESTNMD    Z6, Z2, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next0
+	LEAQ         (R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z7
+	VPSUBD       Z7, Z2, Z2
+	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z2, Z2
+	VMOVUPS      (CX)(R10*1), Z7
+	VMOVUPS      64(CX)(R10*1), Z8
+	VMOVUPS      128(CX)(R10*1), Z9
+	VMOVUPS      192(CX)(R10*1), Z10
+	VMOVUPS      Z2, Z11
+	VPERMI2D     Z8, Z7, Z11
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z12
+	VPERMI2D     Z10, Z9, Z12
+	VPBLENDMD    Z12, Z11, K2, Z11
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z12
+	VPERMI2D     Z8, Z7, Z12
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z13
+	VPERMI2D     Z10, Z9, Z13
+	VPBLENDMD    Z13, Z12, K2, Z12
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z13
+	VPERMI2D     Z8, Z7, Z13
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z10, Z9, Z2
+	VPBLENDMD    Z2, Z13, K2, Z13
+	VMOVUPS      Z11, K1, (AX)
+	VMOVUPS      Z12, K1, 256(AX)
+	VMOVUPS      Z13, K1, 512(AX)
+	SHLQ         $0x00, R9
+	XORQ         R9, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	VPCMPUD      $0x02, Z0, Z3, K1, K1
+	VPTESTNMD    Z6, Z3, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next1
+	LEAQ         16(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z2, Z2
+	VMOVUPS      (CX)(R10*1), Z3
+	VMOVUPS      64(CX)(R10*1), Z7
+	VMOVUPS      128(CX)(R10*1), Z8
+	VMOVUPS      192(CX)(R10*1), Z9
+	VMOVUPS      Z2, Z10
+	VPERMI2D     Z7, Z3, Z10
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z11
+	VPERMI2D     Z9, Z8, Z11
+	VPBLENDMD    Z11, Z10, K2, Z10
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z11
+	VPERMI2D     Z7, Z3, Z11
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z12
+	VPERMI2D     Z9, Z8, Z12
+	VPBLENDMD    Z12, Z11, K2, Z11
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z12
+	VPERMI2D     Z7, Z3, Z12
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z9, Z8, Z2
+	VPBLENDMD    Z2, Z12, K2, Z12
+	VMOVUPS      Z10, K1, 64(AX)
+	VMOVUPS      Z11, K1, 320(AX)
+	VMOVUPS      Z12, K1, 576(AX)
+	SHLQ         $0x10, R9
+	XORQ         R9, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	VPCMPUD      $0x02, Z0, Z4, K1, K1
+	VPTESTNMD    Z6, Z4, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next2
+	LEAQ         32(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z4, Z2
+	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z2, Z2
+	VMOVUPS      (CX)(R10*1), Z3
+	VMOVUPS      64(CX)(R10*1), Z4
+	VMOVUPS      128(CX)(R10*1), Z7
+	VMOVUPS      192(CX)(R10*1), Z8
+	VMOVUPS      Z2, Z9
+	VPERMI2D     Z4, Z3, Z9
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z10
+	VPERMI2D     Z8, Z7, Z10
+	VPBLENDMD    Z10, Z9, K2, Z9
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z10
+	VPERMI2D     Z4, Z3, Z10
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z11
+	VPERMI2D     Z8, Z7, Z11
+	VPBLENDMD    Z11, Z10, K2, Z10
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z11
+	VPERMI2D     Z4, Z3, Z11
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z8, Z7, Z2
+	VPBLENDMD    Z2, Z11, K2, Z11
+	VMOVUPS      Z9, K1, 128(AX)
+	VMOVUPS      Z10, K1, 384(AX)
+	VMOVUPS      Z11, K1, 640(AX)
+	SHLQ         $0x20, R9
+	XORQ         R9, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	VPCMPUD      $0x02, Z0, Z5, K1, K1
+	VPTESTNMD    Z6, Z5, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next3
+	LEAQ         48(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z0
+	VPSUBD       Z0, Z5, Z0
+	VPCMPUD      $0x06, Z1, Z0, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z0, Z0
+	VMOVUPS      (CX)(R10*1), Z1
+	VMOVUPS      64(CX)(R10*1), Z2
+	VMOVUPS      128(CX)(R10*1), Z3
+	VMOVUPS      192(CX)(R10*1), Z4
+	VMOVUPS      Z0, Z5
+	VPERMI2D     Z2, Z1, Z5
+	VPTESTMD     table3<>+0(SB), Z0, K2
+	VMOVUPS      Z0, Z6
+	VPERMI2D     Z4, Z3, Z6
+	VPBLENDMD    Z6, Z5, K2, Z5
+	VPADDD       table9<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, Z6
+	VPERMI2D     Z2, Z1, Z6
+	VPTESTMD     table3<>+0(SB), Z0, K2
+	VMOVUPS      Z0, Z7
+	VPERMI2D     Z4, Z3, Z7
+	VPBLENDMD    Z7, Z6, K2, Z6
+	VPADDD       table9<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, Z7
+	VPERMI2D     Z2, Z1, Z7
+	VPTESTMD     table3<>+0(SB), Z0, K2
+	VMOVUPS      Z0, Z0
+	VPERMI2D     Z4, Z3, Z0
+	VPBLENDMD    Z0, Z7, K2, Z7
+	VMOVUPS      Z5, K1, 192(AX)
+	VMOVUPS      Z6, K1, 448(AX)
+	VMOVUPS      Z7, K1, 704(AX)
+	SHLQ         $0x30, R9
+	XORQ         R9, BX
+
+next3:
+end:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+// func scatterRows12AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2
+TEXT ·scatterRows12AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x0000000c, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z1
+	VPSUBD       Z0, Z1, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+
+loaded:
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next0
+	LEAQ         (R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x0c, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table11<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z2, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x0000249249249249, R9
+	PDEPQ        R9, R8, R9
+	IMUL3Q       $0x07, R9, R9
+	KMOVQ        R9, K1
+	VMOVUPS      (AX), Z1
+	VMOVUPS      256(AX), Z2
+	VMOVUPS      512(AX), Z6
+	VMOVUPS      table12<>+0(SB), Z7
+	VPERMI2D     Z2, Z1, Z7
+	VMOVUPS      table12<>+0(SB), Z8
+	VPERMI2D     Z6, Z6, Z8
+	MOVQ         $0x00004924, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z8, Z7, K2, Z7
+	VMOVUPS      Z7, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table13<>+0(SB), Z7
+	VPERMI2D     Z2, Z1, Z7
+	VMOVUPS      table13<>+0(SB), Z8
+	VPERMI2D     Z6, Z6, Z8
+	MOVQ         $0x00002492, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z8, Z7, K2, Z7
+	VMOVUPS      Z7, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table14<>+0(SB), Z7
+	VPERMI2D     Z2, Z1, Z7
+	VMOVUPS      table14<>+0(SB), Z1
+	VPERMI2D     Z6, Z6, Z1
+	MOVQ         $0x00009249, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z1, Z7, K2, Z7
+	VMOVUPS      Z7, K1, 128(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x00, R8
+	XORQ         R8, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next1
+	LEAQ         16(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x0c, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table11<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z3, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x0000249249249249, R9
+	PDEPQ        R9, R8, R9
+	IMUL3Q       $0x07, R9, R9
+	KMOVQ        R9, K1
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      320(AX), Z2
+	VMOVUPS      576(AX), Z3
+	VMOVUPS      table12<>+0(SB), Z6
+	VPERMI2D     Z2, Z1, Z6
+	VMOVUPS      table12<>+0(SB), Z7
+	VPERMI2D     Z3, Z3, Z7
+	MOVQ         $0x00004924, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z7, Z6, K2, Z6
+	VMOVUPS      Z6, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table13<>+0(SB), Z6
+	VPERMI2D     Z2, Z1, Z6
+	VMOVUPS      table13<>+0(SB), Z7
+	VPERMI2D     Z3, Z3, Z7
+	MOVQ         $0x00002492, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z7, Z6, K2, Z6
+	VMOVUPS      Z6, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table14<>+0(SB), Z6
+	VPERMI2D     Z2, Z1, Z6
+	VMOVUPS      table14<>+0(SB), Z1
+	VPERMI2D     Z3, Z3, Z1
+	MOVQ         $0x00009249, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z1, Z6, K2, Z6
+	VMOVUPS      Z6, K1, 128(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x10, R8
+	XORQ         R8, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next2
+	LEAQ         32(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x0c, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z4, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table11<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z4, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x0000249249249249, R9
+	PDEPQ        R9, R8, R9
+	IMUL3Q       $0x07, R9, R9
+	KMOVQ        R9, K1
+	VMOVUPS      128(AX), Z1
+	VMOVUPS      384(AX), Z2
+	VMOVUPS      640(AX), Z3
+	VMOVUPS      table12<>+0(SB), Z4
+	VPERMI2D     Z2, Z1, Z4
+	VMOVUPS      table12<>+0(SB), Z6
+	VPERMI2D     Z3, Z3, Z6
+	MOVQ         $0x00004924, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z6, Z4, K2, Z4
+	VMOVUPS      Z4, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table13<>+0(SB), Z4
+	VPERMI2D     Z2, Z1, Z4
+	VMOVUPS      table13<>+0(SB), Z6
+	VPERMI2D     Z3, Z3, Z6
+	MOVQ         $0x00002492, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z6, Z4, K2, Z4
+	VMOVUPS      Z4, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table14<>+0(SB), Z4
+	VPERMI2D     Z2, Z1, Z4
+	VMOVUPS      table14<>+0(SB), Z1
+	VPERMI2D     Z3, Z3, Z1
+	MOVQ         $0x00009249, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z1, Z4, K2, Z4
+	VMOVUPS      Z4, K1, 128(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x20, R8
+	XORQ         R8, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next3
+	LEAQ         48(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x0c, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z5, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z0
+	VPADDD       table11<>+0(SB), Z0, Z0
+	VPCMPUD      $0x04, Z0, Z5, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x0000249249249249, DX
+	PDEPQ        DX, R8, DX
+	IMUL3Q       $0x07, DX, DX
+	KMOVQ        DX, K1
+	VMOVUPS      192(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VMOVUPS      704(AX), Z2
+	VMOVUPS      table12<>+0(SB), Z3
+	VPERMI2D     Z1, Z0, Z3
+	VMOVUPS      table12<>+0(SB), Z4
+	VPERMI2D     Z2, Z2, Z4
+	MOVQ         $0x00004924, AX
+	KMOVQ        AX, K2
+	VPBLENDMD    Z4, Z3, K2, Z3
+	VMOVUPS      Z3, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table13<>+0(SB), Z3
+	VPERMI2D     Z1, Z0, Z3
+	VMOVUPS      table13<>+0(SB), Z4
+	VPERMI2D     Z2, Z2, Z4
+	MOVQ         $0x00002492, AX
+	KMOVQ        AX, K2
+	VPBLENDMD    Z4, Z3, K2, Z3
+	VMOVUPS      Z3, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table14<>+0(SB), Z3
+	VPERMI2D     Z1, Z0, Z3
+	VMOVUPS      table14<>+0(SB), Z0
+	VPERMI2D     Z2, Z2, Z0
+	MOVQ         $0x00009249, AX
+	KMOVQ        AX, K2
+	VPBLENDMD    Z0, Z3, K2, Z3
+	VMOVUPS      Z3, K1, 128(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x30, R8
+	XORQ         R8, BX
+
+next3:
+end:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+DATA table11<>+0(SB)/4, $0x00000000
+DATA table11<>+4(SB)/4, $0x0000000c
+DATA table11<>+8(SB)/4, $0x00000018
+DATA table11<>+12(SB)/4, $0x00000024
+DATA table11<>+16(SB)/4, $0x00000030
+DATA table11<>+20(SB)/4, $0x0000003c
+DATA table11<>+24(SB)/4, $0x00000048
+DATA table11<>+28(SB)/4, $0x00000054
+DATA table11<>+32(SB)/4, $0x00000060
+DATA table11<>+36(SB)/4, $0x0000006c
+DATA table11<>+40(SB)/4, $0x00000078
+DATA table11<>+44(SB)/4, $0x00000084
+DATA table11<>+48(SB)/4, $0x00000090
+DATA table11<>+52(SB)/4, $0x0000009c
+DATA table11<>+56(SB)/4, $0x000000a8
+DATA table11<>+60(SB)/4, $0x000000b4
+GLOBL table11<>(SB), RODATA|NOPTR, $64
+
+DATA table12<>+0(SB)/4, $0x00000000
+DATA table12<>+4(SB)/4, $0x00000010
+DATA table12<>+8(SB)/4, $0x00000000
+DATA table12<>+12(SB)/4, $0x00000001
+DATA table12<>+16(SB)/4, $0x00000011
+DATA table12<>+20(SB)/4, $0x00000001
+DATA table12<>+24(SB)/4, $0x00000002
+DATA table12<>+28(SB)/4, $0x00000012
+DATA table12<>+32(SB)/4, $0x00000002
+DATA table12<>+36(SB)/4, $0x00000003
+DATA table12<>+40(SB)/4, $0x00000013
+DATA table12<>+44(SB)/4, $0x00000003
+DATA table12<>+48(SB)/4, $0x00000004
+DATA table12<>+52(SB)/4, $0x00000014
+DATA table12<>+56(SB)/4, $0x00000004
+DATA table12<>+60(SB)/4, $0x00000005
+GLOBL table12<>(SB), RODATA|NOPTR, $64
+
+DATA table13<>+0(SB)/4, $0x00000015
+DATA table13<>+4(SB)/4, $0x00000005
+DATA table13<>+8(SB)/4, $0x00000006
+DATA table13<>+12(SB)/4, $0x00000016
+DATA table13<>+16(SB)/4, $0x00000006
+DATA table13<>+20(SB)/4, $0x00000007
+DATA table13<>+24(SB)/4, $0x00000017
+DATA table13<>+28(SB)/4, $0x00000007
+DATA table13<>+32(SB)/4, $0x00000008
+DATA table13<>+36(SB)/4, $0x00000018
+DATA table13<>+40(SB)/4, $0x00000008
+DATA table13<>+44(SB)/4, $0x00000009
+DATA table13<>+48(SB)/4, $0x00000019
+DATA table13<>+52(SB)/4, $0x00000009
+DATA table13<>+56(SB)/4, $0x0000000a
+DATA table13<>+60(SB)/4, $0x0000001a
+GLOBL table13<>(SB), RODATA|NOPTR, $64
+
+DATA table14<>+0(SB)/4, $0x0000000a
+DATA table14<>+4(SB)/4, $0x0000000b
+DATA table14<>+8(SB)/4, $0x0000001b
+DATA table14<>+12(SB)/4, $0x0000000b
+DATA table14<>+16(SB)/4, $0x0000000c
+DATA table14<>+20(SB)/4, $0x0000001c
+DATA table14<>+24(SB)/4, $0x0000000c
+DATA table14<>+28(SB)/4, $0x0000000d
+DATA table14<>+32(SB)/4, $0x0000001d
+DATA table14<>+36(SB)/4, $0x0000000d
+DATA table14<>+40(SB)/4, $0x0000000e
+DATA table14<>+44(SB)/4, $0x0000001e
+DATA table14<>+48(SB)/4, $0x0000000e
+DATA table14<>+52(SB)/4, $0x0000000f
+DATA table14<>+56(SB)/4, $0x0000001f
+DATA table14<>+60(SB)/4, $0x0000000f
+GLOBL table14<>(SB), RODATA|NOPTR, $64
+
+// func gatherRows16AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+TEXT ·gatherRows16AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x00000010, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z1
+	VPSUBD       Z0, Z1, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+
+loaded:
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
+	SUBL         $0x00000100, R8
+	MOVL         $0x000000f0, R9
+	VMOVD        R9, X1
+	VPBROADCASTD X1, Z1
+	MOVL         $0x00000003, R9
+	VMOVD        R9, X6
+	VPBROADCASTD X6, Z6
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	VPCMPUD      $0x02, Z0, Z2, K1, K1
+	VPTESTNMD    Z6, Z2, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next0
+	LEAQ         (R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z7
+	VPSUBD       Z7, Z2, Z2
+	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z2, Z2
+	VMOVUPS      (CX)(R10*1), Z7
+	VMOVUPS      64(CX)(R10*1), Z8
+	VMOVUPS      128(CX)(R10*1), Z9
+	VMOVUPS      192(CX)(R10*1), Z10
+	VMOVUPS      Z2, Z11
+	VPERMI2D     Z8, Z7, Z11
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z12
+	VPERMI2D     Z10, Z9, Z12
+	VPBLENDMD    Z12, Z11, K2, Z11
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z12
+	VPERMI2D     Z8, Z7, Z12
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z13
+	VPERMI2D     Z10, Z9, Z13
+	VPBLENDMD    Z13, Z12, K2, Z12
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z13
+	VPERMI2D     Z8, Z7, Z13
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z14
+	VPERMI2D     Z10, Z9, Z14
+	VPBLENDMD    Z14, Z13, K2, Z13
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z14
+	VPERMI2D     Z8, Z7, Z14
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z10, Z9, Z2
+	VPBLENDMD    Z2, Z14, K2, Z14
+	VMOVUPS      Z11, K1, (AX)
+	VMOVUPS      Z12, K1, 256(AX)
+	VMOVUPS      Z13, K1, 512(AX)
+	VMOVUPS      Z14, K1, 768(AX)
+	SHLQ         $0x00, R9
+	XORQ         R9, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	VPCMPUD      $0x02, Z0, Z3, K1, K1
+	VPTESTNMD    Z6, Z3, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next1
+	LEAQ         16(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z2, Z2
+	VMOVUPS      (CX)(R10*1), Z3
+	VMOVUPS      64(CX)(R10*1), Z7
+	VMOVUPS      128(CX)(R10*1), Z8
+	VMOVUPS      192(CX)(R10*1), Z9
+	VMOVUPS      Z2, Z10
+	VPERMI2D     Z7, Z3, Z10
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z11
+	VPERMI2D     Z9, Z8, Z11
+	VPBLENDMD    Z11, Z10, K2, Z10
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z11
+	VPERMI2D     Z7, Z3, Z11
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z12
+	VPERMI2D     Z9, Z8, Z12
+	VPBLENDMD    Z12, Z11, K2, Z11
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z12
+	VPERMI2D     Z7, Z3, Z12
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z13
+	VPERMI2D     Z9, Z8, Z13
+	VPBLENDMD    Z13, Z12, K2, Z12
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z13
+	VPERMI2D     Z7, Z3, Z13
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z9, Z8, Z2
+	VPBLENDMD    Z2, Z13, K2, Z13
+	VMOVUPS      Z10, K1, 64(AX)
+	VMOVUPS      Z11, K1, 320(AX)
+	VMOVUPS      Z12, K1, 576(AX)
+	VMOVUPS      Z13, K1, 832(AX)
+	SHLQ         $0x10, R9
+	XORQ         R9, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	VPCMPUD      $0x02, Z0, Z4, K1, K1
+	VPTESTNMD    Z6, Z4, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next2
+	LEAQ         32(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z4, Z2
+	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z2, Z2
+	VMOVUPS      (CX)(R10*1), Z3
+	VMOVUPS      64(CX)(R10*1), Z4
+	VMOVUPS      128(CX)(R10*1), Z7
+	VMOVUPS      192(CX)(R10*1), Z8
+	VMOVUPS      Z2, Z9
+	VPERMI2D     Z4, Z3, Z9
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z10
+	VPERMI2D     Z8, Z7, Z10
+	VPBLENDMD    Z10, Z9, K2, Z9
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z10
+	VPERMI2D     Z4, Z3, Z10
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z11
+	VPERMI2D     Z8, Z7, Z11
+	VPBLENDMD    Z11, Z10, K2, Z10
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z11
+	VPERMI2D     Z4, Z3, Z11
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z12
+	VPERMI2D     Z8, Z7, Z12
+	VPBLENDMD    Z12, Z11, K2, Z11
+	VPADDD       table9<>+0(SB), Z2, Z2
+	VMOVUPS      Z2, Z12
+	VPERMI2D     Z4, Z3, Z12
+	VPTESTMD     table3<>+0(SB), Z2, K2
+	VMOVUPS      Z2, Z2
+	VPERMI2D     Z8, Z7, Z2
+	VPBLENDMD    Z2, Z12, K2, Z12
+	VMOVUPS      Z9, K1, 128(AX)
+	VMOVUPS      Z10, K1, 384(AX)
+	VMOVUPS      Z11, K1, 640(AX)
+	VMOVUPS      Z12, K1, 896(AX)
+	SHLQ         $0x20, R9
+	XORQ         R9, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	VPCMPUD      $0x02, Z0, Z5, K1, K1
+	VPTESTNMD    Z6, Z5, K1, K1
+	KMOVW        K1, R9
+	TZCNTL       R9, R10
+	JCS          next3
+	LEAQ         48(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	VPBROADCASTD R10, Z0
+	VPSUBD       Z0, Z5, Z0
+	VPCMPUD      $0x06, Z1, Z0, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPSRLD       $0x02, Z0, Z0
+	VMOVUPS      (CX)(R10*1), Z1
+	VMOVUPS      64(CX)(R10*1), Z2
+	VMOVUPS      128(CX)(R10*1), Z3
+	VMOVUPS      192(CX)(R10*1), Z4
+	VMOVUPS      Z0, Z5
+	VPERMI2D     Z2, Z1, Z5
+	VPTESTMD     table3<>+0(SB), Z0, K2
+	VMOVUPS      Z0, Z6
+	VPERMI2D     Z4, Z3, Z6
+	VPBLENDMD    Z6, Z5, K2, Z5
+	VPADDD       table9<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, Z6
+	VPERMI2D     Z2, Z1, Z6
+	VPTESTMD     table3<>+0(SB), Z0, K2
+	VMOVUPS      Z0, Z7
+	VPERMI2D     Z4, Z3, Z7
+	VPBLENDMD    Z7, Z6, K2, Z6
+	VPADDD       table9<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, Z7
+	VPERMI2D     Z2, Z1, Z7
+	VPTESTMD     table3<>+0(SB), Z0, K2
+	VMOVUPS      Z0, Z8
+	VPERMI2D     Z4, Z3, Z8
+	VPBLENDMD    Z8, Z7, K2, Z7
+	VPADDD       table9<>+0(SB), Z0, Z0
+	VMOVUPS      Z0, Z8
+	VPERMI2D     Z2, Z1, Z8
+	VPTESTMD     table3<>+0(SB), Z0, K2
+	VMOVUPS      Z0, Z0
+	VPERMI2D     Z4, Z3, Z0
+	VPBLENDMD    Z0, Z8, K2, Z8
+	VMOVUPS      Z5, K1, 192(AX)
+	VMOVUPS      Z6, K1, 448(AX)
+	VMOVUPS      Z7, K1, 704(AX)
+	VMOVUPS      Z8, K1, 960(AX)
+	SHLQ         $0x30, R9
+	XORQ         R9, BX
+
+next3:
+end:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+// func scatterRows16AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2
+TEXT ·scatterRows16AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	MOVL         $0x00000010, R9
+	VMOVD        R9, X0
+	VPBROADCASTD X0, Z0
+	VPBROADCASTD R8, Z1
+	VPSUBD       Z0, Z1, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+
+loaded:
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x00, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next0
+	LEAQ         (R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x10, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z2, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table15<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z2, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x1111111111111111, R9
+	PDEPQ        R9, R8, R9
+	IMUL3Q       $0x0f, R9, R9
+	KMOVQ        R9, K1
+	VMOVUPS      (AX), Z1
+	VMOVUPS      256(AX), Z2
+	VMOVUPS      512(AX), Z6
+	VMOVUPS      768(AX), Z7
+	VMOVUPS      table16<>+0(SB), Z8
+	VPERMI2D     Z2, Z1, Z8
+	VMOVUPS      table16<>+0(SB), Z9
+	VPERMI2D     Z7, Z6, Z9
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z9, Z8, K2, Z8
+	VMOVUPS      Z8, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table17<>+0(SB), Z8
+	VPERMI2D     Z2, Z1, Z8
+	VMOVUPS      table17<>+0(SB), Z9
+	VPERMI2D     Z7, Z6, Z9
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z9, Z8, K2, Z8
+	VMOVUPS      Z8, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table18<>+0(SB), Z8
+	VPERMI2D     Z2, Z1, Z8
+	VMOVUPS      table18<>+0(SB), Z9
+	VPERMI2D     Z7, Z6, Z9
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z9, Z8, K2, Z8
+	VMOVUPS      Z8, K1, 128(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table19<>+0(SB), Z8
+	VPERMI2D     Z2, Z1, Z8
+	VMOVUPS      table19<>+0(SB), Z1
+	VPERMI2D     Z7, Z6, Z1
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z1, Z8, K2, Z8
+	VMOVUPS      Z8, K1, 192(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x00, R8
+	XORQ         R8, BX
+
+next0:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x10, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next1
+	LEAQ         16(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x10, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table15<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z3, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x1111111111111111, R9
+	PDEPQ        R9, R8, R9
+	IMUL3Q       $0x0f, R9, R9
+	KMOVQ        R9, K1
+	VMOVUPS      64(AX), Z1
+	VMOVUPS      320(AX), Z2
+	VMOVUPS      576(AX), Z3
+	VMOVUPS      832(AX), Z6
+	VMOVUPS      table16<>+0(SB), Z7
+	VPERMI2D     Z2, Z1, Z7
+	VMOVUPS      table16<>+0(SB), Z8
+	VPERMI2D     Z6, Z3, Z8
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z8, Z7, K2, Z7
+	VMOVUPS      Z7, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table17<>+0(SB), Z7
+	VPERMI2D     Z2, Z1, Z7
+	VMOVUPS      table17<>+0(SB), Z8
+	VPERMI2D     Z6, Z3, Z8
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z8, Z7, K2, Z7
+	VMOVUPS      Z7, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table18<>+0(SB), Z7
+	VPERMI2D     Z2, Z1, Z7
+	VMOVUPS      table18<>+0(SB), Z8
+	VPERMI2D     Z6, Z3, Z8
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z8, Z7, K2, Z7
+	VMOVUPS      Z7, K1, 128(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table19<>+0(SB), Z7
+	VPERMI2D     Z2, Z1, Z7
+	VMOVUPS      table19<>+0(SB), Z1
+	VPERMI2D     Z6, Z3, Z1
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z1, Z7, K2, Z7
+	VMOVUPS      Z7, K1, 192(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x10, R8
+	XORQ         R8, BX
+
+next1:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x20, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next2
+	LEAQ         32(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x10, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z4, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z1
+	VPADDD       table15<>+0(SB), Z1, Z1
+	VPCMPUD      $0x04, Z1, Z4, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x1111111111111111, R9
+	PDEPQ        R9, R8, R9
+	IMUL3Q       $0x0f, R9, R9
+	KMOVQ        R9, K1
+	VMOVUPS      128(AX), Z1
+	VMOVUPS      384(AX), Z2
+	VMOVUPS      640(AX), Z3
+	VMOVUPS      896(AX), Z4
+	VMOVUPS      table16<>+0(SB), Z6
+	VPERMI2D     Z2, Z1, Z6
+	VMOVUPS      table16<>+0(SB), Z7
+	VPERMI2D     Z4, Z3, Z7
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z7, Z6, K2, Z6
+	VMOVUPS      Z6, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table17<>+0(SB), Z6
+	VPERMI2D     Z2, Z1, Z6
+	VMOVUPS      table17<>+0(SB), Z7
+	VPERMI2D     Z4, Z3, Z7
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z7, Z6, K2, Z6
+	VMOVUPS      Z6, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table18<>+0(SB), Z6
+	VPERMI2D     Z2, Z1, Z6
+	VMOVUPS      table18<>+0(SB), Z7
+	VPERMI2D     Z4, Z3, Z7
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z7, Z6, K2, Z6
+	VMOVUPS      Z6, K1, 128(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table19<>+0(SB), Z6
+	VPERMI2D     Z2, Z1, Z6
+	VMOVUPS      table19<>+0(SB), Z1
+	VPERMI2D     Z4, Z3, Z1
+	MOVQ         $0x0000cccc, R9
+	KMOVQ        R9, K2
+	VPBLENDMD    Z1, Z6, K2, Z6
+	VMOVUPS      Z6, K1, 192(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x20, R8
+	XORQ         R8, BX
+
+next2:
+	KMOVQ        BX, K1
+	KSHIFTRQ     $0x30, K1, K1
+	KMOVW        K1, R8
+	TZCNTL       R8, R9
+	JCS          next3
+	LEAQ         48(R9), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	IMUL3Q       $0x10, R9, R9
+	SUBQ         R9, R10
+	VPCMPUD      $0x06, Z0, Z5, K1, K2
+	KORTESTW     K2, K2
+	JNE          end
+	VPBROADCASTD R10, Z0
+	VPADDD       table15<>+0(SB), Z0, Z0
+	VPCMPUD      $0x04, Z0, Z5, K1, K1
+	KORTESTW     K1, K1
+	JNE          end
+	MOVQ         $0x1111111111111111, DX
+	PDEPQ        DX, R8, DX
+	IMUL3Q       $0x0f, DX, DX
+	KMOVQ        DX, K1
+	VMOVUPS      192(AX), Z0
+	VMOVUPS      448(AX), Z1
+	VMOVUPS      704(AX), Z2
+	VMOVUPS      960(AX), Z3
+	VMOVUPS      table16<>+0(SB), Z4
+	VPERMI2D     Z1, Z0, Z4
+	VMOVUPS      table16<>+0(SB), Z5
+	VPERMI2D     Z3, Z2, Z5
+	MOVQ         $0x0000cccc, AX
+	KMOVQ        AX, K2
+	VPBLENDMD    Z5, Z4, K2, Z4
+	VMOVUPS      Z4, K1, (CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table17<>+0(SB), Z4
+	VPERMI2D     Z1, Z0, Z4
+	VMOVUPS      table17<>+0(SB), Z5
+	VPERMI2D     Z3, Z2, Z5
+	MOVQ         $0x0000cccc, AX
+	KMOVQ        AX, K2
+	VPBLENDMD    Z5, Z4, K2, Z4
+	VMOVUPS      Z4, K1, 64(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table18<>+0(SB), Z4
+	VPERMI2D     Z1, Z0, Z4
+	VMOVUPS      table18<>+0(SB), Z5
+	VPERMI2D     Z3, Z2, Z5
+	MOVQ         $0x0000cccc, AX
+	KMOVQ        AX, K2
+	VPBLENDMD    Z5, Z4, K2, Z4
+	VMOVUPS      Z4, K1, 128(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      table19<>+0(SB), Z4
+	VPERMI2D     Z1, Z0, Z4
+	VMOVUPS      table19<>+0(SB), Z0
+	VPERMI2D     Z3, Z2, Z0
+	MOVQ         $0x0000cccc, AX
+	KMOVQ        AX, K2
+	VPBLENDMD    Z0, Z4, K2, Z4
+	VMOVUPS      Z4, K1, 192(CX)(R10*1)
+	KSHIFTRQ     $0x10, K1, K1
+	SHLQ         $0x30, R8
+	XORQ         R8, BX
+
+next3:
+end:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+DATA table15<>+0(SB)/4, $0x00000000
+DATA table15<>+4(SB)/4, $0x00000010
+DATA table15<>+8(SB)/4, $0x00000020
+DATA table15<>+12(SB)/4, $0x00000030
+DATA table15<>+16(SB)/4, $0x00000040
+DATA table15<>+20(SB)/4, $0x00000050
+DATA table15<>+24(SB)/4, $0x00000060
+DATA table15<>+28(SB)/4, $0x00000070
+DATA table15<>+32(SB)/4, $0x00000080
+DATA table15<>+36(SB)/4, $0x00000090
+DATA table15<>+40(SB)/4, $0x000000a0
+DATA table15<>+44(SB)/4, $0x000000b0
+DATA table15<>+48(SB)/4, $0x000000c0
+DATA table15<>+52(SB)/4, $0x000000d0
+DATA table15<>+56(SB)/4, $0x000000e0
+DATA table15<>+60(SB)/4, $0x000000f0
+GLOBL table15<>(SB), RODATA|NOPTR, $64
+
+DATA table16<>+0(SB)/4, $0x00000000
+DATA table16<>+4(SB)/4, $0x00000010
+DATA table16<>+8(SB)/4, $0x00000000
+DATA table16<>+12(SB)/4, $0x00000010
+DATA table16<>+16(SB)/4, $0x00000001
+DATA table16<>+20(SB)/4, $0x00000011
+DATA table16<>+24(SB)/4, $0x00000001
+DATA table16<>+28(SB)/4, $0x00000011
+DATA table16<>+32(SB)/4, $0x00000002
+DATA table16<>+36(SB)/4, $0x00000012
+DATA table16<>+40(SB)/4, $0x00000002
+DATA table16<>+44(SB)/4, $0x00000012
+DATA table16<>+48(SB)/4, $0x00000003
+DATA table16<>+52(SB)/4, $0x00000013
+DATA table16<>+56(SB)/4, $0x00000003
+DATA table16<>+60(SB)/4, $0x00000013
+GLOBL table16<>(SB), RODATA|NOPTR, $64
+
+DATA table17<>+0(SB)/4, $0x00000004
+DATA table17<>+4(SB)/4, $0x00000014
+DATA table17<>+8(SB)/4, $0x00000004
+DATA table17<>+12(SB)/4, $0x00000014
+DATA table17<>+16(SB)/4, $0x00000005
+DATA table17<>+20(SB)/4, $0x00000015
+DATA table17<>+24(SB)/4, $0x00000005
+DATA table17<>+28(SB)/4, $0x00000015
+DATA table17<>+32(SB)/4, $0x00000006
+DATA table17<>+36(SB)/4, $0x00000016
+DATA table17<>+40(SB)/4, $0x00000006
+DATA table17<>+44(SB)/4, $0x00000016
+DATA table17<>+48(SB)/4, $0x00000007
+DATA table17<>+52(SB)/4, $0x00000017
+DATA table17<>+56(SB)/4, $0x00000007
+DATA table17<>+60(SB)/4, $0x00000017
+GLOBL table17<>(SB), RODATA|NOPTR, $64
+
+DATA table18<>+0(SB)/4, $0x00000008
+DATA table18<>+4(SB)/4, $0x00000018
+DATA table18<>+8(SB)/4, $0x00000008
+DATA table18<>+12(SB)/4, $0x00000018
+DATA table18<>+16(SB)/4, $0x00000009
+DATA table18<>+20(SB)/4, $0x00000019
+DATA table18<>+24(SB)/4, $0x00000009
+DATA table18<>+28(SB)/4, $0x00000019
+DATA table18<>+32(SB)/4, $0x0000000a
+DATA table18<>+36(SB)/4, $0x0000001a
+DATA table18<>+40(SB)/4, $0x0000000a
+DATA table18<>+44(SB)/4, $0x0000001a
+DATA table18<>+48(SB)/4, $0x0000000b
+DATA table18<>+52(SB)/4, $0x0000001b
+DATA table18<>+56(SB)/4, $0x0000000b
+DATA table18<>+60(SB)/4, $0x0000001b
+GLOBL table18<>(SB), RODATA|NOPTR, $64
+
+DATA table19<>+0(SB)/4, $0x0000000c
+DATA table19<>+4(SB)/4, $0x0000001c
+DATA table19<>+8(SB)/4, $0x0000000c
+DATA table19<>+12(SB)/4, $0x0000001c
+DATA table19<>+16(SB)/4, $0x0000000d
+DATA table19<>+20(SB)/4, $0x0000001d
+DATA table19<>+24(SB)/4, $0x0000000d
+DATA table19<>+28(SB)/4, $0x0000001d
+DATA table19<>+32(SB)/4, $0x0000000e
+DATA table19<>+36(SB)/4, $0x0000001e
+DATA table19<>+40(SB)/4, $0x0000000e
+DATA table19<>+44(SB)/4, $0x0000001e
+DATA table19<>+48(SB)/4, $0x0000000f
+DATA table19<>+52(SB)/4, $0x0000001f
+DATA table19<>+56(SB)/4, $0x0000000f
+DATA table19<>+60(SB)/4, $0x0000001f
+GLOBL table19<>(SB), RODATA|NOPTR, $64

@@ -64,12 +64,6 @@ type Memory interface {
 	Update(u Update) error
 }
 
-// Gatherer is a Memory that can read scattered lanes faster than one call of Read for each.
-type Gatherer interface {
-	// Gather reads some of the lanes to their places in data, which lie bytes apart, and returns the others.
-	Gather(a *Access, lanes uint64, data []byte, bytes int) (left uint64)
-}
-
 // Update is one lane's atomic operation on 4 or 8 bytes.
 type Update struct {
 	Addr  uint64

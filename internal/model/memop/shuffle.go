@@ -12,15 +12,19 @@ var shuffleShape = Shape{Space: LDS, Action: Shuffle, Bytes: 4}
 // pull gives each active lane the value of the lane that its address names, or zero if that one is inactive.
 func pull(dst, src int) executor {
 	return func(s *wave.State, a *Access, _ Memory) error {
-		exec, values, out := s.Exec(), s.VGPR[src], &s.VGPR[dst]
-		for lanes := ^exec; lanes != 0; lanes &= lanes - 1 {
-			values[first(lanes)] = 0
-		}
-		for lanes := exec; lanes != 0; lanes &= lanes - 1 {
-			lane := first(lanes)
-			out[lane] = values[a.Addr[lane]/4%wave.Lanes]
-		}
+		pullLanes(&s.VGPR[dst], &s.VGPR[src], &a.Addr, s.Exec())
 		return nil
+	}
+}
+
+func pullLanesGo(dst, src *wave.Vec, addr *[wave.Lanes]uint64, exec uint64) {
+	values := *src
+	for lanes := ^exec; lanes != 0; lanes &= lanes - 1 {
+		values[first(lanes)] = 0
+	}
+	for lanes := exec; lanes != 0; lanes &= lanes - 1 {
+		lane := first(lanes)
+		dst[lane] = values[addr[lane]/4%wave.Lanes]
 	}
 }
 

@@ -72,13 +72,18 @@ func (c *compiler) store(space Space, e element, locate locator, write transport
 		if a.Global == 0 {
 			return nil
 		}
-		data := bytesOf(&s.VGPR[src])
-		if e.bytes != 4 {
-			data = staging(s, e.bytes)
-			scatter(e, s.VGPR[src:], data, &packed[e.bytes], a.Global)
-		}
-		return write(s, a, mem, data, e.bytes)
+		return write(s, a, mem, stage(s, e, src, a.Global), e.bytes)
 	}}
+}
+
+// stage returns the bytes that some lanes store from the registers at src, lane after lane.
+func stage(s *wave.State, e element, src int, lanes uint64) []byte {
+	if e.bytes == 4 {
+		return bytesOf(&s.VGPR[src])
+	}
+	data := staging(s, e.bytes)
+	scatter(e, s.VGPR[src:], data, &packed[e.bytes], lanes)
+	return data
 }
 
 // private returns where the access's scratch lanes lie in the wave's scratch.

@@ -43,8 +43,8 @@ func (c *compiler) transposingRead(name string) *Op {
 	}}
 }
 
-// transposeShorts is transposeBits for the width that attention and GEMM kernels use.
-func transposeShorts(out, in *[2]wave.Vec) {
+// transposeShortsGo is transposeBits for the width that attention and GEMM kernels use.
+func transposeShortsGo(out, in *[2]wave.Vec) {
 	for lane := 0; lane < wave.Lanes; lane += 2 {
 		src, from := &in[lane>>1&1], lane&48|lane>>2&3
 		for r := range out {

@@ -63,6 +63,14 @@ func (b *Buffer) Read(addr uint64, dst []byte) error {
 	return nil
 }
 
+// Backing returns the shared memory, unless the die may have written near a range of addresses.
+func (b *Buffer) Backing(start, end uint64) *hbm.Memory {
+	if b.lines.count > 0 && b.lines.near(hbm.Line(start), hbm.Line(end-1)) {
+		return nil
+	}
+	return b.memory
+}
+
 // Write stores src. Other dies see it once its lines have been written back.
 func (b *Buffer) Write(addr uint64, src []byte) error {
 	b.wrote = b.wrote || len(src) > 0

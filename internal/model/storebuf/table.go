@@ -32,6 +32,20 @@ func (t *table) first(number uint64) *line {
 	return *t.bucket(number)
 }
 
+// near reports whether any line may have a number from first to last. It does not look through a long range.
+func (t *table) near(first, last uint64) bool {
+	const mostRegions = 16
+	if last>>regionShift-first>>regionShift >= mostRegions {
+		return true
+	}
+	for region := first >> regionShift; region <= last>>regionShift; region++ {
+		if t.counts[region%regions] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *table) find(number uint64) *line {
 	l := t.first(number)
 	for l != nil && l.number != number {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/internal/untimed"
 )
@@ -88,9 +89,7 @@ func (t *rota) round(ctx context.Context) {
 
 func (t *rota) Read(addr uint64, dst []byte) error { return t.memory.Read(addr, dst) }
 
-func (t *rota) Gather(a *memop.Access, lanes uint64, data []byte, bytes int) (left uint64) {
-	return t.memory.Gather(data, &a.Addr, lanes, bytes)
-}
+func (t *rota) Backing(_, _ uint64) *hbm.Memory { return t.memory }
 
 func (t *rota) Write(addr uint64, src []byte) error { return t.journal.write(addr, src) }
 

@@ -2,7 +2,6 @@ package values
 
 import (
 	"errors"
-	"math/bits"
 
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
@@ -104,21 +103,11 @@ func (v *view) Read(addr uint64, dst []byte) error {
 	return err
 }
 
-func (v *view) Gather(a *memop.Access, lanes uint64, data []byte, bytes int) (left uint64) {
-	if len(v.stored)+len(v.updated) > 0 {
-		if lowest, highest := a.Span(lanes); v.nearWrites(lowest, highest+uint64(bytes)) {
-			for rest := lanes; rest != 0; rest &= rest - 1 {
-				if addr := a.Addr[bits.TrailingZeros64(rest)&63]; v.nearWrites(addr, addr+uint64(bytes)) {
-					left |= rest & -rest
-				}
-			}
-		}
+func (v *view) Backing(start, end uint64) *hbm.Memory {
+	if overlaps(v.stored, start, end) || overlaps(v.updated, start, end) {
+		return nil
 	}
-	return left | v.memory.Gather(data, &a.Addr, lanes&^left, bytes)
-}
-
-func (v *view) nearWrites(from, to uint64) bool {
-	return overlaps(v.stored, from, to) || overlaps(v.updated, from, to)
+	return v.memory
 }
 
 func (v *view) Write(addr uint64, src []byte) error {
