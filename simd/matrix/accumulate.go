@@ -67,11 +67,16 @@ func (acc *accumulator) run(s *wave.State) {
 	w, d, c := work(s), acc.d.in(s), acc.c.read(s)
 	if !acc.integer {
 		acc.product(d, c, w)
+		acc.clampFloats(s)
 		return
 	}
 	// Sums of at most 128 products of bytes are exact as floats.
 	sums := w.sums[:len(d)]
 	acc.product(sums, zeros[:len(d)], w)
+	if s.Mode&saturates != 0 {
+		addIntegersSaturating(d, c, sums)
+		return
+	}
 	acc.kernels.addIntegers(d, c, sums)
 }
 

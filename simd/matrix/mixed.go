@@ -100,5 +100,6 @@ func (c *compiler) mixed() wave.Func {
 			scale := float64(scalesA[i%wave.Lanes]) * float64(scalesB[j%wave.Lanes])
 			return float64(w.a[i]) * float64(w.b[j]) * scale, true
 		})
+		acc.clampFloats(s)
 	}
 }

@@ -36,6 +36,7 @@ func (c *compiler) sparse() wave.Func {
 		acc.eachTerm(acc.d.in(s), acc.c.read(s), func(i, j int) (float64, bool) {
 			return float64(w.a[i]) * float64(w.b[j]), present[i%wave.Lanes]>>(i/wave.Lanes)&1 != 0
 		})
+		acc.clampFloats(s)
 	}
 }
 
