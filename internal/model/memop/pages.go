@@ -26,15 +26,28 @@ func fetchScattered(a *Access, mem Backed, lanes uint64, data []byte, bytes int)
 				left |= rest & -rest
 			}
 		}
-	} else if memory.WrittenPage(lowest) == nil && memory.WrittenPage(highest) == nil {
-		// The buffer is probably one whose contents are generated.
-		return lanes
 	}
 	return left | readPages(memory, &a.Addr, lanes&^left, data, bytes)
 }
 
-// readPages is fetchScattered for the memory itself. It leaves the lanes that straddle two pages, or lie in one that was never written.
+// readPages is fetchScattered for the memory itself. It leaves the lanes that straddle two pages or lines, or lie in no buffer.
 func readPages(memory *hbm.Memory, addr *[wave.Lanes]uint64, lanes uint64, data []byte, bytes int) (left uint64) {
+	// Pages that were never written have to be generated, which costs the same for a line as for a lane.
+	const lineBytes = 128
+	line, held := make([]byte, lineBytes), ^uint64(0)
+	for lanes = readWritten(memory, addr, lanes, data, bytes); lanes != 0; lanes &= lanes - 1 {
+		at := addr[first(lanes)]
+		if at%lineBytes+uint64(bytes) > lineBytes || at/lineBytes != held && memory.Read(at-at%lineBytes, line) != nil {
+			left |= lanes & -lanes
+			continue
+		}
+		held = at / lineBytes
+		copy(data[first(lanes)*bytes:][:bytes], line[at%lineBytes:])
+	}
+	return left
+}
+
+func readWritten(memory *hbm.Memory, addr *[wave.Lanes]uint64, lanes uint64, data []byte, bytes int) (left uint64) {
 	switch data = data[:wave.Lanes*bytes]; bytes {
 	case 1:
 		return copyLanes[[1]byte](memory, addr, lanes, data)
