@@ -70,6 +70,9 @@ func (w *waveRun) checkGlobal(st *step, a *memop.Access) (recorded uint64) {
 }
 
 func lanesIn(a *memop.Access, lanes uint64, b *buffer) uint64 {
+	if lowest, highest := a.Span(lanes); b.Start <= lowest && highest < b.Mapped {
+		return lanes
+	}
 	for left := lanes; left != 0; left &= left - 1 {
 		if addr := a.Addr[firstLane(left)]; addr < b.Start || addr >= b.Mapped {
 			lanes &^= left & -left
@@ -79,6 +82,9 @@ func lanesIn(a *memop.Access, lanes uint64, b *buffer) uint64 {
 }
 
 func lanesOutside(st *step, a *memop.Access, lanes uint64, bounds extent) (outside uint64) {
+	if lowest, highest := a.Span(lanes); bounds.start <= lowest && bounds.holds(highest, uint64(st.Mem.Bytes)) && lanes&a.Dropped == 0 {
+		return 0
+	}
 	for ; lanes != 0; lanes &= lanes - 1 {
 		if lane := firstLane(lanes); !bounds.holds(a.Addr[lane], laneBytes(st, a, lane)) {
 			outside |= 1 << lane

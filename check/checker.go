@@ -46,6 +46,9 @@ type checker struct {
 	// reversed marks the second pass, which turns the order of waves and workgroups round. inOrder rules out sampling.
 	reversed, inOrder bool
 
+	// operations is a stock of unused ones.
+	operations []operation
+
 	// Working space for the running instruction.
 	access    memop.Access
 	footprint footprint

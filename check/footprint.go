@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // LDS is tracked in chunks whose bytes fit the bits of a mask.
@@ -31,38 +32,57 @@ func (f *footprint) gather(shape *memop.Shape, a *memop.Access, ldsBytes int) (b
 	for _, chunk := range f.chunks {
 		f.masks[chunk] = 0
 	}
-	f.chunks, badLane = f.chunks[:0], -1
+	f.chunks = f.chunks[:0]
 	direct, second, size := a.LDS, uint64(0), uint64(shape.Bytes)
 	if shape.ToLDS {
 		second, size = a.Global|a.Dropped|a.Scratch, max(size, 4)
 	} else if shape.TwoAddresses {
 		second = a.LDS
 	}
-	add := func(lane int, at uint64) {
-		if at+size <= uint64(ldsBytes) {
-			f.add(uint32(at), size)
-		} else if badLane < 0 {
-			badLane, badOffset = lane, at
-		}
+	switch badDirect, badSecond := addLanes(f, &a.Addr, direct, size, ldsBytes), addLanes(f, &a.Second, second, size, ldsBytes); {
+	case badDirect >= 0:
+		return badDirect, uint64(uint32(a.Addr[badDirect]))
+	case badSecond >= 0:
+		return badSecond, uint64(a.Second[badSecond])
 	}
-	for ; direct != 0; direct &= direct - 1 {
-		add(firstLane(direct), uint64(uint32(a.Addr[firstLane(direct)])))
-	}
-	for ; second != 0; second &= second - 1 {
-		add(firstLane(second), uint64(a.Second[firstLane(second)]))
-	}
-	return badLane, badOffset
+	return -1, 0
 }
 
-func (f *footprint) add(at uint32, size uint64) {
-	chunk, shift, bytes := at/chunkBytes, uint64(at%chunkBytes), uint64(1)<<size-1
-	if f.masks[chunk] == 0 {
-		f.chunks = append(f.chunks, chunk)
+// addLanes adds some bytes at each of the lanes' offsets, and returns the first lane that leaves LDS, or -1.
+func addLanes[T uint32 | uint64](f *footprint, offsets *[wave.Lanes]T, lanes, size uint64, ldsBytes int) (badLane int) {
+	// Neighbouring lanes mostly repeat or extend one run of bytes.
+	var start, end uint64
+	for badLane = -1; lanes != 0; lanes &= lanes - 1 {
+		switch at := uint64(uint32(offsets[firstLane(lanes)])); {
+		case at+size > uint64(ldsBytes):
+			if badLane < 0 {
+				badLane = firstLane(lanes)
+			}
+		case start <= at && at <= end:
+			end = max(end, at+size)
+		default:
+			f.add(start, end)
+			start, end = at, at+size
+		}
 	}
-	f.masks[chunk] |= bytes << shift
-	if shift+size > chunkBytes {
-		f.add((chunk+1)*chunkBytes, shift+size-chunkBytes)
+	f.add(start, end)
+	return badLane
+}
+
+func (f *footprint) add(start, end uint64) {
+	for start < end {
+		chunk := start / chunkBytes
+		if f.masks[chunk] == 0 {
+			f.chunks = append(f.chunks, uint32(chunk))
+		}
+		f.masks[chunk] |= bytesFrom(start, end)
+		start = (chunk + 1) * chunkBytes
 	}
+}
+
+// bytesFrom returns the bits of the bytes from start up to end that lie in start's chunk.
+func bytesFrom(start, end uint64) uint64 {
+	return allLanes >> (chunkBytes - min(end-start, chunkBytes)) << (start % chunkBytes)
 }
 
 // single reports whether all lanes touch one location of this size.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
 // history holds the accesses to device memory that a later one could conflict with. It grows with the pages touched.
@@ -92,20 +93,19 @@ func (c *checker) historyPage(addr uint64) *historyPage {
 // gatherPieces splits some lanes of an access by block. It reports whether two of them touch the same byte.
 func (c *checker) gatherPieces(st *step, a *memop.Access, lanes uint64) (overlaps bool) {
 	c.pieces = c.pieces[:0]
-	for ; lanes != 0; lanes &= lanes - 1 {
+	for starts := a.RunStarts(lanes&^a.Dropped, st.Mem.Bytes); lanes != 0; {
 		lane := firstLane(lanes)
-		addr, size := a.Addr[lane], laneBytes(st, a, lane)
+		count := min(1+bits.TrailingZeros64(starts>>lane>>1), wave.Lanes-lane)
+		addr, size := a.Addr[lane], laneBytes(st, a, lane)*uint64(count)
+		lanes &= allLanes << (lane + count)
 		if st.Mem.Space == memop.Scalar && st.Mem.Action == memop.Load {
 			// Compilers widen scalar loads, and the extra words take no part in a race.
 			size = min(size, 4*uint64(c.code.usedRegisters(st)))
 		}
-		for size > 0 {
-			shift := addr % chunkBytes
-			part := min(size, chunkBytes-shift)
-			p, bytes := c.pieceAt(addr-shift), (uint64(1)<<part-1)<<shift
+		for end := addr + size; addr < end; addr += chunkBytes - addr%chunkBytes {
+			p, bytes := c.pieceAt(addr-addr%chunkBytes), bytesFrom(addr, end)
 			overlaps = overlaps || p.bytes&bytes != 0
 			p.bytes |= bytes
-			addr, size = addr+part, size-part
 		}
 	}
 	return overlaps

@@ -3,6 +3,7 @@ package check
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/engine/hostcall"
@@ -17,6 +18,8 @@ type overlay struct {
 	base  *hbm.Memory
 	host  *hostcall.Host
 	pages map[uint64]*[pageBytes]byte
+	// written holds the starts of the buffers that those pages lie in.
+	written []uint64
 	// version counts the stores that changed something.
 	version int64
 	// recent is the last buffer found.
@@ -42,6 +45,13 @@ func (o *overlay) Read(addr uint64, dst []byte) error {
 	return nil
 }
 
+func (o *overlay) Backing(start, end uint64) *hbm.Memory {
+	if r, mapped := o.find(start); !mapped || end > r.Mapped || slices.Contains(o.written, r.Start) {
+		return nil
+	}
+	return o.base
+}
+
 func (o *overlay) Write(addr uint64, src []byte) error {
 	for len(src) > 0 {
 		part := src[:min(len(src), pageBytes-int(addr%pageBytes))]
@@ -62,6 +72,9 @@ func (o *overlay) writable(addr uint64) *[pageBytes]byte {
 			return nil
 		}
 		o.pages[addr/pageBytes] = page
+		if r, _ := o.find(addr); !slices.Contains(o.written, r.Start) {
+			o.written = append(o.written, r.Start)
+		}
 	}
 	return page
 }

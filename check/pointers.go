@@ -30,7 +30,9 @@ type pointerTags struct {
 	// lanes has, for each register, the lanes that have a tag. A scalar has all or none.
 	lanes  [registerCount]uint64
 	vector [firstScalar]*[wave.Lanes]pointerTag
-	scalar [registerCount - firstScalar]pointerTag
+	// uniform marks vector registers whose tags are known to be all the same.
+	uniform [firstScalar]bool
+	scalar  [registerCount - firstScalar]pointerTag
 }
 
 func (p *pointerTags) get(r register, lane int) pointerTag {
@@ -57,6 +59,11 @@ func (p *pointerTags) set(r register, lanes uint64, tag pointerTag) {
 	} else if p.vector[r] == nil {
 		p.vector[r] = new([wave.Lanes]pointerTag)
 	}
+	// The lanes without a tag may hold any.
+	if p.uniform[r] = p.lanes[r] == lanes; p.uniform[r] {
+		fill(p.vector[r][:], tag)
+		return
+	}
 	for ; lanes != 0; lanes &= lanes - 1 {
 		p.vector[r][firstLane(lanes)] = tag
 	}
@@ -69,6 +76,8 @@ func (p *pointerTags) alike(r register, lanes uint64) uint64 {
 		return lanes &^ tagged
 	} else if r >= firstScalar {
 		return lanes
+	} else if p.uniform[r] {
+		return lanes & tagged
 	}
 	tags := p.vector[r]
 	for other, tag := range tags {

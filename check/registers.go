@@ -13,6 +13,12 @@ const (
 	registerCount          = scc + 1
 )
 
+// resetRegisters gives a value to the entries of a wave's scalar registers, and of as many vector registers as it has.
+func resetRegisters[T any](entries *[registerCount]T, vectors int, value T) {
+	fill(entries[:min(vectors, int(firstScalar))], value)
+	fill(entries[firstScalar:], value)
+}
+
 // span is a run of registers.
 type span struct{ first, end register }
 

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/isa"
@@ -37,15 +38,15 @@ const (
 	pastBuffer
 )
 
+var undefinedRegister = wave.Vec(slices.Repeat([]uint32{^uint32(0)}, wave.Lanes))
+
 func (t *taint) reset(initialSGPRs int) {
-	var ones wave.Vec
-	fill(ones[:], ^uint32(0))
-	fill(t.shadow.VGPR, ones)
+	fill(t.shadow.VGPR, undefinedRegister)
 	fill(t.shadow.Scratch, 0xff)
-	fill(t.lanes[:], allLanes)
+	resetRegisters(&t.lanes, len(t.shadow.VGPR), allLanes)
 	fill(t.scalars[:], ^uint32(0))
 	t.scalars[scc-firstScalar] = 1
-	clear(t.origins[:])
+	resetRegisters(&t.origins, len(t.shadow.VGPR), origin{})
 	const xnackEnd, firstTrapTemporary = isa.FlatScratch + 4, isa.VCC + 2
 	for _, defined := range []span{{0, 1}, scalars(0, initialSGPRs), scalars(isa.FlatScratch, xnackEnd), scalars(firstTrapTemporary, isa.M0), execPair} {
 		t.define(defined, allLanes)

@@ -65,7 +65,8 @@ func (w *waveRun) open(st *step, c counter, lanes uint64, ordered bool) *operati
 	if lanes == 0 && !ordered {
 		return nil
 	}
-	op := &operation{step: st, wave: w, counter: c, lanes: lanes, ordered: ordered, open: true}
+	op := take(&w.checker.operations)
+	op.step, op.wave, op.counter, op.lanes, op.ordered, op.open = st, w, c, lanes, ordered, true
 	for r := st.dst.first; r < st.dst.end; r++ {
 		w.loading[r]++
 	}
@@ -78,6 +79,17 @@ func (w *waveRun) open(st *step, c counter, lanes uint64, ordered bool) *operati
 		q.open = slices.Delete(q.open, 0, 1)
 	}
 	return op
+}
+
+// take returns a zero value from a stock, since allocating them one by one is much of the cost of a memory instruction.
+func take[T any](stock *[]T) *T {
+	const batch = 32
+	if len(*stock) == 0 {
+		*stock = make([]T, batch)
+	}
+	taken := &(*stock)[0]
+	*stock = (*stock)[1:]
+	return taken
 }
 
 func (w *waveRun) wait(counts isa.Wait) {
@@ -129,6 +141,9 @@ func (op *operation) coveringWait() string {
 
 // checkWaits looks for registers of the instruction that an open load will write, and reports whether there are any.
 func (w *waveRun) checkWaits(st *step, exec uint64) (early bool) {
+	if len(w.queues[vmcnt].open)+len(w.queues[lgkmcnt].open) == 0 {
+		return false
+	}
 	for i, regs := range st.uses {
 		for r := regs.first; r < regs.end; r++ {
 			if w.loading[r] != 0 {

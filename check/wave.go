@@ -87,7 +87,7 @@ func (w *waveRun) reset() {
 	c.dispatch.InitWave(&w.state, w.group.number, w.index)
 	w.state.XCD = uint32(w.group.history.xcd)
 	clear(w.wraps)
-	clear(w.pointers.lanes[:])
+	resetRegisters(&w.pointers.lanes, len(w.state.VGPR), 0)
 	w.tagPointers(scalars(0, c.dispatch.InitialSGPRs), allLanes)
 	w.taint.reset(c.dispatch.InitialSGPRs)
 	w.hazards.Reset()
@@ -135,7 +135,7 @@ func (w *waveRun) execute(st *step) {
 		w.next = st.Next
 		return
 	}
-	if h, lacks := w.hazards.Step(st.hazards, uint64(w.next)); lacks && !h.Advisory {
+	if h := w.hazards.Step(st.hazards, uint64(w.next)); h != nil && !h.Advisory {
 		w.reportHazard(st, h)
 	}
 	w.badAddress = w.checkWaits(st, exec)
@@ -188,7 +188,7 @@ func (w *waveRun) fault(st *step, problem, fix string) {
 	w.checker.stopped, w.yields = true, true
 }
 
-func (w *waveRun) reportHazard(st *step, h hazard.Hazard) {
+func (w *waveRun) reportHazard(st *step, h *hazard.Hazard) {
 	c := w.checker
 	producer := c.code.steps[h.ID]
 	if !c.isNew(WaitStates, producer, nil) {

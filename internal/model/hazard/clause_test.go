@@ -84,7 +84,7 @@ func TestOnlyCodeCompiledWithoutXNACKBreaksTheClauseRule(t *testing.T) {
 		listing := testtool.CompileHIP(t, isa.GFX942, gatherKernel, "--no-offload-arch=gfx942", "--offload-arch=gfx942"+features, "-S")
 		tracker, found := hazard.New(isa.GFX942, true), 0
 		for _, inst := range instructions(t, isa.GFX942, listing) {
-			if h, lacks := tracker.Step(hazard.Describe(isa.GFX942, inst), 0); lacks && !h.Advisory {
+			if h := tracker.Step(hazard.Describe(isa.GFX942, inst), 0); h != nil && !h.Advisory {
 				found++
 			}
 		}

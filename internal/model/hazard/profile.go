@@ -57,6 +57,8 @@ type Profile struct {
 	uses   []useOf
 	// causeHash and useHash summarize the registers of causes and uses, so that one AND rules out most pairs.
 	causeHash, useHash uint64
+	// roles has a bit for the role of each use, and ruledRoles for each role that has a rule with one of the causes.
+	roles, ruledRoles uint32
 	// waitStates is what the instruction itself provides, and reach the most that it can ask for.
 	waitStates, reach int
 	pipe              pipe
@@ -105,14 +107,24 @@ func (p *Profile) cause(c cause, s span) {
 	if s.end > s.first {
 		p.causes = append(p.causes, causeOn{s, c})
 		p.causeHash |= s.hash()
+		for r := range roleCount {
+			if rules[c][r].waitStates != nil {
+				p.ruledRoles |= 1 << r
+			}
+		}
 	}
 }
 
 func (p *Profile) use(r role, s span) {
 	if s.end > s.first {
 		p.uses = append(p.uses, useOf{s, r})
-		p.useHash |= s.hash()
+		p.useHash, p.roles = p.useHash|s.hash(), p.roles|1<<r
 	}
+}
+
+// mayDelay rules out most pairs of an instruction and a later one at a glance.
+func (p *Profile) mayDelay(later *Profile) bool {
+	return p.causeHash&later.useHash != 0 && p.ruledRoles&later.roles != 0
 }
 
 func (p *Profile) named(prefixes ...string) bool {

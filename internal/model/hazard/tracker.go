@@ -29,8 +29,10 @@ type Hazard struct {
 type Tracker struct {
 	arch isa.Arch
 	// now counts the wait states so far.
-	now     int
+	now int
+	// The first over entries of pending can delay nothing more.
 	pending []pending
+	over    int
 	// xnack turns the clause rule on, and clause holds the memory instructions that the next one would follow directly.
 	xnack  bool
 	clause []clauseMember
@@ -53,15 +55,29 @@ func (t *Tracker) Lacks(inst *isa.Inst) (Hazard, bool) { return t.lacks(Describe
 // Issue records that inst executes. The id, such as its address, comes back in Hazard.
 func (t *Tracker) Issue(inst *isa.Inst, id uint64) { t.issue(Describe(t.arch, inst), id) }
 
-// Step is Lacks and then Issue, for an instruction that was described beforehand. It is the fast way through a loop.
-func (t *Tracker) Step(p *Profile, id uint64) (Hazard, bool) {
-	h, ok := t.lacks(p)
-	if ok && !h.Advisory {
+// Step is Lacks and then Issue, for an instruction that was described beforehand. It is the fast way through a loop,
+// and returns nil if nothing is lacking.
+func (t *Tracker) Step(p *Profile, id uint64) (lacking *Hazard) {
+	if len(t.clause) > 0 || t.mayLack(p) {
+		if h, ok := t.lacks(p); ok {
+			lacking = new(h)
+		}
+	}
+	if lacking != nil && !lacking.Advisory {
 		// The padding that fixes this would end the clause, so its later members are judged afresh.
 		t.clause = t.clause[:0]
 	}
 	t.issue(p, id)
-	return h, ok
+	return lacking
+}
+
+func (t *Tracker) mayLack(next *Profile) bool {
+	for i := t.over; i < len(t.pending); i++ {
+		if t.pending[i].profile.mayDelay(next) {
+			return true
+		}
+	}
+	return false
 }
 
 // Skip lets wait states pass, as padding does.
@@ -73,18 +89,18 @@ func (t *Tracker) Skip(waitStates int) {
 }
 
 // Reset forgets all history.
-func (t *Tracker) Reset() { t.pending, t.clause = t.pending[:0], t.clause[:0] }
+func (t *Tracker) Reset() { t.pending, t.over, t.clause = t.pending[:0], 0, t.clause[:0] }
 
 // Clone returns an independent copy, for a fork in control flow.
 func (t *Tracker) Clone() *Tracker {
-	return &Tracker{arch: t.arch, now: t.now, pending: slices.Clone(t.pending), xnack: t.xnack, clause: slices.Clone(t.clause)}
+	return &Tracker{arch: t.arch, now: t.now, pending: slices.Clone(t.pending[t.over:]), xnack: t.xnack, clause: slices.Clone(t.clause)}
 }
 
 // Merge adds the history of another path that joins this one.
 func (t *Tracker) Merge(other *Tracker) {
-	for _, p := range other.pending {
+	for _, p := range other.pending[other.over:] {
 		p.issued += t.now - other.now
-		if !slices.Contains(t.pending, p) {
+		if !slices.Contains(t.pending[t.over:], p) {
 			t.pending = append(t.pending, p)
 		}
 	}
@@ -99,8 +115,8 @@ func (t *Tracker) lacks(next *Profile) (worst Hazard, found bool) {
 	if len(t.clause) > 0 {
 		worst, found = t.clauseHazard(next)
 	}
-	for _, earlier := range t.pending {
-		if earlier.profile.causeHash&next.useHash == 0 {
+	for _, earlier := range t.pending[t.over:] {
+		if !earlier.profile.mayDelay(next) {
 			continue
 		}
 		for _, cause := range earlier.profile.causes {
@@ -125,17 +141,20 @@ func (t *Tracker) lacks(next *Profile) (worst Hazard, found bool) {
 
 func (t *Tracker) issue(p *Profile, id uint64) {
 	t.now += p.waitStates
-	if t.xnack {
+	if t.xnack && (p.clause != NoClause || len(t.clause) > 0) {
 		t.extendClause(p, id)
 	}
-	kept := t.pending[:0]
-	for _, earlier := range t.pending {
-		if t.now-earlier.issued < earlier.profile.reach {
-			kept = append(kept, earlier)
-		}
+	isOver := func(earlier pending) bool { return t.now-earlier.issued >= earlier.profile.reach }
+	for t.over < len(t.pending) && isOver(t.pending[t.over]) {
+		t.over++
 	}
-	if len(p.causes) > 0 {
-		kept = append(kept, pending{p, id, t.now})
+	if len(p.causes) == 0 {
+		return
 	}
-	t.pending = kept
+	// The list is compacted only now and then. What it holds for too long lacks no wait states.
+	const longest = 32
+	if len(t.pending) >= longest {
+		t.pending, t.over = slices.DeleteFunc(t.pending, isOver), 0
+	}
+	t.pending = append(t.pending, pending{p, id, t.now})
 }

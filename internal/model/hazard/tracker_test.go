@@ -86,12 +86,12 @@ func TestCompiledCodeLacksNothingUntilItsPaddingGoes(t *testing.T) {
 			padded, stripped, found := hazard.New(arch, false), hazard.New(arch, false), 0
 			for _, inst := range instructions(t, arch, testtool.CompileHIP(t, arch, mixedKernel, level, "-S")) {
 				profile := hazard.Describe(arch, inst)
-				h, ok := padded.Step(profile, 0)
-				require.False(t, ok, "%s %s: %s: %+v", arch, level, inst, h)
+				h := padded.Step(profile, 0)
+				require.Nil(t, h, "%s %s: %s", arch, level, inst)
 				if inst.Op.Name == "s_nop" {
 					continue
 				}
-				if _, ok := stripped.Step(profile, 0); ok {
+				if stripped.Step(profile, 0) != nil {
 					found++
 				}
 			}
