@@ -74,9 +74,7 @@ func (p *pointerTags) alike(r register, lanes uint64) uint64 {
 	lane, tagged := firstLane(lanes), p.lanes[r]
 	if tagged>>lane&1 == 0 {
 		return lanes &^ tagged
-	} else if r >= firstScalar {
-		return lanes
-	} else if p.uniform[r] {
+	} else if r >= firstScalar || p.uniform[r] {
 		return lanes & tagged
 	}
 	tags := p.vector[r]
