@@ -2,13 +2,11 @@
 
 package cache
 
-// These keep an age for each way after the tags, in place of the ring. They choose the same ways as it does.
-
+// access is Array.Access. Vector code keeps an age for each way after the tags, in place of the ring,
+// and chooses the same ways as that does. For an array that is not vectorised it jumps to accessRing.
+//
 //go:noescape
-func access16(block *uint32, tag uint32) (way int, previous uint32)
-
-//go:noescape
-func access64(block *uint32, tag uint32) (way int, previous uint32)
+func access(a *Array, set int, tag uint32) (slot int, previous uint32)
 
 // find16 returns a bit for each of 16 tags that is equal to one.
 //

@@ -1,5 +1,6 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
 // Ages are stored XORed with 63, 62, ... 0, so that zeroed memory is an empty set whose way 0 is the oldest.
@@ -12,12 +13,6 @@ DATA firstAges<>+40(SB)/8, $0x1011121314151617
 DATA firstAges<>+48(SB)/8, $0x08090a0b0c0d0e0f
 DATA firstAges<>+56(SB)/8, $0x0001020304050607
 GLOBL firstAges<>(SB), RODATA|NOPTR, $64
-
-// LOAD_TAG puts the tag in DX and in every lane of Y0.
-#define LOAD_TAG \
-	MOVL         tag+8(FP), DX; \
-	VMOVD        DX, X0;        \
-	VPBROADCASTD X0, Y0
 
 // MATCH16 leaves in AX a bit for each of the 16 tags at an offset that equals Y0.
 #define MATCH16(offset) \
@@ -40,16 +35,31 @@ GLOBL firstAges<>(SB), RODATA|NOPTR, $64
 // func find16(tags *uint32, tag uint32) uint32
 TEXT ·find16(SB), NOSPLIT, $0-20
 	MOVQ tags+0(FP), SI
-	LOAD_TAG
+	MOVL tag+8(FP), DX
+	VMOVD DX, X0
+	VPBROADCASTD X0, Y0
 	MATCH16(0)
 	MOVL AX, ret+16(FP)
 	VZEROUPPER
 	RET
 
-// func access16(block *uint32, tag uint32) (way int, previous uint32)
-TEXT ·access16(SB), NOSPLIT, $0-28
-	MOVQ block+0(FP), SI
-	LOAD_TAG
+// func access(a *Array, set int, tag uint32) (slot int, previous uint32)
+TEXT ·access(SB), NOSPLIT, $0-36
+	MOVQ         a+0(FP), SI
+	MOVQ         Array_vectorised(SI), DI
+	TESTQ        DI, DI
+	JZ           ring
+	MOVQ         set+8(FP), R8
+	MOVQ         Array_stride(SI), AX
+	IMULQ        R8, AX
+	MOVQ         Array_blocks(SI), SI
+	LEAQ         (SI)(AX*4), SI
+	IMULQ        DI, R8
+	MOVL         tag+16(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	CMPQ         DI, $16
+	JNE          ways64
 	MATCH16(0)
 	VMOVDQU      firstAges<>+48(SB), X3
 	VPXOR        64(SI), X3, X4
@@ -65,15 +75,16 @@ TEXT ·access16(SB), NOSPLIT, $0-28
 	RENEW(X4, X5, X3, X1, X2, 64(SI))
 	MOVL         (SI)(AX*4), BX
 	MOVL         DX, (SI)(AX*4)
-	MOVQ         AX, way+16(FP)
-	MOVL         BX, previous+24(FP)
+	ADDQ         R8, AX
+	MOVQ         AX, slot+24(FP)
+	MOVL         BX, previous+32(FP)
 	VZEROUPPER
 	RET
 
-// func access64(block *uint32, tag uint32) (way int, previous uint32)
-TEXT ·access64(SB), NOSPLIT, $0-28
-	MOVQ block+0(FP), SI
-	LOAD_TAG
+ring:
+	JMP ·accessRing(SB)
+
+ways64:
 	VMOVDQU  firstAges<>+0(SB), Y8
 	VMOVDQU  firstAges<>+32(SB), Y9
 	VPXOR    256(SI), Y8, Y10
@@ -131,7 +142,8 @@ miss:
 renew:
 	RENEW(Y10, Y5, Y8, Y1, Y2, 256(SI))
 	RENEW(Y11, Y5, Y9, Y1, Y2, 288(SI))
-	MOVQ AX, way+16(FP)
-	MOVL BX, previous+24(FP)
+	ADDQ R8, AX
+	MOVQ AX, slot+24(FP)
+	MOVL BX, previous+32(FP)
 	VZEROUPPER
 	RET

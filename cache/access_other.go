@@ -2,10 +2,10 @@
 
 package cache
 
-// No array is vectorised on these hosts, so none of these is called.
+// No array is vectorised on these hosts.
 
-func access16(*uint32, uint32) (way int, previous uint32) { return 0, 0 }
-
-func access64(*uint32, uint32) (way int, previous uint32) { return 0, 0 }
+func access(a *Array, set int, tag uint32) (slot int, previous uint32) {
+	return accessRing(a, set, tag)
+}
 
 func find16(*uint32, uint32) uint32 { return 0 }

@@ -15,6 +15,9 @@ const (
 	LineBytes = 1 << LineShift
 )
 
+// CountHalves returns how many halves of a line are in a set that has a bit for each.
+func CountHalves(halves uint8) int { return int(halves - halves>>1) }
+
 // Array holds tags in sets, each with least-recently-used replacement. A slot is set*ways + way.
 // A tag is any non-zero value that tells the lines of one set apart.
 type Array struct {
@@ -90,18 +93,10 @@ func (a *Array) Find(set int, tag uint32) int {
 // Access makes a tag the newest of its set. It returns the tag's slot and what the slot held before:
 // the tag itself on a hit, otherwise the tag that it replaced, or 0.
 func (a *Array) Access(set int, tag uint32) (slot int, previous uint32) {
-	switch a.vectorised {
-	case 16:
-		way, previous := access16(&a.blocks[set*a.stride], tag)
-		return set*16 + way, previous
-	case 64:
-		way, previous := access64(&a.blocks[set*a.stride], tag)
-		return set*64 + way, previous
-	}
-	return a.accessRing(set, tag)
+	return access(a, set, tag)
 }
 
-func (a *Array) accessRing(set int, tag uint32) (slot int, previous uint32) {
+func accessRing(a *Array, set int, tag uint32) (slot int, previous uint32) {
 	tags, r := a.block(set)
 	found := slices.Index(tags, tag)
 	way := uint8(found)

@@ -1,6 +1,9 @@
 package cu
 
-import "github.com/cdnasim/cdnasim/internal/model/stats"
+import (
+	"github.com/cdnasim/cdnasim/device"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
+)
 
 // arrive holds a wave at s_barrier. Barriers pair up by the count of arrivals, not by their address.
 func (c *CU) arrive(w *residentWave) {
@@ -8,7 +11,16 @@ func (c *CU) arrive(w *residentWave) {
 	g := w.group
 	g.waiting, g.lastArrival = append(g.waiting, w), max(g.lastArrival, w.ready)
 	w.suspend()
+	g.held[w.simd&3]++
+	c.leave(g, w.simd)
 	c.openBarrier(g)
+}
+
+// leave notes that one of a workgroup's waves on a SIMD has arrived at the barrier or ended.
+func (c *CU) leave(g *workgroup, simd uint8) {
+	if g.running[simd&3]--; g.running[simd&3] == 0 && g.held[simd&3] > 0 {
+		c.simds[simd&3].exposed++
+	}
 }
 
 // openBarrier lets the waiting waves go on if all that are left of their workgroup have arrived.
@@ -26,5 +38,9 @@ func (c *CU) openBarrier(g *workgroup) {
 		c.advance(w, w.op.Next)
 		c.schedule(w)
 	}
-	g.waiting = g.waiting[:0]
+	// All the waves were held, so each SIMD that has one was exposed.
+	for i, waves := range g.held {
+		c.simds[i].exposed -= min(waves, 1)
+	}
+	g.waiting, g.running, g.held = g.waiting[:0], g.held, [device.SIMDs]uint8{}
 }

@@ -5,8 +5,6 @@
 package cu
 
 import (
-	"slices"
-
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
@@ -23,42 +21,37 @@ const Never = 1 << 61
 const lead = simd.Slot + simd.Slot/2
 
 // CU is one compute unit. It lives as long as its GPU, and may hold workgroups of several launches at once.
+// The fields that every quantum uses come first.
 type CU struct {
 	// next holds, for each SIMD, the earliest time at which one of its waves is ready.
 	next [device.SIMDs]int64
 	die  *Die
 	// horizon is the time up to which the unit is being run.
 	horizon int64
-	simds   [device.SIMDs]simdUnit
+	index   int
+	// vectorOnly says that every kernel so far has been VectorOnly, and none has been observed.
+	vectorOnly, mfmaFirst bool
 	// Parked waves wait for something whose time is not known yet, and are left out of their SIMD's list.
 	// queued holds those that wait for a place on the vector path, and woken those whose wait has become known.
 	queued, woken []*residentWave
 	front         *frontCaches
 	scalar        []scalarMiss
-	vmem          vectorPath
-	lds           lds.Unit
-	view          view
-	resources
-	// spareGroups holds the storage of workgroups that have ended.
-	spareGroups []*workgroup
 	// launches lists those that have a workgroup here.
 	launches []*Launch
+	vmem     vectorPath
+	simds    [device.SIMDs]simdUnit
+	lds      lds.Unit
+	resources
+	// slots holds the wave, or the storage of the last one, in each slot that has been used.
+	slots [device.SIMDs][maxWaves]*residentWave
+	// spareGroups holds the storage of workgroups that have ended.
+	spareGroups []*workgroup
 	// serial counts the waves that have started, which gives each its age.
 	serial int64
-	index  int
+	view   view
 }
 
-type simdUnit struct {
-	// waves is in order of rank, unless unsorted is set.
-	waves    []*residentWave
-	unsorted bool
-	pipes    simd.Pipes
-	ports    simd.Ports
-	// slots holds the wave, or the storage of the last one, in each slot that has been used.
-	slots []*residentWave
-}
-
-// residentWave is a wave in one of a SIMD's slots.
+// residentWave is a wave in one of a SIMD's slots. What the issue loop needs of it fits one line of the host's cache.
 type residentWave struct {
 	// ready is when the wave next tries to issue op. While it is Never, since is when the wait began.
 	ready  int64
@@ -68,14 +61,18 @@ type residentWave struct {
 	// group is nil once the wave has ended.
 	group *workgroup
 	since int64
-	simd  uint8
-	slot  uint8
-	// away takes the wave off its SIMD's list; parked says that it waits for its counters.
-	away, parked bool
 	// queueTurn numbers the vector memory instruction that must start before the wave's last one has a place in the queue.
 	queueTurn uint32
+	waitCounts
+	simd, slot uint8
+	// away takes the wave off its SIMD's list; parked says that it waits for its counters.
+	away, parked bool
+	// shortcuts masks the Reach of instructions. It is 0 for a wave that is observed, which takes them all through step.
+	shortcuts kernel.Reach
+	completions
+	// computed counts the kernel's Computations that the registers are past.
+	computed int32
 	address.Wave
-	waitCounters
 	start int64
 	// trips counts the backward branches that the wave has taken, the last of them at tripAt.
 	trips, tripAt int64
@@ -88,6 +85,8 @@ type residentWave struct {
 func (c *CU) Restart() {
 	d := c.die.Device
 	*c = CU{next: [device.SIMDs]int64{Never, Never, Never, Never}, die: c.die, front: c.front, lds: lds.New(d, lead), index: c.index}
+	c.vectorOnly, c.mfmaFirst = true, d.Issue.MFMAFirst
+	c.front.collected = 0
 	c.reset(d)
 }
 
@@ -110,90 +109,68 @@ func (c *CU) Next() int64 {
 	return min(c.next[0], c.next[1], c.next[2], c.next[3])
 }
 
-// Collect has the units of a die take in the answers to the last quantum's tickets, before they expire.
+// Collect has some units take in the answers to the last quantum's tickets, if Run has not done that.
 func Collect(units []*CU) {
-	// Each step of prefetching reads what the one before it asked for, some units earlier.
-	const steps, apart = 4, 2
-	for i := range len(units) + steps*apart {
-		at := func(step int) *CU {
-			if j := i - step*apart; j >= 0 && j < len(units) {
-				return units[j]
-			}
-			return nil
+	for _, c := range units {
+		c.collectScalar()
+		c.collectVector()
+	}
+}
+
+func (c *CU) collect(end int64) {
+	// The other unit of the pair may have left tickets in the scalar cache.
+	if c.front.collected != end {
+		c.front.collected = end
+		for _, unit := range c.die.units[c.index&^1 : min(c.index|1+1, len(c.die.units))] {
+			unit.collectScalar()
 		}
-		if c := at(0); c != nil {
-			c.prefetchFields()
+	}
+	c.collectVector()
+}
+
+// Begin is Run for the first part of a quantum that lasts until end. It first takes in the answers to the last quantum's tickets.
+func Begin(units []*CU, until, end int64) {
+	// Each step of prefetching reads what the one before it asked for, while a unit ran in between.
+	const steps = 4
+	for i := -steps; i < len(units); i++ {
+		if uint(i+4) < uint(len(units)) {
+			units[i+4].prefetchFields()
 		}
-		if c := at(1); c != nil {
-			c.prefetchQueues()
+		if uint(i+3) < uint(len(units)) {
+			units[i+3].prefetchQueues()
 		}
-		if c := at(2); c != nil {
-			c.prefetchWaiting()
+		if uint(i+2) < uint(len(units)) {
+			units[i+2].prefetchWaiting()
 		}
-		if c := at(3); c != nil {
-			c.prefetchCounters()
+		if uint(i+1) < uint(len(units)) {
+			units[i+1].collect(end)
+			units[i+1].prefetchWork(end)
 		}
-		if c := at(steps); c != nil {
-			c.collectScalar()
-			c.collectVector()
+		if i >= 0 {
+			units[i].run(until)
 		}
 	}
 }
 
-// Run simulates up to a time.
-func (c *CU) Run(until int64) {
+// Run simulates some units of a die up to a time, one after another.
+func Run(units []*CU, until int64) {
+	for i, c := range units {
+		if i+1 < len(units) {
+			units[i+1].prefetchNextLines()
+		}
+		c.run(until)
+	}
+}
+
+func (c *CU) run(until int64) {
 	c.horizon = until
-	c.prefetchPath()
 	c.advancePath()
 	c.unpark()
-	c.prefetchWaves()
-	for {
-		t := min(c.next[0], c.next[1], c.next[2], c.next[3])
-		if t >= until {
-			break
-		}
-		for i := range c.simds {
-			if c.next[i] == t {
-				c.visit(i, t)
-			}
-		}
-	}
+	c.issueAll()
 	c.advancePath()
 	for _, l := range c.launches {
 		l.occupy(c.index, until)
 	}
-}
-
-// visit gives each ready wave of a SIMD, highest rank first, its chance in the slot at t.
-func (c *CU) visit(index int, t int64) {
-	s := &c.simds[index&3]
-	c.next[index&3] = Never
-	next := int64(Never)
-	for _, w := range s.waves {
-		if w.ready == t {
-			c.step(s, w, t)
-		}
-		next = min(next, w.ready)
-	}
-	c.next[index&3] = min(c.next[index&3], next)
-	if s.unsorted {
-		s.sort()
-	}
-}
-
-// sort drops the waves that have ended or parked, and orders the rest by rank.
-func (s *simdUnit) sort() {
-	live := s.waves[:0]
-	for _, w := range s.waves {
-		if w.away {
-			continue
-		}
-		live = append(live, w)
-		for i := len(live) - 1; i > 0 && live[i-1].rank < w.rank; i-- {
-			live[i], live[i-1] = live[i-1], w
-		}
-	}
-	s.waves, s.unsorted = live, false
 }
 
 // stall keeps a wave at its instruction until a later slot.
@@ -240,16 +217,15 @@ func (c *CU) unpark() {
 		c.leaveQueue(w)
 		c.rejoin(w)
 	}
-	c.woken, c.queued = c.woken[:0], slices.Delete(c.queued, 0, left)
+	if c.woken = c.woken[:0]; left > 0 {
+		c.queued = c.queued[:copy(c.queued, c.queued[left:])]
+	}
 }
 
 // rejoin puts a wave on its SIMD's list, in order of rank.
 func (c *CU) rejoin(w *residentWave) {
-	s := &c.simds[w.simd&3]
-	w.away, s.waves = false, append(s.waves, w)
-	for i := len(s.waves) - 1; i > 0 && s.waves[i-1].rank < w.rank; i-- {
-		s.waves[i], s.waves[i-1] = s.waves[i-1], w
-	}
+	w.away = false
+	c.simds[w.simd&3].insert(w)
 	c.schedule(w)
 }
 

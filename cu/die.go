@@ -30,14 +30,13 @@ type Die struct {
 	units []*CU
 	// These are the device's issue times, in whole slots.
 	branchTaken, branchNotTaken, barrierRelease int64
-	mfmaFirst                                   bool
 }
 
 // NewUnits returns the die's compute units, idle.
 func (d *Die) NewUnits() []*CU {
 	issue := d.Device.Issue
 	d.branchTaken, d.branchNotTaken = simd.NextSlot(int64(issue.BranchTakenCycles)), simd.NextSlot(int64(issue.BranchNotTakenCycles))
-	d.barrierRelease, d.mfmaFirst = simd.NextSlot(int64(issue.BarrierCycles)), issue.MFMAFirst
+	d.barrierRelease = simd.NextSlot(int64(issue.BarrierCycles))
 	units := make([]*CU, d.Device.CUsPerXCD)
 	var pair *frontCaches
 	for i := range units {

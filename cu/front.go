@@ -16,6 +16,8 @@ const (
 
 // frontCaches are the instruction cache and the scalar cache, which two compute units share.
 type frontCaches struct {
+	// collected is the end of the last quantum in which the units took in the answers for the scalar cache.
+	collected          int64
 	code, data         cache.Array
 	codeSets, dataSets uint64
 	// filled is when the line in each slot of data passed L2.

@@ -12,7 +12,10 @@ import (
 // step issues a ready wave's instruction in the slot at t, or finds out how long it must wait.
 func (c *CU) step(s *simdUnit, w *residentWave, t int64) {
 	o := w.op
-	if w.State.Mode&alu.SkipsVectors != 0 && o.Class.IsVector() {
+	if o.Class <= program.Branch || w.shortcuts == 0 {
+		w.catchUp()
+	}
+	if o.Class.IsVector() && w.State.Mode&alu.SkipsVectors != 0 {
 		c.issue(w, o)
 		c.advance(w, o.Next)
 		return
@@ -46,6 +49,7 @@ func (c *CU) step(s *simdUnit, w *residentWave, t int64) {
 	if o.Run != nil {
 		o.Run(&w.State)
 	}
+	w.computed = o.Next.Earlier
 	c.issue(w, o)
 	c.advance(w, o.Next)
 	// An MFMA that follows another would only come back to find the unit busy.
@@ -54,13 +58,29 @@ func (c *CU) step(s *simdUnit, w *residentWave, t int64) {
 	}
 }
 
+// catchUp brings a wave's registers up to its instruction.
+func (w *residentWave) catchUp() {
+	if w.computed < w.op.Earlier {
+		w.compute()
+	}
+}
+
+func (w *residentWave) compute() {
+	for _, computation := range w.launch.Kernel.Computations[w.computed:w.op.Earlier] {
+		if w.Invalidate(computation.Clobbers); computation.Run != nil {
+			computation.Run(&w.State)
+		}
+	}
+	w.computed = w.op.Earlier
+}
+
 // waitForMatrix stalls a wave until its MFMA can start, and reports whether it had to.
 func (c *CU) waitForMatrix(s *simdUnit, w *residentWave) bool {
 	ready, behindMFMA := s.pipes.MatrixReady()
 	if ready <= w.ready {
 		return false
 	}
-	if c.die.mfmaFirst {
+	if c.mfmaFirst {
 		s.pipes.Claim(ready, w.rank)
 	}
 	c.stall(w, ready, pipeStall(behindMFMA))
@@ -126,7 +146,9 @@ func (c *CU) claim(s *simdUnit, w *residentWave, port simd.Port) bool {
 // issue spends the wave's slot on its instruction.
 func (c *CU) issue(w *residentWave, o *kernel.Op) {
 	w.launch.executed[o.Cost]++
-	w.Invalidate(o.Clobbers)
+	if o.Clobbers != 0 {
+		w.Invalidate(o.Clobbers)
+	}
 	w.ready += simd.Slot
 	if w.launch.observed {
 		c.observeIssue(w)
@@ -175,7 +197,7 @@ func (c *CU) branch(w *residentWave, t int64) {
 		}
 	}
 	c.stall(w, t+c.die.branchTaken+int64(k.Ops[next].Refill), stats.StallFetch)
-	w.op = &k.Ops[next]
+	w.op, w.computed = &k.Ops[next], k.Ops[next].Earlier
 	c.fetch(w, k.Fetches)
 }
 

@@ -35,6 +35,8 @@ type Launch struct {
 	groups int
 	units  []unitUse
 	trace  *Trace
+	// allocate returns storage for a further wave.
+	allocate func() *residentWave
 }
 
 // unitUse is a launch's use of one compute unit.
@@ -52,6 +54,7 @@ func (d *Die) NewLaunch(k *kernel.Kernel, owner stats.Owner, memory *hbm.Memory)
 	}
 	return &Launch{
 		Kernel: k, Unit: address.NewUnit(k, memory, d.Ideal.Ideal), Start: Never, Owner: owner, units: make([]unitUse, d.Device.CUsPerXCD),
+		allocate: waveAllocator(k),
 	}
 }
 

@@ -11,72 +11,82 @@ import (
 // cache. The functions here ask for what the next steps will touch. They change no result.
 
 func (c *CU) prefetchFields() {
-	hostcpu.PrefetchBetween(&c.next, &c.vmem.credits.bucket)
-	hostcpu.PrefetchStart(&c.lds)
+	hostcpu.PrefetchBetween(&c.next, &c.vmem.credits.due)
+	for i := range c.simds {
+		hostcpu.PrefetchBetween(&c.simds[i].count, &c.simds[i].waves[3])
+	}
 }
 
 func (c *CU) prefetchQueues() {
 	v := &c.vmem
-	c.lds.Prefetch()
-	for i := range c.simds {
-		hostcpu.Prefetch(c.simds[i].waves)
-	}
-	hostcpu.Prefetch(v.queue[:min(len(v.queue)+2, cap(v.queue))])
+	hostcpu.PrefetchValue(&c.front.collected)
+	hostcpu.Prefetch(c.launches)
+	hostcpu.Prefetch(c.scalar)
 	hostcpu.PrefetchValue(&v.starts[v.begins%uint32(len(v.starts))])
+	hostcpu.Prefetch(v.oldest)
 	if v.busy() {
+		for number := v.retired; number != v.started+min(v.enqueued-v.started, 3); number++ {
+			hostcpu.PrefetchValue(v.transfer(number))
+		}
 		hostcpu.Prefetch(v.awaited)
-		hostcpu.Prefetch(v.lines[v.looked:])
+		hostcpu.Prefetch(v.lines[v.looked:min(v.looked+linesAhead, len(v.lines))])
 		hostcpu.Prefetch(c.queued)
-		hostcpu.Prefetch(v.oldest)
 		v.credits.prefetch()
 	}
 }
 
 func (c *CU) prefetchWaiting() {
 	v := &c.vmem
-	for i := range v.queue[:min(v.started+2, len(v.queue))] {
-		if w := v.queue[i].wave; i == 0 || w != v.queue[i-1].wave {
-			hostcpu.PrefetchValue(&w.ready)
-			hostcpu.PrefetchValue(&w.vmKnown)
-		}
+	for number := v.retired; number != v.started; number++ {
+		t := v.transfer(number)
+		hostcpu.PrefetchPair(&t.wave.ready, &t.wave.vm[t.place&isa.MaxVM])
+	}
+	for i := range c.scalar {
+		hostcpu.PrefetchPair(&c.scalar[i].wave.ready, &c.scalar[i].wave.lgkm[0])
 	}
 	for _, w := range c.queued[:min(len(c.queued), 4)] {
 		hostcpu.PrefetchValue(&w.ready)
 	}
 	for i := range c.simds {
-		for _, w := range c.simds[i].waves {
+		for _, w := range c.simds[i].listed() {
 			hostcpu.PrefetchValue(&w.ready)
 		}
 	}
 	if len(v.awaited) > 0 {
-		hostcpu.Prefetch(v.inFlight[v.awaited[0].place:min(int(v.awaited[0].place)+len(v.awaited), len(v.inFlight))])
+		hostcpu.Prefetch(v.inFlight[v.awaited[0].place:min(int(v.awaited[0].place)+len(v.awaited)+24, len(v.inFlight))])
 	}
 }
 
-func (c *CU) prefetchCounters() {
+// prefetchWork prepares the host for what the unit will do until the end of the quantum.
+func (c *CU) prefetchWork(end int64) {
 	v := &c.vmem
-	for i := range v.queue[:v.started] {
-		if w := v.queue[i].wave; i == 0 || w != v.queue[i-1].wave {
-			hostcpu.PrefetchValue(&w.vm[w.vmKnown&isa.MaxVM])
+	if v.begins != v.begunBefore {
+		v.begunBefore = v.begins
+		v.l1.Prefetch()
+	}
+	v.prefetched = 0
+	c.prefetchNextLines()
+	c.lds.Prefetch()
+	for _, w := range c.woken {
+		w.prefetch()
+	}
+	for _, w := range c.queued[:min(len(c.queued), 3)] {
+		w.prefetch()
+	}
+	for i := range c.simds {
+		if c.next[i] >= end {
+			continue
+		}
+		for _, w := range c.simds[i].listed() {
+			if w.ready < end || w.ready == Never {
+				w.prefetch()
+			}
 		}
 	}
 }
 
-func (c *CU) prefetchPath() {
-	v := &c.vmem
-	if v.enqueued != v.enqueuedBefore {
-		v.enqueuedBefore = v.enqueued
-		v.l1.Prefetch()
-		hostcpu.Prefetch(v.inFlight[v.oldest[0]:min(int(v.oldest[0])+64, len(v.inFlight))])
-	}
-	c.prefetchNextLines()
-	for _, w := range c.woken {
-		hostcpu.PrefetchValue(&w.lgkm)
-	}
-}
-
 // linesAhead is how far ahead of their look-ups the sets of lines are fetched.
-const linesAhead = 32
+const linesAhead = 16
 
 func (c *CU) prefetchNextLines() {
 	v := &c.vmem
@@ -96,25 +106,10 @@ func PrefetchLines(c *l2.Cache, lines []address.Line) {
 	c.Prefetch(sets[:len(lines)])
 }
 
-func (c *CU) prefetchWaves() {
-	for i := range c.simds {
-		if c.next[i] >= c.horizon {
-			continue
-		}
-		for _, w := range c.simds[i].waves {
-			if w.ready < c.horizon || w.ready == Never {
-				w.prefetch()
-			}
-		}
-	}
-}
-
 func (w *residentWave) prefetch() {
-	const usualSGPRs = 48
-	hostcpu.Prefetch(w.State.SGPR[:usualSGPRs])
-	hostcpu.Prefetch(w.State.SGPR[isa.M0:])
-	hostcpu.PrefetchValue(&w.lgkm)
-	hostcpu.PrefetchValue(&w.vm[w.vmKnown&isa.MaxVM])
+	const usualSGPRs = 32
+	hostcpu.PrefetchBetween(&w.lgkm, &w.State.SGPR[usualSGPRs-1])
+	hostcpu.PrefetchPair(&w.State.SGPR[isa.M0], &w.vm[w.vmKnown&isa.MaxVM])
 	w.PrefetchPatterns()
 	for _, reg := range w.launch.Kernel.HotVGPRs {
 		hostcpu.PrefetchValue(&w.State.VGPR[reg])

@@ -55,9 +55,9 @@ func (c *CU) scalarLine(l *Launch, o *kernel.Op, addr uint64, t int64) scalarLin
 	r := o.Mem.Request(1<<(addr/scalarLineBytes&1), o.Mem.Bytes, l.Owner)
 	switch o.Mem.Action {
 	case memop.Store:
-		return scalarLine{ticket: c.die.L2.Write(line, r, t), slot: -1}
+		return scalarLine{ticket: c.die.L2.Write(line, &r, t), slot: -1}
 	case memop.Atomic:
-		return scalarLine{ticket: c.die.L2.Atomic(line, r, t), slot: -1}
+		return scalarLine{ticket: c.die.L2.Atomic(line, &r, t), slot: -1}
 	}
 	set, tag := f.split(addr)
 	slot, previous := f.data.Access(set, tag)
@@ -68,7 +68,7 @@ func (c *CU) scalarLine(l *Launch, o *kernel.Op, addr uint64, t int64) scalarLin
 	f.stale.forget(addr)
 	r.Reader = scalarReader
 	// Cycle 0 would stand for no wait at all.
-	ready, missed := c.die.L2.Read(line, r, max(t, 1))
+	ready, missed := c.die.L2.Read(line, &r, max(t, 1))
 	if !missed {
 		l.observeLevel(o, stats.L2)
 	}

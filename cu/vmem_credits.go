@@ -1,6 +1,10 @@
 package cu
 
-import "github.com/cdnasim/cdnasim/internal/base/hostcpu"
+import (
+	"math/bits"
+
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
+)
 
 // Returned credits are counted in buckets of time, on a ring that reaches 4096 cycles ahead.
 const (
@@ -12,46 +16,53 @@ const (
 // which are freed in order, a credit comes back as soon as its own request is answered.
 type credits struct {
 	free int32
-	// returning counts the credits that come back in each bucket after the current one.
+	// returning counts the credits that come back in each bucket after the current one, and due has a bit for each that has any.
 	bucket    int64
+	due       [creditBuckets / 64]uint64
 	returning [creditBuckets]uint16
 }
 
-// wait returns the first time from now on at which a credit is free, or false if none is known before the horizon.
-func (c *credits) wait(now, horizon int64) (int64, bool) {
-	for c.free == 0 {
-		if (c.bucket+1)<<creditShift >= horizon {
-			return now, false
-		}
-		c.step()
-	}
-	return max(now, c.bucket<<creditShift), true
-}
+// now returns the start of the current bucket, before which no credit can be used.
+func (c *credits) now() int64 { return c.bucket << creditShift }
 
-func (c *credits) step() {
-	c.bucket++
-	returned := &c.returning[c.bucket&(creditBuckets-1)]
-	c.free += int32(*returned)
-	*returned = 0
-}
+// wait takes back the next credits to return, and reports false if none is known to before the horizon.
+func (c *credits) wait(horizon int64) bool { return c.takeNext((horizon - 1) >> creditShift) }
 
 // catchUp takes back the credits that have returned by a time.
 func (c *credits) catchUp(now int64) {
-	target := now >> creditShift
-	for steps := min(target-c.bucket, creditBuckets); steps > 0; steps-- {
-		c.step()
+	for last := now >> creditShift; c.bucket < last; {
+		c.takeNext(last)
 	}
-	c.bucket = max(c.bucket, target)
+}
+
+// takeNext moves on to the first bucket in which credits return, and takes them, or else to the last.
+func (c *credits) takeNext(last int64) bool {
+	for from, to := c.bucket+1, min(last, c.bucket+creditBuckets); from <= to; from = from | 63 + 1 {
+		word := &c.due[from>>6&(creditBuckets/64-1)]
+		if due := *word >> (from & 63); due != 0 {
+			bucket := from + int64(bits.TrailingZeros64(due))
+			if bucket > to {
+				break
+			}
+			returned := &c.returning[bucket&(creditBuckets-1)]
+			c.bucket, c.free, *returned, *word = bucket, c.free+int32(*returned), 0, *word&^(1<<(bucket&63))
+			return true
+		}
+	}
+	c.bucket = max(c.bucket, last)
+	return false
 }
 
 // giveBack returns a credit at a time.
 func (c *credits) giveBack(at int64) {
-	c.returning[min(max(at>>creditShift, c.bucket+1), c.bucket+creditBuckets)&(creditBuckets-1)]++
+	bucket := min(max(at>>creditShift, c.bucket+1), c.bucket+creditBuckets) & (creditBuckets - 1)
+	c.returning[bucket]++
+	c.due[bucket>>6] |= 1 << (bucket & 63)
 }
 
 // prefetch prepares the host for the credits that return within about the latency of memory.
 func (c *credits) prefetch() {
-	const ahead = 160
+	const ahead = 96
 	from := int(c.bucket & (creditBuckets - 1))
 	if hostcpu.Prefetch(c.returning[from:min(from+ahead, creditBuckets)]); from+ahead > creditBuckets {
 		hostcpu.Prefetch(c.returning[:from+ahead-creditBuckets])

@@ -1,6 +1,8 @@
 package cu
 
 import (
+	"slices"
+
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
@@ -42,8 +44,13 @@ func (c *CU) issueVector(w *residentWave, t int64) {
 	if m.ToLDS {
 		l.Counters[stats.LDSBytes] += int64(m.Bytes * wave.Lanes)
 	}
-	w.vmUnknown++
-	next := transfer{wave: w, launch: l, op: o, issued: t, lines: int32(len(v.lines) - first), cycles: p.Cycles, dataCycles: p.DataCycles, event: w.log.last}
+	next := v.enqueue()
+	next.place, w.vmUnknown = w.vmKnown+uint8(w.vmUnknown), w.vmUnknown+1
+	next.wave, next.launch, next.op, next.issued, next.done = w, l, o, t, 0
+	next.lines, next.cycles, next.dataCycles, next.event = int32(len(v.lines)-first), p.Cycles, p.DataCycles, -1
+	if next.unanswered, next.repeats, next.bytes = 0, 0, 0; l.observed {
+		next.event = w.log.last
+	}
 	if m.Action == memop.Atomic || p.Unmerged > 0 && !c.die.Ideal.Coalescing {
 		for _, line := range v.lines[first:] {
 			next.bytes += uint16(line.Bytes())
@@ -52,7 +59,7 @@ func (c *CU) issueVector(w *residentWave, t int64) {
 			next.repeats = uint8(max(int(p.Lanes)-int(next.bytes)/m.Bytes, 0))
 		}
 	}
-	w.queueTurn = v.enqueue(next)
+	w.queueTurn = v.enqueued - 1 - v.depth
 	// The path's work is put off until something depends on it, which gives the prefetches time.
 	if !v.hasStarted(w.queueTurn) {
 		c.advancePath()
@@ -92,9 +99,12 @@ func (c *CU) reviewLines(w *residentWave, p *address.Pattern, first int) {
 	}
 }
 
-// enqueue returns the number of the instruction that must start before this one has a place in the queue.
-func (v *vectorPath) enqueue(t transfer) uint32 {
-	v.queue = append(v.queue, t)
+// enqueue returns the entry for a further instruction. The caller sets all its fields.
+func (v *vectorPath) enqueue() *transfer {
+	if int(v.enqueued-v.retired) == len(v.queue) {
+		// In a ring of twice the size, each entry belongs in one of its two copies.
+		v.queue = slices.Concat(v.queue, v.queue)
+	}
 	v.enqueued++
-	return v.enqueued - 1 - v.depth
+	return v.transfer(v.enqueued - 1)
 }

@@ -1,8 +1,6 @@
 package cu
 
 import (
-	"math/bits"
-
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cache/l1"
 	"github.com/cdnasim/cdnasim/cache/l2"
@@ -16,13 +14,15 @@ import (
 // vectorPath is a compute unit's way to memory: a queue, the address unit, L1, and a link to L2.
 // Instructions go through it in order, and loads return in order.
 type vectorPath struct {
-	// queue[retired:started] wait for their data, and queue[started:] for the address unit.
-	// lines[looked:] are their lines that have yet to be looked up.
-	queue              []transfer
-	lines              []address.Line
-	retired, started   int
-	looked, prefetched int
-	// The address unit is at time now. If begun is set, it stopped in the middle of queue[started].
+	// queue is a ring. Its entries from retired to started wait for their data, and those from there to enqueued
+	// for the address unit. lines[looked:] are their lines that have yet to be looked up.
+	queue                      []transfer
+	retired, started, enqueued uint32
+	// depth of those instructions have a place in the hardware's queue, and begins counts all that have left it.
+	depth, begins, begunBefore uint32
+	lines                      []address.Line
+	looked, prefetched         int
+	// The address unit is at time now. If begun is set, it stopped in the middle of the instruction numbered started.
 	now   int64
 	begun bool
 	// stoppedAt is the horizon before which the path has found that it cannot go on.
@@ -33,18 +33,14 @@ type vectorPath struct {
 	// The rings are interleaved, and oldest holds the next place of each.
 	inFlight []fabric.Time
 	oldest   []int32
-	// place is the entry of oldest for the line that is being looked up.
-	place   *int32
-	awaited []awaitedLine
-	l1      l1.Cache
-	stale   staleLines
+	awaited  []awaitedLine
+	l1       l1.Cache
 
 	hitLatency, missLatency, ackLatency int64
-	// The queue holds depth instructions. enqueued counts those that have entered it, and begins those that have left it.
-	depth, enqueued, enqueuedBefore, begins uint32
-	credits                                 credits
+	credits                             credits
 	// starts holds when each of the last instructions entered the address unit.
 	starts [128]int64
+	stale  staleLines
 }
 
 // transfer is one instruction on the path.
@@ -60,7 +56,9 @@ type transfer struct {
 	// repeats counts the requests beyond one for each half of a line: the lanes of an atomic that repeat an address,
 	// or those of a store that could not be merged. They are shared out over the bytes that have yet to be sent.
 	repeats uint8
-	bytes   uint16
+	// place is where in its wave's completions the instruction will go.
+	place uint8
+	bytes uint16
 }
 
 // takeRepeats returns a line's share of the repeats.
@@ -75,8 +73,8 @@ func (t *transfer) takeRepeats(line address.Line) uint8 {
 
 // awaitedLine is a request that holds a ticket.
 type awaitedLine struct {
-	ticket          fabric.Time
-	transfer, place int32
+	ticket          int32
+	transfer, place uint16
 	missed          bool
 }
 
@@ -92,7 +90,7 @@ func (v *vectorPath) reset(die *Die) {
 		oldest[set] = int32(set)
 	}
 	*v = vectorPath{
-		inFlight: make([]fabric.Time, max(places/len(oldest), 1)*len(oldest)), oldest: oldest,
+		queue: make([]transfer, 4), inFlight: make([]fabric.Time, max(places/len(oldest), 1)*len(oldest)), oldest: oldest,
 		credits: credits{free: int32(requests)}, l1: l1.New(d), depth: uint32(d.L1.Queue),
 		hitLatency: int64(d.L1.LatencyCycles) - lead, missLatency: int64(d.L2.LatencyCycles) - lead, ackLatency: int64(d.L2.StoreCycles) - lead,
 		stale: staleLines{
@@ -108,7 +106,9 @@ func (v *vectorPath) invalidate() {
 	clear(v.stale.copies)
 }
 
-func (v *vectorPath) busy() bool { return v.retired < len(v.queue) }
+func (v *vectorPath) busy() bool { return v.retired != v.enqueued }
+
+func (v *vectorPath) transfer(number uint32) *transfer { return &v.queue[int(number)&(len(v.queue)-1)] }
 
 func (v *vectorPath) hasStarted(number uint32) bool { return int32(v.begins-number) > 0 }
 
@@ -116,12 +116,15 @@ func (v *vectorPath) startOf(number uint32) int64 { return v.starts[number%uint3
 
 // advancePath works through the queue until it reaches the horizon or needs an answer that has not come.
 func (c *CU) advancePath() {
-	v := &c.vmem
-	if v.stoppedAt == c.horizon {
-		return
+	if v := &c.vmem; v.stoppedAt != c.horizon && v.started != v.enqueued {
+		c.workPath()
 	}
-	for v.started < len(v.queue) {
-		t := &v.queue[v.started]
+}
+
+func (c *CU) workPath() {
+	v := &c.vmem
+	for v.started != v.enqueued {
+		t := v.transfer(v.started)
 		if !v.begun {
 			if v.now = max(v.now, t.issued); v.now >= c.horizon {
 				break
@@ -131,7 +134,7 @@ func (c *CU) advancePath() {
 			v.begun = true
 			c.prefetchNextLines()
 		}
-		if !c.lookUp(t) {
+		if c.lookUp(t); t.lines > 0 {
 			break
 		}
 		if m := t.op.Mem; m.Fences {
@@ -142,81 +145,97 @@ func (c *CU) advancePath() {
 		t.launch.Counters[stats.VMEMCycles] += int64(t.cycles)
 		v.started, v.begun = v.started+1, false
 	}
-	if v.started < len(v.queue) {
+	if v.started != v.enqueued {
 		v.stoppedAt = c.horizon
 	}
 	c.retire()
 }
 
-// lookUp sends an instruction's remaining lines through L1, and reports whether it got to the end.
-func (c *CU) lookUp(t *transfer) bool {
-	v, m := &c.vmem, t.op.Mem
+// lookUp sends as many of an instruction's remaining lines through L1 as can go before the horizon.
+func (c *CU) lookUp(t *transfer) {
+	v, l, m := &c.vmem, t.launch, t.op.Mem
 	v.credits.catchUp(v.now)
-	isLoad, r := m.Action == memop.Load, m.Request(0, 0, t.launch.Owner)
-	r.Reader = uint8(c.index % scalarReader)
-	for ; t.lines > 0; t.lines-- {
+	r := m.Request(0, 0, l.Owner)
+	r.Reader = uint8(uint(c.index) % scalarReader)
+	isLoad, usual := m.Action == memop.Load, !c.die.Ideal.L1 && !m.Bits.BypassesL1() && l.Profile == nil && len(v.stale.copies) == 0
+	for ; t.lines > 0; t.lines, v.looked = t.lines-1, v.looked+1 {
 		// Without a free place in its set the path stands still, even for a line that would hit.
 		line := v.lines[v.looked]
 		set := v.l1.Set(line.Number())
-		v.place = &v.oldest[set]
-		place := v.inFlight[*v.place]
-		if place < 0 || place >= c.horizon {
-			return false
+		oldest := &v.oldest[set]
+		place := &v.inFlight[*oldest]
+		if uint64(*place) >= uint64(c.horizon) {
+			return
 		}
-		var ok bool
-		if v.now, ok = v.credits.wait(max(v.now, place), c.horizon); !ok {
-			return false
+		if v.now = max(v.now, *place); v.credits.free == 0 && !v.credits.wait(c.horizon) {
+			return
 		}
+		v.now = max(v.now, v.credits.now())
+
+		var ready fabric.Time
+		missed, latency := false, v.missLatency
 		if isLoad {
-			c.load(t, line, set, r)
-		} else {
-			c.store(t, line)
+			l.Counters[stats.L1ReadBytes] += int64(line.Bytes())
+			if usual && v.l1.Load(set, line.Number()) || !usual && c.hitsL1(t, set, line) {
+				l.Counters[stats.L1Hits]++
+				continue
+			}
+			l.Counters[stats.L1Misses]++
+			if ready, missed = c.die.L2.Read(line.Number(), &r, v.send(2)); !usual && !missed {
+				l.observeLevel(t.op, stats.L2)
+			}
+		} else if ready, latency = c.store(t, line, &r); latency == 0 {
+			continue
 		}
-		v.looked++
+
+		// The request takes the oldest place of its set, and keeps it until its answer is back at L1.
+		if v.credits.free--; ready < 0 {
+			t.unanswered++
+			*place, v.awaited = ready, append(v.awaited, awaitedLine{int32(ready), uint16(v.started), uint16(*oldest), missed})
+		} else {
+			t.done, *place = max(t.done, ready+latency), max(ready+latency-v.hitLatency, 0)
+			v.credits.giveBack(*place)
+		}
+		next := int(*oldest) + len(v.oldest)
+		if next >= len(v.inFlight) {
+			next = set
+		}
+		*oldest = int32(next)
 	}
-	return true
 }
 
-// load looks one line up in L1, and asks L2 for it on a miss.
-func (c *CU) load(t *transfer, line address.Line, set int, r l2.Request) {
-	v, l := &c.vmem, t.launch
-	l.Counters[stats.L1ReadBytes] += int64(line.Bytes())
-	if c.die.Ideal.L1 || !r.Bits.BypassesL1() && v.l1.Load(set, line.Number()) {
-		l.Counters[stats.L1Hits]++
-		l.observeLevel(t.op, stats.L1)
-		return
+// hitsL1 looks up a line of a load that may bypass L1, be profiled, or replace a stale copy.
+func (c *CU) hitsL1(t *transfer, set int, line address.Line) bool {
+	v, bypasses := &c.vmem, t.op.Mem.Bits.BypassesL1()
+	if c.die.Ideal.L1 || !bypasses && v.l1.Load(set, line.Number()) {
+		t.launch.observeLevel(t.op, stats.L1)
+		return true
 	}
-	l.Counters[stats.L1Misses]++
-	if len(v.stale.copies) > 0 && !r.Bits.BypassesL1() {
+	if !bypasses {
 		v.stale.forget(line.Number() << cache.LineShift)
 	}
-	ready, missed := c.die.L2.Read(line.Number(), r, v.send(2))
-	if !missed {
-		l.observeLevel(t.op, stats.L2)
-	}
-	v.await(t, ready, v.missLatency, missed)
+	return false
 }
 
-// store sends one line of a store or an atomic through to L2.
-func (c *CU) store(t *transfer, line address.Line) {
-	v, l, halves := &c.vmem, t.launch, bits.OnesCount8(line.Halves())
+// store sends one line of a store or an atomic through to L2. It returns the latency of the answer, or 0 if nothing was sent.
+func (c *CU) store(t *transfer, line address.Line, r *l2.Request) (ready fabric.Time, latency int64) {
+	v, l, halves := &c.vmem, t.launch, cache.CountHalves(line.Halves())
 	l.Counters[stats.L1Writes]++
 	l.Counters[stats.L1WriteBytes] += int64(line.Bytes())
 	// An old value is known only when the quantum ends, so even a perfect L1 cannot supply it.
 	if c.die.Ideal.L1 && !t.op.Mem.Returns {
-		return
+		return 0, 0
 	}
-	atomic := t.op.Mem.Action == memop.Atomic
+	atomic := r.Kind == fabric.Atomic
 	if atomic || line.Bytes() < halves*cache.LineBytes/2 {
 		v.l1.Invalidate(line.Number())
 	}
-	r := t.op.Mem.Request(line.Halves(), line.Bytes(), l.Owner)
-	r.Repeats = t.takeRepeats(line)
-	if at := v.send(int32(halves) + int32(r.Repeats)); atomic {
-		v.await(t, c.die.L2.Atomic(line.Number(), r, at), v.missLatency, false)
-	} else {
-		v.await(t, c.die.L2.Write(line.Number(), r, at), v.ackLatency, false)
+	r.Part = l2.Part{Halves: line.Halves(), Bytes: uint8(line.Bytes()), Repeats: t.takeRepeats(line)}
+	at := v.send(int32(halves) + int32(r.Repeats))
+	if atomic {
+		return c.die.L2.Atomic(line.Number(), r, at), v.missLatency
 	}
+	return c.die.L2.Write(line.Number(), r, at), v.ackLatency
 }
 
 // send takes the link to L2 for some halves of a line, and returns when.
@@ -224,21 +243,4 @@ func (v *vectorPath) send(halves int32) int64 {
 	at := max(v.now, v.linkFree)
 	v.linkFree = at + int64(v.l1.TransferCycles(halves))
 	return at
-}
-
-// await gives a request to L2 the oldest place of its set, which it keeps until its answer is back at L1.
-func (v *vectorPath) await(t *transfer, ready fabric.Time, latency int64, missed bool) {
-	v.credits.free--
-	if ready < 0 {
-		t.unanswered++
-		v.awaited = append(v.awaited, awaitedLine{ready, int32(v.started), *v.place, missed})
-		v.inFlight[*v.place] = ready
-	} else {
-		t.done = max(t.done, ready+latency)
-		v.inFlight[*v.place] = max(ready+latency-v.hitLatency, 0)
-		v.credits.giveBack(v.inFlight[*v.place])
-	}
-	if *v.place += int32(len(v.oldest)); int(*v.place) >= len(v.inFlight) {
-		*v.place -= int32(len(v.inFlight))
-	}
 }

@@ -1,6 +1,7 @@
 package cu
 
 import (
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
@@ -8,33 +9,26 @@ import (
 // collectVector takes in the answers to the requests that missed L2 in the last quantum.
 func (c *CU) collectVector() {
 	v := &c.vmem
+	if len(v.awaited) == 0 {
+		return
+	}
 	for _, line := range v.awaited {
-		ready, level := c.die.L2.Answer(line.ticket)
-		t := &v.queue[line.transfer]
-		t.done = max(t.done, ready+v.missLatency)
-		t.unanswered--
-		v.inFlight[line.place] = ready + v.missLatency - v.hitLatency
-		v.credits.giveBack(v.inFlight[line.place])
-		if line.missed {
+		ready, level := c.die.L2.Answer(fabric.Time(line.ticket))
+		t, freed := v.transfer(uint32(line.transfer)), ready+v.missLatency-v.hitLatency
+		t.done, t.unanswered, v.inFlight[line.place] = max(t.done, ready+v.missLatency), t.unanswered-1, freed
+		if v.credits.giveBack(freed); t.launch.observed && line.missed {
 			t.launch.observeLevel(t.op, level)
 		}
 	}
 	v.awaited = v.awaited[:0]
 	c.retire()
-	if v.retired > 0 {
-		v.queue = v.queue[:copy(v.queue, v.queue[v.retired:])]
-		v.started, v.retired = v.started-v.retired, 0
-	}
-	if v.prefetched = 0; v.looked > 0 {
-		v.lines, v.looked = v.lines[:copy(v.lines, v.lines[v.looked:])], 0
-	}
 }
 
 // retire tells the waves when their instructions complete, as far as that is known.
 func (c *CU) retire() {
 	v := &c.vmem
-	for ; v.retired < v.started && v.queue[v.retired].unanswered == 0; v.retired++ {
-		t := &v.queue[v.retired]
+	for ; v.retired != v.started && v.transfer(v.retired).unanswered == 0; v.retired++ {
+		t := v.transfer(v.retired)
 		if t.op.Mem.Action == memop.Load {
 			t.done = max(t.done, v.returnFree+int64(t.dataCycles))
 			v.returnFree = t.done
@@ -44,10 +38,7 @@ func (c *CU) retire() {
 		t.launch.Counters[stats.VMEMLatency] += t.done + lead - t.issued
 		t.launch.observeCompletion(t.event, t.done)
 	}
-	if v.looked == len(v.lines) {
-		v.lines, v.looked, v.prefetched = v.lines[:0], 0, 0
-	}
-	if v.retired == len(v.queue) {
-		v.queue, v.retired, v.started = v.queue[:0], 0, 0
+	if left := len(v.lines) - v.looked; left <= v.looked/2 {
+		v.lines, v.looked, v.prefetched = v.lines[:copy(v.lines, v.lines[v.looked:])], 0, max(v.prefetched-v.looked, 0)
 	}
 }

@@ -19,25 +19,28 @@ func (c completion) time() int64 { return int64(c >> indexBits) }
 
 func (c completion) index() int32 { return int32(c & (1<<indexBits - 1)) }
 
-// waitCounters stand for vmcnt and lgkmcnt. Each keeps the latest completions in time order,
+// waitCounts and completions stand for vmcnt and lgkmcnt. Each counter keeps the latest completions in time order,
 // so a wait for at most n outstanding ends with the one that is n places from the last.
-type waitCounters struct {
-	vmKnown, lgkmKnown uint32
+type waitCounts struct {
 	// Instructions whose time is not known yet complete after all the known ones.
-	vmUnknown, lgkmUnknown uint32
-	lgkm                   [isa.MaxLGKM + 1]completion
-	vm                     [isa.MaxVM + 1]completion
+	vmUnknown, lgkmUnknown uint16
+	vmKnown, lgkmKnown     uint8
+}
+
+type completions struct {
+	vm   [isa.MaxVM + 1]completion
+	lgkm [isa.MaxLGKM + 1]completion
 }
 
 // completeVM gives the time of the oldest unknown vector memory instruction. These complete in order.
-func (w *waitCounters) completeVM(done completion) {
+func (w *residentWave) completeVM(done completion) {
 	w.vm[w.vmKnown&isa.MaxVM] = max(done, w.vm[(w.vmKnown-1)&isa.MaxVM])
 	w.vmKnown++
 	w.vmUnknown--
 }
 
 // completeLGKM adds an LDS or scalar instruction. Scalar loads complete in any order.
-func (w *waitCounters) completeLGKM(done completion) {
+func (w *residentWave) completeLGKM(done completion) {
 	at := w.lgkmKnown
 	for ; w.lgkmKnown-at < isa.MaxLGKM && w.lgkm[(at-1)&isa.MaxLGKM] > done; at-- {
 		w.lgkm[at&isa.MaxLGKM] = w.lgkm[(at-1)&isa.MaxLGKM]
@@ -47,8 +50,28 @@ func (w *waitCounters) completeLGKM(done completion) {
 }
 
 // knowsWait reports whether the end of an s_waitcnt is known. s_endpgm waits for both counters to reach zero.
-func (w *waitCounters) knowsWait(o *kernel.Op) bool {
-	return (w.vmUnknown <= uint32(o.VM) || o.VM == isa.MaxVM) && (w.lgkmUnknown <= uint32(o.LGKM) || o.LGKM == isa.MaxLGKM)
+func (w *residentWave) knowsWait(o *kernel.Op) bool {
+	return (w.vmUnknown <= uint16(o.VM) || o.VM == isa.MaxVM) && (w.lgkmUnknown <= uint16(o.LGKM) || o.LGKM == isa.MaxLGKM)
+}
+
+// awaited returns the completion that ends an s_waitcnt whose end is known.
+func (w *residentWave) awaited(o *kernel.Op) (last completion) {
+	if o.VM != isa.MaxVM {
+		last = w.vm[(w.vmKnown+uint8(w.vmUnknown)+^o.VM)&isa.MaxVM]
+	}
+	if o.LGKM != isa.MaxLGKM {
+		last = max(last, w.lgkm[(w.lgkmKnown+uint8(w.lgkmUnknown)+^o.LGKM)&isa.MaxLGKM])
+	}
+	return last
+}
+
+// waitStall returns what the wait at an instruction for a completion counts as.
+func (l *Launch) waitStall(o *kernel.Op, last completion) stats.Counter {
+	cause := l.Kernel.WaitCauses[last.index()]
+	if o.Class == program.End && cause != stats.StallFence {
+		return stats.StallDrain
+	}
+	return cause
 }
 
 // wait charges a wave for the wait at its instruction and reports true, or parks it.
@@ -62,28 +85,12 @@ func (c *CU) wait(w *residentWave) bool {
 		c.park(w)
 		return false
 	}
-	var last completion
-	if o.VM != isa.MaxVM {
-		last = w.vm[(w.vmKnown+w.vmUnknown-1-uint32(o.VM))&isa.MaxVM]
-	}
-	if o.LGKM != isa.MaxLGKM {
-		last = max(last, w.lgkm[(w.lgkmKnown+w.lgkmUnknown-1-uint32(o.LGKM))&isa.MaxLGKM])
-	}
+	last := w.awaited(o)
 	until := simd.NextSlot(last.time())
 	if until <= w.ready {
 		return true
 	}
-	cause := stats.StallVMEMWait
-	switch awaited := &w.launch.Kernel.Ops[last.index()]; {
-	case awaited.Mem != nil && awaited.Mem.Fences:
-		cause = stats.StallFence
-	case o.Class == program.End:
-		cause = stats.StallDrain
-	case awaited.Class == program.LDS:
-		cause = stats.StallLDSWait
-	case awaited.Class == program.SMEM:
-		cause = stats.StallScalarWait
-	}
+	cause := w.launch.waitStall(o, last)
 	if w.launch.Profile != nil {
 		w.observeWait(last.index(), until-w.ready, cause)
 	}

@@ -2,6 +2,7 @@ package cu
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/device"
@@ -19,6 +20,8 @@ type workgroup struct {
 	live        int
 	waiting     []*residentWave
 	lastArrival int64
+	// held counts the waiting waves on each SIMD, and running the other live ones.
+	held, running [device.SIMDs]uint8
 	// id is the flat id. start and end are the times of the first wave's start and of the last end so far.
 	id, start, end int64
 	// span is the workgroup's entry in the trace, or -1.
@@ -48,10 +51,13 @@ func (c *CU) Start(l *Launch, id, at int64, interval float64) {
 		w.start = simd.NextSlot(start + int64(float64(i)*interval))
 		w.ready, w.op, w.group, w.rank, w.trips = w.start, k.Entry(), g, simd.NewRank(c.serial), 0
 		w.spin, w.log, w.fenced = spinWatch{loop: -1}, issueLog{last: -1}, fenceLog{}
+		w.computed = w.op.Earlier
+		g.running[w.simd&3]++
 		c.serial++
 		l.Unit.Start(&w.Wave, id, i, g.lds)
 		c.rejoin(w)
 	}
+	c.vectorOnly = c.vectorOnly && k.VectorOnly && !l.observed
 	l.groups, l.Start = l.groups+1, min(l.Start, start)
 	use := &l.units[c.index]
 	if use.groups++; use.groups == 1 {
@@ -73,18 +79,42 @@ func (c *CU) newGroup(l *Launch) *workgroup {
 
 // takeSlot reserves a slot of a SIMD, and returns storage for its wave.
 func (c *CU) takeSlot(l *Launch, index int) *residentWave {
-	d, s := c.die.Device, &c.simds[index]
 	slot := c.simdFree[index].reserveWave(&l.Kernel.Occupancy)
-	if s.slots == nil {
-		s.slots = make([]*residentWave, d.CU.WaveSlots)
-	}
-	if w := s.slots[slot]; w != nil && w.launch == l {
+	held := &c.slots[index][slot%maxWaves]
+	if w := *held; w != nil && w.launch == l {
 		hostcpu.PrefetchValue(w)
 		return w
 	}
-	w := &residentWave{launch: l, simd: uint8(index), slot: slot, Wave: l.NewWave()}
-	w.Place(d, address.Place{Die: c.die.Index, CU: c.index, SIMD: index, Slot: int(slot), Owner: l.Owner}, l.Kernel.ScratchBytes)
-	s.slots[slot] = w
+	w := l.newWave()
+	w.simd, w.slot, *held = uint8(index), slot, w
+	w.Place(c.die.Device, address.Place{Die: c.die.Index, CU: c.index, SIMD: index, Slot: int(slot), Owner: l.Owner}, l.Kernel.ScratchBytes)
+	return w
+}
+
+// waveAllocator takes waves from allocations for many. Go aligns those if they are large, and each wave then starts a line of the host's cache.
+func waveAllocator(k *kernel.Kernel) func() *residentWave {
+	const most = 64
+	type padded struct {
+		residentWave
+		_ [hostcpu.LineBytes - unsafe.Sizeof(residentWave{})%hostcpu.LineBytes]byte
+	}
+	var unused []padded
+	return func() *residentWave {
+		if len(unused) == 0 {
+			unused = make([]padded, min(most, (k.Workgroups/int64(k.Device.XCDs)+1)*int64(k.WavesPerGroup)))
+		}
+		w := &unused[0].residentWave
+		unused = unused[1:]
+		return w
+	}
+}
+
+func (l *Launch) newWave() *residentWave {
+	w := l.allocate()
+	w.launch, w.Wave = l, l.NewWave()
+	if !l.observed {
+		w.shortcuts = ^kernel.Reach(0)
+	}
 	return w
 }
 
@@ -96,6 +126,7 @@ func (c *CU) endWave(s *simdUnit, w *residentWave) {
 	l.Counters[stats.WaveCycles] += end - w.start
 	l.End, g.end = max(l.End, end), max(g.end, end)
 	c.releaseWave(w.simd, w.slot, &l.Kernel.Occupancy.Allocation, end)
+	c.leave(g, w.simd)
 	if g.live--; g.live == 0 {
 		c.endGroup(g)
 	} else {
@@ -122,7 +153,7 @@ func (c *CU) endGroup(g *workgroup) {
 // waves yields the resident waves.
 func (c *CU) waves(yield func(*residentWave) bool) {
 	for i := range c.simds {
-		for _, w := range c.simds[i].slots {
+		for _, w := range c.slots[i] {
 			if w != nil && w.group != nil && !yield(w) {
 				return
 			}
@@ -147,6 +178,7 @@ func (c *CU) AppendWaves(list []Wave, l *Launch) []Wave {
 		if w.launch != l {
 			continue
 		}
+		w.catchUp()
 		next, waits := w.op, slices.Contains(w.group.waiting, w)
 		if waits || slices.Contains(c.queued, w) {
 			next = next.Next

@@ -47,7 +47,7 @@ var requestKinds = map[launch.Access]fabric.Kind{launch.Load: fabric.Read, launc
 // touch sends one block's lines to a die's L2, and adds its reads to a tile's.
 func (c *caches) touch(xcd int, lines []line, tile *reads) {
 	for _, l := range lines {
-		r, counters := l.request, &c.counters[l.buffer]
+		r, counters := &l.request, &c.counters[l.buffer]
 		_, evicted, effect := c.l2s[xcd].Access(int(l.set), l.tag, r)
 		effect.Count(counters, r)
 		if countBursts(counters, l); r.Kind == fabric.Read {
@@ -83,9 +83,8 @@ func countBursts(counters *stats.Counters, l line) {
 
 // writeBack ends a launch.
 func (c *caches) writeBack() {
-	var uncounted stats.Counters
 	for i := range c.l2s {
-		c.l2s[i].Clean(&uncounted, func(set int, tag uint32, halves uint8) { c.evict(uint32(set), tag, halves) })
+		c.l2s[i].Clean(func(set int, tag uint32, halves uint8) { c.evict(uint32(set), tag, halves) })
 	}
 }
 

@@ -9,7 +9,7 @@ const ageBits = 60
 func NewRank(serial int64) Rank { return Rank(1<<ageBits - 1 - serial) }
 
 // WithPriority returns the rank after s_setprio. Priority counts before age.
-func (r Rank) WithPriority(priority uint16) Rank { return r&(1<<ageBits-1) | Rank(priority&3)<<ageBits }
+func (r Rank) WithPriority(priority uint8) Rank { return r&(1<<ageBits-1) | Rank(priority&3)<<ageBits }
 
 // Port is a class of instructions of which a SIMD issues at most one in a slot.
 // Vector and matrix instructions are held apart by their Pipes.

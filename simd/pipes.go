@@ -28,6 +28,9 @@ func (p *Pipes) VectorReady(timing *Timing) (slot int64, behindMFMA bool) {
 // StartVector occupies the vector ALU.
 func (p *Pipes) StartVector(timing *Timing, t int64) { p.valu = max(p.valu, t) + int64(timing.Cycles) }
 
+// BusyUntil reports whether no vector instruction, however short, can start before a slot.
+func (p *Pipes) BusyUntil(slot int64) bool { return p.valu >= slot }
+
 // MatrixReady returns the first slot in which an MFMA can start, and whether it is another that keeps it waiting.
 func (p *Pipes) MatrixReady() (slot int64, behindMFMA bool) {
 	free := NextSlot(p.valu)

@@ -14,8 +14,8 @@ type Die struct {
 	*cu.Die
 	// launches lists those in flight.
 	launches []*cu.Launch
-	// busy lists the units that hold a workgroup.
-	units, busy []*cu.CU
+	// busy lists the units that hold a workgroup, and order has them as they run.
+	units, busy, order []*cu.CU
 	dispatcher
 	next  int64
 	steps uint32
@@ -72,16 +72,11 @@ func (d *Die) Kill(l *cu.Launch, now int64) {
 // It returns what it asks of the memory side, and the result of l2.Cache.WriteBack.
 func (d *Die) End(l *cu.Launch, at, earliest int64, writesFrom *[fabric.MaxStacks]int64) (mailbox *fabric.Mailbox, waiting int) {
 	d.launches = slices.DeleteFunc(d.launches, func(other *cu.Launch) bool { return other == l })
-	d.collect(earliest, writesFrom)
+	d.L2.Receive(writesFrom)
+	d.L2.Advance(earliest)
+	cu.Collect(d.busy)
 	waiting = d.L2.WriteBack(at, l.Owner)
 	return d.L2.Send(), waiting
-}
-
-// collect takes in the answers to the last quantum's requests.
-func (d *Die) collect(earliest int64, writesFrom *[fabric.MaxStacks]int64) {
-	d.L2.Receive(writesFrom)
-	cu.Collect(d.busy)
-	d.L2.Advance(earliest)
 }
 
 // Waves returns a launch's resident waves.
@@ -98,14 +93,16 @@ func (d *Die) Run(from, until int64, writesFrom *[fabric.MaxStacks]int64) *fabri
 	if d.next >= until && !d.awaitsAnswers {
 		return &nothing
 	}
-	d.collect(from-2*(until-from), writesFrom)
+	d.L2.Receive(writesFrom)
+	d.L2.Advance(from - 2*(until-from))
 	// While workgroups come and go, half steps let a freed slot be refilled before its next wave is due to start.
-	if d.turningOver() {
-		middle := (from + until) / 2
-		d.step(from, middle)
-		from = middle
+	if middle := (from + until) / 2; d.turningOver() {
+		cu.Begin(d.prepare(from, middle), middle, until)
+		cu.Run(d.prepare(middle, until), until)
+	} else {
+		cu.Begin(d.prepare(from, until), until, until)
 	}
-	d.step(from, until)
+	d.busy = slices.DeleteFunc(d.busy, idle)
 	for _, l := range d.launches {
 		l.Tally()
 	}
@@ -118,21 +115,19 @@ func (d *Die) Run(from, until int64, writesFrom *[fabric.MaxStacks]int64) *fabri
 	return mailbox
 }
 
-func (d *Die) step(from, until int64) {
+func idle(unit *cu.CU) bool { return !unit.Busy() }
+
+// prepare starts the workgroups of a step, and returns the units that are to run in it, in their order.
+func (d *Die) prepare(from, until int64) []*cu.CU {
 	if d.dispatch(from, until) {
 		d.busy = append(d.busy[:0], d.units...)
 	}
-	d.busy = slices.DeleteFunc(d.busy, func(unit *cu.CU) bool { return !unit.Busy() })
+	d.busy = slices.DeleteFunc(d.busy, idle)
 	// The unit that runs first gets the pick of L2 and the fabric. If it were always the same, it would pull ahead round after round.
 	d.steps++
 	first := int(uint64(d.steps*0x9e3779b9) * uint64(len(d.busy)) >> 32)
-	for _, unit := range d.busy[first:] {
-		unit.Run(until)
-	}
-	for _, unit := range d.busy[:first] {
-		unit.Run(until)
-	}
-	d.busy = slices.DeleteFunc(d.busy, func(unit *cu.CU) bool { return !unit.Busy() })
+	d.order = append(append(d.order[:0], d.busy[first:]...), d.busy[:first]...)
+	return d.order
 }
 
 // Next returns the earliest time at which the die has something to do, or cu.Never if it is idle.

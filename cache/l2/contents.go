@@ -39,47 +39,70 @@ type Effect struct {
 
 // Eviction is a line of the set that has to be written back first: one that is replaced, one dirty line too many, or the line of an atomic.
 type Eviction struct {
-	// Evicted has the halves that leave, and Kept says that the line stays in the cache.
-	// Short says that one of the halves has only 32 bytes to write.
-	Evicted     uint8
-	Kept, Short bool
+	// Evicted has the halves that leave. Short says that one of them has only 32 bytes to write.
+	Evicted uint8
+	Short   bool
 }
 
 // Access applies a request to the line with a set and tag. It returns the line's slot, or -1 if it takes none,
 // and the tag of the line whose halves are Evicted.
-func (c *Contents) Access(set int, tag uint32, r Request) (slot int, evicted uint32, e Effect) {
+func (c *Contents) Access(set int, tag uint32, r *Request) (slot int, evicted uint32, e Effect) {
 	if bypasses(r) {
 		return -1, tag, c.bypass(set, tag, r)
 	}
-	if c.policy.updatesLRU(r) {
-		slot, evicted = c.tags.Access(set, tag)
-	} else {
-		slot, evicted = c.stream(set, tag, r)
-	}
+	slot, evicted = c.locate(set, tag, r)
 	entry := &c.lines[slot]
-	was := state(*entry & stateMask)
-	before := was
+	wasDirty := *entry&dirty != 0
 	if e.Allocated = evicted != tag; e.Allocated {
-		_, e.Evicted = c.policy.clean(was)
-		before, e.Short = 0, c.policy.short(was)
+		if wasDirty {
+			e.Eviction = c.evict(set, slot)
+		}
+		*entry &^= stateMask
 	}
-	var next state
-	if next, e.Fetch, e.Written = c.policy.apply(before, r); next == was {
+	if r.Kind == fabric.Read {
+		if was := state(*entry & stateMask); c.policy.fetches(was) {
+			*entry, e.Fetch = *entry^int64(was^c.policy.read(was)), true
+		}
 		return slot, evicted, e
 	}
-	*entry ^= int64(was ^ next)
-	if isDirty := next&dirty != 0; isDirty != (was&dirty != 0) {
-		if others := c.mark(set, slot, isDirty); isDirty && bits.OnesCount64(others)+1 >= c.policy.dirtyLimit {
-			oldest := c.tags.Oldest(set, others)
-			e.Short = c.policy.short(state(c.lines[oldest] & stateMask))
-			evicted, e.Evicted, e.Kept = c.tags.TagIn(set, oldest), c.clean(set, oldest), true
-		}
+	var oldest int
+	if e.Written, oldest = c.write(set, slot, r, wasDirty); oldest >= 0 {
+		evicted, e.Eviction = c.tags.TagIn(set, oldest), c.evict(set, oldest)
 	}
 	return slot, evicted, e
 }
 
+// locate finds or allocates a line. It returns the slot, and the tag that it held before.
+func (c *Contents) locate(set int, tag uint32, r *Request) (slot int, previous uint32) {
+	if c.policy.updatesLRU(r) {
+		return c.tags.Access(set, tag)
+	}
+	return c.stream(set, tag, r)
+}
+
+// write applies a store to a slot, which was dirty or not before it was located. It returns the halves
+// that go to the memory side now, and the slot of a dirty line that is now one too many, or -1.
+func (c *Contents) write(set, slot int, r *Request, wasDirty bool) (written uint8, oldest int) {
+	entry := &c.lines[slot]
+	was := state(*entry & stateMask)
+	next, written := c.policy.write(was, r)
+	*entry ^= int64(was ^ next)
+	if isDirty := next&dirty != 0; isDirty != (was&dirty != 0) {
+		if others := c.mark(set, slot, isDirty); isDirty && !wasDirty && bits.OnesCount64(others)+1 >= c.policy.dirtyLimit {
+			return written, c.tags.Oldest(set, others)
+		}
+	}
+	return written, -1
+}
+
+// evict cleans a dirty slot, and returns what has to be written back.
+func (c *Contents) evict(set, slot int) Eviction {
+	short := c.policy.short(state(c.lines[slot] & stateMask))
+	return Eviction{Evicted: c.clean(set, slot), Short: short}
+}
+
 // bypass removes the line of a request that goes on to the memory side.
-func (c *Contents) bypass(set int, tag uint32, r Request) Effect {
+func (c *Contents) bypass(set int, tag uint32, r *Request) Effect {
 	e := Effect{Written: r.Halves}
 	if slot := c.tags.Find(set, tag); slot >= 0 {
 		if halves := c.clean(set, slot); r.Kind == fabric.Write {
@@ -93,7 +116,7 @@ func (c *Contents) bypass(set int, tag uint32, r Request) Effect {
 }
 
 // stream finds or allocates a line without renewing it. It returns the slot, and the tag that it held before.
-func (c *Contents) stream(set int, tag uint32, r Request) (slot int, previous uint32) {
+func (c *Contents) stream(set int, tag uint32, r *Request) (slot int, previous uint32) {
 	if slot = c.tags.Find(set, tag); slot >= 0 {
 		return slot, tag
 	}
@@ -145,8 +168,8 @@ func (c *Contents) probe(set int, tag uint32) {
 
 // Count adds a request and its effect to the counters. Writes and atomics count once for each half of their line.
 // Fetches are left to whoever takes in the answer.
-func (e Effect) Count(c *stats.Counters, r Request) {
-	requests := int64(bits.OnesCount8(r.Halves))
+func (e Effect) Count(c *stats.Counters, r *Request) {
+	requests := int64(cache.CountHalves(r.Halves))
 	if r.Kind == fabric.Read {
 		c[stats.L2Reads]++
 	} else {
@@ -159,17 +182,16 @@ func (e Effect) Count(c *stats.Counters, r Request) {
 		c[stats.L2Misses]++
 	}
 	if e.Written|e.Evicted != 0 {
-		c[stats.FabricWrites] += int64(bits.OnesCount8(e.Written) + bits.OnesCount8(e.Evicted))
+		c[stats.FabricWrites] += int64(cache.CountHalves(e.Written) + cache.CountHalves(e.Evicted))
 	}
 }
 
-// Clean writes back every dirty line, as buffer_wbl2 and the end of a launch do. It calls write for each, and counts them.
-func (c *Contents) Clean(counters *stats.Counters, write func(set int, tag uint32, halves uint8)) {
+// Clean writes back every dirty line, as buffer_wbl2 and the end of a launch do. It calls write for each.
+func (c *Contents) Clean(write func(set int, tag uint32, halves uint8)) {
 	for set := 0; c.dirtyLines > 0; set++ {
 		for ways := *c.tags.Marks(set); ways != 0; ways &= ways - 1 {
 			slot := set*c.ways + bits.TrailingZeros64(ways)
 			halves := c.clean(set, slot)
-			counters[stats.FabricWrites] += int64(bits.OnesCount8(halves))
 			if write(set, c.tags.TagIn(set, slot), halves); !c.policy.keepsFlushed {
 				c.drop(set, slot)
 			}

@@ -1,6 +1,7 @@
 package l2
 
 import (
+	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
@@ -17,7 +18,7 @@ func (c *Cache) Fence(writeBack bool, at int64, owner stats.Owner) int64 {
 	}
 	// The link is booked from the fence's arrival, so that a queue of fences does not book it far ahead.
 	leftBefore := max(at, c.lastWrite)
-	c.Clean(c.Counters.Of(owner), func(set int, tag uint32, halves uint8) {
+	c.Clean(func(set int, tag uint32, halves uint8) {
 		c.writeBack(c.hash.Join(set, tag), Eviction{Evicted: halves}, at, owner)
 	})
 	c.fenceFree = max(c.fenceFree+max(c.lastWrite-leftBefore, 0), c.lastWrite)
@@ -38,9 +39,11 @@ func (c *Cache) WriteBack(at int64, owner stats.Owner) (waiting int) {
 			waiting++
 		}
 	}
-	c.Clean(c.Counters.Of(owner), func(set int, tag uint32, halves uint8) {
+	c.Clean(func(set int, tag uint32, halves uint8) {
 		waiting++
-		c.postWrite(c.hash.Join(set, tag), halves, at, fabric.Write, owner)
+		line := c.hash.Join(set, tag)
+		c.Counters.Of(owner)[stats.FabricWrites] += int64(cache.CountHalves(halves))
+		c.postWrite(line, c.interleave.Stack(line), halves, at, fabric.Write, owner)
 	})
 	return waiting
 }

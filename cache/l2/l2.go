@@ -78,36 +78,30 @@ func (c *Cache) Prefetch(sets []int32) {
 
 // Read returns when a line is available, and whether it had to be fetched.
 // A hit on a line that is still in flight waits for it, which is what keeps CUs in step.
-func (c *Cache) Read(line uint64, r Request, at int64) (ready fabric.Time, missed bool) {
+func (c *Cache) Read(line uint64, r *Request, at int64) (ready fabric.Time, missed bool) {
 	set, tag := c.hash.Split(line)
 	at = c.arbitrate(set, at, c.readCost)
-	owner := r.Owner
-	if c.alwaysHit {
-		Effect{}.Count(c.Counters.Of(owner), r)
+	if c.Counters.Of(r.Owner)[stats.L2Reads]++; c.alwaysHit {
 		return at, false
 	}
-	slot, evicted, e := c.Access(set, tag, r)
-	e.Count(c.Counters.Of(owner), r)
+	var slot int
+	var previous uint32
+	if c.policy.updatesLRU(r) {
+		slot, previous = c.tags.Access(set, tag)
+	} else {
+		slot, previous = c.stream(set, tag, r)
+	}
 	if c.readers != nil {
-		c.noteReader(slot, r.Reader, e.Allocated)
+		c.noteReader(slot, r.Reader, previous != tag)
 	}
-	entry := &c.lines[slot]
-	switch {
-	case e.Fetch:
-		if e.Allocated {
-			at = vacate(entry, at)
-		}
-		if e.Evicted != 0 {
-			at = c.writeBack(c.hash.Join(set, evicted), e.Eviction, at, owner)
-		}
-		c.noteFetch(line)
-		ready = c.post(line, at, int32(slot), r.Onward(), owner)
-		*entry = ready<<timeShift | *entry&stateMask
-		return ready, true
-	case *entry&leaving != 0:
+	entry := c.lines[slot]
+	if previous != tag || c.policy.fetches(state(entry&stateMask)) {
+		return c.fetch(line, set, slot, previous, previous != tag, r, at), true
+	}
+	if entry&leaving != 0 {
 		return at, false
 	}
-	if ready = *entry >> timeShift; ready >= 0 {
+	if ready = entry >> timeShift; ready >= 0 {
 		return max(ready, at), false
 	}
 	// CUs run one after another within a quantum, so this may be the earlier of the two requests.
@@ -116,50 +110,81 @@ func (c *Cache) Read(line uint64, r Request, at int64) (ready fabric.Time, misse
 	return ready, false
 }
 
+// fetch asks the memory side for the line of a slot, which held the previous tag, and returns the ticket.
+func (c *Cache) fetch(line uint64, set, slot int, previous uint32, allocated bool, r *Request, at int64) fabric.Time {
+	entry := &c.lines[slot]
+	if allocated {
+		c.Counters.Of(r.Owner)[stats.L2Misses]++
+		if at = vacate(entry, at); *entry&dirty != 0 {
+			at = c.writeBack(c.hash.Join(set, previous), c.evict(set, slot), at, r.Owner)
+		}
+		*entry = 0
+	}
+	c.noteFetch(line)
+	ticket, request := c.mailbox.Add(c.interleave.Stack(line))
+	*request = fabric.Request{Line: line, Sent: at, Slot: int32(slot), Kind: r.Onward(), Owner: r.Owner}
+	*entry = ticket<<timeShift | int64(c.policy.read(state(*entry&stateMask)))
+	return ticket
+}
+
 // Write stores to a line, and returns when the cache has taken the data. Write-backs go on in the background,
 // but a store that writes through gets the ticket of the memory side's acknowledgement.
-func (c *Cache) Write(line uint64, r Request, at int64) fabric.Time {
+func (c *Cache) Write(line uint64, r *Request, at int64) fabric.Time {
 	set, tag := c.hash.Split(line)
-	at = c.arbitrate(set, at, c.writeCost*r.count())
-	if c.alwaysHit {
-		Effect{}.Count(c.Counters.Of(r.Owner), r)
+	requests, counters := r.count(), c.Counters.Of(r.Owner)
+	at = c.arbitrate(set, at, c.writeCost*requests)
+	if counters[stats.L2Writes] += int64(requests); c.alwaysHit {
 		return at
 	}
-	slot, evicted, e := c.Access(set, tag, r)
-	if e.Count(c.Counters.Of(r.Owner), r); slot < 0 {
-		return c.postWrite(line, e.Written, c.reserveWrite(line, Eviction{Evicted: e.Written}, at), fabric.Write, r.Owner)
+	if bypasses(r) {
+		return c.passOn(line, c.bypass(set, tag, r), r, at)
 	}
+	slot, previous := c.locate(set, tag, r)
 	entry := &c.lines[slot]
-	if e.Allocated {
+	wasDirty := *entry&dirty != 0
+	if previous != tag {
+		counters[stats.L2Misses]++
 		if at = vacate(entry, at); c.readers != nil {
 			c.readers[slot] = 0
 		}
+		if wasDirty {
+			at = c.writeBack(c.hash.Join(set, previous), c.evict(set, slot), at, r.Owner)
+		}
+		*entry = 0
 	}
-	if e.Evicted != 0 {
+	written, oldest := c.write(set, slot, r, wasDirty)
+	if oldest >= 0 {
 		// A line that is written back early waits for the link in its own slot, and holds no store up until that is needed.
-		if left := c.writeBack(c.hash.Join(set, evicted), e.Eviction, at, r.Owner); !e.Kept {
-			at = left
-		} else if kept := &c.lines[c.tags.Find(set, evicted)]; *kept >= 0 && *kept>>timeShift <= at {
+		left := c.writeBack(c.hash.Join(set, c.tags.TagIn(set, oldest)), c.evict(set, oldest), at, r.Owner)
+		if kept := &c.lines[oldest]; *kept >= 0 && *kept>>timeShift <= at {
 			*kept = left<<timeShift | leaving | *kept&stateMask
 		}
 	}
-	if e.Written != 0 {
-		*entry = c.writeBack(line, Eviction{Evicted: e.Written}, at, r.Owner)<<timeShift | leaving | *entry&stateMask
+	if written != 0 {
+		*entry = c.writeBack(line, Eviction{Evicted: written}, at, r.Owner)<<timeShift | leaving | *entry&stateMask
 	}
 	return at
 }
 
 // Atomic sends updates to the memory side, and returns the ticket of the answer.
-func (c *Cache) Atomic(line uint64, r Request, at int64) fabric.Time {
+func (c *Cache) Atomic(line uint64, r *Request, at int64) fabric.Time {
 	set, tag := c.hash.Split(line)
 	at = c.arbitrate(set, at, c.writeCost*r.count())
-	_, _, e := c.Access(set, tag, r)
-	if e.Count(c.Counters.Of(r.Owner), r); e.Evicted != 0 {
-		at = c.writeBack(line, e.Eviction, at, r.Owner)
-	}
-	ticket := c.postWrite(line, e.Written, c.reserveWrite(line, Eviction{Evicted: e.Written}, at), fabric.Atomic, r.Owner)
+	c.Counters.Of(r.Owner)[stats.L2Writes] += int64(r.count())
+	ticket := c.passOn(line, c.bypass(set, tag, r), r, at)
 	c.mailbox.Request(ticket).Repeats = r.Repeats
 	return ticket
+}
+
+// passOn sends a request that bypasses the cache to the memory side, and returns the ticket of the answer.
+func (c *Cache) passOn(line uint64, e Effect, r *Request, at int64) fabric.Time {
+	counters := c.Counters.Of(r.Owner)
+	counters[stats.L2Misses] += int64(cache.CountHalves(r.Halves))
+	if counters[stats.FabricWrites] += int64(cache.CountHalves(e.Written)); e.Evicted != 0 {
+		at = c.writeBack(line, e.Eviction, at, r.Owner)
+	}
+	stack := c.interleave.Stack(line)
+	return c.postWrite(line, stack, e.Written, c.reserveWrite(stack, Eviction{Evicted: e.Written}, at), r.Kind, r.Owner)
 }
 
 // vacate forgets the times of a replaced line, and returns when its slot is free.
@@ -173,9 +198,11 @@ func vacate(entry *int64, at int64) int64 {
 
 // writeBack sends some halves of a line, and returns when they leave.
 func (c *Cache) writeBack(line uint64, e Eviction, at int64, owner stats.Owner) int64 {
-	at = c.reserveWrite(line, e, at)
+	c.Counters.Of(owner)[stats.FabricWrites] += int64(cache.CountHalves(e.Evicted))
+	stack := c.interleave.Stack(line)
+	at = c.reserveWrite(stack, e, at)
 	c.lastWrite = max(c.lastWrite, at)
-	c.postWrite(line, e.Evicted, at, fabric.Write, owner)
+	c.postWrite(line, stack, e.Evicted, at, fabric.Write, owner)
 	return at
 }
 

@@ -2,6 +2,7 @@ package l2
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
@@ -17,8 +18,10 @@ const linkBucketShift = 14
 
 // link is a die's side of the fabric, which reads and writes share. Its times are picoseconds, as it does not slow with the shader clock.
 type link struct {
-	clock                *fabric.Clock
-	mailbox              fabric.Mailbox
+	clock   *fabric.Clock
+	mailbox fabric.Mailbox
+	// answers has, for each ticket of the last quantum, its cycle above its level.
+	answers              []int64
 	interleave           hbm.Interleave
 	wires                meter.Bank
 	linePicos, halfPicos int32
@@ -54,24 +57,20 @@ func (l *link) discard() {
 	}
 }
 
-func (l *link) post(line uint64, at int64, slot int32, kind fabric.Kind, owner stats.Owner) fabric.Time {
-	return l.mailbox.Post(l.interleave.Stack(line), fabric.Request{Line: line, Sent: at, Slot: slot, Kind: kind, Owner: owner})
-}
-
-func (l *link) postWrite(line uint64, halves uint8, at int64, kind fabric.Kind, owner stats.Owner) fabric.Time {
+func (l *link) postWrite(line uint64, stack int, halves uint8, at int64, kind fabric.Kind, owner stats.Owner) fabric.Time {
 	l.written = append(l.written, line)
-	ticket := l.post(line, at, -1, kind, owner)
-	l.mailbox.Request(ticket).Halves = uint8(bits.OnesCount8(halves))
+	ticket, request := l.mailbox.Add(stack)
+	*request = fabric.Request{Line: line, Sent: at, Slot: -1, Kind: kind, Halves: uint8(cache.CountHalves(halves)), Owner: owner}
 	return ticket
 }
 
-// reserveWrite returns the cycle at which the link and the line's stack take a write.
-func (l *link) reserveWrite(line uint64, e Eviction, at int64) int64 {
-	cost := l.halfPicos * int32(bits.OnesCount8(e.Evicted))
+// reserveWrite returns the cycle at which the link and a stack take a write.
+func (l *link) reserveWrite(stack int, e Eviction, at int64) int64 {
+	cost := l.halfPicos * int32(cache.CountHalves(e.Evicted))
 	if e.Short {
 		cost -= l.halfPicos / 2
 	}
-	picos := max(l.clock.Picos(at), l.writesFrom[l.interleave.Stack(line)])
+	picos := max(l.clock.Picos(at), l.writesFrom[uint(stack)%fabric.MaxStacks])
 	return max(at, l.clock.Cycle(l.wires.Reserve(0, picos, cost)))
 }
 
@@ -107,41 +106,44 @@ func (c *Cache) Send() *fabric.Mailbox {
 	return &c.mailbox
 }
 
-// Receive takes in the answers, after which Answer can be asked. writesFrom is when each stack has room for writes.
+// Receive takes in the answers, which Answer gives until the next call. writesFrom is when each stack has room for writes.
 func (c *Cache) Receive(writesFrom *[fabric.MaxStacks]int64) {
 	c.writesFrom = *writesFrom
+	longest := 0
 	for _, requests := range c.mailbox[:c.interleave.Stacks()] {
 		hostcpu.Prefetch(requests)
+		longest = max(longest, len(requests))
 	}
+	c.answers = slices.Grow(c.answers[:0], longest*fabric.MaxStacks)[:longest*fabric.MaxStacks]
+	clock, answers := *c.clock, c.answers
 	for stack, requests := range c.mailbox[:c.interleave.Stacks()] {
 		for i := range requests {
-			const ahead = 12
-			if i+ahead < len(requests) && requests[i+ahead].Slot >= 0 {
-				hostcpu.PrefetchValue(&c.lines[requests[i+ahead].Slot])
-			}
-			r := &requests[i]
-			r.Time = max(c.clock.Cycle(r.Time), r.Sent)
-			if !r.Kind.Reads() {
+			r, number := &requests[i], i*fabric.MaxStacks+stack
+			cycle := max(clock.Cycle(r.Time), r.Sent)
+			if answers[number] = cycle<<levelBits | int64(r.Level); !r.Kind.Reads() {
 				continue
 			}
-			c.Counters.Of(r.Owner)[stats.FabricReads]++
-			c.Counters.Of(r.Owner)[stats.FabricReadLatency] += r.Time - r.Sent
-			if entry := &c.lines[r.Slot]; *entry>>timeShift == ^int64(i*fabric.MaxStacks+stack) {
-				*entry = r.Time<<timeShift | *entry&stateMask
+			counters := c.Counters.Of(r.Owner)
+			counters[stats.FabricReads]++
+			counters[stats.FabricReadLatency] += cycle - r.Sent
+			if entry := &c.lines[r.Slot]; *entry>>timeShift == ^int64(number) {
+				*entry = cycle<<timeShift | *entry&stateMask
 			}
 		}
 	}
+	c.discard()
 }
+
+const levelBits = 2
 
 // Answer returns the cycle that a ticket of the last quantum stood for, and the level that served it.
 func (c *Cache) Answer(ticket fabric.Time) (int64, stats.Level) {
-	r := c.mailbox.Request(ticket)
-	return r.Time, r.Level
+	answer := c.answers[^ticket]
+	return answer >> levelBits, stats.Level(answer & (1<<levelBits - 1))
 }
 
-// Advance starts a quantum. The last one's tickets expire, and no request will be earlier than the given cycle.
+// Advance starts a quantum, in which no request will be earlier than a cycle.
 func (c *Cache) Advance(earliest int64) {
-	c.discard()
 	c.channels.Forget(earliest << tickShift)
 	c.wires.Forget(c.clock.Picos(earliest))
 }

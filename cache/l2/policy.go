@@ -2,7 +2,6 @@ package l2
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
@@ -10,7 +9,7 @@ import (
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
-// Request is one access to one line. It has four fields, as the compiler keeps no more than that in registers.
+// Request is one access to one line.
 type Request struct {
 	Kind fabric.Kind
 	Bits cache.Bits
@@ -29,7 +28,7 @@ type Source struct {
 }
 
 // count returns the number of requests of a write or an atomic.
-func (r Request) count() int32 { return int32(bits.OnesCount8(r.Halves)) + int32(r.Repeats) }
+func (r *Request) count() int32 { return int32(cache.CountHalves(r.Halves)) + int32(r.Repeats) }
 
 // Onward returns what the request is to the memory side, if it gets there.
 func (r Request) Onward() fabric.Kind {
@@ -77,26 +76,24 @@ func newPolicy(d *device.Device) policy {
 
 // bypasses reports whether a request goes on to the memory side, the only place that all dies share, and leaves no copy of
 // its line behind. Atomics do, and so do stores whose scope spans dies. Loads of any scope may hit.
-func bypasses(r Request) bool {
+func bypasses(r *Request) bool {
 	return r.Kind == fabric.Atomic || r.Kind == fabric.Write && r.Bits.SpansDies()
 }
 
 // updatesLRU reports whether a hit makes its line the newest of the set.
-func (policy) updatesLRU(r Request) bool { return !r.Bits.Streams() }
+func (policy) updatesLRU(r *Request) bool { return !r.Bits.Streams() }
 
 // insertsAtLRU reports whether a line that a request allocates is the next to be replaced.
-func (policy) insertsAtLRU(r Request) bool { return r.Kind == fabric.Write && r.Bits.Streams() }
+func (policy) insertsAtLRU(r *Request) bool { return r.Kind == fabric.Write && r.Bits.Streams() }
 
-// apply returns a line's state after a request, whether the line has to be fetched, and the halves to write back now.
-func (p policy) apply(s state, r Request) (next state, fetch bool, writeBack uint8) {
-	if r.Kind == fabric.Read {
-		if s&filled != 0 {
-			return s, false, 0
-		}
-		// The first read of a line that stores allocated fetches it and merges, even if they wrote every byte.
-		return held | filled | s&dirty, true, 0
-	}
-	// A write fetches nothing.
+// fetches reports whether a read has to fetch a line. The first read of one that stores allocated does, even if they wrote every byte.
+func (policy) fetches(s state) bool { return s&filled == 0 }
+
+// read returns the state of a line that has been fetched and merged with what stores have written.
+func (policy) read(s state) state { return held | filled | s&dirty }
+
+// write returns a line's state after a store, which fetches nothing, and the halves to write back now.
+func (p policy) write(s state, r *Request) (next state, writeBack uint8) {
 	if s == 0 && p.earlyWriteBack {
 		s = cache.LineBytes << unwrittenShift
 	}
@@ -104,10 +101,9 @@ func (p policy) apply(s state, r Request) (next state, fetch bool, writeBack uin
 	if left := s & unwritten >> unwrittenShift; left > state(r.Bytes) {
 		s -= state(r.Bytes) << unwrittenShift
 	} else if left > 0 {
-		next, writeBack = p.clean(s)
-		return next, false, writeBack
+		return p.clean(s)
 	}
-	return s, false, 0
+	return s, 0
 }
 
 // clean returns the state of a line that has been written back, and the halves that left. That happens when a line
@@ -119,7 +115,7 @@ func (policy) clean(s state) (next state, writeBack uint8) {
 // short reports whether a dirty line is known to fit 32 bytes fewer than its dirty halves, and so leaves in a shorter request.
 func (policy) short(s state) bool {
 	left := int(s & unwritten >> unwrittenShift)
-	return left > 0 && cache.LineBytes-left <= cache.LineBytes/2*bits.OnesCount16(uint16(s&dirty))-sectorBytes
+	return left > 0 && cache.LineBytes-left <= cache.LineBytes/2*cache.CountHalves(uint8(s&dirty))-sectorBytes
 }
 
 // probed returns the state of a line that another die has written to memory. Only this die's own dirty bytes are kept.

@@ -39,12 +39,12 @@ func (c *Cache) Touch(line uint64, r Request, counters *stats.Counters, out *fab
 		out.Post(c.interleave.Stack(line), fabric.Request{Line: line, Kind: kind})
 	}
 	if c.alwaysHit && r.Kind != fabric.Atomic {
-		Effect{}.Count(counters, r)
+		Effect{}.Count(counters, &r)
 		return
 	}
 	set, tag := c.hash.Split(line)
-	slot, evicted, e := c.Access(set, tag, r)
-	if e.Count(counters, r); e == (Effect{}) {
+	slot, evicted, e := c.Access(set, tag, &r)
+	if e.Count(counters, &r); e == (Effect{}) {
 		return
 	}
 	if e.Evicted != 0 {

@@ -2,6 +2,9 @@ package hostcpu
 
 import "unsafe"
 
+// LineBytes is the size of a line of the host's cache.
+const LineBytes = 64
+
 // Prefetch asks the host to bring a slice into its cache. The simulator's state is far larger
 // than that cache, and asking early lets the misses overlap. It changes no result.
 func Prefetch[T any](s []T) {
@@ -17,6 +20,9 @@ func PrefetchRows[T any](table []T, width int, rows []int32) {
 
 // PrefetchValue is Prefetch for one value.
 func PrefetchValue[T any](p *T) { prefetch(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
+
+// PrefetchPair is Prefetch for the first bytes of two values.
+func PrefetchPair[A, B any](a *A, b *B) { prefetchPair(unsafe.Pointer(a), unsafe.Pointer(b)) }
 
 // PrefetchStart is Prefetch for the first bytes of a large value.
 func PrefetchStart[T any](p *T) { prefetch(unsafe.Pointer(p), 1) }

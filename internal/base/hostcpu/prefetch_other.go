@@ -7,3 +7,5 @@ import "unsafe"
 func prefetch(unsafe.Pointer, uintptr) {}
 
 func prefetchRows(unsafe.Pointer, uintptr, []int32) {}
+
+func prefetchPair(_, _ unsafe.Pointer) {}

@@ -78,11 +78,15 @@ const MaxStacks = 16
 // Mailbox holds one die's requests of a quantum, by the stack that owns the line.
 type Mailbox [MaxStacks][]Request
 
-// Post files a request and returns its ticket.
-func (m *Mailbox) Post(stack int, r Request) Time {
-	m[stack] = append(m[stack], r)
-	return ^int64((len(m[stack])-1)*MaxStacks + stack)
+// Add makes room for a request, which the caller fills in, and returns its ticket.
+func (m *Mailbox) Add(stack int) (Time, *Request) {
+	list := &m[uint(stack)%MaxStacks]
+	*list = append(*list, Request{})
+	return ^int64((len(*list)-1)*MaxStacks + stack), &(*list)[len(*list)-1]
 }
+
+// Post files a request whose answer nobody waits for.
+func (m *Mailbox) Post(stack int, r Request) { m[stack] = append(m[stack], r) }
 
 // Empty reports whether the mailbox holds no request.
 func (m *Mailbox) Empty() bool {

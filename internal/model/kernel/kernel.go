@@ -39,8 +39,14 @@ type Kernel struct {
 	MemoryOps, PatternSlots int
 	// HotVGPRs lists the vector registers that are worth prefetching on the host.
 	HotVGPRs []int
+	// WaitCauses says, for each instruction, what a wait for its completion counts as.
+	WaitCauses []stats.Counter
+	// Computations lists, in the order of Ops, the ALU instructions that change a needed register or an address.
+	Computations []Computation
 	// Fetches says that the code is too large to stay in the instruction cache.
 	Fetches bool
+	// VectorOnly says that the code has no MFMA and sets no priority.
+	VectorOnly bool
 }
 
 // Op is an instruction as the issue loop wants it. It fits one line of the host's cache.
@@ -51,13 +57,16 @@ type Op struct {
 	Mem *MemoryOp
 	// Clobbers has a bit for each pattern slot whose address register the instruction writes.
 	Clobbers uint64
-	// Index is the place in Ops, and in the program.
-	Index  int32
-	Timing simd.Timing
+	// Index is the place in Ops, and in the program. Earlier counts the Computations before it.
+	Index, Earlier int32
+	Timing         simd.Timing
 	// Pause is the time of a Nop beyond its slot, or what a Branch that falls through adds.
-	Pause    uint16
-	Priority uint16
+	Pause uint16
+	// Quiet is the least time before a wave that is ready for the instruction can use its SIMD's pipes, unless a barrier opens.
+	Quiet    uint16
+	Priority uint8
 	Class    program.Class
+	Reach    Reach
 	// Cost is a place in Costs.
 	Cost uint8
 	// VM and LGKM are the counts that a Wait leaves outstanding.
@@ -87,10 +96,11 @@ func New(d *device.Device, p *program.Program, slice *program.Slice, occupancy d
 		if _, ok := known[cost]; !ok {
 			known[cost], k.Costs = uint8(len(k.Costs)), append(k.Costs, cost)
 		}
-		o.Cost = known[cost]
+		o.Cost, k.WaitCauses = known[cost], append(k.WaitCauses, waitCause(o))
 	}
 	k.space()
 	k.assignPatterns()
+	k.findShortcuts()
 	k.HotVGPRs = k.hotVGPRs()
 	return k
 }
@@ -159,7 +169,7 @@ func (k *Kernel) prepare(o *Op, index int32) {
 		wait := isa.DecodeWait(inst.Imm)
 		o.VM, o.LGKM = uint8(wait.VM), uint8(wait.LGKM)
 	case program.Priority:
-		o.Priority = inst.Imm
+		o.Priority = uint8(inst.Imm)
 	case program.Nop:
 		o.Pause = pauseOf(inst)
 	case program.Branch:
@@ -169,6 +179,18 @@ func (k *Kernel) prepare(o *Op, index int32) {
 		}
 	default:
 	}
+}
+
+func waitCause(o *Op) stats.Counter {
+	switch {
+	case o.Mem != nil && o.Mem.Fences:
+		return stats.StallFence
+	case o.Class == program.LDS:
+		return stats.StallLDSWait
+	case o.Class == program.SMEM:
+		return stats.StallScalarWait
+	}
+	return stats.StallVMEMWait
 }
 
 func pauseOf(inst *program.Inst) uint16 {

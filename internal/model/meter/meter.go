@@ -4,51 +4,50 @@
 // Instead, time is cut into buckets, and each bucket of each channel has a capacity.
 package meter
 
+import "math/bits"
+
 // Bank is a set of channels. Times and costs are in one unit, which the owner chooses.
 type Bank struct {
-	channels int
-	shift    uint8
 	// used is a ring of rows, one for each bucket from first on, with a column for each channel.
 	// What a cell holds beyond a bucket's width counts the full buckets after it, so that a backlog is skipped at once.
-	used  []int32
-	rows  int64
-	first int64
+	used []int32
+	// rows and columns are powers of two.
+	first, rows, columns int64
+	width                int32
+	shift                uint8
 }
 
 // New returns a bank whose buckets last 1<<shift units.
 func New(channels int, shift uint8) Bank {
 	const rows = 64
-	return Bank{channels: channels, shift: shift, used: make([]int32, rows*channels), rows: rows}
+	columns := int64(1) << bits.Len(uint(channels-1))
+	return Bank{used: make([]int32, rows*columns), rows: rows, columns: columns, width: 1 << shift, shift: shift}
 }
 
 // Reserve books cost units of a channel at or after time at, and returns when the service starts.
 func (b *Bank) Reserve(channel int, at int64, cost int32) int64 {
-	shift := b.shift & 31
-	width := int32(1) << shift
-	bucket := at >> shift
 	// The second try is at the end of a backlog.
-	for try := 0; try < 2 && uint64(bucket-b.first) < uint64(b.rows); try++ {
+	if bucket := at >> (b.shift & 63); b.holds(bucket) {
 		cell := b.cell(bucket, channel)
-		used := *cell
-		if used+cost < width {
+		if used := *cell; used+cost < b.width {
 			*cell = used + cost
-			return max(at, bucket<<shift+int64(used))
+			return max(at, at&-int64(b.width)+int64(used))
+		} else if bucket += int64(used-b.width) + 1; used >= b.width && b.holds(bucket) {
+			cell = b.cell(bucket, channel)
+			if used = *cell; used+cost < b.width {
+				*cell = used + cost
+				return bucket*int64(b.width) + int64(used)
+			}
 		}
-		if used < width {
-			break
-		}
-		bucket += int64(used-width) + 1
 	}
 	return b.reserveAcrossBuckets(channel, at, cost)
 }
 
 func (b *Bank) reserveAcrossBuckets(channel int, at int64, cost int32) int64 {
-	shift := b.shift & 31
-	width := int32(1) << shift
-	from := max(at>>shift, b.first)
+	width, from := b.width, max(at>>(b.shift&63), b.first)
 	bucket, start := from, int64(-1)
 	for {
-		if bucket-b.first >= b.rows {
+		if !b.holds(bucket) {
 			b.grow(bucket)
 		}
 		cell := b.cell(bucket, channel)
@@ -58,7 +57,7 @@ func (b *Bank) reserveAcrossBuckets(channel int, at int64, cost int32) int64 {
 			continue
 		}
 		if start < 0 {
-			start = max(at, bucket<<shift+int64(used))
+			start = max(at, bucket*int64(width)+int64(used))
 		}
 		if used+cost < width {
 			*cell = used + cost
@@ -76,8 +75,10 @@ func (b *Bank) reserveAcrossBuckets(channel int, at int64, cost int32) int64 {
 	return start
 }
 
+func (b *Bank) holds(bucket int64) bool { return uint64(bucket-b.first) < uint64(b.rows) }
+
 func (b *Bank) cell(bucket int64, channel int) *int32 {
-	return &b.used[int(bucket&(b.rows-1))*b.channels+channel]
+	return &b.used[(int(bucket*b.columns)+channel)&(len(b.used)-1)]
 }
 
 // grow enlarges the ring until it holds a bucket.
@@ -85,14 +86,14 @@ func (b *Bank) grow(bucket int64) {
 	for bucket-b.first >= b.rows {
 		grown := make([]int32, 2*len(b.used))
 		for live := b.first; live < b.first+b.rows; live++ {
-			copy(grown[int(live&(2*b.rows-1))*b.channels:], b.row(live))
+			copy(grown[live&(2*b.rows-1)*b.columns:], b.row(live))
 		}
 		b.used, b.rows = grown, 2*b.rows
 	}
 }
 
 func (b *Bank) row(bucket int64) []int32 {
-	return b.used[int(bucket&(b.rows-1))*b.channels:][:b.channels]
+	return b.used[bucket&(b.rows-1)*b.columns:][:b.columns]
 }
 
 // Forget frees the buckets before a time. Later requests for them are served from that time on.

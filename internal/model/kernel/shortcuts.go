@@ -1,0 +1,93 @@
+package kernel
+
+import (
+	"math"
+
+	"github.com/cdnasim/cdnasim/internal/model/program"
+	"github.com/cdnasim/cdnasim/simd"
+	"github.com/cdnasim/cdnasim/simd/wave"
+)
+
+// Reach says how much of a compute unit an instruction's issue involves. The issue loop keeps
+// instructions in order of time only as far as they can affect each other.
+type Reach uint8
+
+// The reaches, from the widest to the narrowest.
+const (
+	// ReachesUnit instructions use what the SIMDs share, such as the LDS, the memory paths or a barrier.
+	ReachesUnit Reach = iota
+	// ReachesBranchPort and ReachesScalarPort instructions use a port of their SIMD.
+	ReachesBranchPort
+	ReachesScalarPort
+	// ReachesCounters is s_waitcnt, which involves only its wave once the end of the wait is known.
+	ReachesCounters
+	// ReachesVector and ReachesMatrix instructions use the pipes of their SIMD.
+	ReachesVector
+	ReachesMatrix
+	// ReachesWave instructions pause their wave or set its priority.
+	ReachesWave
+)
+
+// Computation is what an ALU instruction does to the registers. A timed wave puts that off until it needs an address or a condition.
+type Computation struct {
+	Run      wave.Func
+	Clobbers uint64
+}
+
+// findShortcuts sets each instruction's Reach, Earlier and Quiet. Code that jumps into the middle of
+// its own instructions, or that can switch vector instructions off, gets no shortcuts.
+func (k *Kernel) findShortcuts() {
+	insts := k.Program.Insts
+	k.VectorOnly = true
+	for i := range insts {
+		if inst := &insts[i]; inst.Class < program.End && inst.SwitchesVectors() || inst.FallsThrough() && int(inst.Next) != i+1 {
+			k.VectorOnly = false
+			return
+		}
+	}
+	for i := range k.Ops {
+		o := &k.Ops[i]
+		o.Reach, o.Earlier = k.reachOf(o), int32(len(k.Computations))
+		if o.Class <= program.MFMA && (o.Run != nil || o.Clobbers != 0) {
+			k.Computations = append(k.Computations, Computation{o.Run, o.Clobbers})
+		}
+		k.VectorOnly = k.VectorOnly && o.Class != program.MFMA && o.Class != program.Priority
+	}
+	for i := len(k.Ops) - 1; i >= 0; i-- {
+		k.Ops[i].Quiet = quietOf(&k.Ops[i])
+	}
+}
+
+var reaches = map[program.Class]Reach{
+	program.SALU: ReachesScalarPort, program.Wait: ReachesCounters, program.VALU: ReachesVector, program.MFMA: ReachesMatrix,
+	program.Nop: ReachesWave, program.Priority: ReachesWave,
+}
+
+func (k *Kernel) reachOf(o *Op) Reach {
+	// The instruction cache is shared, and a jump through a register can fault.
+	if o.Class == program.Branch && !k.Fetches && k.Program.Insts[o.Index].Target >= 0 {
+		return ReachesBranchPort
+	}
+	if o.Next == nil || o.Next.Fetch {
+		return ReachesUnit
+	}
+	return reaches[o.Class]
+}
+
+// quietOf needs the Quiet of the next instruction.
+func quietOf(o *Op) uint16 {
+	switch {
+	case o.Class == program.Barrier || o.Class == program.End:
+		return math.MaxUint16
+	case o.Class == program.VALU || o.Class == program.MFMA || o.Class == program.Branch || o.Class > program.End || o.Next.Class == program.MFMA:
+		// A wave may claim the matrix unit as it issues the instruction before an MFMA.
+		return 0
+	}
+	held := simd.Slot + int64(o.Pause)
+	if o.Class == program.LDS {
+		held = max(held, simd.NextSlot(o.Mem.LDS.Hold()))
+	} else if o.Class == program.VMEM {
+		held = o.Mem.Hold
+	}
+	return uint16(min(held+int64(o.Next.Delay)+int64(o.Next.Gap)+int64(o.Next.Quiet), math.MaxUint16))
+}
