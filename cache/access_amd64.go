@@ -8,7 +8,12 @@ package cache
 //go:noescape
 func access(a *Array, set int, tag uint32) (slot int, previous uint32)
 
-// find16 returns a bit for each of 16 tags that is equal to one.
+// accessAll is Array.AccessAll, and jumps to accessAllRing in the same way.
 //
 //go:noescape
-func find16(tags *uint32, tag uint32) uint32
+func accessAll(a *Array, lookups []Lookup) (hits uint64)
+
+// find returns the place of a tag among a multiple of 16, or -1.
+//
+//go:noescape
+func find(tags *uint32, count int, tag uint32) int

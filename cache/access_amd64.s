@@ -14,13 +14,15 @@ DATA firstAges<>+48(SB)/8, $0x08090a0b0c0d0e0f
 DATA firstAges<>+56(SB)/8, $0x0001020304050607
 GLOBL firstAges<>(SB), RODATA|NOPTR, $64
 
-// MATCH16 leaves in AX a bit for each of the 16 tags at an offset that equals Y0.
-#define MATCH16(offset) \
-	VPCMPEQD  offset(SI), Y0, Y1;      \
-	VPCMPEQD  (offset+32)(SI), Y0, Y2; \
-	VMOVMSKPS Y1, AX;                  \
-	VMOVMSKPS Y2, BX;                  \
-	SHLL      $8, BX;                  \
+// The macros take a set's block in SI and the tag in DX and in every lane of Y0. They leave the way in AX, and what it held in BX.
+
+// MATCH16 leaves in AX a bit for each of 16 tags that equals Y0.
+#define MATCH16 \
+	VPCMPEQD  (SI), Y0, Y1;   \
+	VPCMPEQD  32(SI), Y0, Y2; \
+	VMOVMSKPS Y1, AX;         \
+	VMOVMSKPS Y2, BX;         \
+	SHLL      $8, BX;         \
 	ORL       BX, AX
 
 // RENEW makes the way whose age fills chosen the newest, and ages those that were newer.
@@ -32,14 +34,119 @@ GLOBL firstAges<>(SB), RODATA|NOPTR, $64
 	VPXOR    first, ages, ages;   \
 	VMOVDQU  ages, to
 
-// func find16(tags *uint32, tag uint32) uint32
-TEXT ·find16(SB), NOSPLIT, $0-20
-	MOVQ tags+0(FP), SI
-	MOVL tag+8(FP), DX
-	VMOVD DX, X0
+// PREPARE16 loads the first ages, and the oldest age.
+#define PREPARE16 \
+	VMOVDQU      firstAges<>+48(SB), X8; \
+	VPBROADCASTB X8, X12
+
+// ACCESS16 has no branch, since hits and misses mix.
+#define ACCESS16 \
+	MATCH16;                           \
+	VPXOR        64(SI), X8, X4;       \
+	VPCMPEQB     X4, X12, X5;          \
+	VPMOVMSKB    X5, BX;               \
+	TESTL        AX, AX;               \
+	CMOVLEQ      BX, AX;               \
+	TZCNTL       AX, AX;               \
+	VMOVD        AX, X5;               \
+	VPBROADCASTB X5, X5;               \
+	VPSHUFB      X5, X4, X5;           \
+	RENEW(X4, X5, X8, X1, X2, 64(SI)); \
+	MOVL         (SI)(AX*4), BX;       \
+	MOVL         DX, (SI)(AX*4)
+
+#define PREPARE64 \
+	VMOVDQU      firstAges<>+0(SB), Y8;  \
+	VMOVDQU      firstAges<>+32(SB), Y9; \
+	VPBROADCASTB X8, Y12
+
+// SEARCH64 loads the ages, and sets the zero flag on a miss. Y1 and Y5 hold the matches of 32 ways each.
+#define SEARCH64 \
+	VPXOR     256(SI), Y8, Y10; \
+	VPXOR     288(SI), Y9, Y11; \
+	VPCMPEQD  (SI), Y0, Y1;     \
+	VPCMPEQD  32(SI), Y0, Y2;   \
+	VPCMPEQD  64(SI), Y0, Y3;   \
+	VPCMPEQD  96(SI), Y0, Y4;   \
+	VPCMPEQD  128(SI), Y0, Y5;  \
+	VPCMPEQD  160(SI), Y0, Y6;  \
+	VPCMPEQD  192(SI), Y0, Y7;  \
+	VPCMPEQD  224(SI), Y0, Y0;  \
+	VPACKSSDW Y2, Y1, Y1;       \
+	VPACKSSDW Y4, Y3, Y3;       \
+	VPACKSSDW Y6, Y5, Y5;       \
+	VPACKSSDW Y0, Y7, Y7;       \
+	VPACKSSWB Y3, Y1, Y1;       \
+	VPACKSSWB Y7, Y5, Y5;       \
+	VPOR      Y1, Y5, Y2;       \
+	VPTEST    Y2, Y2
+
+#define FIRST_OF_64(low, high) \
+	VPMOVMSKB low, AX;  \
+	VPMOVMSKB high, BX; \
+	SHLQ      $32, BX;  \
+	ORQ       BX, AX;   \
+	TZCNTQ    AX, AX
+
+// Packing has moved bit 2 of the way above bits 3 and 4.
+#define HIT64 \
+	FIRST_OF_64(Y1, Y5);                 \
+	MOVL         AX, BX;                 \
+	MOVL         AX, CX;                 \
+	ANDL         $0x23, AX;              \
+	ANDL         $0x0c, BX;              \
+	ANDL         $0x10, CX;              \
+	SHRL         $2, CX;                 \
+	LEAL         (AX)(BX*2), AX;         \
+	ORL          CX, AX;                 \
+	MOVBLZX      256(SI)(AX*1), BX;      \
+	XORL         AX, BX;                 \
+	XORL         $63, BX;                \
+	VMOVD        BX, X5;                 \
+	VPBROADCASTB X5, Y5;                 \
+	MOVL         DX, BX;                 \
+	RENEW(Y10, Y5, Y8, Y1, Y2, 256(SI)); \
+	RENEW(Y11, Y5, Y9, Y1, Y2, 288(SI))
+
+// On a miss every way ages, and the oldest wraps round to be the newest. Y12 holds 63, and subtracting that adds one.
+#define MISS64 \
+	VPCMPEQB Y10, Y12, Y1;   \
+	VPCMPEQB Y11, Y12, Y2;   \
+	FIRST_OF_64(Y1, Y2);     \
+	MOVL     (SI)(AX*4), BX; \
+	MOVL     DX, (SI)(AX*4); \
+	VPSUBB   Y12, Y10, Y10;  \
+	VPSUBB   Y12, Y11, Y11;  \
+	VPAND    Y12, Y10, Y10;  \
+	VPAND    Y12, Y11, Y11;  \
+	VPXOR    Y8, Y10, Y10;   \
+	VPXOR    Y9, Y11, Y11;   \
+	VMOVDQU  Y10, 256(SI);   \
+	VMOVDQU  Y11, 288(SI)
+
+// func find(tags *uint32, count int, tag uint32) int
+TEXT ·find(SB), NOSPLIT, $0-32
+	MOVQ         tags+0(FP), SI
+	MOVL         tag+16(FP), DX
+	VMOVD        DX, X0
 	VPBROADCASTD X0, Y0
-	MATCH16(0)
-	MOVL AX, ret+16(FP)
+	XORL         DI, DI
+
+next:
+	MATCH16
+	JNZ  found
+	ADDQ $64, SI
+	ADDQ $16, DI
+	CMPQ DI, count+8(FP)
+	JB   next
+	MOVQ $-1, ret+24(FP)
+	VZEROUPPER
+	RET
+
+found:
+	TZCNTL AX, AX
+	ADDQ   DI, AX
+	MOVQ   AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -60,90 +167,100 @@ TEXT ·access(SB), NOSPLIT, $0-36
 	VPBROADCASTD X0, Y0
 	CMPQ         DI, $16
 	JNE          ways64
-	MATCH16(0)
-	VMOVDQU      firstAges<>+48(SB), X3
-	VPXOR        64(SI), X3, X4
-	VPBROADCASTB X3, X5
-	VPCMPEQB     X4, X5, X5
-	VPMOVMSKB    X5, BX
-	TESTL        AX, AX
-	CMOVLEQ      BX, AX
-	TZCNTL       AX, AX
-	VMOVD        AX, X5
-	VPBROADCASTB X5, X5
-	VPSHUFB      X5, X4, X5
-	RENEW(X4, X5, X3, X1, X2, 64(SI))
-	MOVL         (SI)(AX*4), BX
-	MOVL         DX, (SI)(AX*4)
-	ADDQ         R8, AX
-	MOVQ         AX, slot+24(FP)
-	MOVL         BX, previous+32(FP)
-	VZEROUPPER
-	RET
+	PREPARE16
+	ACCESS16
 
-ring:
-	JMP ·accessRing(SB)
-
-ways64:
-	VMOVDQU  firstAges<>+0(SB), Y8
-	VMOVDQU  firstAges<>+32(SB), Y9
-	VPXOR    256(SI), Y8, Y10
-	VPXOR    288(SI), Y9, Y11
-	VPCMPEQD (SI), Y0, Y1
-	VPCMPEQD 32(SI), Y0, Y2
-	VPCMPEQD 64(SI), Y0, Y3
-	VPCMPEQD 96(SI), Y0, Y4
-	VPCMPEQD 128(SI), Y0, Y5
-	VPCMPEQD 160(SI), Y0, Y6
-	VPCMPEQD 192(SI), Y0, Y7
-	VPCMPEQD 224(SI), Y0, Y0
-	VPACKSSDW Y2, Y1, Y1
-	VPACKSSDW Y4, Y3, Y3
-	VPACKSSDW Y6, Y5, Y5
-	VPACKSSDW Y0, Y7, Y7
-	VPACKSSWB Y3, Y1, Y1
-	VPACKSSWB Y7, Y5, Y5
-	VPMOVMSKB Y1, AX
-	VPMOVMSKB Y5, BX
-	SHLQ      $32, BX
-	ORQ       BX, AX
-	JZ        miss
-
-	// Packing has moved bit 2 of the way above bits 3 and 4.
-	TZCNTQ       AX, BX
-	MOVL         BX, AX
-	MOVL         BX, CX
-	ANDL         $0x23, AX
-	ANDL         $0x0c, BX
-	ANDL         $0x10, CX
-	SHRL         $2, CX
-	LEAL         (AX)(BX*2), AX
-	ORL          CX, AX
-	MOVBLZX      256(SI)(AX*1), BX
-	XORL         AX, BX
-	XORL         $63, BX
-	VMOVD        BX, X5
-	VPBROADCASTB X5, Y5
-	MOVL         DX, BX
-	JMP          renew
-
-miss:
-	VPBROADCASTB X8, Y5
-	VPCMPEQB     Y10, Y5, Y1
-	VPCMPEQB     Y11, Y5, Y2
-	VPMOVMSKB    Y1, AX
-	VPMOVMSKB    Y2, BX
-	SHLQ         $32, BX
-	ORQ          BX, AX
-	TZCNTQ       AX, AX
-	MOVL         (SI)(AX*4), BX
-	MOVL         DX, (SI)(AX*4)
-
-renew:
-	RENEW(Y10, Y5, Y8, Y1, Y2, 256(SI))
-	RENEW(Y11, Y5, Y9, Y1, Y2, 288(SI))
+done:
 	ADDQ R8, AX
 	MOVQ AX, slot+24(FP)
 	MOVL BX, previous+32(FP)
 	VZEROUPPER
 	RET
+
+ways64:
+	PREPARE64
+	SEARCH64
+	JZ  miss
+	HIT64
+	JMP done
+
+miss:
+	MISS64
+	JMP done
+
+ring:
+	JMP ·accessRing(SB)
+
+// TAKE sets the macros up for the Lookup at R9, and leaves its set's first slot in R8.
+#define TAKE(shift) \
+	MOVL         Lookup_Set(R9), R8; \
+	MOVL         Lookup_Tag(R9), DX; \
+	VPBROADCASTD Lookup_Tag(R9), Y0; \
+	MOVQ         R8, SI;             \
+	IMULQ        R11, SI;            \
+	ADDQ         R12, SI;            \
+	SHLL         $shift, R8
+
+// GIVE stores the results and moves on. R13 gathers a bit for each hit at its top.
+#define GIVE \
+	ADDL R8, AX;                  \
+	MOVL AX, Lookup_Slot(R9);     \
+	MOVL BX, Lookup_Previous(R9); \
+	XORL DX, BX;                  \
+	CMPL BX, $1;                  \
+	RCRQ $1, R13;                 \
+	ADDQ $Lookup__size, R9;       \
+	DECQ R10
+
+// func accessAll(a *Array, lookups []Lookup) (hits uint64)
+TEXT ·accessAll(SB), NOSPLIT, $0-40
+	MOVQ  a+0(FP), SI
+	MOVQ  Array_vectorised(SI), DI
+	MOVQ  lookups_len+16(FP), R10
+	TESTQ DI, DI
+	JZ    ring
+	TESTQ R10, R10
+	JZ    ring
+	MOVQ  lookups_base+8(FP), R9
+	MOVQ  Array_stride(SI), R11
+	SHLQ  $2, R11
+	MOVQ  Array_blocks(SI), R12
+	XORL  R13, R13
+	CMPQ  DI, $16
+	JNE   ways64
+	PREPARE16
+
+next16:
+	TAKE(4)
+	ACCESS16
+	GIVE
+	JNZ next16
+
+done:
+	MOVQ lookups_len+16(FP), CX
+	NEGQ CX
+	SHRQ CX, R13
+	MOVQ R13, hits+32(FP)
+	VZEROUPPER
+	RET
+
+ways64:
+	PREPARE64
+
+next64:
+	TAKE(6)
+	SEARCH64
+	JNZ hit
+	MISS64
+	GIVE
+	JNZ next64
+	JMP done
+
+hit:
+	HIT64
+	GIVE
+	JNZ next64
+	JMP done
+
+ring:
+	JMP ·accessAllRing(SB)

@@ -40,16 +40,20 @@ const maxWays, markWords = 64, 2
 
 // NewArray returns an empty array. ways is at most 64.
 func NewArray(sets, ways int) Array {
-	a := newRingArray(sets, ways)
 	if hostcpu.AVX2 && (ways == 16 || ways == 64) {
+		a := newArray(sets, ways, ways/4)
 		a.vectorised = ways
+		return a
 	}
-	return a
+	return newRingArray(sets, ways)
 }
 
-func newRingArray(sets, ways int) Array {
-	const hostLineWords = 16
-	stride := (ways + ways/2 + 1 + markWords + hostLineWords - 1) &^ (hostLineWords - 1)
+func newRingArray(sets, ways int) Array { return newArray(sets, ways, ways/2+1) }
+
+// newArray leaves some words in each set for the order of its ways.
+func newArray(sets, ways, orderWords int) Array {
+	const hostLineWords = hostcpu.LineBytes / 4
+	stride := (ways + orderWords + markWords + hostLineWords - 1) &^ (hostLineWords - 1)
 	// Only the links of real ways are used, but the last set's whole ring must lie inside the allocation.
 	return Array{ways: ways, stride: stride, blocks: make([]uint32, sets*stride, sets*stride+maxWays)}
 }
@@ -82,10 +86,8 @@ func (a *Array) Find(set int, tag uint32) int {
 		}
 		return -1
 	}
-	for way := 0; way < len(tags); way += 16 {
-		if matches := find16(&tags[way], tag); matches != 0 {
-			return set*a.ways + way + bits.TrailingZeros32(matches)
-		}
+	if way := find(&tags[0], len(tags), tag); way >= 0 {
+		return set*a.ways + way
 	}
 	return -1
 }
@@ -94,6 +96,26 @@ func (a *Array) Find(set int, tag uint32) int {
 // the tag itself on a hit, otherwise the tag that it replaced, or 0.
 func (a *Array) Access(set int, tag uint32) (slot int, previous uint32) {
 	return access(a, set, tag)
+}
+
+// Lookup is one Access of several: Set and Tag are its arguments, and Slot and Previous its results.
+type Lookup struct{ Set, Tag, Slot, Previous uint32 }
+
+// MaxLookups is the most that AccessAll takes.
+const MaxLookups = 64
+
+// AccessAll makes some accesses in order, and returns a bit for each that was a hit.
+func (a *Array) AccessAll(lookups []Lookup) (hits uint64) { return accessAll(a, lookups) }
+
+func accessAllRing(a *Array, lookups []Lookup) (hits uint64) {
+	for i := range lookups {
+		l := &lookups[i]
+		slot, previous := accessRing(a, int(l.Set), l.Tag)
+		if l.Slot, l.Previous = uint32(slot), previous; previous == l.Tag {
+			hits |= 1 << i
+		}
+	}
+	return hits
 }
 
 func accessRing(a *Array, set int, tag uint32) (slot int, previous uint32) {

@@ -12,6 +12,7 @@ func (c *CU) arrive(w *residentWave) {
 	g.waiting, g.lastArrival = append(g.waiting, w), max(g.lastArrival, w.ready)
 	w.suspend()
 	g.held[w.simd&3]++
+	c.simds[w.simd&3].held++
 	c.leave(g, w.simd)
 	c.openBarrier(g)
 }
@@ -40,7 +41,8 @@ func (c *CU) openBarrier(g *workgroup) {
 	}
 	// All the waves were held, so each SIMD that has one was exposed.
 	for i, waves := range g.held {
-		c.simds[i].exposed -= min(waves, 1)
+		s := &c.simds[i]
+		s.held, s.exposed = s.held-waves, s.exposed-min(waves, 1)
 	}
 	g.waiting, g.running, g.held = g.waiting[:0], g.held, [device.SIMDs]uint8{}
 }

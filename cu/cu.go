@@ -14,7 +14,7 @@ import (
 )
 
 // Never is the time of an event that is not known to be coming.
-const Never = 1 << 61
+const Never = simd.Never
 
 // lead is the part of a published load-to-use latency that the wave itself spends:
 // the slot of its s_waitcnt and, on average, half a slot to reach it.
@@ -27,11 +27,14 @@ type CU struct {
 	next [device.SIMDs]int64
 	die  *Die
 	// horizon is the time up to which the unit is being run.
-	horizon int64
-	index   int
+	// ordered is the time before which the SIMD that is being run comes before all others.
+	horizon, ordered int64
+	index            int
+	// issuing is the SIMD that is being run, or device.SIMDs. Its entry of next is Never meanwhile.
+	issuing uint8
 	// vectorOnly says that every kernel so far has been VectorOnly, and none has been observed.
 	vectorOnly, mfmaFirst bool
-	// Parked waves wait for something whose time is not known yet, and are left out of their SIMD's list.
+	// Parked waves wait for something whose time is not known yet, and are left out of their SIMD's queue.
 	// queued holds those that wait for a place on the vector path, and woken those whose wait has become known.
 	queued, woken []*residentWave
 	front         *frontCaches
@@ -42,8 +45,6 @@ type CU struct {
 	simds    [device.SIMDs]simdUnit
 	lds      lds.Unit
 	resources
-	// slots holds the wave, or the storage of the last one, in each slot that has been used.
-	slots [device.SIMDs][maxWaves]*residentWave
 	// spareGroups holds the storage of workgroups that have ended.
 	spareGroups []*workgroup
 	// serial counts the waves that have started, which gives each its age.
@@ -57,7 +58,6 @@ type residentWave struct {
 	ready  int64
 	op     *kernel.Op
 	launch *Launch
-	rank   simd.Rank
 	// group is nil once the wave has ended.
 	group *workgroup
 	since int64
@@ -65,13 +65,13 @@ type residentWave struct {
 	queueTurn uint32
 	waitCounts
 	simd, slot uint8
-	// away takes the wave off its SIMD's list; parked says that it waits for its counters.
-	away, parked bool
+	// listed says that the wave is in its SIMD's queue. One that is away is parked or has ended, and parked says that it waits for its counters.
+	listed, away, parked bool
 	// shortcuts masks the Reach of instructions. It is 0 for a wave that is observed, which takes them all through step.
 	shortcuts kernel.Reach
-	completions
 	// computed counts the kernel's Computations that the registers are past.
 	computed int32
+	completions
 	address.Wave
 	start int64
 	// trips counts the backward branches that the wave has taken, the last of them at tripAt.
@@ -85,8 +85,11 @@ type residentWave struct {
 func (c *CU) Restart() {
 	d := c.die.Device
 	*c = CU{next: [device.SIMDs]int64{Never, Never, Never, Never}, die: c.die, front: c.front, lds: lds.New(d, lead), index: c.index}
-	c.vectorOnly, c.mfmaFirst = true, d.Issue.MFMAFirst
+	c.issuing, c.vectorOnly, c.mfmaFirst = device.SIMDs, true, d.Issue.MFMAFirst
 	c.front.collected = 0
+	for i := range c.simds {
+		c.simds[i].queue = simd.NewQueue()
+	}
 	c.reset(d)
 }
 
@@ -140,7 +143,7 @@ func Begin(units []*CU, until, end int64) {
 			units[i+3].prefetchQueues()
 		}
 		if uint(i+2) < uint(len(units)) {
-			units[i+2].prefetchWaiting()
+			units[i+2].prefetchWaiting(end)
 		}
 		if uint(i+1) < uint(len(units)) {
 			units[i+1].collect(end)
@@ -188,11 +191,20 @@ func (w *residentWave) suspend() { w.since, w.ready = w.ready, Never }
 // wake puts a suspended wave back at the time when it stopped. The caller charges the wait and calls schedule.
 func (w *residentWave) wake() { w.ready = w.since }
 
-func (c *CU) schedule(w *residentWave) { c.next[w.simd&3] = min(c.next[w.simd&3], w.ready) }
+// schedule puts a wave in its SIMD's queue, unless it is the one that is issuing.
+func (c *CU) schedule(w *residentWave) {
+	if !w.listed {
+		c.simds[w.simd&3].queue.Add(w.slot, w.ready)
+		w.listed, w.away = true, false
+		if w.simd != c.issuing {
+			c.next[w.simd&3] = min(c.next[w.simd&3], w.ready)
+		}
+	}
+}
 
-func (c *CU) park(w *residentWave) {
+func (w *residentWave) park() {
 	w.suspend()
-	w.away, c.simds[w.simd&3].unsorted = true, true
+	w.away = true
 }
 
 // notify is called when one of a wave's completions becomes known.
@@ -207,7 +219,7 @@ func (c *CU) unpark() {
 	for _, w := range c.woken {
 		w.wake()
 		if c.wait(w) {
-			c.rejoin(w)
+			c.schedule(w)
 		}
 	}
 	left := 0
@@ -215,18 +227,11 @@ func (c *CU) unpark() {
 		w := c.queued[left]
 		w.wake()
 		c.leaveQueue(w)
-		c.rejoin(w)
+		c.schedule(w)
 	}
 	if c.woken = c.woken[:0]; left > 0 {
 		c.queued = c.queued[:copy(c.queued, c.queued[left:])]
 	}
-}
-
-// rejoin puts a wave on its SIMD's list, in order of rank.
-func (c *CU) rejoin(w *residentWave) {
-	w.away = false
-	c.simds[w.simd&3].insert(w)
-	c.schedule(w)
 }
 
 // fail stops a wave, and with it the launch at the end of the quantum.

@@ -28,6 +28,7 @@ type Die struct {
 	Watch int
 
 	units []*CU
+	batch batch
 	// These are the device's issue times, in whole slots.
 	branchTaken, branchNotTaken, barrierRelease int64
 }

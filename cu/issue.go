@@ -28,10 +28,10 @@ func (c *CU) step(s *simdUnit, w *residentWave, t int64) {
 		s.pipes.StartMatrix(&o.Timing, t)
 	case program.VALU:
 		if ready, behindMFMA := s.pipes.VectorReady(&o.Timing); ready > t {
-			c.stall(w, ready, pipeStall(behindMFMA))
+			c.stall(w, ready, kernel.PipeStall(behindMFMA))
 			return
 		}
-		if s.pipes.Claimed(t, w.rank) {
+		if s.pipes.IsClaimed(t) && s.pipes.Yields(s.queue.Priority(w.slot)) {
 			c.stall(w, t+simd.Slot, stats.StallMatrix)
 			return
 		}
@@ -41,7 +41,7 @@ func (c *CU) step(s *simdUnit, w *residentWave, t int64) {
 			return
 		}
 	case program.Priority:
-		w.rank, s.unsorted = w.rank.WithPriority(o.Priority), true
+		s.queue.SetPriority(w.slot, o.Priority)
 	default:
 		c.stepOther(s, w, t)
 		return
@@ -81,9 +81,9 @@ func (c *CU) waitForMatrix(s *simdUnit, w *residentWave) bool {
 		return false
 	}
 	if c.mfmaFirst {
-		s.pipes.Claim(ready, w.rank)
+		s.pipes.Claim(ready, s.queue.Priority(w.slot))
 	}
-	c.stall(w, ready, pipeStall(behindMFMA))
+	c.stall(w, ready, kernel.PipeStall(behindMFMA))
 	return true
 }
 
@@ -117,7 +117,7 @@ func (c *CU) stepOther(s *simdUnit, w *residentWave, t int64) {
 	case program.End:
 		if c.wait(w) {
 			c.issue(w, o)
-			c.endWave(s, w)
+			c.endWave(w)
 		}
 	case program.Nop:
 		c.issue(w, o)
@@ -126,13 +126,6 @@ func (c *CU) stepOther(s *simdUnit, w *residentWave, t int64) {
 	default:
 		w.fail(w.launch.Kernel.Stop(o))
 	}
-}
-
-func pipeStall(behindMFMA bool) stats.Counter {
-	if behindMFMA {
-		return stats.StallMatrix
-	}
-	return stats.StallVALU
 }
 
 func (c *CU) claim(s *simdUnit, w *residentWave, port simd.Port) bool {

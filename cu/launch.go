@@ -29,8 +29,9 @@ type Launch struct {
 	Last [LastWorkgroups]stats.Span
 
 	observed bool
-	// executed counts the issued instructions of each kernel.Cost since the last Tally.
+	// executed counts the issued instructions of each kernel.Cost since the last Tally, but for those of blocks.
 	executed [256]int64
+	blocks   kernel.BlockSums
 	// groups counts the resident workgroups, and units has an entry for each compute unit.
 	groups int
 	units  []unitUse
@@ -63,6 +64,7 @@ func (l *Launch) Resident() int { return l.groups }
 
 // Tally brings the instruction counts in Counters up to date.
 func (l *Launch) Tally() {
+	l.blocks.Charge(&l.Counters)
 	for i := range l.Kernel.Costs {
 		l.Kernel.Costs[i].Charge(&l.Counters, l.executed[i])
 		l.executed[i] = 0

@@ -13,7 +13,7 @@ import (
 func (c *CU) prefetchFields() {
 	hostcpu.PrefetchBetween(&c.next, &c.vmem.credits.due)
 	for i := range c.simds {
-		hostcpu.PrefetchBetween(&c.simds[i].count, &c.simds[i].waves[3])
+		hostcpu.PrefetchBetween(&c.simds[i].pipes, &c.simds[i].slots[3])
 	}
 }
 
@@ -35,7 +35,7 @@ func (c *CU) prefetchQueues() {
 	}
 }
 
-func (c *CU) prefetchWaiting() {
+func (c *CU) prefetchWaiting(end int64) {
 	v := &c.vmem
 	for number := v.retired; number != v.started; number++ {
 		t := v.transfer(number)
@@ -48,8 +48,13 @@ func (c *CU) prefetchWaiting() {
 		hostcpu.PrefetchValue(&w.ready)
 	}
 	for i := range c.simds {
-		for _, w := range c.simds[i].listed() {
-			hostcpu.PrefetchValue(&w.ready)
+		s := &c.simds[i]
+		for place := 0; ; place++ {
+			slot, ready := s.queue.At(place)
+			if ready >= end {
+				break
+			}
+			hostcpu.PrefetchValue(&s.slots[slot].ready)
 		}
 	}
 	if len(v.awaited) > 0 {
@@ -74,11 +79,19 @@ func (c *CU) prefetchWork(end int64) {
 		w.prefetch()
 	}
 	for i := range c.simds {
-		if c.next[i] >= end {
-			continue
+		s := &c.simds[i]
+		for place := 0; ; place++ {
+			slot, ready := s.queue.At(place)
+			if ready >= end {
+				break
+			}
+			s.slots[slot].prefetch()
 		}
-		for _, w := range c.simds[i].listed() {
-			if w.ready < end || w.ready == Never {
+		for _, w := range s.slots {
+			if s.held == 0 || w == nil {
+				break
+			}
+			if !w.listed && !w.away {
 				w.prefetch()
 			}
 		}
@@ -99,11 +112,12 @@ func (c *CU) prefetchNextLines() {
 // PrefetchLines prepares the host for looking the first of some lines up in an L2.
 func PrefetchLines(c *l2.Cache, lines []address.Line) {
 	var sets [linesAhead]int32
-	lines = lines[:min(len(lines), linesAhead)]
-	for i, line := range lines {
-		sets[i] = c.Set(line.Number())
+	hash, count := c.Hash(), min(len(lines), linesAhead)
+	for i := range count {
+		set, _ := hash.Split(lines[i].Number())
+		sets[i] = int32(set)
 	}
-	c.Prefetch(sets[:len(lines)])
+	c.Prefetch(sets[:count])
 }
 
 func (w *residentWave) prefetch() {

@@ -1,31 +1,27 @@
 package cu
 
 import (
+	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/simd"
 )
 
-// The result is that of giving every SIMD each slot in turn, and issuing each instruction with step. But most instructions
-// involve only their own SIMD, so a SIMD runs ahead of the others until it meets one that does not. In the same way, a wave
-// runs ahead of the others on its SIMD for as long as none of them can reach the pipes.
-
-// maxWaves bounds the device's cu.wave_slots.
-const maxWaves = 16
+// The result is that of giving every SIMD each slot in turn, and issuing each instruction with step, as observed waves do.
+// But most instructions involve only their own SIMD, so a SIMD runs ahead of the others until it meets one that does not.
+// In the same way, a wave runs ahead of the others on its SIMD for as long as none of them can reach the pipes.
 
 type simdUnit struct {
-	// waves[:count] is in order of rank, unless unsorted is set.
-	count    uint8
-	unsorted bool
-	// exposed counts the workgroups all of whose waves here wait at a barrier, which another SIMD may then open at any time.
-	exposed uint8
-	pipes   simd.Pipes
-	ports   simd.Ports
-	waves   [maxWaves]*residentWave
+	pipes simd.Pipes
+	ports simd.Ports
+	// held counts the waves that wait at a barrier. exposed counts the workgroups all of whose waves here do,
+	// so that another SIMD may let them go at any time.
+	held, exposed uint8
+	queue         simd.Queue
+	// slots holds the wave, or the storage of the last one, in each slot that has been used.
+	slots [simd.MaxWaves]*residentWave
 }
-
-func (s *simdUnit) listed() []*residentWave { return s.waves[:min(s.count, maxWaves)] }
 
 // issueAll runs the SIMDs up to the horizon.
 func (c *CU) issueAll() {
@@ -34,91 +30,80 @@ func (c *CU) issueAll() {
 		if first >= c.horizon {
 			return
 		}
-		c.visit(int(first&3), first&^3)
+		s := &c.simds[first&3]
+		slot, t := s.queue.First()
+		if w := s.slots[slot%simd.MaxWaves]; w.op.Reach&w.shortcuts == kernel.ReachesLDS && c.repeatLDS(s, w) {
+			s.queue.Postpone(slot, w.ready)
+			if slot, t = s.queue.First(); s.slots[slot%simd.MaxWaves].op.Reach == kernel.ReachesLDS || t >= c.horizon {
+				c.next[first&3] = t
+				continue
+			}
+		}
+		c.visit(s, first&3)
 	}
+}
+
+// visit runs a SIMD until its first wave has to wait for another SIMD.
+func (c *CU) visit(s *simdUnit, index int64) {
+	c.issuing, c.next[index&3] = uint8(index), Never
+	c.ordered = c.firstTurn() - index
+	slot, t := s.queue.First()
+	for t < c.horizon {
+		w := s.slots[slot%simd.MaxWaves]
+		reach := w.op.Reach & w.shortcuts
+		if t >= c.ordered && (reach <= kernel.ReachesLDS || s.exposed > 0) {
+			break
+		}
+		if reach == kernel.ReachesUnit {
+			c.step(s, w, t)
+			c.ordered = c.firstTurn() - index
+		} else if c.runAhead(s, w); w.ready == t {
+			break
+		}
+		if w.ready == Never {
+			s.queue.RemoveFirst()
+			w.listed = false
+		} else {
+			s.queue.Postpone(slot, w.ready)
+		}
+		slot, t = s.queue.First()
+	}
+	c.issuing, c.next[index&3] = device.SIMDs, t
 }
 
 // firstTurn returns the earliest slot of any SIMD. Slots are multiples of four, and the SIMD's index is added to break ties.
 func (c *CU) firstTurn() int64 { return min(c.next[0], c.next[1]+1, c.next[2]+2, c.next[3]+3) }
 
-// visit gives each ready wave of a SIMD, highest rank first, its chance in the slot at t and in as many later ones as it can.
-func (c *CU) visit(index int, t int64) {
-	s, own := &c.simds[index&3], &c.next[index&3]
-	*own = Never
-	for {
-		next := int64(Never)
-		for _, w := range s.listed() {
-			if w.ready != t {
-				next = min(next, w.ready)
-				continue
-			}
-			switch o := w.op; o.Reach & w.shortcuts {
-			case kernel.ReachesVector:
-				if ready, behindMFMA := s.pipes.VectorReady(&o.Timing); ready > t {
-					w.launch.Counters[pipeStall(behindMFMA)] += ready - t
-					w.ready = ready
-				} else {
-					c.runAhead(s, w)
-				}
-			case kernel.ReachesMatrix, kernel.ReachesWave:
-				c.runAhead(s, w)
-			case kernel.ReachesScalarPort:
-				if !s.ports.Claim(simd.ScalarPort, t) {
-					w.launch.Counters[stats.StallArbitration] += simd.Slot
-					w.ready += simd.Slot
-				} else if w.ready, w.op = t+w.launch.pass(o), o.Next; o.Next.Class == program.MFMA {
-					c.waitForMatrix(s, w)
-				}
-			case kernel.ReachesCounters:
-				if w.knowsWait(o) {
-					c.runAhead(s, w)
-					break
-				}
-				fallthrough
-			default:
-				if t+int64(index) > c.firstTurn() && (o.Reach&w.shortcuts != kernel.ReachesBranchPort || c.die.Watch != 0) {
-					*own = t
-					return
-				}
-				c.step(s, w, t)
-			}
-			next = min(next, w.ready)
-		}
-		if s.unsorted {
-			s.sort()
-		}
-		t, *own = min(next, *own), Never
-		if t >= c.horizon || s.exposed > 0 && t+int64(index) > c.firstTurn() {
-			*own = t
-			return
-		}
-	}
-}
-
 // pass counts an instruction, and returns the time from its issue until the wave is ready for the next.
 func (l *Launch) pass(o *kernel.Op) int64 {
-	l.executed[o.Cost]++
-	l.Counters[stats.StallFetch] += int64(o.Next.Delay)
-	l.Counters[o.Next.GapCause&stats.Mask] += int64(o.Next.Gap)
-	return simd.Slot + int64(o.Next.Delay) + int64(o.Next.Gap)
+	if l.executed[o.Cost]++; o.Span != simd.Slot {
+		l.Counters[stats.StallNop] += int64(o.Pause)
+		l.Counters[stats.StallFetch] += int64(o.Next.Delay)
+		l.Counters[o.Next.GapCause&stats.Mask] += int64(o.Next.Gap)
+	}
+	return int64(o.Span)
 }
 
-// runAhead issues a ready wave's instruction, which needs nothing but the pipes, and as many more of that kind as it can.
+// runAhead issues the instructions of a SIMD's first wave, for as long as they and it can do without step.
+// It leaves the wave as it was if its first instruction has to wait for another SIMD.
 func (c *CU) runAhead(s *simdUnit, w *residentWave) {
 	l, p, o, t := w.launch, &s.pipes, w.op, w.ready
-	until, outranks := c.undisturbed(s, w)
+	first := min(s.queue.FirstUntil(w.slot), c.horizon)
+	if s.exposed > 0 {
+		first = min(first, c.ordered)
+	}
 	for {
 		switch o.Reach {
 		case kernel.ReachesVector:
 			if ready, behindMFMA := p.VectorReady(&o.Timing); ready > t {
-				l.Counters[pipeStall(behindMFMA)] += ready - t
+				l.Counters[kernel.PipeStall(behindMFMA)] += ready - t
 				t = ready
-				goto again
+				goto next
 			}
-			if p.Claimed(t, w.rank) {
+			if p.IsClaimed(t) && p.Yields(s.queue.Priority(w.slot)) {
 				l.Counters[stats.StallMatrix] += simd.Slot
 				t += simd.Slot
-				goto again
+				goto next
 			}
 			p.StartVector(&o.Timing, t)
 		case kernel.ReachesMatrix:
@@ -126,10 +111,22 @@ func (c *CU) runAhead(s *simdUnit, w *residentWave) {
 				goto matrix
 			}
 			p.StartMatrix(&o.Timing, t)
+		case kernel.ReachesScalarPort:
+			if !s.ports.Claim(simd.ScalarPort, t) {
+				l.Counters[stats.StallArbitration] += simd.Slot
+				t += simd.Slot
+				goto next
+			}
+		case kernel.ReachesWave:
+			if o.Class == program.Nop {
+				t, o = t+l.pass(o), o.Next
+				goto next
+			}
+			s.queue.SetPriority(w.slot, o.Priority)
+			first = min(first, s.queue.FirstUntil(w.slot))
 		case kernel.ReachesCounters:
 			if !w.knowsWait(o) {
-				w.ready, w.op = t, o
-				return
+				goto step
 			}
 			if last := w.awaited(o); last.time() > t {
 				ready := simd.NextSlot(last.time())
@@ -137,75 +134,114 @@ func (c *CU) runAhead(s *simdUnit, w *residentWave) {
 				t = ready
 			}
 			t, o = t+l.pass(o), o.Next
-			goto again
-		default:
-			if o.Class == program.Nop {
-				l.Counters[stats.StallNop] += int64(o.Pause)
-				t, o = t+int64(o.Pause)+l.pass(o), o.Next
-				goto again
+			goto next
+		case kernel.ReachesLDS:
+			if w.ready, w.op = t, o; t >= c.ordered {
+				return
 			}
-			w.rank, s.unsorted = w.rank.WithPriority(o.Priority), true
+			if !c.repeatLDS(s, w) {
+				goto step
+			}
+			t, o = w.ready, w.op
+			goto next
+		default:
+			goto step
 		}
 		if t, o = t+l.pass(o), o.Next; o.Class != program.MFMA {
-			goto again
+			goto next
 		}
 	matrix:
 		if ready, behindMFMA := p.MatrixReady(); ready > t {
 			if c.mfmaFirst {
-				p.Claim(ready, w.rank)
+				p.Claim(ready, s.queue.Priority(w.slot))
 			}
-			l.Counters[pipeStall(behindMFMA)] += ready - t
+			l.Counters[kernel.PipeStall(behindMFMA)] += ready - t
 			t = ready
 		}
-	again:
-		if o.Reach < kernel.ReachesCounters || t >= until && (t >= outranks || o.Reach != kernel.ReachesVector || !p.BusyUntil(t)) {
+	next:
+		if o.Skips && t < c.horizon {
+			t, o = c.skip(s, w, t, o, first)
+		}
+		if t >= first {
 			w.ready, w.op = t, o
 			return
 		}
 	}
+step:
+	if w.ready, w.op = t, o; t < c.ordered || o.Reach == kernel.ReachesBranchPort && c.die.Watch == 0 {
+		c.step(s, w, t)
+		c.ordered = c.firstTurn() - int64(w.simd)
+	}
 }
 
-// undisturbed returns the time before which no other wave of a SIMD can use its pipes. Before outranks, which may be later,
-// only waves of lower rank can, and only for vector instructions, so a wave that keeps the vector ALU busy keeps them out.
-func (c *CU) undisturbed(s *simdUnit, w *residentWave) (until, outranks int64) {
-	until = c.horizon
-	if s.exposed > 0 {
-		until = min(until, c.firstTurn()&^3+simd.Slot)
+// skip takes a wave that is ready for an instruction of a block as far through that block as no other wave can get in its way.
+// It has been the first of its SIMD, and stays so until some time.
+func (c *CU) skip(s *simdUnit, w *residentWave, t int64, o *kernel.Op, first int64) (int64, *kernel.Op) {
+	k := w.launch.Kernel
+	marks := k.Milestones[o.Index:]
+	from := &marks[0]
+	until, count := first, int(from.Left)
+	// The times of the block are moved to start at t.
+	offset := t - int64(from.At)
+	if int64(marks[count].After)+offset >= until {
+		var outranks int64
+		if until, outranks = c.undisturbed(s, w); outranks > until && s.pipes.BusyUntil(int64(marks[1].After)+offset) {
+			until = max(until, min(outranks, int64(marks[from.Busy].After)+offset+1))
+		}
+		if until <= t {
+			return t, o
+		}
+		count = reached(marks[:min(count, int(until-t+simd.Slot-1)/simd.Slot)+1], until-offset)
 	}
-	keepsOut := c.vectorOnly
-	for _, other := range s.listed() {
-		switch {
-		case other == w:
-			if keepsOut {
-				outranks = until
+	if count == 0 || s.pipes.Backlog(t) != from.PipesAt || s.pipes.IsClaimed(t) && o.Class != program.MFMA || from.Waits && !w.drainedLGKM(t) {
+		return t, o
+	}
+	to := &marks[count]
+	w.launch.blocks.Add(from, to)
+	t, o = int64(to.At)+offset, &k.Ops[int(o.Index)+count]
+	s.pipes.SetBacklog(int64(to.After)+offset, to.PipesAfter)
+	if c.mfmaFirst && to.Claims {
+		s.pipes.Claim(t, s.queue.Priority(w.slot))
+	}
+	return t, o
+}
+
+// reached returns how many instructions from the first of some milestones on have issued before a time, at most all but the last.
+func reached(marks []kernel.Milestone, until int64) int {
+	low := 0
+	for span := len(marks); span > 1; {
+		half := span / 2
+		if int64(marks[low+half].After) < until {
+			low += half
+		}
+		span -= half
+	}
+	return low
+}
+
+// undisturbed returns the time before which no other wave can use the pipes of a SIMD's first wave. Before outranks, which may
+// be later, only waves of lower rank can, and only for vector instructions, so keeping the vector ALU busy keeps them out.
+func (c *CU) undisturbed(s *simdUnit, w *residentWave) (until, outranks int64) {
+	if until = c.horizon; s.exposed > 0 {
+		until = min(until, c.ordered)
+	}
+	// A wave at another workgroup's barrier may be let go by one of lower rank.
+	if c.vectorOnly && (s.held == 0 || s.held == w.group.held[w.simd&3]) {
+		outranks = until
+	}
+	for place := 1; place <= simd.MaxWaves; place++ {
+		slot, ready := s.queue.At(place)
+		if ready >= max(until, outranks) {
+			break
+		}
+		if outranked := s.queue.Outranks(slot, w.slot); ready < until || outranked {
+			if other := s.slots[slot%simd.MaxWaves]; other.group == w.group {
+				ready += simd.Slot * int64(other.op.Quiet)
 			}
-		case other.group == w.group:
-			until = min(until, other.ready+int64(other.op.Quiet))
-		default:
-			// A wave at a barrier may be let go by one of lower rank.
-			until, keepsOut = min(until, other.ready), keepsOut && other.ready != Never
+			if until = min(until, ready); outranked {
+				outranks = min(outranks, ready)
+			}
 		}
 	}
 	return until, outranks
-}
-
-// sort drops the waves that have ended or parked, and orders the rest by rank.
-func (s *simdUnit) sort() {
-	waves := s.listed()
-	s.count, s.unsorted = 0, false
-	for _, w := range waves {
-		if !w.away {
-			s.insert(w)
-		}
-	}
-}
-
-// insert puts a wave on the list, in order of rank.
-func (s *simdUnit) insert(w *residentWave) {
-	i := s.count % maxWaves
-	for ; i > 0 && s.waves[(i-1)%maxWaves].rank < w.rank; i-- {
-		s.waves[i%maxWaves] = s.waves[(i-1)%maxWaves]
-	}
-	s.waves[i%maxWaves] = w
-	s.count++
 }

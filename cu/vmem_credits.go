@@ -53,9 +53,9 @@ func (c *credits) takeNext(last int64) bool {
 	return false
 }
 
-// giveBack returns a credit at a time.
-func (c *credits) giveBack(at int64) {
-	bucket := min(max(at>>creditShift, c.bucket+1), c.bucket+creditBuckets) & (creditBuckets - 1)
+// giveBack returns a credit at a time, which became known in some bucket.
+func (c *credits) giveBack(at, known int64) {
+	bucket := min(max(at>>creditShift, known+1), known+creditBuckets) & (creditBuckets - 1)
 	c.returning[bucket]++
 	c.due[bucket>>6] |= 1 << (bucket & 63)
 }

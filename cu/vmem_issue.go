@@ -71,7 +71,7 @@ func (c *CU) issueVector(w *residentWave, t int64) {
 		c.leaveQueue(w)
 	} else {
 		c.queued = append(c.queued, w)
-		c.park(w)
+		w.park()
 	}
 }
 

@@ -3,11 +3,9 @@ package cu
 import (
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/cache/l1"
-	"github.com/cdnasim/cdnasim/cache/l2"
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
-	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
@@ -25,6 +23,9 @@ type vectorPath struct {
 	// The address unit is at time now. If begun is set, it stopped in the middle of the instruction numbered started.
 	now   int64
 	begun bool
+	// Some of its lines have been checked in L1, and the first of those taken on to L2. hits has a bit for each, and sets its set.
+	checked, taken uint8
+	hits           uint64
 	// stoppedAt is the horizon before which the path has found that it cannot go on.
 	stoppedAt int64
 	// linkFree and returnFree are when the link to L2 and the way back to the registers are free.
@@ -37,6 +38,7 @@ type vectorPath struct {
 	l1       l1.Cache
 
 	hitLatency, missLatency, ackLatency int64
+	sets                                [cache.MaxLookups]uint16
 	credits                             credits
 	// starts holds when each of the last instructions entered the address unit.
 	starts [128]int64
@@ -71,11 +73,11 @@ func (t *transfer) takeRepeats(line address.Line) uint8 {
 	return share
 }
 
-// awaitedLine is a request that holds a ticket.
+// awaitedLine is a request that holds a ticket. They are listed in the order of their instructions.
 type awaitedLine struct {
-	ticket          int32
-	transfer, place uint16
-	missed          bool
+	ticket int32
+	place  uint16
+	missed bool
 }
 
 func (v *vectorPath) reset(die *Die) {
@@ -103,6 +105,7 @@ func (v *vectorPath) reset(die *Die) {
 // invalidate empties L1.
 func (v *vectorPath) invalidate() {
 	v.l1.Clear()
+	v.checked, v.taken = 0, 0
 	clear(v.stale.copies)
 }
 
@@ -138,7 +141,8 @@ func (c *CU) workPath() {
 			break
 		}
 		if m := t.op.Mem; m.Fences {
-			t.done = c.die.L2.Fence(m.WritesBack, v.send(1), t.launch.Owner) + v.missLatency
+			at := max(v.now, v.linkFree)
+			t.done, v.linkFree = c.die.L2.Fence(m.WritesBack, at, t.launch.Owner)+v.missLatency, at+int64(v.l1.TransferCycles(1))
 		}
 		v.now = max(v.now, v.startOf(v.begins-1)+int64(t.cycles))
 		t.done = max(t.done, v.now-1+v.hitLatency)
@@ -149,98 +153,4 @@ func (c *CU) workPath() {
 		v.stoppedAt = c.horizon
 	}
 	c.retire()
-}
-
-// lookUp sends as many of an instruction's remaining lines through L1 as can go before the horizon.
-func (c *CU) lookUp(t *transfer) {
-	v, l, m := &c.vmem, t.launch, t.op.Mem
-	v.credits.catchUp(v.now)
-	r := m.Request(0, 0, l.Owner)
-	r.Reader = uint8(uint(c.index) % scalarReader)
-	isLoad, usual := m.Action == memop.Load, !c.die.Ideal.L1 && !m.Bits.BypassesL1() && l.Profile == nil && len(v.stale.copies) == 0
-	for ; t.lines > 0; t.lines, v.looked = t.lines-1, v.looked+1 {
-		// Without a free place in its set the path stands still, even for a line that would hit.
-		line := v.lines[v.looked]
-		set := v.l1.Set(line.Number())
-		oldest := &v.oldest[set]
-		place := &v.inFlight[*oldest]
-		if uint64(*place) >= uint64(c.horizon) {
-			return
-		}
-		if v.now = max(v.now, *place); v.credits.free == 0 && !v.credits.wait(c.horizon) {
-			return
-		}
-		v.now = max(v.now, v.credits.now())
-
-		var ready fabric.Time
-		missed, latency := false, v.missLatency
-		if isLoad {
-			l.Counters[stats.L1ReadBytes] += int64(line.Bytes())
-			if usual && v.l1.Load(set, line.Number()) || !usual && c.hitsL1(t, set, line) {
-				l.Counters[stats.L1Hits]++
-				continue
-			}
-			l.Counters[stats.L1Misses]++
-			if ready, missed = c.die.L2.Read(line.Number(), &r, v.send(2)); !usual && !missed {
-				l.observeLevel(t.op, stats.L2)
-			}
-		} else if ready, latency = c.store(t, line, &r); latency == 0 {
-			continue
-		}
-
-		// The request takes the oldest place of its set, and keeps it until its answer is back at L1.
-		if v.credits.free--; ready < 0 {
-			t.unanswered++
-			*place, v.awaited = ready, append(v.awaited, awaitedLine{int32(ready), uint16(v.started), uint16(*oldest), missed})
-		} else {
-			t.done, *place = max(t.done, ready+latency), max(ready+latency-v.hitLatency, 0)
-			v.credits.giveBack(*place)
-		}
-		next := int(*oldest) + len(v.oldest)
-		if next >= len(v.inFlight) {
-			next = set
-		}
-		*oldest = int32(next)
-	}
-}
-
-// hitsL1 looks up a line of a load that may bypass L1, be profiled, or replace a stale copy.
-func (c *CU) hitsL1(t *transfer, set int, line address.Line) bool {
-	v, bypasses := &c.vmem, t.op.Mem.Bits.BypassesL1()
-	if c.die.Ideal.L1 || !bypasses && v.l1.Load(set, line.Number()) {
-		t.launch.observeLevel(t.op, stats.L1)
-		return true
-	}
-	if !bypasses {
-		v.stale.forget(line.Number() << cache.LineShift)
-	}
-	return false
-}
-
-// store sends one line of a store or an atomic through to L2. It returns the latency of the answer, or 0 if nothing was sent.
-func (c *CU) store(t *transfer, line address.Line, r *l2.Request) (ready fabric.Time, latency int64) {
-	v, l, halves := &c.vmem, t.launch, cache.CountHalves(line.Halves())
-	l.Counters[stats.L1Writes]++
-	l.Counters[stats.L1WriteBytes] += int64(line.Bytes())
-	// An old value is known only when the quantum ends, so even a perfect L1 cannot supply it.
-	if c.die.Ideal.L1 && !t.op.Mem.Returns {
-		return 0, 0
-	}
-	atomic := r.Kind == fabric.Atomic
-	if atomic || line.Bytes() < halves*cache.LineBytes/2 {
-		v.l1.Invalidate(line.Number())
-	}
-	r.Part = l2.Part{Halves: line.Halves(), Bytes: uint8(line.Bytes()), Repeats: t.takeRepeats(line)}
-	at := v.send(int32(halves) + int32(r.Repeats))
-	if atomic {
-		return c.die.L2.Atomic(line.Number(), r, at), v.missLatency
-	}
-	return c.die.L2.Write(line.Number(), r, at), v.ackLatency
-}
-
-// send takes the link to L2 for some halves of a line, and returns when.
-func (v *vectorPath) send(halves int32) int64 {
-	at := max(v.now, v.linkFree)
-	v.linkFree = at + int64(v.l1.TransferCycles(halves))
-	return at
 }

@@ -1,6 +1,7 @@
 package cu
 
 import (
+	"github.com/cdnasim/cdnasim/cache/l2"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
@@ -12,16 +13,32 @@ func (c *CU) collectVector() {
 	if len(v.awaited) == 0 {
 		return
 	}
-	for _, line := range v.awaited {
-		ready, level := c.die.L2.Answer(fabric.Time(line.ticket))
-		t, freed := v.transfer(uint32(line.transfer)), ready+v.missLatency-v.hitLatency
-		t.done, t.unanswered, v.inFlight[line.place] = max(t.done, ready+v.missLatency), t.unanswered-1, freed
-		if v.credits.giveBack(freed); t.launch.observed && line.missed {
-			t.launch.observeLevel(t.op, level)
+	for number, lines := v.retired, v.awaited; len(lines) > 0; number++ {
+		t := v.transfer(number)
+		own := lines[:t.unanswered]
+		if len(own) == 0 {
+			continue
+		}
+		t.done, t.unanswered, lines = max(t.done, v.takeAnswers(own, c.die.L2)+v.missLatency), 0, lines[len(own):]
+		for i := 0; t.launch.Profile != nil && i < len(own); i++ {
+			if _, level := c.die.L2.Answer(fabric.Time(own[i].ticket)); own[i].missed {
+				t.launch.observeLevel(t.op, level)
+			}
 		}
 	}
 	v.awaited = v.awaited[:0]
 	c.retire()
+}
+
+// takeAnswers frees the places and credits of some requests, and returns when the last of their answers passed L2.
+func (v *vectorPath) takeAnswers(lines []awaitedLine, from *l2.Cache) (latest int64) {
+	way := v.missLatency - v.hitLatency
+	for _, line := range lines {
+		ready, _ := from.Answer(fabric.Time(line.ticket))
+		latest, v.inFlight[line.place] = max(latest, ready), ready+way
+		v.credits.giveBack(ready+way, v.credits.bucket)
+	}
+	return latest
 }
 
 // retire tells the waves when their instructions complete, as far as that is known.

@@ -54,6 +54,11 @@ func (w *residentWave) knowsWait(o *kernel.Op) bool {
 	return (w.vmUnknown <= uint16(o.VM) || o.VM == isa.MaxVM) && (w.lgkmUnknown <= uint16(o.LGKM) || o.LGKM == isa.MaxLGKM)
 }
 
+// drainedLGKM reports whether all of a wave's LDS and scalar instructions are complete at a time.
+func (w *residentWave) drainedLGKM(t int64) bool {
+	return w.lgkmUnknown == 0 && w.lgkm[(w.lgkmKnown-1)&isa.MaxLGKM].time() <= t
+}
+
 // awaited returns the completion that ends an s_waitcnt whose end is known.
 func (w *residentWave) awaited(o *kernel.Op) (last completion) {
 	if o.VM != isa.MaxVM {
@@ -82,7 +87,7 @@ func (c *CU) wait(w *residentWave) bool {
 	}
 	if !w.knowsWait(o) {
 		w.parked = true
-		c.park(w)
+		w.park()
 		return false
 	}
 	last := w.awaited(o)

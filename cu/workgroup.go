@@ -49,13 +49,14 @@ func (c *CU) Start(l *Launch, id, at int64, interval float64) {
 	for i, w := range waves[:g.live] {
 		// The wait counters hold only times that have passed, so they carry over from the slot's last wave.
 		w.start = simd.NextSlot(start + int64(float64(i)*interval))
-		w.ready, w.op, w.group, w.rank, w.trips = w.start, k.Entry(), g, simd.NewRank(c.serial), 0
+		w.ready, w.op, w.group, w.trips = w.start, k.Entry(), g, 0
 		w.spin, w.log, w.fenced = spinWatch{loop: -1}, issueLog{last: -1}, fenceLog{}
 		w.computed = w.op.Earlier
 		g.running[w.simd&3]++
+		c.simds[w.simd&3].queue.Start(w.slot)
 		c.serial++
 		l.Unit.Start(&w.Wave, id, i, g.lds)
-		c.rejoin(w)
+		c.schedule(w)
 	}
 	c.vectorOnly = c.vectorOnly && k.VectorOnly && !l.observed
 	l.groups, l.Start = l.groups+1, min(l.Start, start)
@@ -80,7 +81,7 @@ func (c *CU) newGroup(l *Launch) *workgroup {
 // takeSlot reserves a slot of a SIMD, and returns storage for its wave.
 func (c *CU) takeSlot(l *Launch, index int) *residentWave {
 	slot := c.simdFree[index].reserveWave(&l.Kernel.Occupancy)
-	held := &c.slots[index][slot%maxWaves]
+	held := &c.simds[index].slots[slot%simd.MaxWaves]
 	if w := *held; w != nil && w.launch == l {
 		hostcpu.PrefetchValue(w)
 		return w
@@ -119,9 +120,9 @@ func (l *Launch) newWave() *residentWave {
 }
 
 // endWave frees a wave's slot and registers, at the time when its memory operations have drained.
-func (c *CU) endWave(s *simdUnit, w *residentWave) {
+func (c *CU) endWave(w *residentWave) {
 	l, g, end := w.launch, w.group, w.ready
-	w.group, w.ready, w.away, s.unsorted = nil, Never, true, true
+	w.group, w.ready, w.away = nil, Never, true
 	l.Counters[stats.Waves]++
 	l.Counters[stats.WaveCycles] += end - w.start
 	l.End, g.end = max(l.End, end), max(g.end, end)
@@ -153,7 +154,7 @@ func (c *CU) endGroup(g *workgroup) {
 // waves yields the resident waves.
 func (c *CU) waves(yield func(*residentWave) bool) {
 	for i := range c.simds {
-		for _, w := range c.slots[i] {
+		for _, w := range c.simds[i].slots {
 			if w != nil && w.group != nil && !yield(w) {
 				return
 			}

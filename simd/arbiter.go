@@ -1,15 +1,127 @@
 package simd
 
-// Rank orders the waves of a SIMD: the higher one issues first.
-type Rank int64
+import "math"
 
-const ageBits = 60
+// MaxWaves bounds the device's cu.wave_slots.
+const MaxWaves = 16
 
-// NewRank returns the rank of a wave at priority 0. Older waves, with lower serial numbers, go first.
-func NewRank(serial int64) Rank { return Rank(1<<ageBits - 1 - serial) }
+// turn packs when a wave is ready above its rank, so that turns order as numbers.
+// The rank is the wave's priority, inverted, above its age, above its wave slot.
+type turn int64
 
-// WithPriority returns the rank after s_setprio. Priority counts before age.
-func (r Rank) WithPriority(priority uint8) Rank { return r&(1<<ageBits-1) | Rank(priority&3)<<ageBits }
+const (
+	ageShift      = 4
+	ages          = 1 << 8
+	priorityShift = 12
+	timeShift     = 14
+	rankMask      = 1<<timeShift - 1
+	never         = math.MaxInt64 &^ (Slot<<timeShift - 1)
+)
+
+// Never is later than any time at which a wave is ready.
+const Never = never >> timeShift
+
+// Queue orders the waves of a SIMD that know when they are next ready. Of those that are ready for the same slot,
+// the one of highest priority goes first, and among equals the oldest. Waves are known by their wave slots.
+type Queue struct {
+	count uint8
+	// started is the age of the next wave.
+	started uint16
+	ranks   [MaxWaves]uint16
+	// turns is sorted, and holds never from count on.
+	turns [MaxWaves + 1]turn
+}
+
+// NewQueue returns an empty queue.
+func NewQueue() (q Queue) {
+	for i := range q.turns {
+		q.turns[i] = never
+	}
+	return q
+}
+
+// Start makes a new wave the youngest, at priority 0. It is not in the queue yet.
+func (q *Queue) Start(wave uint8) {
+	if q.started == ages {
+		q.renumber()
+	}
+	q.ranks[wave%MaxWaves] = 3<<priorityShift | q.started<<ageShift | uint16(wave)
+	q.started++
+}
+
+// renumber closes the gaps between the ages.
+func (q *Queue) renumber() {
+	const ageMask = (ages - 1) << ageShift
+	before := q.ranks
+	for wave, rank := range before {
+		q.ranks[wave] &^= ageMask
+		for _, other := range before {
+			if other&ageMask < rank&ageMask {
+				q.ranks[wave] += 1 << ageShift
+			}
+		}
+	}
+	for i, t := range q.turns[:q.count] {
+		q.turns[i] = t&^rankMask | turn(q.ranks[t%MaxWaves])
+	}
+	q.started = MaxWaves
+}
+
+// SetPriority does what s_setprio does, for the first wave.
+func (q *Queue) SetPriority(wave, priority uint8) {
+	rank := &q.ranks[wave%MaxWaves]
+	*rank = *rank&(1<<priorityShift-1) | uint16(^priority&3)<<priorityShift
+}
+
+// Priority returns a wave's priority.
+func (q *Queue) Priority(wave uint8) uint8 { return uint8(^q.ranks[wave%MaxWaves]>>priorityShift) & 3 }
+
+// Len returns the number of waves in the queue.
+func (q *Queue) Len() int { return int(min(q.count, MaxWaves)) }
+
+// First is At(0).
+func (q *Queue) First() (wave uint8, ready int64) { return uint8(q.turns[0]) % MaxWaves, int64(q.turns[0] >> timeShift) }
+
+// At returns the wave in a place, counted from the first, and when it is ready. Past the last, that is Never.
+func (q *Queue) At(place int) (wave uint8, ready int64) {
+	t := q.turns[place]
+	return uint8(t) % MaxWaves, int64(t >> timeShift)
+}
+
+// Outranks reports whether one wave goes before another when both are ready.
+func (q *Queue) Outranks(wave, other uint8) bool { return q.ranks[wave%MaxWaves] < q.ranks[other%MaxWaves] }
+
+// FirstUntil returns the time before which the first wave stays the first.
+func (q *Queue) FirstUntil(wave uint8) int64 {
+	return int64(q.turns[1]-turn(q.ranks[wave%MaxWaves])+rankMask) >> timeShift
+}
+
+// Add puts a wave in the queue.
+func (q *Queue) Add(wave uint8, ready int64) {
+	t, i := turn(ready<<timeShift)|turn(q.ranks[wave%MaxWaves]), q.count%MaxWaves
+	for ; i > 0 && q.turns[(i-1)%MaxWaves] > t; i-- {
+		q.turns[i%MaxWaves] = q.turns[(i-1)%MaxWaves]
+	}
+	q.turns[i%MaxWaves] = t
+	q.count++
+}
+
+// Postpone moves the first wave to a later time.
+func (q *Queue) Postpone(wave uint8, ready int64) {
+	t, i := turn(ready<<timeShift)|turn(q.ranks[wave%MaxWaves]), 0
+	for ; i < MaxWaves && q.turns[i+1] < t; i++ {
+		q.turns[i] = q.turns[i+1]
+	}
+	q.turns[i] = t
+}
+
+// RemoveFirst takes the first wave out of the queue.
+func (q *Queue) RemoveFirst() {
+	for i := range q.Len() {
+		q.turns[i] = q.turns[i+1]
+	}
+	q.count--
+}
 
 // Port is a class of instructions of which a SIMD issues at most one in a slot.
 // Vector and matrix instructions are held apart by their Pipes.
@@ -25,12 +137,12 @@ const (
 )
 
 // Ports holds the slot in which each port last issued.
-type Ports [8]int64
+type Ports [BarrierPort + 1]int64
 
 // Claim takes a port for the slot at t, and reports whether it was still free.
 func (p *Ports) Claim(port Port, t int64) bool {
 	// Storing the slot's end lets the zero value stand for never.
-	taken := p[port&7] == t+Slot
-	p[port&7] = t + Slot
+	taken := p[port] == t+Slot
+	p[port] = t + Slot
 	return !taken
 }

@@ -13,9 +13,9 @@ type Pipes struct {
 	valu, matrix int64
 	// An MFMA keeps vector instructions out for a while, and packed F32 ones until it has ended.
 	open [2]int64
-	// An MFMA of a wave with rank claimant is waiting for the slot at claimed.
+	// An MFMA of a wave with priority claimant is waiting for the slot at claimed.
 	claimed  int64
-	claimant Rank
+	claimant uint8
 }
 
 // VectorReady returns the first slot in which a vector instruction can start,
@@ -38,15 +38,32 @@ func (p *Pipes) MatrixReady() (slot int64, behindMFMA bool) {
 }
 
 // Claim notes that an MFMA waits for a slot, which vector instructions of no higher priority then leave to it.
-func (p *Pipes) Claim(slot int64, rank Rank) {
-	if slot != p.claimed || rank > p.claimant {
-		p.claimed, p.claimant = slot, rank
+func (p *Pipes) Claim(slot int64, priority uint8) {
+	if slot != p.claimed || priority > p.claimant {
+		p.claimed, p.claimant = slot, priority
 	}
 }
 
-// Claimed reports whether a wave must leave a slot to another's MFMA.
-func (p *Pipes) Claimed(slot int64, rank Rank) bool {
-	return slot == p.claimed && slot > 0 && rank>>ageBits <= p.claimant>>ageBits
+// IsClaimed reports whether an MFMA waits for a slot.
+func (p *Pipes) IsClaimed(slot int64) bool { return slot == p.claimed && slot > 0 }
+
+// Yields reports whether a wave of some priority must leave a claimed slot to the MFMA.
+func (p *Pipes) Yields(priority uint8) bool { return priority <= p.claimant }
+
+// Backlog packs how far past some time each part of the pipes is taken.
+type Backlog uint64
+
+// Vector returns the vector ALU's part.
+func (b Backlog) Vector() uint16 { return uint16(b) }
+
+// Backlog returns the state of the pipes at a time.
+func (p *Pipes) Backlog(t int64) Backlog {
+	return Backlog(max(p.valu-t, 0) | max(p.matrix-t, 0)<<16 | max(p.open[0]-t, 0)<<32 | max(p.open[1]-t, 0)<<48)
+}
+
+// SetBacklog gives the pipes a state at a time.
+func (p *Pipes) SetBacklog(t int64, b Backlog) {
+	p.valu, p.matrix, p.open[0], p.open[1] = t+int64(uint16(b)), t+int64(uint16(b>>16)), t+int64(uint16(b>>32)), t+int64(b>>48)
 }
 
 // StartMatrix occupies the matrix unit.

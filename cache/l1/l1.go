@@ -47,6 +47,9 @@ func (c *Cache) Load(set int, line uint64) bool {
 	return previous == tag(line)
 }
 
+// LoadAll returns a bit for each of some lines that was present, and leaves them all so. They are given as Split gives them.
+func (c *Cache) LoadAll(lookups []cache.Lookup) (hits uint64) { return c.tags.AccessAll(lookups) }
+
 // Holds reports whether a line is present.
 func (c *Cache) Holds(line uint64) bool { return c.tags.Find(c.Set(line), tag(line)) >= 0 }
 
@@ -66,8 +69,11 @@ func (c *Cache) Clear() { c.tags.Clear() }
 // tag folds a line's top bits in, which tell scratch from device memory.
 func tag(line uint64) uint32 { return uint32(line) ^ uint32(line>>31)*0x1555_5555 | 1<<31 }
 
+// Split returns a line's set and tag.
+func (g Geometry) Split(line uint64) (set int, t uint32) { return g.Set(line), tag(line) }
+
 // Set returns a line's set. Each set has a tag RAM of its own, which looks up one line a cycle.
-func (g *Geometry) Set(line uint64) int {
+func (g Geometry) Set(line uint64) int {
 	if g.hashed {
 		line = line&^3 | uint64(hashedSets[line%(hashedLines)/4]>>(line%4*2)&3)
 	}

@@ -42,6 +42,8 @@ type Cache struct {
 	// Counters holds what the cache and its link have done for each launch.
 	Counters stats.ByOwner
 	fetched  lineSet
+	// single is the batch of Read.
+	single Batch
 }
 
 // New returns an empty cache. With alwaysHit, nothing ever misses.
@@ -56,16 +58,10 @@ func New(d *device.Device, clock *fabric.Clock, alwaysHit bool) *Cache {
 	}
 }
 
-func (c *Cache) arbitrate(set int, at int64, cost int32) int64 {
-	channel := (set ^ set>>4 ^ set>>8) & c.channelMask
-	return c.channels.Reserve(channel, at<<tickShift, cost) >> tickShift
-}
+func channelOf(set int) int { return set ^ set>>4 ^ set>>8 }
 
-// Set returns a line's set.
-func (c *Cache) Set(line uint64) int32 {
-	set, _ := c.hash.Split(line)
-	return int32(set)
-}
+// Hash returns how the cache finds a line's set.
+func (c *Cache) Hash() cache.Hash { return c.hash }
 
 // Prefetch prepares the host for accesses to some sets.
 func (c *Cache) Prefetch(sets []int32) {
@@ -76,63 +72,12 @@ func (c *Cache) Prefetch(sets []int32) {
 	}
 }
 
-// Read returns when a line is available, and whether it had to be fetched.
-// A hit on a line that is still in flight waits for it, which is what keeps CUs in step.
-func (c *Cache) Read(line uint64, r *Request, at int64) (ready fabric.Time, missed bool) {
-	set, tag := c.hash.Split(line)
-	at = c.arbitrate(set, at, c.readCost)
-	if c.Counters.Of(r.Owner)[stats.L2Reads]++; c.alwaysHit {
-		return at, false
-	}
-	var slot int
-	var previous uint32
-	if c.policy.updatesLRU(r) {
-		slot, previous = c.tags.Access(set, tag)
-	} else {
-		slot, previous = c.stream(set, tag, r)
-	}
-	if c.readers != nil {
-		c.noteReader(slot, r.Reader, previous != tag)
-	}
-	entry := c.lines[slot]
-	if previous != tag || c.policy.fetches(state(entry&stateMask)) {
-		return c.fetch(line, set, slot, previous, previous != tag, r, at), true
-	}
-	if entry&leaving != 0 {
-		return at, false
-	}
-	if ready = entry >> timeShift; ready >= 0 {
-		return max(ready, at), false
-	}
-	// CUs run one after another within a quantum, so this may be the earlier of the two requests.
-	request := c.mailbox.Request(ready)
-	request.Sent = min(request.Sent, at)
-	return ready, false
-}
-
-// fetch asks the memory side for the line of a slot, which held the previous tag, and returns the ticket.
-func (c *Cache) fetch(line uint64, set, slot int, previous uint32, allocated bool, r *Request, at int64) fabric.Time {
-	entry := &c.lines[slot]
-	if allocated {
-		c.Counters.Of(r.Owner)[stats.L2Misses]++
-		if at = vacate(entry, at); *entry&dirty != 0 {
-			at = c.writeBack(c.hash.Join(set, previous), c.evict(set, slot), at, r.Owner)
-		}
-		*entry = 0
-	}
-	c.noteFetch(line)
-	ticket, request := c.mailbox.Add(c.interleave.Stack(line))
-	*request = fabric.Request{Line: line, Sent: at, Slot: int32(slot), Kind: r.Onward(), Owner: r.Owner}
-	*entry = ticket<<timeShift | int64(c.policy.read(state(*entry&stateMask)))
-	return ticket
-}
-
 // Write stores to a line, and returns when the cache has taken the data. Write-backs go on in the background,
 // but a store that writes through gets the ticket of the memory side's acknowledgement.
 func (c *Cache) Write(line uint64, r *Request, at int64) fabric.Time {
 	set, tag := c.hash.Split(line)
 	requests, counters := r.count(), c.Counters.Of(r.Owner)
-	at = c.arbitrate(set, at, c.writeCost*requests)
+	at = c.channels.Reserve(channelOf(set)&c.channelMask, at<<tickShift, c.writeCost*requests) >> tickShift
 	if counters[stats.L2Writes] += int64(requests); c.alwaysHit {
 		return at
 	}
@@ -169,7 +114,7 @@ func (c *Cache) Write(line uint64, r *Request, at int64) fabric.Time {
 // Atomic sends updates to the memory side, and returns the ticket of the answer.
 func (c *Cache) Atomic(line uint64, r *Request, at int64) fabric.Time {
 	set, tag := c.hash.Split(line)
-	at = c.arbitrate(set, at, c.writeCost*r.count())
+	at = c.channels.Reserve(channelOf(set)&c.channelMask, at<<tickShift, c.writeCost*r.count()) >> tickShift
 	c.Counters.Of(r.Owner)[stats.L2Writes] += int64(r.count())
 	ticket := c.passOn(line, c.bypass(set, tag, r), r, at)
 	c.mailbox.Request(ticket).Repeats = r.Repeats

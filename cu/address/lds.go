@@ -13,7 +13,7 @@ func (u *Unit) LDS(w *Wave, m *kernel.MemoryOp) (p *Pattern, execute bool) {
 		cost := u.bankCost(w, m)
 		p.Cycles, p.Conflicts, p.reach = cost.Cycles, cost.Conflicts, max(cost.End-m.Offset, 0)
 	}
-	if p.reach+m.Offset > int64(u.kernel.LDSBytes) && u.LDSOverrun == nil && m.Bytes > 0 {
+	if !u.InLDS(p, m) && u.LDSOverrun == nil && m.Bytes > 0 {
 		m.Locate(&w.State, &u.Access)
 		u.checkLDS(w, m)
 	}
@@ -22,6 +22,11 @@ func (u *Unit) LDS(w *Wave, m *kernel.MemoryOp) (p *Pattern, execute bool) {
 		m.Locate(&w.State, &u.Access)
 	}
 	return p, execute
+}
+
+// InLDS reports whether an LDS instruction with some pattern stays within its workgroup's allocation.
+func (u *Unit) InLDS(p *Pattern, m *kernel.MemoryOp) bool {
+	return p.reach+m.Offset <= int64(u.kernel.LDSBytes)
 }
 
 // knownCost is the price of an LDS instruction for one value of its address register.

@@ -27,20 +27,29 @@ func LineOf(addr uint64) Line {
 
 // AppendLines adds the lines of a pattern that has moved by shift bytes.
 func (p *Pattern) AppendLines(lines []Line, shift uint64) []Line {
+	runs := p.runs
+	// Most accesses are of whole lines.
+	for ; len(runs) > 0; runs = runs[1:] {
+		at, bytes := runs[0].start()+shift, uint64(uint16(runs[0]))
+		if (at|bytes)%cache.LineBytes != 0 {
+			return appendParts(lines, runs, shift)
+		}
+		for whole := LineOf(at) | cache.LineBytes<<2 | 3; bytes > 0; bytes, whole = bytes-cache.LineBytes, whole+1<<numberShift {
+			lines = append(lines, whole)
+		}
+	}
+	return lines
+}
+
+func appendParts(lines []Line, runs []run, shift uint64) []Line {
 	const half = cache.LineBytes / 2
 	previous := ^uint64(0)
-	for _, r := range p.runs {
-		at, end := r.start()+shift, r.end()+shift
-		if (at|end)%cache.LineBytes == 0 {
-			for whole := LineOf(at) | cache.LineBytes<<2 | 3; at < end; at, whole = at+cache.LineBytes, whole+1<<numberShift {
-				lines = append(lines, whole)
-			}
-		}
-		for at < end {
+	for _, r := range runs {
+		for at, end := r.start()+shift, r.end()+shift; at < end; {
 			line := at >> cache.LineShift
 			stop := min(end, (line+1)<<cache.LineShift)
 			covered := Line(stop-at) << 2
-			halves := Line(1<<(at/half&1) | 1<<((stop-1)/half&1))
+			halves := Line(at/half&1+1) | Line((stop-1)/half&1+1)
 			if line == previous {
 				lines[len(lines)-1] = (lines[len(lines)-1] + covered) | halves
 			} else {

@@ -112,16 +112,26 @@ func (w *Wave) FaultAt(index int32, kind kernel.FaultKind, err error) *kernel.Fa
 	return &kernel.Fault{Kind: kind, Index: index, Workgroup: w.Workgroup, Wave: w.Index, Err: err}
 }
 
+// Kept returns an instruction's pattern if the wave has it, and otherwise nil.
+func (w *Wave) Kept(m *kernel.MemoryOp) *Pattern {
+	if w.valid>>(m.Slot&63)&1 != 0 {
+		if p := &w.patterns[m.Slot]; p.id == m.Pattern && p.exec == w.State.Exec() {
+			return p
+		}
+	}
+	return nil
+}
+
 // patternFor returns where an instruction's pattern is kept, and whether the caller has to fill it.
 func (u *Unit) patternFor(w *Wave, m *kernel.MemoryOp) (p *Pattern, fresh bool) {
 	if m.Pattern == 0 {
 		return &u.pattern, true
 	}
-	p, exec, bit := &w.patterns[m.Slot], w.State.Exec(), uint64(1)<<(m.Slot&63)
-	if w.valid&bit != 0 && p.id == m.Pattern && p.exec == exec {
+	if p = w.Kept(m); p != nil {
 		return p, false
 	}
-	w.valid, p.id, p.exec = w.valid|bit, m.Pattern, exec
+	p, bit := &w.patterns[m.Slot], uint64(1)<<(m.Slot&63)
+	w.valid, p.id, p.exec = w.valid|bit, m.Pattern, w.State.Exec()
 	if w.State.Mode&alu.IndexesVectors != 0 {
 		// Any vector instruction may now write the address register.
 		w.valid &^= bit

@@ -39,6 +39,8 @@ type Kernel struct {
 	MemoryOps, PatternSlots int
 	// HotVGPRs lists the vector registers that are worth prefetching on the host.
 	HotVGPRs []int
+	// Milestones has an entry for each instruction, unless none Skips.
+	Milestones []Milestone
 	// WaitCauses says, for each instruction, what a wait for its completion counts as.
 	WaitCauses []stats.Counter
 	// Computations lists, in the order of Ops, the ALU instructions that change a needed register or an address.
@@ -62,15 +64,18 @@ type Op struct {
 	Timing         simd.Timing
 	// Pause is the time of a Nop beyond its slot, or what a Branch that falls through adds.
 	Pause uint16
-	// Quiet is the least time before a wave that is ready for the instruction can use its SIMD's pipes, unless a barrier opens.
-	Quiet    uint16
-	Priority uint8
-	Class    program.Class
-	Reach    Reach
+	// Span is the time from the instruction's issue until its wave is ready for the next, if nothing holds it up.
+	Span uint16
+	// Quiet is the fewest slots before a wave that is ready for the instruction can use its SIMD's pipes, unless a barrier opens.
+	Quiet uint8
+	// Skips says that enough of a block lies ahead for its milestones to be of use.
+	Skips bool
+	Class program.Class
+	Reach Reach
 	// Cost is a place in Costs.
 	Cost uint8
 	// VM and LGKM are the counts that a Wait leaves outstanding.
-	VM, LGKM uint8
+	VM, LGKM, Priority uint8
 	// Delay comes before the instruction's issue. Fetch says that it starts a line of the instruction cache.
 	Delay uint8
 	Fetch bool

@@ -16,6 +16,8 @@ type Reach uint8
 const (
 	// ReachesUnit instructions use what the SIMDs share, such as the LDS, the memory paths or a barrier.
 	ReachesUnit Reach = iota
+	// ReachesLDS instructions use the LDS, and move no data that is needed.
+	ReachesLDS
 	// ReachesBranchPort and ReachesScalarPort instructions use a port of their SIMD.
 	ReachesBranchPort
 	ReachesScalarPort
@@ -48,6 +50,9 @@ func (k *Kernel) findShortcuts() {
 	for i := range k.Ops {
 		o := &k.Ops[i]
 		o.Reach, o.Earlier = k.reachOf(o), int32(len(k.Computations))
+		if o.Next != nil {
+			o.Span = simd.Slot + o.Pause + uint16(o.Next.Delay) + uint16(o.Next.Gap)
+		}
 		if o.Class <= program.MFMA && (o.Run != nil || o.Clobbers != 0) {
 			k.Computations = append(k.Computations, Computation{o.Run, o.Clobbers})
 		}
@@ -56,6 +61,7 @@ func (k *Kernel) findShortcuts() {
 	for i := len(k.Ops) - 1; i >= 0; i-- {
 		k.Ops[i].Quiet = quietOf(&k.Ops[i])
 	}
+	k.scheduleBlocks()
 }
 
 var reaches = map[program.Class]Reach{
@@ -71,23 +77,26 @@ func (k *Kernel) reachOf(o *Op) Reach {
 	if o.Next == nil || o.Next.Fetch {
 		return ReachesUnit
 	}
+	if o.Class == program.LDS && !o.Mem.Needed && o.Mem.Pattern != 0 && o.Clobbers == 0 {
+		return ReachesLDS
+	}
 	return reaches[o.Class]
 }
 
 // quietOf needs the Quiet of the next instruction.
-func quietOf(o *Op) uint16 {
+func quietOf(o *Op) uint8 {
 	switch {
 	case o.Class == program.Barrier || o.Class == program.End:
-		return math.MaxUint16
+		return math.MaxUint8
 	case o.Class == program.VALU || o.Class == program.MFMA || o.Class == program.Branch || o.Class > program.End || o.Next.Class == program.MFMA:
 		// A wave may claim the matrix unit as it issues the instruction before an MFMA.
 		return 0
 	}
-	held := simd.Slot + int64(o.Pause)
+	held := int64(simd.Slot)
 	if o.Class == program.LDS {
 		held = max(held, simd.NextSlot(o.Mem.LDS.Hold()))
 	} else if o.Class == program.VMEM {
 		held = o.Mem.Hold
 	}
-	return uint16(min(held+int64(o.Next.Delay)+int64(o.Next.Gap)+int64(o.Next.Quiet), math.MaxUint16))
+	return uint8(min((held+int64(o.Span))/simd.Slot-1+int64(o.Next.Quiet), math.MaxUint8))
 }

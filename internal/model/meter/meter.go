@@ -43,6 +43,30 @@ func (b *Bank) Reserve(channel int, at int64, cost int32) int64 {
 	return b.reserveAcrossBuckets(channel, at, cost)
 }
 
+// ReserveAll is Reserve for several requests of one cost, in order. It replaces each time with the start of the service.
+func (b *Bank) ReserveAll(channels []uint8, times []int64, cost int32) {
+	for i := b.reserveInBuckets(channels, times, cost); i < len(times); i += b.reserveInBuckets(channels[i:], times[i:], cost) {
+		times[i] = b.Reserve(int(channels[i]), times[i], cost)
+		i++
+	}
+}
+
+// reserveInBuckets books requests for as long as each fits in its own bucket, and returns how many did.
+func (b *Bank) reserveInBuckets(channels []uint8, times []int64, cost int32) int {
+	channels = channels[:len(times)]
+	used, shift, room := b.used, b.shift&63, b.width-cost
+	for i, at := range times {
+		bucket := at >> shift
+		cell := &used[(int(bucket*b.columns)+int(channels[i]))&(len(used)-1)]
+		if !b.holds(bucket) || *cell >= room {
+			return i
+		}
+		times[i] = max(at, bucket<<shift+int64(*cell))
+		*cell += cost
+	}
+	return len(times)
+}
+
 func (b *Bank) reserveAcrossBuckets(channel int, at int64, cost int32) int64 {
 	width, from := b.width, max(at>>(b.shift&63), b.first)
 	bucket, start := from, int64(-1)

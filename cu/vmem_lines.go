@@ -1,0 +1,201 @@
+package cu
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/cdnasim/cdnasim/cache"
+	"github.com/cdnasim/cdnasim/cache/l2"
+	"github.com/cdnasim/cdnasim/cu/address"
+	"github.com/cdnasim/cdnasim/internal/model/fabric"
+	"github.com/cdnasim/cdnasim/internal/model/memop"
+	"github.com/cdnasim/cdnasim/internal/model/stats"
+)
+
+// An instruction's lines go to L2 in batches. A batch ends where a line would wait for the answer to an earlier one of the same batch.
+
+// batch is a die's working space for one batch.
+type batch struct {
+	l2.Batch
+	// places has each request's entry of inFlight, below the credits' bucket at its time.
+	places  [cache.MaxLookups]int64
+	lookups [cache.MaxLookups]cache.Lookup
+}
+
+const placeBits = 16
+
+// lookUp sends as many of an instruction's remaining lines through L1 and L2 as can go before the horizon.
+func (c *CU) lookUp(t *transfer) {
+	v, b, l, m := &c.vmem, &c.die.batch, t.launch, t.op.Mem
+	v.credits.catchUp(v.now)
+	r := m.Request(0, 0, l.Owner)
+	r.Reader = uint8(uint(c.index) % scalarReader)
+	latency := v.missLatency
+	if m.Action == memop.Store {
+		latency = v.ackLatency
+	}
+	for t.lines > 0 {
+		if v.checked == v.taken {
+			c.checkL1(t)
+		}
+		first := v.looked
+		c.admit(b, m.Action == memop.Load, latency)
+		lines := v.lines[first:v.looked]
+		if len(lines) == 0 {
+			return
+		}
+		t.lines -= int32(len(lines))
+		if m.Action == memop.Load {
+			c.load(t, b, lines, &r)
+		} else {
+			c.store(t, b, lines, &r)
+		}
+		v.await(t, b, latency)
+	}
+}
+
+// checkL1 looks an instruction's next lines up in L1. Nothing else uses L1 until they have gone, so that can be done ahead of their time.
+func (c *CU) checkL1(t *transfer) {
+	v, m := &c.vmem, t.op.Mem
+	lines, geometry := v.lines[v.looked:][:min(t.lines, cache.MaxLookups)], v.l1.Geometry
+	lookups := c.die.batch.lookups[:len(lines)]
+	for i, line := range lines {
+		set, tag := geometry.Split(line.Number())
+		lookups[i].Set, lookups[i].Tag, v.sets[i%cache.MaxLookups] = uint32(set), tag, uint16(set)
+	}
+	v.taken, v.checked, v.hits = 0, uint8(len(lines)), 0
+	switch isLoad := m.Action == memop.Load; {
+	case c.die.Ideal.L1:
+		// An old value is known only when the quantum ends, so even a perfect L1 cannot supply it.
+		if !m.Returns {
+			v.hits = ^uint64(0)
+		}
+	case isLoad && !m.Bits.BypassesL1():
+		v.hits = v.l1.LoadAll(lookups)
+	}
+}
+
+// admit takes the checked lines that can go, and puts those that need L2 in a batch. Answers take some latency from there.
+func (c *CU) admit(b *batch, isLoad bool, latency int64) {
+	v, horizon, cycles := &c.vmem, c.horizon, int64(0)
+	if b.Count = 0; isLoad {
+		cycles = int64(v.l1.TransferCycles(2))
+	}
+	for v.taken < v.checked {
+		if v.credits.free > 0 {
+			if v.admitSome(b, c.horizon, cycles) {
+				continue
+			}
+			return
+		}
+		place := v.inFlight[v.oldest[v.sets[v.taken%cache.MaxLookups]]]
+		if uint64(place) >= uint64(c.horizon) {
+			return
+		}
+		if b.Count > 0 {
+			// The batch's own credits may be the next to come back.
+			horizon = min(c.horizon, (b.Times[0]+latency-v.hitLatency)&^(1<<creditShift-1))
+		}
+		if v.now = max(v.now, place); !v.credits.wait(horizon) {
+			return
+		}
+	}
+}
+
+// admitSome admits as many lines as there are credits, each of which takes the link to L2 for some cycles.
+// It reports false if one finds no free place in its set. Then the path stands still, even for a line that would hit.
+func (v *vectorPath) admitSome(b *batch, horizon, cycles int64) bool {
+	from, to := int(v.taken), min(int(v.checked), int(v.taken)+int(v.credits.free), cache.MaxLookups)
+	lines, count, now, bucket := v.lines[v.looked:][:to-from], uint(b.Count), max(v.now, v.credits.now()), v.credits.bucket<<placeBits
+	taken := 0
+	for ; taken < len(lines); taken++ {
+		set := int32(v.sets[uint(from+taken)%cache.MaxLookups])
+		oldest := &v.oldest[set]
+		index := *oldest
+		place := &v.inFlight[index]
+		if uint64(*place) >= uint64(horizon) {
+			break
+		}
+		if now = max(now, *place); v.hits>>(uint(from+taken)&63)&1 != 0 {
+			continue
+		}
+		// The request takes the oldest place of its set, and keeps it until its answer is back at L1.
+		next := index + int32(len(v.oldest))
+		if int(next) >= len(v.inFlight) {
+			next = set
+		}
+		at, i := max(now, v.linkFree), count%cache.MaxLookups
+		*place, *oldest, v.linkFree = -1, next, at+cycles
+		b.Lines[i], b.Times[i], b.places[i] = lines[taken].Number(), at, bucket|int64(index)
+		count++
+	}
+	if taken > 0 {
+		v.now, v.looked, v.taken, v.credits.free, b.Count = now, v.looked+taken, v.taken+uint8(taken), v.credits.free-int32(int(count)-b.Count), int(count)
+	}
+	return taken == len(lines)
+}
+
+// load asks L2 for those of some lines that have missed L1.
+func (c *CU) load(t *transfer, b *batch, lines []address.Line, r *l2.Request) {
+	v, l, hits, bytes := &c.vmem, t.launch, len(lines)-b.Count, 0
+	for _, line := range lines {
+		bytes += line.Bytes()
+	}
+	l.Counters[stats.L1ReadBytes] += int64(bytes)
+	l.Counters[stats.L1Hits] += int64(hits)
+	l.Counters[stats.L1Misses] += int64(b.Count)
+	for i := 0; len(v.stale.copies) > 0 && !r.Bits.BypassesL1() && i < b.Count; i++ {
+		v.stale.forget(b.Lines[i] << cache.LineShift)
+	}
+	if c.die.L2.ReadAll(&b.Batch, r); l.Profile != nil {
+		served := &l.Profile[t.op.Index].Served
+		served[stats.L1] += int64(hits)
+		served[stats.L2] += int64(b.Count - bits.OnesCount64(b.Fetched))
+	}
+}
+
+// store sends some lines of a store or an atomic through to L2. All are in the batch, or with a perfect L1 none.
+func (c *CU) store(t *transfer, b *batch, lines []address.Line, r *l2.Request) {
+	v, l, atomic := &c.vmem, t.launch, r.Kind == fabric.Atomic
+	l.Counters[stats.L1Writes] += int64(len(lines))
+	b.Fetched = 0
+	link := int64(0)
+	for i, line := range lines {
+		if l.Counters[stats.L1WriteBytes] += int64(line.Bytes()); i >= b.Count {
+			continue
+		}
+		halves := cache.CountHalves(line.Halves())
+		if atomic || line.Bytes() < halves*cache.LineBytes/2 {
+			v.l1.Invalidate(line.Number())
+		}
+		r.Part = l2.Part{Halves: line.Halves(), Bytes: uint8(line.Bytes()), Repeats: t.takeRepeats(line)}
+		at := max(b.Times[i%cache.MaxLookups], link)
+		if link = at + int64(v.l1.TransferCycles(int32(halves)+int32(r.Repeats))); atomic {
+			b.Times[i%cache.MaxLookups] = c.die.L2.Atomic(line.Number(), r, at)
+		} else {
+			b.Times[i%cache.MaxLookups] = c.die.L2.Write(line.Number(), r, at)
+		}
+	}
+	v.linkFree = max(v.linkFree, link)
+}
+
+// await takes in L2's answers to a batch, which reach the wave after some latency, and keeps its tickets.
+func (v *vectorPath) await(t *transfer, b *batch, latency int64) {
+	count := int(min(uint(b.Count), cache.MaxLookups))
+	awaited, latest := len(v.awaited), int64(-Never)
+	v.awaited = slices.Grow(v.awaited, count)
+	tickets := v.awaited[awaited : awaited+count]
+	held := 0
+	for i := range tickets {
+		ready, index := b.Times[i], uint16(b.places[i])
+		if ready < 0 {
+			tickets[held] = awaitedLine{int32(ready), index, b.Fetched>>(i&63)&1 != 0}
+			held++
+			continue
+		}
+		freed := max(ready+latency-v.hitLatency, 0)
+		latest, v.inFlight[index] = max(latest, ready), freed
+		v.credits.giveBack(freed, b.places[i]>>placeBits)
+	}
+	t.done, t.unanswered, v.awaited = max(t.done, latest+latency), t.unanswered+int32(held), v.awaited[:awaited+held]
+}
