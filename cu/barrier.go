@@ -3,6 +3,7 @@ package cu
 import (
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
+	"github.com/cdnasim/cdnasim/simd"
 )
 
 // arrive holds a wave at s_barrier. Barriers pair up by the count of arrivals, not by their address.
@@ -12,15 +13,15 @@ func (c *CU) arrive(w *residentWave) {
 	g.waiting, g.lastArrival = append(g.waiting, w), max(g.lastArrival, w.ready)
 	w.suspend()
 	g.held[w.simd&3]++
-	c.simds[w.simd&3].held++
+	c.simds[w.simd&3].held |= 1 << (w.slot % simd.MaxWaves)
 	c.leave(g, w.simd)
 	c.openBarrier(g)
 }
 
 // leave notes that one of a workgroup's waves on a SIMD has arrived at the barrier or ended.
-func (c *CU) leave(g *workgroup, simd uint8) {
-	if g.running[simd&3]--; g.running[simd&3] == 0 && g.held[simd&3] > 0 {
-		c.simds[simd&3].exposed++
+func (c *CU) leave(g *workgroup, index uint8) {
+	if g.running[index&3]--; g.running[index&3] == 0 && g.held[index&3] > 0 {
+		c.simds[index&3].exposed++
 	}
 }
 
@@ -34,6 +35,7 @@ func (c *CU) openBarrier(g *workgroup) {
 	}
 	until := g.lastArrival + c.die.barrierRelease
 	for _, w := range g.waiting {
+		c.simds[w.simd&3].held &^= 1 << (w.slot % simd.MaxWaves)
 		w.wake()
 		c.stall(w, until, stats.StallBarrier)
 		c.advance(w, w.op.Next)
@@ -41,8 +43,7 @@ func (c *CU) openBarrier(g *workgroup) {
 	}
 	// All the waves were held, so each SIMD that has one was exposed.
 	for i, waves := range g.held {
-		s := &c.simds[i]
-		s.held, s.exposed = s.held-waves, s.exposed-min(waves, 1)
+		c.simds[i].exposed -= min(waves, 1)
 	}
 	g.waiting, g.running, g.held = g.waiting[:0], g.held, [device.SIMDs]uint8{}
 }

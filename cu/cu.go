@@ -33,7 +33,7 @@ type CU struct {
 	// issuing is the SIMD that is being run, or device.SIMDs. Its entry of next is Never meanwhile.
 	issuing uint8
 	// vectorOnly says that every kernel so far has been VectorOnly, and none has been observed.
-	vectorOnly, mfmaFirst bool
+	vectorOnly, mfmaFirst, usesLDS bool
 	// Parked waves wait for something whose time is not known yet, and are left out of their SIMD's queue.
 	// queued holds those that wait for a place on the vector path, and woken those whose wait has become known.
 	queued, woken []*residentWave
@@ -66,14 +66,18 @@ type residentWave struct {
 	waitCounts
 	simd, slot uint8
 	// listed says that the wave is in its SIMD's queue. One that is away is parked or has ended, and parked says that it waits for its counters.
-	listed, away, parked bool
+	listed, away, parked, scripted bool
 	// shortcuts masks the Reach of instructions. It is 0 for a wave that is observed, which takes them all through step.
 	shortcuts kernel.Reach
 	// computed counts the kernel's Computations that the registers are past.
 	computed int32
-	completions
+
+	// A scripted wave has no registers of its own.
+	script address.Script
+	writer address.ScriptWriter
+	start  int64
 	address.Wave
-	start int64
+	completions
 	// trips counts the backward branches that the wave has taken, the last of them at tripAt.
 	trips, tripAt int64
 	spin          spinWatch
@@ -146,8 +150,9 @@ func Begin(units []*CU, until, end int64) {
 			units[i+2].prefetchWaiting(end)
 		}
 		if uint(i+1) < uint(len(units)) {
+			units[i+1].prefetchPaths()
 			units[i+1].collect(end)
-			units[i+1].prefetchWork(end)
+			units[i+1].prefetchWork()
 		}
 		if i >= 0 {
 			units[i].run(until)

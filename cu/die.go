@@ -29,6 +29,8 @@ type Die struct {
 
 	units []*CU
 	batch batch
+	// scripted is the pattern that was last taken from a script.
+	scripted address.Pattern
 	// These are the device's issue times, in whole slots.
 	branchTaken, branchNotTaken, barrierRelease int64
 }

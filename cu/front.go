@@ -1,6 +1,8 @@
 package cu
 
 import (
+	"math"
+
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
@@ -12,12 +14,16 @@ const (
 	scalarLineBytes = 64
 	scalarWays      = 16
 	codeWays        = 8
+	noLine          = math.MaxUint64
 )
 
 // frontCaches are the instruction cache and the scalar cache, which two compute units share.
 type frontCaches struct {
 	// collected is the end of the last quantum in which the units took in the answers for the scalar cache.
-	collected          int64
+	collected int64
+	// newest is the scalar line that hit last, if its time is known, and newestFilled is that time. Most waves read the same arguments.
+	newest             uint64
+	newestFilled       fabric.Time
 	code, data         cache.Array
 	codeSets, dataSets uint64
 	// filled is when the line in each slot of data passed L2.
@@ -29,7 +35,7 @@ func newFrontCaches(d *device.Device) *frontCaches {
 	dataSets, codeSets := d.Scalar.Bytes/scalarLineBytes/scalarWays, d.ICache.Bytes/kernel.CodeLineBytes/codeWays
 	f := &frontCaches{
 		data: cache.NewArray(dataSets, scalarWays), dataSets: uint64(dataSets), filled: make([]fabric.Time, dataSets*scalarWays),
-		codeSets: uint64(codeSets),
+		codeSets: uint64(codeSets), newest: noLine,
 	}
 	f.stale = staleLines{
 		holds:     func(offset uint64) bool { return f.data.Find(f.split(offset)) >= 0 },
@@ -47,6 +53,7 @@ func (f *frontCaches) split(addr uint64) (set int, tag uint32) {
 // invalidate empties the scalar cache.
 func (f *frontCaches) invalidate() {
 	f.data.Clear()
+	f.newest = noLine
 	clear(f.stale.copies)
 }
 

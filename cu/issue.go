@@ -15,7 +15,7 @@ func (c *CU) step(s *simdUnit, w *residentWave, t int64) {
 	if o.Class <= program.Branch || w.shortcuts == 0 {
 		w.catchUp()
 	}
-	if o.Class.IsVector() && w.State.Mode&alu.SkipsVectors != 0 {
+	if w.shortcuts == 0 && o.Class.IsVector() && w.State.Mode&alu.SkipsVectors != 0 {
 		c.issue(w, o)
 		c.advance(w, o.Next)
 		return
@@ -66,11 +66,7 @@ func (w *residentWave) catchUp() {
 }
 
 func (w *residentWave) compute() {
-	for _, computation := range w.launch.Kernel.Computations[w.computed:w.op.Earlier] {
-		if w.Invalidate(computation.Clobbers); computation.Run != nil {
-			computation.Run(&w.State)
-		}
-	}
+	compute(w.launch.Kernel, &w.Wave, w.computed, w.op.Earlier)
 	w.computed = w.op.Earlier
 }
 
@@ -139,7 +135,7 @@ func (c *CU) claim(s *simdUnit, w *residentWave, port simd.Port) bool {
 // issue spends the wave's slot on its instruction.
 func (c *CU) issue(w *residentWave, o *kernel.Op) {
 	w.launch.executed[o.Cost]++
-	if o.Clobbers != 0 {
+	if o.Clobbers != 0 && !w.scripted {
 		w.Invalidate(o.Clobbers)
 	}
 	w.ready += simd.Slot
@@ -170,10 +166,14 @@ func (c *CU) fetch(w *residentWave, newLine bool) {
 
 func (c *CU) branch(w *residentWave, t int64) {
 	k, o := w.launch.Kernel, w.op
-	next, taken, err := k.Program.Branch(&k.Program.Insts[o.Index], &w.State)
-	if err != nil {
-		w.fail(kernel.MemoryFault, err)
-		return
+	inst := &k.Program.Insts[o.Index]
+	next, taken := inst.Target, w.scripted && w.script.Take() != 0
+	if !w.scripted {
+		var err error
+		if next, taken, err = k.Program.Branch(inst, &w.State); err != nil {
+			w.fail(kernel.MemoryFault, err)
+			return
+		}
 	}
 	c.issue(w, o)
 	if !taken {
@@ -190,7 +190,9 @@ func (c *CU) branch(w *residentWave, t int64) {
 		}
 	}
 	c.stall(w, t+c.die.branchTaken+int64(k.Ops[next].Refill), stats.StallFetch)
-	w.op, w.computed = &k.Ops[next], k.Ops[next].Earlier
+	if w.op = &k.Ops[next]; !w.scripted {
+		w.computed = w.op.Earlier
+	}
 	c.fetch(w, k.Fetches)
 }
 

@@ -36,6 +36,8 @@ type Launch struct {
 	groups int
 	units  []unitUse
 	trace  *Trace
+	// shared holds the registers on which scripts are written.
+	shared *address.Wave
 	// allocate returns storage for a further wave.
 	allocate func() *residentWave
 }

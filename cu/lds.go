@@ -9,23 +9,34 @@ import (
 // issueLDS issues an instruction to the local data share.
 func (c *CU) issueLDS(w *residentWave, t int64) {
 	o := w.op
-	p, execute := w.launch.LDS(&w.Wave, o.Mem)
-	run := (*CU).execute
-	if w.launch.Profile != nil {
-		if w.observeConflict(p.Conflicts); o.Mem.Swaps {
-			run = (*CU).executeSwap
-		}
-	}
-	if execute && !run(c, w, o.Mem) {
+	cycles, conflicts, ok := c.locateLDS(w)
+	if !ok {
 		w.suspend()
 		return
 	}
 	c.issue(w, o)
-	accepted := c.useLDS(w, p.Cycles, p.Conflicts, t)
+	accepted := c.useLDS(w, cycles, conflicts, t)
 	if until := simd.NextSlot(accepted + o.Mem.LDS.Hold()); until > w.ready {
 		c.stall(w, until, stats.StallLDSIssue)
 	}
 	c.advance(w, o.Next)
+}
+
+// locateLDS prices a wave's LDS instruction and moves its data, and reports whether that worked.
+func (c *CU) locateLDS(w *residentWave) (cycles, conflicts int32, ok bool) {
+	if w.scripted {
+		cost := w.script.Take()
+		return int32(cost >> 32), int32(cost), true
+	}
+	m := w.op.Mem
+	p, execute := w.launch.LDS(&w.Wave, m)
+	run := (*CU).execute
+	if w.launch.Profile != nil {
+		if w.observeConflict(p.Conflicts); m.Swaps {
+			run = (*CU).executeSwap
+		}
+	}
+	return p.Cycles, p.Conflicts, !execute || run(c, w, m)
 }
 
 // repeatLDS is a quicker step for an LDS instruction that moves no needed data. It reports false unless its cost is known.
@@ -33,7 +44,7 @@ func (c *CU) repeatLDS(s *simdUnit, w *residentWave) bool {
 	w.catchUp()
 	l, o, m, t := w.launch, w.op, w.op.Mem, w.ready
 	p := w.Kept(m)
-	if p == nil || !l.InLDS(p, m) {
+	if p == nil || w.scripted || !l.InLDS(p, m) {
 		return false
 	}
 	if !s.ports.Claim(simd.LDSPort, t) {

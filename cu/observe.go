@@ -45,6 +45,14 @@ type issueLog struct {
 	longest int64
 }
 
+// event returns the trace's entry for a wave's last instruction, or -1.
+func (w *residentWave) event() int32 {
+	if !w.launch.observed {
+		return -1
+	}
+	return w.log.last
+}
+
 // observeIssue records the instruction that a wave has just spent its slot on.
 func (c *CU) observeIssue(w *residentWave) {
 	o, t := w.op, w.ready-simd.Slot

@@ -26,8 +26,11 @@ type scalarLine struct {
 // issueScalar issues a scalar memory instruction.
 func (c *CU) issueScalar(w *residentWave, t int64) {
 	o, m := w.op, w.op.Mem
-	start, end, ok := w.launch.Scalar(&w.Wave, m)
-	if !ok || m.Needed && !c.execute(w, m) {
+	var start, end uint64
+	var ok bool
+	if w.scripted {
+		start, end = w.script.TakeRange()
+	} else if start, end, ok = w.launch.Scalar(&w.Wave, m); !ok || m.Needed && !c.execute(w, m) {
 		w.suspend()
 		return
 	}
@@ -35,7 +38,7 @@ func (c *CU) issueScalar(w *residentWave, t int64) {
 	if m.Invalidates {
 		c.front.invalidate()
 	}
-	miss := scalarMiss{wave: w, op: o, done: t + int64(c.die.Device.Scalar.LatencyCycles) - lead, event: w.log.last}
+	miss := scalarMiss{wave: w, op: o, done: t + int64(c.die.Device.Scalar.LatencyCycles) - lead, event: w.event()}
 	for i := 0; start < end; i++ {
 		miss.lines[i&1] = c.scalarLine(w.launch, o, start, t)
 		start += scalarLineBytes - start%scalarLineBytes
@@ -51,6 +54,10 @@ func (c *CU) issueScalar(w *residentWave, t int64) {
 
 // scalarLine looks one line up. Its ticket is when it passed L2, or 0 if nothing has to be waited for.
 func (c *CU) scalarLine(l *Launch, o *kernel.Op, addr uint64, t int64) scalarLine {
+	if f := c.front; addr/scalarLineBytes == f.newest && o.Mem.Action == memop.Load && !o.Mem.Bits.BypassesL1() {
+		l.observeLevel(o, stats.L1)
+		return scalarLine{ticket: f.newestFilled, slot: -1}
+	}
 	f, line := c.front, address.LineOf(addr).Number()
 	r := o.Mem.Request(1<<(addr/scalarLineBytes&1), o.Mem.Bytes, l.Owner)
 	switch o.Mem.Action {
@@ -61,7 +68,10 @@ func (c *CU) scalarLine(l *Launch, o *kernel.Op, addr uint64, t int64) scalarLin
 	}
 	set, tag := f.split(addr)
 	slot, previous := f.data.Access(set, tag)
-	if previous == tag && !o.Mem.Bits.BypassesL1() {
+	if f.newest = noLine; previous == tag && !o.Mem.Bits.BypassesL1() {
+		if f.filled[slot] >= 0 {
+			f.newest, f.newestFilled = addr/scalarLineBytes, f.filled[slot]
+		}
 		l.observeLevel(o, stats.L1)
 		return scalarLine{ticket: f.filled[slot], slot: -1}
 	}

@@ -1,6 +1,8 @@
 package cu
 
 import (
+	"math/bits"
+
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/program"
@@ -15,10 +17,13 @@ import (
 type simdUnit struct {
 	pipes simd.Pipes
 	ports simd.Ports
-	// held counts the waves that wait at a barrier. exposed counts the workgroups all of whose waves here do,
+	// held has a bit for the slot of each wave that waits at a barrier. exposed counts the workgroups all of whose waves here do,
 	// so that another SIMD may let them go at any time.
-	held, exposed uint8
-	queue         simd.Queue
+	held    uint16
+	exposed uint8
+	// soon has a bit for each wave that has been prefetched.
+	soon  uint16
+	queue simd.Queue
 	// slots holds the wave, or the storage of the last one, in each slot that has been used.
 	slots [simd.MaxWaves]*residentWave
 }
@@ -226,7 +231,7 @@ func (c *CU) undisturbed(s *simdUnit, w *residentWave) (until, outranks int64) {
 		until = min(until, c.ordered)
 	}
 	// A wave at another workgroup's barrier may be let go by one of lower rank.
-	if c.vectorOnly && (s.held == 0 || s.held == w.group.held[w.simd&3]) {
+	if c.vectorOnly && (s.held == 0 || bits.OnesCount16(s.held) == int(w.group.held[w.simd&3])) {
 		outranks = until
 	}
 	for place := 1; place <= simd.MaxWaves; place++ {

@@ -88,7 +88,7 @@ func (c *CU) Stuck(l *Launch, kind kernel.FaultKind) (example *kernel.Fault) {
 	for w := range c.waves {
 		switch {
 		case w.launch != l:
-		case w.spin.loop >= 0 && !slices.Contains(w.group.waiting, w):
+		case !w.scripted && w.spin.loop >= 0 && !slices.Contains(w.group.waiting, w):
 			return w.FaultAt(w.spin.loop, kind, nil)
 		case example == nil:
 			example = w.FaultAt(w.op.Index, kind, nil)

@@ -18,14 +18,18 @@ import (
 // issueVector issues a buffer, global, scratch or flat instruction.
 func (c *CU) issueVector(w *residentWave, t int64) {
 	l, o, m, v := w.launch, w.op, w.op.Mem, &c.vmem
-	p, shift, ok := l.Vector(&w.Wave, m)
-	var inLDS lds.BankCost
-	if ok && m.Space == memop.Flat && l.Access.LDS != 0 {
-		inLDS = l.LocatedBankCost(m)
-	}
-	if !ok || m.Needed && !c.execute(w, m) {
-		w.suspend()
-		return
+	p, shift, inLDS := &c.die.scripted, uint64(0), lds.BankCost{}
+	if w.scripted {
+		w.script.TakePattern(p)
+	} else {
+		var ok bool
+		if p, shift, ok = l.Vector(&w.Wave, m); ok && m.Space == memop.Flat && l.Access.LDS != 0 {
+			inLDS = l.LocatedBankCost(m)
+		}
+		if !ok || m.Needed && !c.execute(w, m) {
+			w.suspend()
+			return
+		}
 	}
 	c.issue(w, o)
 	if inLDS.Cycles > 0 {
@@ -47,10 +51,8 @@ func (c *CU) issueVector(w *residentWave, t int64) {
 	next := v.enqueue()
 	next.place, w.vmUnknown = w.vmKnown+uint8(w.vmUnknown), w.vmUnknown+1
 	next.wave, next.launch, next.op, next.issued, next.done = w, l, o, t, 0
-	next.lines, next.cycles, next.dataCycles, next.event = int32(len(v.lines)-first), p.Cycles, p.DataCycles, -1
-	if next.unanswered, next.repeats, next.bytes = 0, 0, 0; l.observed {
-		next.event = w.log.last
-	}
+	next.lines, next.cycles, next.dataCycles, next.event = int32(len(v.lines)-first), p.Cycles, p.DataCycles, w.event()
+	next.unanswered, next.repeats, next.bytes = 0, 0, 0
 	if m.Action == memop.Atomic || p.Unmerged > 0 && !c.die.Ideal.Coalescing {
 		for _, line := range v.lines[first:] {
 			next.bytes += uint16(line.Bytes())

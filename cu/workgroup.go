@@ -49,15 +49,14 @@ func (c *CU) Start(l *Launch, id, at int64, interval float64) {
 	for i, w := range waves[:g.live] {
 		// The wait counters hold only times that have passed, so they carry over from the slot's last wave.
 		w.start = simd.NextSlot(start + int64(float64(i)*interval))
-		w.ready, w.op, w.group, w.trips = w.start, k.Entry(), g, 0
-		w.spin, w.log, w.fenced = spinWatch{loop: -1}, issueLog{last: -1}, fenceLog{}
-		w.computed = w.op.Earlier
+		w.ready, w.op, w.group = w.start, k.Entry(), g
 		g.running[w.simd&3]++
 		c.simds[w.simd&3].queue.Start(w.slot)
 		c.serial++
-		l.Unit.Start(&w.Wave, id, i, g.lds)
+		c.startWave(l, w, id, i, g.lds)
 		c.schedule(w)
 	}
+	c.usesLDS = k.LDSBytes > 0
 	c.vectorOnly = c.vectorOnly && k.VectorOnly && !l.observed
 	l.groups, l.Start = l.groups+1, min(l.Start, start)
 	use := &l.units[c.index]
@@ -83,12 +82,10 @@ func (c *CU) takeSlot(l *Launch, index int) *residentWave {
 	slot := c.simdFree[index].reserveWave(&l.Kernel.Occupancy)
 	held := &c.simds[index].slots[slot%simd.MaxWaves]
 	if w := *held; w != nil && w.launch == l {
-		hostcpu.PrefetchValue(w)
 		return w
 	}
 	w := l.newWave()
 	w.simd, w.slot, *held = uint8(index), slot, w
-	w.Place(c.die.Device, address.Place{Die: c.die.Index, CU: c.index, SIMD: index, Slot: int(slot), Owner: l.Owner}, l.Kernel.ScratchBytes)
 	return w
 }
 
@@ -112,8 +109,7 @@ func waveAllocator(k *kernel.Kernel) func() *residentWave {
 
 func (l *Launch) newWave() *residentWave {
 	w := l.allocate()
-	w.launch, w.Wave = l, l.NewWave()
-	if !l.observed {
+	if w.launch = l; !l.observed && l.Kernel.Milestones != nil {
 		w.shortcuts = ^kernel.Reach(0)
 	}
 	return w

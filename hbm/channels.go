@@ -75,6 +75,12 @@ func (s *Stack) Forget(before int64) {
 	s.channels.Forget(before - (before/s.refreshInterval+1)*s.refresh)
 }
 
+// Prefetch prepares the host for accesses from a time on.
+func (s *Stack) Prefetch(from int64) {
+	stopped := from / s.refreshInterval * s.refresh
+	s.channels.Prefetch(from-stopped, from-stopped+s.refreshInterval+s.writeInterval)
+}
+
 // Restart returns the stack to time zero.
 func (s *Stack) Restart() {
 	s.channels.Reset()

@@ -108,7 +108,8 @@ func (c *Cache) fetchMisses(b *Batch, i int, r *Request) int {
 		}
 		c.noteFetch(line)
 		ticket, request := c.mailbox.Add(c.interleave.Stack(line))
-		request.Line, request.Sent, request.Slot, request.Kind, request.Owner = line, at, int32(l.Slot), kind, r.Owner
+		request.Line, request.Sent, request.Kind, request.Owner = line, at, kind, r.Owner
+		c.fetches = append(c.fetches, fetch{int32(l.Slot), int32(ticket)})
 		*entry = ticket<<timeShift | int64(c.policy.read(state(*entry)))
 		b.Times[i%cache.MaxLookups], b.Fetched = ticket, b.Fetched|1<<(i&63)
 		if i++; i >= b.count() || b.lookups[i].Previous == b.lookups[i].Tag {

@@ -63,8 +63,9 @@ func channelOf(set int) int { return set ^ set>>4 ^ set>>8 }
 // Hash returns how the cache finds a line's set.
 func (c *Cache) Hash() cache.Hash { return c.hash }
 
-// Prefetch prepares the host for accesses to some sets.
-func (c *Cache) Prefetch(sets []int32) {
+// Prefetch prepares the host for accesses to some sets, the last of them for a line.
+func (c *Cache) Prefetch(sets []int32, line uint64) {
+	hostcpu.PrefetchValue(c.fetched.word(line))
 	c.tags.Prefetch(sets)
 	hostcpu.PrefetchRows(c.lines, c.ways, sets)
 	if c.readers != nil {

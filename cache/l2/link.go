@@ -20,6 +20,8 @@ const linkBucketShift = 14
 type link struct {
 	clock   *fabric.Clock
 	mailbox fabric.Mailbox
+	// fetches lists the slots that hold the quantum's tickets.
+	fetches []fetch
 	// answers has, for each ticket of the last quantum, its cycle above its level.
 	answers              []int64
 	interleave           hbm.Interleave
@@ -33,6 +35,8 @@ type link struct {
 	written   []uint64
 	lastWrite int64
 }
+
+type fetch struct{ slot, ticket int32 }
 
 func newLink(d *device.Device, clock *fabric.Clock) link {
 	readGBps, writeGBps := d.LinkGBps()
@@ -52,6 +56,7 @@ func (l *link) restart() {
 }
 
 func (l *link) discard() {
+	l.fetches = l.fetches[:0]
 	for stack := range l.mailbox {
 		l.mailbox[stack] = l.mailbox[stack][:0]
 	}
@@ -60,7 +65,7 @@ func (l *link) discard() {
 func (l *link) postWrite(line uint64, stack int, halves uint8, at int64, kind fabric.Kind, owner stats.Owner) fabric.Time {
 	l.written = append(l.written, line)
 	ticket, request := l.mailbox.Add(stack)
-	*request = fabric.Request{Line: line, Sent: at, Slot: -1, Kind: kind, Halves: uint8(cache.CountHalves(halves)), Owner: owner}
+	*request = fabric.Request{Line: line, Sent: at, Kind: kind, Halves: uint8(cache.CountHalves(halves)), Owner: owner}
 	return ticket
 }
 
@@ -88,6 +93,9 @@ func (l *link) translate(line uint64) int64 {
 
 // Send puts the quantum's requests on the link and returns them for the memory side to answer.
 func (c *Cache) Send() *fabric.Mailbox {
+	if len(c.fetches) > len(c.tlb)/8 {
+		hostcpu.Prefetch(c.tlb)
+	}
 	// Taking the stacks in turn keeps a saturated link from favouring one of them.
 	for i, more := 0, true; more; i++ {
 		more = false
@@ -109,6 +117,7 @@ func (c *Cache) Send() *fabric.Mailbox {
 // Receive takes in the answers, which Answer gives until the next call. writesFrom is when each stack has room for writes.
 func (c *Cache) Receive(writesFrom *[fabric.MaxStacks]int64) {
 	c.writesFrom = *writesFrom
+	hostcpu.Prefetch(c.fetches)
 	longest := 0
 	for _, requests := range c.mailbox[:c.interleave.Stacks()] {
 		hostcpu.Prefetch(requests)
@@ -126,9 +135,15 @@ func (c *Cache) Receive(writesFrom *[fabric.MaxStacks]int64) {
 			counters := c.Counters.Of(r.Owner)
 			counters[stats.FabricReads]++
 			counters[stats.FabricReadLatency] += cycle - r.Sent
-			if entry := &c.lines[r.Slot]; *entry>>timeShift == ^int64(number) {
-				*entry = cycle<<timeShift | *entry&stateMask
-			}
+		}
+	}
+	for i, fetch := range c.fetches {
+		const ahead = 16
+		if i+ahead < len(c.fetches) {
+			hostcpu.PrefetchValue(&c.lines[c.fetches[i+ahead].slot])
+		}
+		if entry := &c.lines[fetch.slot]; *entry>>timeShift == int64(fetch.ticket) {
+			*entry = answers[^fetch.ticket]>>levelBits<<timeShift | *entry&stateMask
 		}
 	}
 	c.discard()
@@ -144,6 +159,10 @@ func (c *Cache) Answer(ticket fabric.Time) (int64, stats.Level) {
 
 // Advance starts a quantum, in which no request will be earlier than a cycle.
 func (c *Cache) Advance(earliest int64) {
+	// Nearly all requests will fall in this range.
+	from, until := earliest+600, earliest+1200
 	c.channels.Forget(earliest << tickShift)
+	c.channels.Prefetch(from<<tickShift, until<<tickShift)
+	c.wires.Prefetch(c.clock.Picos(from), c.clock.Picos(until))
 	c.wires.Forget(c.clock.Picos(earliest))
 }

@@ -30,6 +30,7 @@ type Slice struct {
 	// fills remembers recent misses, so that another die's request for the line waits for the same data.
 	fills               [2048]fill
 	lastWrite, earliest int64
+	forgotten           bool
 	counters            stats.ByOwner
 }
 
@@ -65,11 +66,9 @@ func (s *Slice) Serve(die int, requests []fabric.Request) {
 		return
 	}
 	hostcpu.Prefetch(requests)
-	s.stack.Forget(s.earliest)
-	if s.paths.limiting {
-		s.paths.forget(s.earliest)
+	if !s.forgotten {
+		s.forget(requests[0].Time)
 	}
-	s.atomics.channels.Forget(s.earliest)
 	for i := range requests {
 		if i%batch == 0 {
 			s.prefetch(requests, i)
@@ -130,7 +129,17 @@ func (s *Slice) access(r *fabric.Request) {
 func (s *Slice) WritesFrom() int64 { return s.lastWrite - s.writeBuffer }
 
 // Forget promises that no request will be earlier than a time.
-func (s *Slice) Forget(before int64) { s.earliest = before }
+func (s *Slice) Forget(before int64) { s.earliest, s.forgotten = before, false }
+
+// forget does the work of Forget, once a request has come at some time.
+func (s *Slice) forget(now int64) {
+	s.stack.Prefetch(now)
+	s.stack.Forget(s.earliest)
+	if s.forgotten = true; s.paths.limiting {
+		s.paths.forget(s.earliest)
+	}
+	s.atomics.channels.Forget(s.earliest)
+}
 
 // Restart sets the time of an idle slice to zero. The contents stay.
 func (s *Slice) Restart() {

@@ -1,6 +1,8 @@
 package address
 
 import (
+	"math/bits"
+
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
@@ -14,10 +16,12 @@ type Wave struct {
 	// valid has a bit for each entry of patterns that still holds.
 	valid    uint64
 	patterns []Pattern
-	State    wave.State
+	// runs is the first storage of the patterns' runs.
+	runs []run
 	// Workgroup is a flat id, and Index the wave's place in that workgroup.
 	Workgroup int64
 	Index     int
+	State     wave.State
 	// scratchOffset is where the wave's scratch lies among that of all waves.
 	scratchOffset uint64
 }
@@ -46,6 +50,11 @@ type Pattern struct {
 func (u *Unit) NewWave() Wave {
 	k := u.kernel
 	w := Wave{patterns: make([]Pattern, k.PatternSlots), State: wave.State{VGPR: make([]wave.Vec, k.Program.Layout.Registers), Temp: u.temp}}
+	const usualRuns = 8
+	w.runs = make([]run, usualRuns*bits.OnesCount64(k.VectorSlots))
+	for i, slots := 0, k.VectorSlots; slots != 0; i, slots = i+usualRuns, slots&(slots-1) {
+		w.patterns[bits.TrailingZeros64(slots)].runs = w.runs[i : i : i+usualRuns]
+	}
 	if k.Slice.Scratch {
 		w.State.Scratch = make([]byte, wave.Lanes*k.ScratchBytes)
 	}
@@ -105,6 +114,7 @@ func (w *Wave) Invalidate(slots uint64) { w.valid &^= slots }
 func (w *Wave) PrefetchPatterns() {
 	const usual = 16
 	hostcpu.Prefetch(w.patterns[:min(len(w.patterns), usual)])
+	hostcpu.Prefetch(w.runs[:min(len(w.runs), 2*usual)])
 }
 
 // FaultAt returns a fault of the wave at an instruction.

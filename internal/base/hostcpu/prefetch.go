@@ -21,13 +21,11 @@ func PrefetchRows[T any](table []T, width int, rows []int32) {
 // PrefetchValue is Prefetch for one value.
 func PrefetchValue[T any](p *T) { prefetch(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
 
-// PrefetchPair is Prefetch for the first bytes of two values.
-func PrefetchPair[A, B any](a *A, b *B) { prefetchPair(unsafe.Pointer(a), unsafe.Pointer(b)) }
+// PrefetchPart is Prefetch for some bytes of a value, from an offset on. Taking the address of a field would not do:
+// Go checks the pointer by reading through it, and the host would wait for that.
+func PrefetchPart[T any](p *T, offset, bytes uintptr) { prefetch(unsafe.Add(unsafe.Pointer(p), offset), bytes) }
 
-// PrefetchStart is Prefetch for the first bytes of a large value.
-func PrefetchStart[T any](p *T) { prefetch(unsafe.Pointer(p), 1) }
-
-// PrefetchBetween is Prefetch for the fields of a struct from one to another.
-func PrefetchBetween[A, B any](first *A, last *B) {
-	prefetch(unsafe.Pointer(first), uintptr(unsafe.Pointer(last))-uintptr(unsafe.Pointer(first))+unsafe.Sizeof(*last))
+// PrefetchTwo is PrefetchPart for one byte at each of two offsets.
+func PrefetchTwo[T any](p *T, first, second uintptr) {
+	prefetchPair(unsafe.Add(unsafe.Pointer(p), first), unsafe.Add(unsafe.Pointer(p), second))
 }

@@ -62,9 +62,7 @@ type Request struct {
 	// Sent is the cycle at which L2 missed.
 	Sent int64
 	// Time is the arrival at the memory side in ps, then the answer in ps, and last the answer in cycles.
-	Time int64
-	// Slot is the L2 slot that awaits the line, or -1.
-	Slot  int32
+	Time  int64
 	Kind  Kind
 	Level stats.Level
 	// Halves counts those of the line that a Write or an Atomic touches, and Repeats the lanes of an Atomic that repeat an address.

@@ -37,9 +37,11 @@ type Kernel struct {
 	Costs []Cost
 	// MemoryOps counts the memory instructions, and PatternSlots the address registers whose lane patterns a wave keeps.
 	MemoryOps, PatternSlots int
+	// VectorSlots has a bit for each of those slots that vector memory instructions use.
+	VectorSlots uint64
 	// HotVGPRs lists the vector registers that are worth prefetching on the host.
 	HotVGPRs []int
-	// Milestones has an entry for each instruction, unless none Skips.
+	// Milestones has an entry for each instruction, unless the code gets no shortcuts.
 	Milestones []Milestone
 	// WaitCauses says, for each instruction, what a wait for its completion counts as.
 	WaitCauses []stats.Counter
@@ -47,6 +49,10 @@ type Kernel struct {
 	Computations []Computation
 	// Fetches says that the code is too large to stay in the instruction cache.
 	Fetches bool
+	// NextStop gives, for each instruction, the first from there on that accesses memory, branches or ends the wave.
+	NextStop []int32
+	// RunsThrough says that the code has no loop, and that a wave's addresses and branches depend on no other wave and on no clock.
+	RunsThrough bool
 	// VectorOnly says that the code has no MFMA and sets no priority.
 	VectorOnly bool
 }

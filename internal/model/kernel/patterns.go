@@ -41,6 +41,9 @@ func (k *Kernel) assignPatterns() {
 			ids[key] = int32(len(ids) + 1)
 		}
 		m.Pattern, m.Slot, m.Address = ids[key], uint8((ids[key]-1)%maxPatternSlots), int16(layout.Index(key.addr))
+		if m.Space != memop.LDS {
+			k.VectorSlots |= 1 << m.Slot
+		}
 		for part := range int(key.addr.Count) {
 			stale[layout.Index(key.addr)+part] |= 1 << m.Slot
 		}

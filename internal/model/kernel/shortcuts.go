@@ -3,8 +3,10 @@ package kernel
 import (
 	"math"
 
+	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/internal/model/program"
 	"github.com/cdnasim/cdnasim/simd"
+	"github.com/cdnasim/cdnasim/simd/alu"
 	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
@@ -34,6 +36,10 @@ const (
 type Computation struct {
 	Run      wave.Func
 	Clobbers uint64
+	// Joined, if it is not nil, does the same for all the Computations from this one up to JoinedTo, and is quicker.
+	Joined         wave.Func
+	JoinedClobbers uint64
+	JoinedTo       int32
 }
 
 // findShortcuts sets each instruction's Reach, Earlier and Quiet. Code that jumps into the middle of
@@ -54,7 +60,7 @@ func (k *Kernel) findShortcuts() {
 			o.Span = simd.Slot + o.Pause + uint16(o.Next.Delay) + uint16(o.Next.Gap)
 		}
 		if o.Class <= program.MFMA && (o.Run != nil || o.Clobbers != 0) {
-			k.Computations = append(k.Computations, Computation{o.Run, o.Clobbers})
+			k.Computations = append(k.Computations, Computation{Run: o.Run, Clobbers: o.Clobbers})
 		}
 		k.VectorOnly = k.VectorOnly && o.Class != program.MFMA && o.Class != program.Priority
 	}
@@ -62,6 +68,49 @@ func (k *Kernel) findShortcuts() {
 		k.Ops[i].Quiet = quietOf(&k.Ops[i])
 	}
 	k.scheduleBlocks()
+	k.findStops()
+	k.joinComputations()
+}
+
+// findStops sets NextStop and RunsThrough.
+func (k *Kernel) findStops() {
+	k.NextStop, k.RunsThrough = make([]int32, len(k.Ops)), !k.Slice.All && !k.Slice.LDS && !k.Fetches
+	for i := len(k.Ops) - 1; i >= 0; i-- {
+		o := &k.Ops[i]
+		if k.NextStop[i] = o.Index; o.Mem == nil && o.Class != program.Branch && o.Class < program.End {
+			k.NextStop[i] = k.NextStop[i+1]
+		}
+		loops := o.Class == program.Branch && k.Program.Insts[i].Target <= o.Index
+		if loops || o.Mem != nil && (o.Mem.Space == memop.Flat || o.Mem.Needed && o.Mem.Action == memop.Control) {
+			k.RunsThrough = false
+		}
+	}
+}
+
+// joinComputations joins those that lie between one stop or target of a branch and the next.
+func (k *Kernel) joinComputations() {
+	insts, targets := k.Program.Insts, map[int32]bool{k.Program.Entry: true}
+	for i := range insts {
+		targets[insts[i].Target] = true
+	}
+	var first int32
+	var run []alu.Compiled
+	for i := range k.Ops {
+		o := &k.Ops[i]
+		if k.NextStop[i] == o.Index || targets[o.Index] {
+			if len(run) > 1 {
+				joined := &k.Computations[first]
+				joined.Joined, joined.JoinedTo = alu.Join(run, k.Program.Layout), o.Earlier
+				for _, computation := range k.Computations[first:o.Earlier] {
+					joined.JoinedClobbers |= computation.Clobbers
+				}
+			}
+			first, run = o.Earlier, nil
+		}
+		if o.Class <= program.MFMA && o.Run != nil {
+			run = append(run, alu.Compiled{Inst: &insts[i].Inst, Run: o.Run})
+		}
+	}
 }
 
 var reaches = map[program.Class]Reach{

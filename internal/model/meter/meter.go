@@ -4,7 +4,11 @@
 // Instead, time is cut into buckets, and each bucket of each channel has a capacity.
 package meter
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
+)
 
 // Bank is a set of channels. Times and costs are in one unit, which the owner chooses.
 type Bank struct {
@@ -13,8 +17,10 @@ type Bank struct {
 	used []int32
 	// rows and columns are powers of two.
 	first, rows, columns int64
-	width                int32
-	shift                uint8
+	// last is the latest bucket that a backlog has reached.
+	last  int64
+	width int32
+	shift uint8
 }
 
 // New returns a bank whose buckets last 1<<shift units.
@@ -90,6 +96,7 @@ func (b *Bank) reserveAcrossBuckets(channel int, at int64, cost int32) int64 {
 		*cell, cost = width, cost-(width-used)
 		bucket++
 	}
+	b.last = max(b.last, bucket)
 	// Let every full bucket on the way point past the last.
 	for from < bucket {
 		cell := b.cell(from, channel)
@@ -129,8 +136,20 @@ func (b *Bank) Forget(before int64) {
 	b.first = first
 }
 
+// Prefetch prepares the host for bookings from a time up to another, or up to the end of a backlog.
+func (b *Bank) Prefetch(from, until int64) {
+	const most = 2048
+	first := max(from>>b.shift, b.first)
+	cells := int(min((max(until>>b.shift, b.last)-first+1)*b.columns, most, int64(len(b.used))))
+	start := int(first*b.columns) & (len(b.used) - 1)
+	end := start + max(cells, 0)
+	if hostcpu.Prefetch(b.used[start:min(end, len(b.used))]); end > len(b.used) {
+		hostcpu.Prefetch(b.used[:end-len(b.used)])
+	}
+}
+
 // Reset returns the bank to time zero, with nothing booked.
 func (b *Bank) Reset() {
 	clear(b.used)
-	b.first = 0
+	b.first, b.last = 0, 0
 }
