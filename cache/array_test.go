@@ -69,6 +69,27 @@ func TestVectorCodeChoosesTheSameSlotsAsTheRing(t *testing.T) {
 	}
 }
 
+func TestAccessesTogetherDoWhatTheyDoOneByOne(t *testing.T) {
+	for _, ways := range []int{4, 16, 64} {
+		r, together, ring := rand.New(rand.NewPCG(uint64(ways), 2)), NewArray(2, ways), newRingArray(2, ways)
+		for count := range 4 * MaxLookups {
+			lookups := make([]Lookup, count%(MaxLookups+1))
+			var want []Lookup
+			var hits uint64
+			for i := range lookups {
+				l := &lookups[i]
+				l.Set, l.Tag = r.Uint32N(2), 1+r.Uint32N(uint32(2*ways))
+				slot, previous := ring.Access(int(l.Set), l.Tag)
+				if want = append(want, Lookup{l.Set, l.Tag, uint32(slot), previous}); previous == l.Tag {
+					hits |= 1 << i
+				}
+			}
+			require.Equal(t, hits, together.AccessAll(lookups), "%d ways", ways)
+			require.True(t, slices.Equal(want, lookups), "%d ways", ways)
+		}
+	}
+}
+
 func TestJoinUndoesSplit(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
 	for shift := range 25 {

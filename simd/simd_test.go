@@ -1,6 +1,9 @@
 package simd_test
 
 import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -58,20 +61,51 @@ func TestTheEarliestSlotOfOneInstructionAfterAnother(t *testing.T) {
 	}
 }
 
-func TestPriorityCountsBeforeAge(t *testing.T) {
-	older, younger := simd.NewRank(1), simd.NewRank(1000)
-	assert.Greater(t, older, younger)
-	assert.Greater(t, younger.WithPriority(1), older)
-	assert.Greater(t, older.WithPriority(1), younger.WithPriority(1))
-	assert.Equal(t, younger, younger.WithPriority(3).WithPriority(0))
+func TestTheQueueOrdersByTimeThenPriorityThenAge(t *testing.T) {
+	type wave struct {
+		slot, priority uint8
+		ready, age     int64
+	}
+	r, q := rand.New(rand.NewPCG(1, 2)), simd.NewQueue()
+	var waves []wave
+	// Many more waves start than the queue has ages for.
+	for age := range int64(5000) {
+		slot := uint8(r.IntN(simd.MaxWaves))
+		switch {
+		case !slices.ContainsFunc(waves, func(w wave) bool { return w.slot == slot }):
+			waves = append(waves, wave{slot: slot, ready: age/4*simd.Slot + 40, age: age})
+			q.Start(slot)
+			q.Add(slot, waves[len(waves)-1].ready)
+		case r.IntN(3) == 0:
+			waves = waves[1:]
+			q.RemoveFirst()
+		default:
+			w := &waves[0]
+			w.priority, w.ready = uint8(r.IntN(4)*r.IntN(2)), w.ready+simd.Slot*(1+r.Int64N(8))
+			q.SetPriority(w.slot, w.priority)
+			first := q.FirstUntil(w.slot)
+			q.Postpone(w.slot, w.ready)
+			got, _ := q.First()
+			require.Equal(t, w.ready < first, got == w.slot)
+		}
+		slices.SortFunc(waves, func(a, b wave) int {
+			return cmp.Or(cmp.Compare(a.ready, b.ready), cmp.Compare(b.priority, a.priority), cmp.Compare(a.age, b.age))
+		})
+		for place, want := range waves {
+			slot, ready := q.At(place)
+			require.True(t, slot == want.slot && ready == want.ready && q.Priority(slot) == want.priority, "step %d, place %d", age, place)
+		}
+		_, ready := q.At(len(waves))
+		require.EqualValues(t, simd.Never, ready)
+	}
 }
 
 func TestAWaitingMFMAKeepsItsSlotFromAllButHigherPriorities(t *testing.T) {
 	var pipes simd.Pipes
-	pipes.Claim(40, simd.NewRank(5))
-	assert.True(t, pipes.Claimed(40, simd.NewRank(1)))
-	assert.False(t, pipes.Claimed(40, simd.NewRank(9).WithPriority(1)))
-	assert.False(t, pipes.Claimed(44, simd.NewRank(1)))
+	pipes.Claim(40, 0)
+	assert.True(t, pipes.IsClaimed(40) && pipes.Yields(0))
+	assert.False(t, pipes.Yields(1))
+	assert.False(t, pipes.IsClaimed(44))
 }
 
 func TestEachPortIssuesOnceInASlot(t *testing.T) {

@@ -52,7 +52,7 @@ func (d *die) settle() (written []uint64) {
 
 func (d *die) fetchCycles(line uint64, at int64) float64 {
 	d.Advance(at)
-	ticket, _ := d.Read(line, l2.Request{}, at)
+	ticket, _ := d.Read(line, &l2.Request{}, at)
 	d.settle()
 	arrival, _ := d.Answer(ticket)
 	return float64(arrival - at)
@@ -60,16 +60,16 @@ func (d *die) fetchCycles(line uint64, at int64) float64 {
 
 func TestAHitOnALineInFlightWaitsForIt(t *testing.T) {
 	d := newDie(t, "mi300x")
-	ticket, _ := d.Read(5, l2.Request{}, 100)
-	same, missed := d.Read(5, l2.Request{}, 40)
+	ticket, _ := d.Read(5, &l2.Request{}, 100)
+	same, missed := d.Read(5, &l2.Request{}, 40)
 	assert.Equal(t, ticket, same)
 	assert.False(t, missed)
 	d.settle()
 	arrival, _ := d.Answer(ticket)
 	assert.InDelta(t, 40+d.TLB.MissNS+tripCycles, arrival, 1, "the earlier request is the one that was sent")
 	d.Advance(200)
-	early, _ := d.Read(5, l2.Request{}, 200)
-	late, _ := d.Read(5, l2.Request{}, 1000)
+	early, _ := d.Read(5, &l2.Request{}, 200)
+	late, _ := d.Read(5, &l2.Request{}, 1000)
 	assert.Equal(t, []int64{arrival, 1000}, []int64{early, late})
 }
 
@@ -89,7 +89,7 @@ func TestChannelsAndTheLinkBoundBandwidth(t *testing.T) {
 	d := newDie(t, "mi300x")
 	var last int64
 	for line := range uint64(lines) {
-		d.Read(line, l2.Request{}, 0)
+		d.Read(line, &l2.Request{}, 0)
 	}
 	for _, requests := range d.Send() {
 		for _, r := range requests {
@@ -101,7 +101,7 @@ func TestChannelsAndTheLinkBoundBandwidth(t *testing.T) {
 	d.Advance(10_000)
 	last = 0
 	for line := range uint64(lines) {
-		ready, _ := d.Read(line, l2.Request{}, 10_000)
+		ready, _ := d.Read(line, &l2.Request{}, 10_000)
 		last = max(last, ready-10_000)
 	}
 	assert.InDelta(t, lines/float64(d.L2.Channels)/d.L2.ReadEfficiency, last, 32, "hits, to within one bucket of time")
@@ -109,18 +109,18 @@ func TestChannelsAndTheLinkBoundBandwidth(t *testing.T) {
 
 func TestWriteBack(t *testing.T) {
 	d := newDie(t, "mi300x")
-	d.Write(1, write(1, 64), 0)
-	d.Write(2, write(1, 64), 0)
-	d.Write(3, write(1, 4), 0)
+	d.Write(1, new(write(1, 64)), 0)
+	d.Write(2, new(write(1, 64)), 0)
+	d.Write(3, new(write(1, 4)), 0)
 	assert.Empty(t, d.settle(), "a write fetches nothing and stays")
 	d.Advance(0)
-	d.Write(1, write(2, 64), 0)
+	d.Write(1, new(write(2, 64)), 0)
 	assert.Equal(t, []uint64{1}, d.settle(), "a line leaves when it has been filled")
 	d.Advance(0)
-	_, missed := d.Read(2, l2.Request{}, 0)
+	_, missed := d.Read(2, &l2.Request{}, 0)
 	assert.True(t, missed, "the other half of a line has to be fetched")
 	for line := range uint64(d.L2.Bytes / 128) {
-		d.Read(1<<20+line, l2.Request{}, 0)
+		d.Read(1<<20+line, &l2.Request{}, 0)
 	}
 	assert.ElementsMatch(t, []uint64{2, 3}, d.settle(), "dirty lines leave when they are replaced")
 	assert.EqualValues(t, 4, d.Counters[0][stats.FabricWrites])
@@ -128,7 +128,7 @@ func TestWriteBack(t *testing.T) {
 
 func TestWithoutEarlyWriteBackAFilledLineStaysDirty(t *testing.T) {
 	d := newDie(t, "mi355x")
-	d.Write(1, write(3, 128), 0)
+	d.Write(1, new(write(3, 128)), 0)
 	var warmed fabric.Mailbox
 	d.Touch(2, write(3, 128), new(stats.Counters), &warmed)
 	assert.Empty(t, d.settle())
@@ -144,20 +144,26 @@ func TestTimedAndUntimedAccessesHaveTheSameEffect(t *testing.T) {
 		for range 10 {
 			timed.Advance(0)
 			var passed fabric.Mailbox
-			for range 300 {
-				// These lines fall into a few sets, so that they replace each other.
-				line := r.Uint64N(40)<<20 | r.Uint64N(2)
-				for timed.Set(line) > 1 {
-					line++
-				}
+			for range 40 {
 				request := l2.Request{Kind: []fabric.Kind{fabric.Read, fabric.Write, fabric.Atomic}[r.IntN(3)], Bits: cache.Bits(r.IntN(8) * r.IntN(2)), Part: l2.Part{Halves: uint8(1 + r.IntN(3)), Bytes: 64}}
-				switch untimed.Touch(line, request, &counters, &passed); request.Kind {
-				case fabric.Read:
-					timed.Read(line, request, 0)
-				case fabric.Write:
-					timed.Write(line, request, 0)
-				case fabric.Atomic:
-					timed.Atomic(line, request, 0)
+				batch := l2.Batch{Count: 1 + r.IntN(cache.MaxLookups)*r.IntN(2)}
+				for i := range batch.Count {
+					// These lines fall into a few sets, so that they replace each other.
+					line := r.Uint64N(40)<<20 | r.Uint64N(2)
+					for set, _ := timed.Hash().Split(line); set > 1; set, _ = timed.Hash().Split(line) {
+						line++
+					}
+					switch untimed.Touch(line, request, &counters, &passed); request.Kind {
+					case fabric.Read:
+						batch.Lines[i] = line
+					case fabric.Write:
+						timed.Write(line, &request, 0)
+					case fabric.Atomic:
+						timed.Atomic(line, &request, 0)
+					}
+				}
+				if request.Kind == fabric.Read {
+					timed.ReadAll(&batch, &request)
 				}
 			}
 			for stack, requests := range timed.Send() {
@@ -178,7 +184,7 @@ func TestAFewDirtyBytesLeaveInA32ByteRequest(t *testing.T) {
 		d.Cache = l2.New(d.Device, clock, false)
 		var last int64
 		for line := range uint64(64 * d.L2.Bytes / cache.LineBytes) {
-			last = d.Write(line, write(1, bytes), 0)
+			last = d.Write(line, new(write(1, bytes)), 0)
 		}
 		return float64(last)
 	}

@@ -91,8 +91,8 @@ func TestAStreamingLoadHitsWithoutRenewingItsLine(t *testing.T) {
 
 func TestAStoreOfWideScopeWritesThroughAndWaitsForTheMemorySide(t *testing.T) {
 	d := newDie(t, "mi355x")
-	d.Write(1, write(1, 4), 0)
-	ticket := d.Write(1, l2.Request{Kind: fabric.Write, Bits: cache.SC1, Part: l2.Part{Halves: 2, Bytes: 4}}, 0)
+	d.Write(1, new(write(1, 4)), 0)
+	ticket := d.Write(1, &l2.Request{Kind: fabric.Write, Bits: cache.SC1, Part: l2.Part{Halves: 2, Bytes: 4}}, 0)
 	assert.Equal(t, []uint64{1}, d.settle())
 	done, _ := d.Answer(ticket)
 	assert.InDelta(t, tripCycles, done, 2)
@@ -103,8 +103,8 @@ func TestAStoreOfWideScopeWritesThroughAndWaitsForTheMemorySide(t *testing.T) {
 func TestAnAtomicTakesItsLineOutOfL2(t *testing.T) {
 	d := newDie(t, "mi355x")
 	d.fetches(1)
-	d.Write(1, write(1, 4), 0)
-	d.Atomic(1, l2.Request{Kind: fabric.Atomic, Part: l2.Part{Halves: 1}}, 0)
+	d.Write(1, new(write(1, 4)), 0)
+	d.Atomic(1, &l2.Request{Kind: fabric.Atomic, Part: l2.Part{Halves: 1}}, 0)
 	assert.Equal(t, []uint64{1}, d.settle(), "its dirty bytes go first")
 	assert.True(t, d.fetches(1))
 }
@@ -115,8 +115,8 @@ func TestDataThatReachesMemoryRemovesOtherCopies(t *testing.T) {
 	for _, d := range []*die{writer, reader, sharer} {
 		d.fetches(1)
 	}
-	writer.Write(1, write(1, 4), 0)
-	sharer.Write(1, write(2, 4), 0)
+	writer.Write(1, new(write(1, 4)), 0)
+	sharer.Write(1, new(write(2, 4)), 0)
 	directory.Probe()
 	assert.False(t, reader.fetches(1), "a dirty line is private")
 	writer.Fence(true, 0, 0)

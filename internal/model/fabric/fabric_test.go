@@ -21,7 +21,8 @@ func TestATicketIsNegativeAndFindsItsRequest(t *testing.T) {
 	var mailbox fabric.Mailbox
 	assert.True(t, mailbox.Empty())
 	for line := range uint64(100) {
-		ticket := mailbox.Post(int(line*line%fabric.MaxStacks), fabric.Request{Line: line})
+		ticket, request := mailbox.Add(int(line * line % fabric.MaxStacks))
+		request.Line = line
 		assert.Negative(t, ticket)
 		assert.Equal(t, line, mailbox.Request(ticket).Line)
 	}

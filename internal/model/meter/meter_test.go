@@ -46,6 +46,22 @@ func TestBankAgreesWithAMapOfBuckets(t *testing.T) {
 	}
 }
 
+func TestBookingsTogetherStartWhenTheyDoOneByOne(t *testing.T) {
+	r, together, single := rand.New(rand.NewPCG(1, 0)), meter.New(3, shift), meter.New(3, shift)
+	for now := range int64(500) {
+		together.Forget(now * width)
+		single.Forget(now * width)
+		cost, count := 1+r.Int32N(width/2), r.IntN(12)
+		channels, times, want := make([]uint8, count), make([]int64, count), make([]int64, count)
+		for i := range count {
+			channels[i], times[i] = uint8(r.IntN(3)), max(now*width-20+r.Int64N(10<<r.IntN(9)), 0)
+			want[i] = single.Reserve(int(channels[i]), times[i], cost)
+		}
+		together.ReserveAll(channels, times, cost)
+		assert.Equal(t, want, times)
+	}
+}
+
 func TestALateRequestDoesNotDelayAnEarlierOne(t *testing.T) {
 	bank := meter.New(1, shift)
 	bank.Reserve(0, 5000, 100)
