@@ -198,13 +198,13 @@ func (c *CU) skip(s *simdUnit, w *residentWave, t int64, o *kernel.Op, first int
 		}
 		count = reached(marks[:min(count, int(until-t+simd.Slot-1)/simd.Slot)+1], until-offset)
 	}
-	if count == 0 || s.pipes.Backlog(t) != from.PipesAt || s.pipes.IsClaimed(t) && o.Class != program.MFMA || from.Waits && !w.drainedLGKM(t) {
+	if count == 0 || !s.pipes.Matches(&from.Pipes, offset, t) || s.pipes.IsClaimed(t) && o.Class != program.MFMA || from.Waits && !w.drainedLGKM(t) {
 		return t, o
 	}
 	to := &marks[count]
 	w.launch.blocks.Add(from, to)
 	t, o = int64(to.At)+offset, &k.Ops[int(o.Index)+count]
-	s.pipes.SetBacklog(int64(to.After)+offset, to.PipesAfter)
+	s.pipes.Follow(&from.Pipes, &to.Pipes, offset)
 	if c.mfmaFirst && to.Claims {
 		s.pipes.Claim(t, s.queue.Priority(w.slot))
 	}

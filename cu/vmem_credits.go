@@ -53,9 +53,14 @@ func (c *credits) takeNext(last int64) bool {
 	return false
 }
 
+// returnBucket returns the bucket for a credit that returns at a time, and that became known in some bucket.
+func returnBucket(at, known int64) int64 {
+	return min(max(at>>creditShift, known+1), known+creditBuckets)
+}
+
 // giveBack returns a credit at a time, which became known in some bucket.
 func (c *credits) giveBack(at, known int64) {
-	bucket := min(max(at>>creditShift, known+1), known+creditBuckets) & (creditBuckets - 1)
+	bucket := returnBucket(at, known) & (creditBuckets - 1)
 	c.returning[bucket]++
 	c.due[bucket>>6] |= 1 << (bucket & 63)
 }

@@ -94,7 +94,7 @@ func (c *CU) admit(b *batch, isLoad bool, latency int64) {
 		}
 		if b.Count > 0 {
 			// The batch's own credits may be the next to come back.
-			horizon = min(c.horizon, (b.Times[0]+latency-v.hitLatency)&^(1<<creditShift-1))
+			horizon = min(c.horizon, returnBucket(b.Times[0]+latency-v.hitLatency, b.places[0]>>placeBits)<<creditShift)
 		}
 		if v.now = max(v.now, place); !v.credits.wait(horizon) {
 			return

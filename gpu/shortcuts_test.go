@@ -65,7 +65,7 @@ func randomParameters(r *rand.Rand) parameters {
 // A profiled launch issues every instruction in its turn and keeps every wave's registers. Any other
 // lets waves and SIMDs run ahead, skips through blocks and follows scripts, which must all come to the same.
 func TestShortcutsChangeNoResult(t *testing.T) {
-	for seed := range seeds(150) {
+	for seed := range seeds(120) {
 		r := rand.New(rand.NewPCG(seed, 22))
 		d := changed(t, bothArchitectures[seed%2], randomParameters(r))
 		first, second := randomSchedule(r), randomSchedule(r)

@@ -50,20 +50,31 @@ func (p *Pipes) IsClaimed(slot int64) bool { return slot == p.claimed && slot > 
 // Yields reports whether a wave of some priority must leave a claimed slot to the MFMA.
 func (p *Pipes) Yields(priority uint8) bool { return priority <= p.claimant }
 
-// Backlog packs how far past some time each part of the pipes is taken.
-type Backlog uint64
-
-// Vector returns the vector ALU's part.
-func (b Backlog) Vector() uint16 { return uint16(b) }
-
-// Backlog returns the state of the pipes at a time.
-func (p *Pipes) Backlog(t int64) Backlog {
-	return Backlog(max(p.valu-t, 0) | max(p.matrix-t, 0)<<16 | max(p.open[0]-t, 0)<<32 | max(p.open[1]-t, 0)<<48)
+// Snapshot is the state of the pipes in a short schedule of their own, which starts at time zero.
+type Snapshot struct {
+	Vector, matrix uint16
+	open           [2]uint16
 }
 
-// SetBacklog gives the pipes a state at a time.
-func (p *Pipes) SetBacklog(t int64, b Backlog) {
-	p.valu, p.matrix, p.open[0], p.open[1] = t+int64(uint16(b)), t+int64(uint16(b>>16)), t+int64(uint16(b>>32)), t+int64(b>>48)
+// Snapshot returns the state of pipes that have followed such a schedule.
+func (p *Pipes) Snapshot() Snapshot {
+	return Snapshot{uint16(p.valu), uint16(p.matrix), [2]uint16{uint16(p.open[0]), uint16(p.open[1])}}
+}
+
+// Matches reports whether the pipes behave from time t on as those of a snapshot, whose schedule has been moved by an offset.
+func (p *Pipes) Matches(s *Snapshot, offset, t int64) bool {
+	differs := func(own int64, scheduled uint16) int64 { return max(own, t) ^ max(int64(scheduled)+offset, t) }
+	return differs(p.valu, s.Vector)|differs(p.matrix, s.matrix)|differs(p.open[0], s.open[0])|differs(p.open[1], s.open[1]) == 0
+}
+
+// Follow takes pipes that match one snapshot on to a later one.
+func (p *Pipes) Follow(from, to *Snapshot, offset int64) {
+	if to.Vector != from.Vector {
+		p.valu = int64(to.Vector) + offset
+	}
+	if to.matrix != from.matrix {
+		p.matrix, p.open[0], p.open[1] = int64(to.matrix)+offset, int64(to.open[0])+offset, int64(to.open[1])+offset
+	}
 }
 
 // StartMatrix occupies the matrix unit.

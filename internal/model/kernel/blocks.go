@@ -13,9 +13,9 @@ import (
 
 // Milestone is the point in a block's schedule at which the wave is ready for an instruction.
 type Milestone struct {
-	// At is its time in the block, and After is when the instruction before issued. The pipes are given at both times.
-	PipesAt, PipesAfter simd.Backlog
-	At, After           uint16
+	// At is its time in the block, and After is when the instruction before issued.
+	At, After uint16
+	Pipes     simd.Snapshot
 	// sums holds what the block has counted by then.
 	sums [12]int32
 	// Left counts the instructions up to the end of the block, and Busy those through which the vector ALU has no idle slot.
@@ -61,7 +61,7 @@ func (k *Kernel) scheduleBlocks() {
 			o, m, next := &k.Ops[i], &k.Milestones[i], &k.Milestones[i+1]
 			m.Left, m.Waits = next.Left+1, next.Waits || o.Class == program.Wait
 			if o.Class == program.VALU {
-				if m.Busy = 1; next.Busy > 0 && next.After+next.PipesAfter.Vector() >= k.Milestones[i+2].After {
+				if m.Busy = 1; next.Busy > 0 && next.Pipes.Vector >= k.Milestones[i+2].After {
 					m.Busy += next.Busy
 				}
 			}
@@ -82,7 +82,7 @@ func (k *Kernel) scheduleBlock(first int) (end int) {
 	}
 	for end = first; ; end++ {
 		o, m := &k.Ops[end], &k.Milestones[end]
-		m.PipesAt, m.PipesAfter, m.At, m.After, m.Claims = pipes.Backlog(t), pipes.Backlog(issued), uint16(t), uint16(issued), claims
+		m.Pipes, m.At, m.After, m.Claims = pipes.Snapshot(), uint16(t), uint16(issued), claims
 		for i, counter := range summed {
 			m.sums[i] = int32(counted[counter])
 		}
