@@ -185,7 +185,8 @@ func (c *CU) skip(s *simdUnit, w *residentWave, t int64, o *kernel.Op, first int
 	k := w.launch.Kernel
 	marks := k.Milestones[o.Index:]
 	from := &marks[0]
-	until, count := first, int(from.Left)
+	// A slot for which another wave is ready too may have been claimed by it.
+	until, count := first&^(simd.Slot-1), int(from.Left)
 	// The times of the block are moved to start at t.
 	offset := t - int64(from.At)
 	if int64(marks[count].After)+offset >= until {
