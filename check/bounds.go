@@ -102,14 +102,14 @@ func (w *waveRun) reportOutOfBounds(st *step, a *memop.Access, invalid uint64, b
 		return
 	}
 	lane := firstLane(invalid)
-	who, fix := fmt.Sprintf("Lane %d", lane), "guard the access, correct its index, or pass a larger buffer"
+	who, fix := fmt.Sprintf("Lane %d", lane), "correct the index, pass a larger buffer, or guard the access, with an if in HIP or with mask= in Triton"
 	if st.Mem.Space == memop.Scalar {
 		who = "A scalar access"
 	} else if others := bits.OnesCount64(invalid) - 1; others > 0 {
 		who += fmt.Sprintf(" (and %d more)", others)
 	}
 	if st.Mem.Space == memop.Buffer {
-		fix = "the buffer descriptor's range lets this through, so set its num_records to the buffer's size, or " + fix
+		fix += ". If you build the buffer descriptor yourself, you can also set its num_records to the buffer's size"
 	}
 	addr, size := a.Addr[lane], laneBytes(st, a, lane)
 	problem := fmt.Sprintf("%s %s %s %s", who, verb(st), plain.Plural(int(size), "byte"), w.checker.describe(addr, bounds))

@@ -115,7 +115,8 @@ func TestFindingNamesBothInstructions(t *testing.T) {
 	var text strings.Builder
 	require.NoError(t, report.WriteText(&text))
 	assert.Regexp(t, `wave 0 .* ds_read_b32 v3, v2  k.s:11\n.*wave 1 .* ds_write_b32 v1, v0  k.s:10\n`, text.String())
-	assert.Contains(t, text.String(), "1 finding in all 3 workgroups")
+	assert.Regexp(t, `Wave 0 reads LDS byte \d+ and wave 1 writes it`, text.String(), "the sentence keeps the order of the list")
+	assert.Contains(t, text.String(), "1 finding. Checked all 3 workgroups")
 }
 
 func TestDroppedLanesAreCounted(t *testing.T) {
@@ -126,6 +127,9 @@ func TestDroppedLanesAreCounted(t *testing.T) {
 	assert.Empty(t, report.Findings)
 	require.Len(t, report.Dropped, 1)
 	assert.EqualValues(t, 2*6, report.Dropped[0].Lanes)
+	var text strings.Builder
+	require.NoError(t, report.WriteText(&text))
+	assert.Contains(t, text.String(), "turned off 12 lanes at 1 instruction. That is normal")
 }
 
 func TestSampleStartsAtTheCornersAndCanCoverEverything(t *testing.T) {

@@ -38,7 +38,12 @@ func (w *waveRun) reportGap(missing gap, t deviceTouch, now *event, addr uint64)
 		kind = StaleRead
 	}
 	cause, fix := w.explain(missing, e, now)
-	problem := fmt.Sprintf("%s %s %s, which %s %s%s", c.who(now, e, "Wave"), verb(now.step), c.byteName(addr), c.who(e, now, "wave"), verb(e.step), cause)
+	// A race names its accesses in the order in which the report lists them. Other causes go on to speak of the earlier one, so that comes last.
+	a, b := now, e
+	if missing == noOrder {
+		a, b = e, now
+	}
+	problem := fmt.Sprintf("%s %s %s, which %s %s%s", c.who(a, b, "Wave"), verb(a.step), c.byteName(addr), c.who(b, a, "wave"), verb(b.step), cause)
 	if onOneDie {
 		problem += fmt.Sprintf(". This holds only because the workgroups that were checked together share a die and its L2: workgroup i runs on die i mod %d, which nothing promises", c.xcds)
 	}
@@ -140,7 +145,7 @@ func explainWait(e, now *event) (cause, fix string) {
 	case now.isScalar() && e.group == now.group:
 		return ". The wait for that access is missing: a scalar one can overtake it", "put s_waitcnt vmcnt(0) after it, or use a vector instruction"
 	}
-	return ". The wait for that access is missing: a flag orders the two, but can be raised while the first is still on its way, and no barrier waits for it",
+	return ". The wait for that access is missing: a flag orders the two, but can be raised while that access is still on its way, and no barrier waits for it",
 		fixes("put "+hipWait+" after the access in every wave that makes it, before __syncthreads() and the flag",
 			"put "+tritonWait+" and then tl.debug_barrier() before the atomic", "put s_waitcnt vmcnt(0) after the access, before the s_barrier and the flag")
 }

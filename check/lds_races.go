@@ -218,9 +218,10 @@ func (w *waveRun) reportRace(op, earlier *operation, at int) {
 	if !c.isNew(LDSRace, first, second) || c.repeatsRace(first, second) {
 		return
 	}
+	// The sentence names the two in the order in which the report lists them.
 	other := earlier.wave.index
-	problem := fmt.Sprintf("Wave %d %s LDS byte %d and wave %d %s it", w.index, op.verb(), at, other, earlier.verb())
-	fix := "order them with an s_waitcnt that covers the first and then an s_barrier (in HIP, __syncthreads())"
+	problem := fmt.Sprintf("Wave %d %s LDS byte %d and wave %d %s it", other, earlier.verb(), at, w.index, op.verb())
+	fix := "after the access that is meant to come first, put an s_waitcnt that covers it and then an s_barrier (in HIP, __syncthreads())"
 	switch {
 	case earlier.issuedIn < w.group.epoch:
 		problem += fmt.Sprintf(". A barrier lies between them, but wave %d passed it before a wait covered its access", other)

@@ -11,13 +11,13 @@ import (
 
 const textWidth = 110
 
-// WriteText prints the findings, the lanes that range checks dropped, and what was covered.
+// WriteText prints the findings, what was covered, and how many lanes range checks dropped.
 func (r *Report) WriteText(w io.Writer) error {
 	var text strings.Builder
 	for _, alike := range groupAlike(r.Findings) {
 		writeFindings(&text, alike[0], alike[1:])
 	}
-	fmt.Fprintf(&text, "%s: %s in %s, %s.\n", plain.Line(r.Kernel), plain.Plural(len(r.Findings), "finding"), r.coverage(), plain.Plural(r.Instructions, "wave instruction"))
+	fmt.Fprintf(&text, "%s: %s. Checked %s, %s.\n", plain.Line(r.Kernel), plain.Plural(len(r.Findings), "finding"), r.coverage(), plain.Plural(r.Instructions, "wave instruction"))
 	if r.Stopped {
 		text.WriteString("The kernel did not end, so the rest of it is unchecked.\n")
 	} else if r.AllBounded && r.Covered < r.Workgroups {
@@ -27,18 +27,12 @@ func (r *Report) WriteText(w io.Writer) error {
 		text.WriteString("The workgroups count their arrivals, and too few were covered for the last to arrive. Use --cover all to check what it does.\n")
 	}
 	if len(r.Dropped) > 0 {
-		const listed = 4
 		var lanes int64
 		for _, d := range r.Dropped {
 			lanes += d.Lanes
 		}
-		fmt.Fprintf(&text, "Buffer range checks dropped %s at %s, which is legal:\n", plain.Plural(lanes, "lane"), plain.Plural(len(r.Dropped), "instruction"))
-		for _, d := range r.Dropped[:min(len(r.Dropped), listed)] {
-			fmt.Fprintf(&text, "  %9s  %s\n", plain.Count(d.Lanes), d.place())
-		}
-		if len(r.Dropped) > listed {
-			fmt.Fprintf(&text, "  and %d more (--json lists them)\n", len(r.Dropped)-listed)
-		}
+		fmt.Fprintf(&text, "Masks or buffer ranges turned off %s at %s. That is normal, and --json lists them.\n",
+			plain.Plural(lanes, "lane"), plain.Plural(len(r.Dropped), "instruction"))
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
