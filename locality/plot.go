@@ -77,6 +77,12 @@ func (s *Study) Panels(names []string, orders int, searched bool) ([]Panel, erro
 // Plot draws the panels, which come from [Study.Panels], one under the other into a PNG, SVG or PDF file.
 // A zero size is chosen to suit them.
 func (r *Report) Plot(path string, panels []Panel, size vg.Point) error {
+	once := *r
+	once.Orders = r.distinct()
+	return once.plot(path, panels, size)
+}
+
+func (r *Report) plot(path string, panels []Panel, size vg.Point) error {
 	painters := map[Panel]func(draw.Canvas){
 		XCDPanel: r.paintXCDs, TimePanel: r.paintTimes, MissesPanel: r.paintMisses, HitsPanel: r.paintHits, SearchPanel: r.paintSearch,
 	}
@@ -84,8 +90,15 @@ func (r *Report) Plot(path string, panels []Panel, size vg.Point) error {
 	if slices.Contains(panels, SearchPanel) {
 		natural.X = max(natural.X, 4*columnWidth+figure.KeyWidth)
 	}
+	hasSteps := r.study.Quick() && (slices.Contains(panels, TimePanel) || slices.Contains(panels, HitsPanel))
+	if hasSteps {
+		natural.Y += figure.FootnoteHeight
+	}
 	return figure.SaveScaled(path, natural, size, func(c draw.Canvas) {
 		c = figure.Heading(c, r.title()+" (simulated)")
+		if hasSteps {
+			c = figure.Footnote(c, r.stepMeaning())
+		}
 		height := c.Size().Y / vg.Length(len(panels))
 		for i, panel := range panels {
 			painters[panel](draw.Crop(c, 0, 0, height*vg.Length(len(panels)-1-i), -height*vg.Length(i)))
@@ -123,6 +136,13 @@ func (r *Report) stepName() string {
 		return "loop steps"
 	}
 	return "steps"
+}
+
+func (r *Report) stepMeaning() string {
+	if r.study.launch.Footprint != nil {
+		return "A loop step is one trip of the kernel's main loop."
+	}
+	return "A step is the work that a wave would do in about " + plain.Count(stepLength) + " cycles if it never waited."
 }
 
 // axes names the rows and columns, which are of workgroup ids if the tiles are unknown.
@@ -165,7 +185,13 @@ func (r *Report) paintXCDs(c draw.Canvas) {
 	for _, o := range r.Orders {
 		places = append(places, r.places(o))
 	}
+	// The other panels count reads alone, so this one gives both rates if they would seem to disagree.
+	both := slices.ContainsFunc(r.Orders, (*Result).writesMoveHitRates)
 	rates := func(o *Result) string {
+		if reads := o.readBytes(); both {
+			return fmt.Sprintf("reads and writes: L2 %s, LLC %s\nreads alone: L2 %s, LLC %s",
+				plain.Percent(o.L2HitRate), plain.Percent(o.LLCHitRate), plain.Percent(reads.l2HitRate()), plain.Percent(reads.llcHitRate()))
+		}
 		return fmt.Sprintf("L2 %s, Infinity Cache %s", plain.Percent(o.L2HitRate), plain.Percent(o.LLCHitRate))
 	}
 	r.paintGrids(grids, rates, func(order, tile int) color.RGBA {
@@ -230,7 +256,7 @@ func (r *Report) paintMisses(c draw.Canvas) {
 
 func (r *Report) paintHits(c draw.Canvas) {
 	xLabel, yLabel := "time ("+r.stepName()+")", "hit rate of reads (%)"
-	l2, llc := figure.New("L2", xLabel, yLabel), figure.New("Infinity Cache", xLabel, yLabel)
+	l2, llc := figure.New("L2", xLabel, yLabel), figure.New("Infinity Cache (LLC)", xLabel, yLabel)
 	figure.AddGrid(l2)
 	figure.AddGrid(llc)
 	legend := figure.NewLegend()

@@ -25,7 +25,8 @@ type remapTerms struct {
 	Contiguous, Table    bool
 }
 
-var hipRemap = template.Must(template.New("").Parse(`// {{.Order}}. id is the flat workgroup id in a grid of rows x cols tiles.
+var hipRemap = template.Must(template.New("").Parse(`// {{.Order}}, for a grid of rows x cols tiles.
+// id is blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z).
 {{- if .Table}}
 // table holds the row and col columns of --save-order, as pairs.
 __device__ inline void remap(int id, const int* table, int& row, int& col) {
@@ -49,7 +50,8 @@ __device__ inline void remap(int id, int rows, int cols, int& row, int& col) {
 }
 {{end}}`))
 
-var tritonRemap = template.Must(template.New("").Parse(`# {{.Order}}. pid is the flat program id in a grid of rows x cols tiles.
+var tritonRemap = template.Must(template.New("").Parse(`# {{.Order}}, for a grid of rows x cols tiles.
+# pid is tl.program_id(0) + tl.num_programs(0) * (tl.program_id(1) + tl.num_programs(1) * tl.program_id(2)).
 {{- if .Table}}
 # table holds the row and col columns of --save-order, as pairs.
 @triton.jit

@@ -80,7 +80,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	if !r.ownIsBest() {
 		text += fmt.Sprintf("\nHIP:\n%s\nTriton:\n%s", r.Best.HIP, r.Best.Triton)
 	}
-	_, err := fmt.Fprint(w, r.driftNote(), "\n", text)
+	_, err := fmt.Fprint(w, r.writesNote(), r.driftNote(), "\n", text)
 	return err
 }
 
@@ -92,6 +92,32 @@ func (o *Result) name() string {
 		return o.Order + " = " + o.SameAs
 	}
 	return plain.Line(o.Order)
+}
+
+// distinct leaves out an order that the kernel's own is the same as, since the name of that gives both.
+func (r *Report) distinct() []*Result {
+	return slices.DeleteFunc(slices.Clone(r.Orders), func(o *Result) bool {
+		return slices.ContainsFunc(r.Orders, func(own *Result) bool { return own.SameAs == o.Order })
+	})
+}
+
+// own returns the order that the kernel has as it stands, or nil if that is unknown or was not compared.
+func (r *Report) own() *Result {
+	name := ownName
+	if f := r.study.launch.Footprint; f != nil {
+		name = f.Choices["order"]
+	}
+	if i := slices.IndexFunc(r.Orders, func(o *Result) bool { return o.Order == name }); i >= 0 {
+		return r.Orders[i]
+	}
+	return nil
+}
+
+func (r *Report) writesNote() string {
+	if !slices.ContainsFunc(r.Orders, (*Result).writesMoveHitRates) {
+		return ""
+	}
+	return "Hit rates count writes too, so an order's differ from those of the buffers that it only reads.\n"
 }
 
 func (r *Report) driftNote() string {
@@ -140,7 +166,7 @@ func (r *Report) writeTable(w io.Writer) error {
 	if r.timed() {
 		fmt.Fprint(table, "\ttime\tTFLOPS")
 	}
-	for _, o := range r.Orders {
+	for _, o := range r.distinct() {
 		name := o.name()
 		if o.MayDrift {
 			name += " *"
@@ -167,17 +193,26 @@ func (r *Report) writeTable(w io.Writer) error {
 }
 
 func (r *Report) verdict() string {
-	ranked := Rank(r.Orders)
-	best, worst, name := ranked[0], ranked[len(ranked)-1], plain.Line(ranked[0].Order)
+	ranked := Rank(r.distinct())
+	best, worst := ranked[0], ranked[len(ranked)-1]
 	switch {
 	case len(ranked) == 1:
 		return ""
 	case r.asGood(worst, best):
 		return "The order makes next to no difference here."
 	}
-	text := name + " has the least miss time, which is how long its misses keep the fabric and HBM busy. --time simulates the run time."
+	// What a user stands to gain is measured from the kernel's own order. The worst only shows how much the order matters.
+	other, otherName := worst, "the worst, "+worst.name()+","
+	if own := r.own(); own != nil && !r.asGood(own, best) {
+		other, otherName = own, "the kernel's own order"
+		if own.Order != ownName {
+			otherName += ", " + own.name() + ","
+		}
+	}
+	text := fmt.Sprintf("%s has the least miss time, which is how long its misses keep the fabric and HBM busy: %s, where %s has %s. --time simulates the run time.",
+		best.name(), plain.Time(best.MissUS), otherName, plain.Time(other.MissUS))
 	if r.timed() {
-		text = fmt.Sprintf("%s is fastest: %s takes %.1f%% longer.", name, plain.Line(worst.Order), 100*(worst.TimeUS/best.TimeUS-1))
+		text = fmt.Sprintf("%s is fastest, and %s takes %.1f%% longer.", best.name(), otherName, 100*(other.TimeUS/best.TimeUS-1))
 	}
 	if i := slices.IndexFunc(ranked, func(o *Result) bool { return o.L2HitRate > best.L2HitRate && total(o.HBM) > 1.1*total(best.HBM) }); i >= 0 {
 		text += fmt.Sprintf(" %s hits more often in L2, but moves %.1f times as much through HBM.", plain.Line(ranked[i].Order), total(ranked[i].HBM)/total(best.HBM))

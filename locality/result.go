@@ -2,6 +2,7 @@ package locality
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
@@ -62,6 +63,18 @@ func (r *Result) setCounters(d *device.Device, c *stats.Counters) {
 func (r *Result) setMissTime(d *device.Device) {
 	fabric := stats.FabricPicos(d, r.LLC.ReadBytes, r.LLC.WriteBytes) / float64(d.XCDs)
 	r.MissUS = (fabric + stats.HBMPicos(d, r.HBM.ReadBytes, r.HBM.WriteBytes)) / 1e6
+}
+
+// readBytes is what is read from each level, which gives the same hit rates as counts of lines.
+func (r *Result) readBytes() readCounts {
+	return readCounts{r.L2.ReadBytes, r.LLC.ReadBytes, r.HBM.ReadBytes}
+}
+
+// writesMoveHitRates reports whether a hit rate is far from that of the reads alone.
+func (r *Result) writesMoveHitRates() bool {
+	const apart = 0.05
+	reads := r.readBytes()
+	return reads.l2 > 0 && max(math.Abs(reads.l2HitRate()-r.L2HitRate), math.Abs(reads.llcHitRate()-r.LLCHitRate)) > apart
 }
 
 func total(t gpu.Traffic) float64 { return float64(t.ReadBytes + t.WriteBytes) }

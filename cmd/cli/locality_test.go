@@ -21,7 +21,7 @@ func TestLocalityWritesItsFiles(t *testing.T) {
 	got := succeedJSON[locality.Report](t, strings.Fields(smallGrid+
 		"--order row,hilbert --windows 1..4x2 --chunks 4,all --plot p.svg --panel xcd,time,misses,hits,search --plot-data p.csv --save-order best.csv")...)
 	assert.Len(t, got.Search.Results, 6)
-	for _, shown := range []string{"XCD 7", "launch time (loop steps)", "reads that miss L2", "hit rate of reads (%)", "Best (framed)", "(simulated)"} {
+	for _, shown := range []string{"XCD 7", "launch time (loop steps)", "A loop step is", "reads that miss L2", "hit rate of reads (%)", "Best (framed)", "(simulated)"} {
 		assert.Contains(t, contents(t, "p.svg"), shown)
 	}
 	assert.Equal(t, 96*len(got.Orders), strings.Count(contents(t, "p.csv"), "\ntime,"))

@@ -160,6 +160,17 @@ func Heading(c draw.Canvas, title string) draw.Canvas {
 	return draw.Crop(c, 0, 0, 0, -3*Margin)
 }
 
+// FootnoteHeight is the room that Footnote takes.
+const FootnoteHeight = 2.5 * Margin
+
+// Footnote writes a line across the foot of a canvas, and returns the rest.
+func Footnote(c draw.Canvas, note string) draw.Canvas {
+	style := Label(9)
+	style.Font.Size *= min(1, (c.Size().X-2*Margin)/style.Width(note))
+	c.FillText(style, vg.Point{X: c.Center().X, Y: c.Min.Y + FootnoteHeight - Margin}, note)
+	return draw.Crop(c, 0, 0, FootnoteHeight, 0)
+}
+
 // Column returns the i-th of n equal columns of a canvas, less a margin.
 func Column(c draw.Canvas, i, n int) draw.Canvas {
 	width := c.Size().X / vg.Length(n)
