@@ -79,7 +79,7 @@ func TestCommandsInTheDocs(t *testing.T) {
 
 // promised is what a page says that its commands will show.
 var promised = map[string][]string{
-	"docs/hip.md":       {"The transpose is right", "transpose.hip:29", "0 findings", "next to no difference", "no conflicts"},
+	"docs/hip.md":       {"The transpose is right", "transpose.hip:29", "0 findings", "next to no difference", "no conflicts", "The first length is 5.0"},
 	"docs/triton.md":    {"Triton and Torch agree", "rmsnorm.py:", "0 findings"},
 	"docs/profiling.md": {"4 of 4 configurations", "matmul.py:39", "every access coalesced"},
 	"docs/check.md":     {"put s_waitcnt vmcnt(15) before this instruction"},
@@ -144,6 +144,9 @@ func (r *reader) enter(line string) {
 		script = "'" + testtool.TritonPython(r.t) + "' " + strings.Join(shrink(words[1:], ""), " ")
 	case "clang-22":
 		testtool.Need(r.t, "clang-22")
+	case "clang++-22":
+		testtool.Need(r.t, "clang++-22")
+		script = fmt.Sprintf("ROCM='%s' HEADERS='%s'; %s", hiptest.ROCm(r.t), hiptest.Include(r.t), script)
 	}
 	cmd := exec.CommandContext(r.t.Context(), "/bin/sh", "-ec", script)
 	cmd.Dir, cmd.Env = dir, r.env
