@@ -19,6 +19,8 @@ const (
 	material = 0.05
 	// sparse is the used part of its cache lines below which an access is uncoalesced. Runs of 64 bytes pass.
 	sparse = 0.45
+	// inRuns is the used part of its lines from which an access must have several lanes in each, since one takes at most 16 bytes.
+	inRuns = 0.2
 	// divergent is the share of idle lanes from which an instruction is named, if the vector ALUs are that busy too.
 	divergent = 0.5
 )
@@ -65,7 +67,8 @@ type rule struct {
 	// message takes the wasted part of total as a percentage.
 	message string
 	detail  func(*Instruction) string
-	// command may be nil.
+	// fixFor, if set, gives the fix that suits the worst instruction. command may be nil too.
+	fixFor  func(*Instruction) string
 	command func(*Instruction) string
 }
 
@@ -90,6 +93,16 @@ func (in *Instruction) updatesLDS() bool {
 // lineUse is the part of the touched cache lines that the lanes asked for.
 func (in *Instruction) lineUse() float64 { return ratio(in.Bytes, lineBytes*in.Lines) }
 
+// coalescingFix depends on whether lanes share lines. If they do, the counters cannot tell short runs from a small stride.
+func (in *Instruction) coalescingFix() string {
+	const widen = "move each lane's adjacent elements in one wider instruction, or transpose through LDS."
+	if in.lineUse() < inRuns {
+		return "Let neighbouring lanes touch neighbouring addresses, in runs of 128 bytes: " + widen
+	}
+	return "The lanes share lines, but fill only part of each. If a tile's rows start in mid-line, as with a halo, " +
+		"make them longer or start them at multiples of 128 bytes. Otherwise, " + widen
+}
+
 func (r *Run) rules(rows []*Instruction) []rule {
 	var lines, setConflicts int64
 	for _, in := range rows {
@@ -99,8 +112,8 @@ func (r *Run) rules(rows []*Instruction) []rule {
 		setConflicts += in.SetConflictCycles
 	}
 	return []rule{r.spillRule(), r.conflictRule(false), r.conflictRule(true), r.divergenceRule(), r.fenceRule(), r.swapRule(), r.codeRule(rows), r.alignmentRule(rows), {
-		kind: "uncoalesced", total: lines, message: "Uncoalesced (strided or scattered) access: %s of the cache lines touched are needless.",
-		fix: "Let neighbouring lanes touch neighbouring addresses, in runs of 128 bytes: move each lane's adjacent elements in one wider instruction, or transpose through LDS.",
+		kind: "uncoalesced", total: lines, message: "Uncoalesced access: %s of the cache lines touched are needless.",
+		fixFor: (*Instruction).coalescingFix,
 		waste: func(in *Instruction) int64 {
 			if in.scratch() || in.lineUse() >= sparse || in.Lines <= 2*in.Executions {
 				return 0
@@ -193,6 +206,9 @@ func (rule rule) apply(rows []*Instruction) (Advice, bool) {
 		advice.Share += in.cost
 	}
 	slices.SortStableFunc(advice.Sites, func(a, b *Site) int { return cmp.Compare(b.waste, a.waste) })
+	if rule.fixFor != nil && len(rows) > 0 {
+		advice.Fix = rule.fixFor(advice.Sites[0].worst)
+	}
 	if rule.command != nil && len(rows) > 0 {
 		if advice.Command = rule.command(advice.Sites[0].worst); advice.Command != "" {
 			advice.Fix += " This command shows the first conflict above, and looks for a layout without it:"

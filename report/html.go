@@ -19,15 +19,15 @@ var pageFiles embed.FS
 // page is what the template shows. html/template escapes all of it, so names and source lines stay text.
 type page struct {
 	*Run
-	Shape                 string
-	Facts                 []fact
-	Units, WaveTime       []share
-	Levels                []level
-	UnitsNote, MemoryNote string
-	Roofline              *roofline
-	Lines                 []*SourceLine
-	XCDs                  [][]cuCell
-	Timeline              *timelineData
+	Shape                               string
+	Facts                               []fact
+	Units, WaveTime                     []share
+	Levels                              []level
+	UnitsNote, WaveTimeNote, MemoryNote string
+	Roofline                            *roofline
+	Lines                               []*SourceLine
+	XCDs                                [][]cuCell
+	Timeline                            *timelineData
 	// Hottest is the largest share of one instruction, which sets the scale of the listing's shading.
 	Hottest float64
 	// Untraced counts the listing's rows that the timeline does not have.
@@ -65,8 +65,8 @@ func (r *Run) WriteHTML(w io.Writer) error {
 	}
 	p := page{
 		Run: r, Shape: r.shape(), Facts: r.facts(), Units: r.units(), Levels: r.levels(), Roofline: r.roofline(),
-		UnitsNote: r.unitsNote(), MemoryNote: r.memoryNote(),
-		WaveTime: slices.DeleteFunc(r.waveTime(), func(s share) bool { return s.Value < 0.005 }),
+		UnitsNote: r.unitsNote(), WaveTimeNote: r.waveTimeNote(), MemoryNote: r.memoryNote(),
+		WaveTime: slices.DeleteFunc(r.waveTime(), func(s share) bool { return s.Value < smallestBar }),
 		Lines:    r.hottestLines(), XCDs: r.xcdMap(), Timeline: r.timelineData(), Style: template.CSS(style), Script: template.JS(script),
 	}
 	for _, region := range r.Listing.Regions {

@@ -48,7 +48,7 @@ func (r *Run) timelineData() *timelineData {
 				data.Instructions = append(data.Instructions,
 					timelineInstruction{fmt.Sprintf("0x%x", pc), r.Trace.Insts[pc].String(), shortPosition(position), r.activity(s.issue), startsLoop})
 			}
-			detail := s.issue.Slot
+			detail := s.wave
 			if label := stallLabel(s.stall); !track.pipe {
 				if detail = slices.Index(data.Stalls, label); detail < 0 {
 					detail, data.Stalls = len(data.Stalls), append(data.Stalls, label)

@@ -251,13 +251,13 @@ func (p pages) testFigures(t *testing.T, b *browser.Browser) {
 	b.Open(p.loops)
 	assert.Regexp(t, `algorithm.*B/s.*that it must move`, text(b, ".facts"))
 	assert.NotContains(t, text(b, ".facts"), "bandwidth")
-	assert.Regexp(t, `matrix units' \d+% is of CUs with work.*CUs in use 25%`, text(b, "#units"))
+	assert.Regexp(t, `matrix units are \d+% busy while their CU has work.*CUs are idle 75%`, text(b, "#units"))
 	boxes := browser.Eval[[]struct{ Top, Bottom float64 }](b, `$$("#roofline .point").map((label) => label.getBoundingClientRect().toJSON())`)
 	require.Len(t, boxes, 2)
 	assert.Less(t, boxes[0].Bottom, boxes[1].Top)
 
 	b.Open(p.stores)
-	assert.Contains(t, text(b, "#memory"), "L2's hits are nearly all writes")
+	assert.Contains(t, text(b, "#memory"), "Hits in L2 and the Infinity Cache are nearly all writes")
 	assert.Contains(t, text(b, "#memory"), "The Infinity Cache keeps writes from HBM")
 	assert.Zero(t, browser.Eval[int](b, `$$("#roofline").length`))
 }

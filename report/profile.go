@@ -17,21 +17,14 @@ const (
 	instructionWidth = 58
 )
 
-// WriteProfile writes the costliest source lines and the annotated disassembly, hottest loop first.
+// WriteProfile writes the annotated disassembly, hottest loop first, and then the costliest source lines.
+// It can run to thousands of lines, so on a terminal it belongs before WriteText.
 func (r *Run) WriteProfile(w io.Writer) error {
 	if r.Listing == nil {
 		return errors.New("the run has no profile: set Options.Profile")
 	}
 	var out strings.Builder
-	if lines := r.hottestLines(); len(lines) > 0 {
-		rows := []string{"\nCostliest source lines (a wait counts toward the access that it waited for)"}
-		for _, line := range lines {
-			rows = append(rows, fmt.Sprintf("  %6s\t%s\t%s", tenths(line.Share), line.Source, line.code))
-		}
-		writeTable(&out, rows)
-	} else {
-		out.WriteString("\nThe code has no line table: compile with -gline-tables-only to see source lines.\n")
-	}
+	fmt.Fprintf(&out, "The instructions of %s, with the hottest loop first\n", plain.Line(r.Name))
 	const row = "  %7s %11s %6s %6s  %-*s  %s"
 	for _, region := range r.Listing.Regions {
 		fmt.Fprintf(&out, "\n%s: %s, %s of wave time\n", region.title(), plain.Plural(len(region.Instructions), "instruction"), plain.Percent(region.Share))
@@ -49,8 +42,22 @@ func (r *Run) WriteProfile(w io.Writer) error {
 				tenths(ratio(in.BlamedCycles, r.WaveCycles)), instructionWidth, text, strings.Join(r.notes(in), "; "))
 		}
 	}
-	_, err := io.WriteString(w, out.String())
+	r.writeHottestLines(&out)
+	_, err := io.WriteString(w, out.String()+"\n")
 	return err
+}
+
+func (r *Run) writeHottestLines(out *strings.Builder) {
+	lines := r.hottestLines()
+	if len(lines) == 0 {
+		out.WriteString("\nThe code has no line table: compile with -gline-tables-only to see source lines.\n")
+		return
+	}
+	rows := []string{"\nCostliest source lines (a wait counts toward the access that it waited for)"}
+	for _, line := range lines {
+		rows = append(rows, fmt.Sprintf("  %6s\t%s\t%s", tenths(line.Share), line.Source, line.code))
+	}
+	writeTable(out, rows)
 }
 
 func (r *Run) hottestLines() []*SourceLine {

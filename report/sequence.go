@@ -50,7 +50,7 @@ func (r *Run) WriteProfiles(w io.Writer) error {
 		return r.Main().WriteProfile(w)
 	}
 	for i, step := range r.Steps {
-		fmt.Fprintf(w, "\nLaunch %d of %d: %s\n", i+1, len(r.Steps), plain.Line(step.Name))
+		fmt.Fprintf(w, "Launch %d of %d: %s\n", i+1, len(r.Steps), plain.Line(step.Name))
 		if err := step.WriteProfile(w); err != nil {
 			return err
 		}

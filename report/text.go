@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -14,6 +15,8 @@ import (
 const (
 	textWidth = 80
 	barWidth  = 14
+	// smallestBar is the least share of wave time that is worth showing.
+	smallestBar = 0.005
 )
 
 // fact is one line of a report's summary.
@@ -144,7 +147,7 @@ func (r *Run) WriteText(w io.Writer) error {
 	}
 	r.writeSteps(&out)
 	r.writeBars(&out)
-	writeNote(&out, r.unitsNote())
+	writeNote(&out, strings.TrimSpace(r.unitsNote()+" "+r.waveTimeNote()))
 	const row = "  %-15s %9s %10s %10s %12s"
 	writeLine(&out, "\n"+row, "Memory", "hit rate", "read", "written", "bandwidth")
 	for _, l := range r.levels() {
@@ -166,8 +169,13 @@ func (r *Run) writeBars(out *strings.Builder) {
 			units = append(units, fmt.Sprintf("%-13s%s", unit.Label, bar(unit.Value)))
 		}
 	}
+	// Every bar that the verdict adds up is shown, however many larger ones there are.
+	var summed []share
+	if r.waveTimeNote() != "" {
+		summed = r.partsOf(r.mainCause())
+	}
 	for _, stall := range r.waveTime() {
-		if stall.Value >= 0.01 && len(stalls) < max(len(units), 5) {
+		if stall.Value >= 0.01 && len(stalls) < max(len(units), 5) || stall.Value >= smallestBar && slices.Contains(summed, stall) {
 			stalls = append(stalls, fmt.Sprintf("%-17s%s", stall.Label, bar(stall.Value)))
 		}
 	}

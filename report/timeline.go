@@ -32,9 +32,11 @@ type span struct {
 	start, end int64
 	issue      *gpu.Issue
 	stall      gpu.Stall
+	// wave is the number of the row, among those of its SIMD, of the wave that issued.
+	wave int
 }
 
-// track is a row of the timeline: a wave slot, or a pipe that waves share.
+// track is a row of the timeline: waves that follow each other on a SIMD, or a pipe that waves share.
 type track struct {
 	name  string
 	pipe  bool
@@ -44,8 +46,8 @@ type track struct {
 }
 
 // addInstruction draws a stall as part of the instruction that was kept waiting.
-func (t *track) addInstruction(issue *gpu.Issue) {
-	s := span{start: issue.Start, end: max(issue.Next, issue.Start+1), issue: issue}
+func (t *track) addInstruction(issue *gpu.Issue, wave int) {
+	s := span{start: issue.Start, end: max(issue.Next, issue.Start+1), issue: issue, wave: wave}
 	// After a gap in the trace, the instruction that was kept waiting is not this one.
 	if last := len(t.spans) - 1; t.held != "" && t.spans[last].issue.Next == issue.Start {
 		s.start, s.stall = t.spans[last].end, t.held
@@ -73,13 +75,41 @@ func holdsUpNext(issue *gpu.Issue) bool {
 }
 
 // add trims a span that starts while the pipe is still at work on the last.
-func (t *track) add(start, end int64, issue *gpu.Issue) {
+func (t *track) add(issue *gpu.Issue, wave int) {
+	start, end := issue.Start, issue.End
 	if len(t.spans) > 0 {
 		start = max(start, t.spans[len(t.spans)-1].end)
 	}
 	if end > start {
-		t.spans = append(t.spans, span{start: start, end: end, issue: issue})
+		t.spans = append(t.spans, span{start: start, end: end, issue: issue, wave: wave})
 	}
+}
+
+// waveRows returns the row of each issue's wave among those of its SIMD. A wave takes the first row that is free,
+// so there are only as many as ran at once, although the hardware goes through all its slots in turn.
+func waveRows(issues []gpu.Issue) []int {
+	type identity struct {
+		workgroup  int64
+		wave, slot int
+	}
+	ends := map[identity]int64{}
+	for _, issue := range issues {
+		ends[identity{issue.Workgroup, issue.Wave, issue.Slot}] = issue.Next
+	}
+	var freeAt [device.SIMDs][]int64
+	taken, rows := map[identity]int{}, make([]int, len(issues))
+	for i, issue := range issues {
+		id, free := identity{issue.Workgroup, issue.Wave, issue.Slot}, &freeAt[issue.SIMD]
+		row, seen := taken[id]
+		if !seen {
+			if row = slices.IndexFunc(*free, func(at int64) bool { return at <= issue.Start }); row < 0 {
+				row, *free = len(*free), append(*free, 0)
+			}
+			taken[id], (*free)[row] = row, max(ends[id], issue.Start+1)
+		}
+		rows[i] = row
+	}
+	return rows
 }
 
 // tracks lays out the traced CU: each SIMD's waves with its matrix unit under them, then the shared pipes.
@@ -93,16 +123,16 @@ func (r *Run) tracks() []*track {
 		}
 		return tracks[p]
 	}
-	for i := range r.Trace.Issues {
+	for i, wave := range waveRows(r.Trace.Issues) {
 		issue := &r.Trace.Issues[i]
-		on(place{issue.SIMD, issue.Slot}, "SIMD %d wave %d", issue.SIMD, issue.Slot).addInstruction(issue)
+		on(place{issue.SIMD, wave}, "SIMD %d wave %d", issue.SIMD, wave).addInstruction(issue, wave)
 		switch issue.Unit {
 		case "matrix":
-			on(place{issue.SIMD, matrixRow}, "SIMD %d matrix", issue.SIMD).add(issue.Start, issue.End, issue)
+			on(place{issue.SIMD, matrixRow}, "SIMD %d matrix", issue.SIMD).add(issue, wave)
 		case "lds":
-			on(place{device.SIMDs, matrixRow}, "LDS pipe").add(issue.Start, issue.End, issue)
+			on(place{device.SIMDs, matrixRow}, "LDS pipe").add(issue, wave)
 		case "vmem":
-			on(place{device.SIMDs, matrixRow + 1}, "memory pipe").add(issue.Start, issue.End, issue)
+			on(place{device.SIMDs, matrixRow + 1}, "memory pipe").add(issue, wave)
 		}
 	}
 	var ordered []*track

@@ -124,9 +124,9 @@ func (r *Run) traceWave(t *traceWriter, thread int, track *track, texts map[uint
 // tracePipe names each stretch after the wave that owns the pipe. Viewers drop digits before they choose
 // a colour, so the name has a letter too: that is what makes waves that take turns alternate in colour.
 func tracePipe(t *traceWriter, thread int, track *track) {
-	for _, stretch := range stretches(track.spans, func(a, b span) bool { return a.issue.Slot == b.issue.Slot }) {
-		slot := stretch[0].issue.Slot
-		t.slice(thread, fmt.Sprintf("wave %d (%c)", slot, 'A'+slot), stretch[0].start, stretch[len(stretch)-1].end, nil)
+	for _, stretch := range stretches(track.spans, func(a, b span) bool { return a.wave == b.wave }) {
+		wave := stretch[0].wave
+		t.slice(thread, fmt.Sprintf("wave %d (%c)", wave, 'A'+wave), stretch[0].start, stretch[len(stretch)-1].end, nil)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
@@ -131,9 +130,7 @@ func (r *Run) stragglers() string {
 	if len(ids) > listed {
 		names = append(names, fmt.Sprintf("%d more", len(ids)-listed))
 	}
-	last := len(names) - 1
-	return fmt.Sprintf("workgroups %s and %s run much longer than the rest, and have the GPU to themselves for %s of the launch",
-		strings.Join(names[:last], ", "), names[last], alone)
+	return fmt.Sprintf("workgroups %s run much longer than the rest, and have the GPU to themselves for %s of the launch", joinWithAnd(names), alone)
 }
 
 func (r *Run) idleCUs() string {
@@ -170,7 +167,7 @@ func (r *Run) saturation(unit share) string {
 		}
 		return "LDS bandwidth is the bottleneck: it is " + busy
 	case "l1":
-		return "The CUs' vector memory path is the bottleneck: it is " + busy
+		return "The L1 path, which takes each CU's loads and stores, is the bottleneck: it is " + busy
 	case "l2":
 		return fmt.Sprintf("L2 bandwidth is the bottleneck: L2 is %s, moving %s", busy, r.bandwidth(r.L2.Traffic))
 	case "fabric":
@@ -184,39 +181,71 @@ func (r *Run) saturation(unit share) string {
 	return "Wave dispatch is the bottleneck: waves end as fast as they can be launched, so give each more work"
 }
 
-// waiting names what takes most of the waves' time. Barriers are mostly the echo of another wave's stall, so they count half.
-func (r *Run) waiting(busiest share) (key, sentence string) {
-	top := largestFirst([]share{
-		r.memoryCause(),
-		{"lds_latency", "LDS latency is the bottleneck: " + r.unhidden("LDS"), r.stalled(gpu.StallLDSWait, gpu.StallLDSIssue)},
-		{"scalar_latency", "Scalar load latency is the bottleneck: " + r.unhidden("scalar loads"), r.stalled(gpu.StallScalarWait)},
-		{"barrier", "Barriers are the bottleneck: waves wait for each other %s of their time", r.stalled(gpu.StallBarrier) / 2},
-		{"fence", "Fences are the bottleneck: waves wait for L2 to write back or invalidate %s of their time", r.stalled(gpu.StallFence)},
-		{"overlap", "Too little overlap is the bottleneck: waves queue for the matrix unit %s of their time, yet leave it idle in between", r.stalled(gpu.StallMatrix)},
-		{"sleep", "Idling is the bottleneck: waves spend %s of their time in s_sleep or s_nop, waiting for a flag or padding between instructions", r.stalled(gpu.StallNop)},
-		{issuing, "Instruction issue is the bottleneck: issuing, branching and waiting to issue take %s of the waves' time",
-			ratio(r.IssueCycles, r.WaveCycles) + r.stalled(gpu.StallVALU, gpu.StallArbitration, gpu.StallFetch)},
-	})[0]
-	if top.Key == "barrier" {
-		top.Value *= 2
+// cause is one thing that can take most of the waves' time. Its sentence takes the share of that time.
+type cause struct {
+	key, sentence string
+	// stalls are what it adds up. The cause "issue" also has the cycles in which waves issue.
+	stalls []gpu.Stall
+}
+
+// partsOf returns the bars of wave time that a cause adds up, largest first.
+func (r *Run) partsOf(c cause) []share {
+	return slices.DeleteFunc(r.waveTime(), func(s share) bool {
+		if s.Key == issuing {
+			return c.key != issuing
+		}
+		return !slices.Contains(c.stalls, gpu.Stall(s.Key))
+	})
+}
+
+func (r *Run) shareOf(c cause) float64 {
+	if c.key == issuing {
+		return ratio(r.IssueCycles, r.WaveCycles) + r.stalled(c.stalls...)
 	}
-	sentence = fmt.Sprintf(top.Label, plain.Percent(top.Value))
+	return r.stalled(c.stalls...)
+}
+
+// mainCause is what takes most of the waves' time. Barriers are mostly the echo of another wave's stall, so they count half.
+func (r *Run) mainCause() cause {
+	weight := func(c cause) float64 {
+		if c.key == "barrier" {
+			return r.shareOf(c) / 2
+		}
+		return r.shareOf(c)
+	}
+	return slices.MaxFunc([]cause{
+		r.memoryCause(),
+		{"lds_latency", "LDS latency is the bottleneck: " + r.unhidden("LDS"), []gpu.Stall{gpu.StallLDSWait, gpu.StallLDSIssue}},
+		{"scalar_latency", "Scalar load latency is the bottleneck: " + r.unhidden("scalar loads"), []gpu.Stall{gpu.StallScalarWait}},
+		{"barrier", "Barriers are the bottleneck: waves wait for each other %s of their time", []gpu.Stall{gpu.StallBarrier}},
+		{"fence", "Fences are the bottleneck: waves wait for L2 to write back or invalidate %s of their time", []gpu.Stall{gpu.StallFence}},
+		{"overlap", "Too little overlap is the bottleneck: waves queue for the matrix unit %s of their time, yet leave it idle in between", []gpu.Stall{gpu.StallMatrix}},
+		{"sleep", "Idling is the bottleneck: waves spend %s of their time in s_sleep or s_nop, waiting for a flag or padding between instructions", []gpu.Stall{gpu.StallNop}},
+		{issuing, "Instruction issue is the bottleneck: issuing, branching and waiting to issue take %s of the waves' time",
+			[]gpu.Stall{gpu.StallVALU, gpu.StallArbitration, gpu.StallFetch}},
+	}, func(a, b cause) int { return cmp.Compare(weight(a), weight(b)) })
+}
+
+// waiting is the verdict while no unit is saturated.
+func (r *Run) waiting(busiest share) (key, sentence string) {
+	top := r.mainCause()
+	sentence = fmt.Sprintf(top.sentence, plain.Percent(r.shareOf(top)))
 	if busiest.Value >= 0.3 {
 		sentence += fmt.Sprintf(" (busiest unit: %s, %s)", busiest.Label, plain.Percent(busiest.Value))
 	}
-	return top.Key, sentence
+	return top.key, sentence
 }
 
-// memoryCause weighs all waiting on global memory together, and names its larger part. The label takes the share.
-func (r *Run) memoryCause() share {
-	waiting, queueing := r.stalled(gpu.StallVMEMWait, gpu.StallDrain), r.stalled(gpu.StallVMEMIssue)
+// memoryCause weighs all waiting on global memory together, and names its larger part.
+func (r *Run) memoryCause() cause {
+	all := []gpu.Stall{gpu.StallVMEMWait, gpu.StallDrain, gpu.StallVMEMIssue}
 	switch {
 	case r.launch.DependentLoads > 0:
-		return share{"memory_latency", "Memory latency is the bottleneck: a chain of dependent loads takes %s of the time", waiting + queueing}
-	case queueing > waiting:
-		return share{"memory_queue", "The CUs' memory queues are the bottleneck: waves spend %s of their time on global memory, mostly waiting to issue", waiting + queueing}
+		return cause{"memory_latency", "Memory latency is the bottleneck: a chain of dependent loads takes %s of the time", all}
+	case r.stalled(gpu.StallVMEMIssue) > r.stalled(gpu.StallVMEMWait, gpu.StallDrain):
+		return cause{"memory_queue", "The CUs' memory queues are the bottleneck: waves spend %s of their time on global memory, mostly waiting to issue", all}
 	}
-	return share{"memory_latency", "Memory latency is the bottleneck: " + r.unhidden("global memory"), waiting + queueing}
+	return cause{"memory_latency", "Memory latency is the bottleneck: " + r.unhidden("global memory"), all}
 }
 
 func (r *Run) unhidden(what string) string {

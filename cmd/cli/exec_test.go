@@ -65,7 +65,7 @@ func TestExecFindsAndAcceptsFindings(t *testing.T) {
 	succeed(t, "exec", "--check", "--", program, "acquired")
 
 	assert.Equal(t, statusKernelFault, invoke(t, "exec", "--ignore", "global-race", "--", program, "race").status)
-	assert.Contains(t, succeed(t, "exec", "--write-baseline", baseline, "--profile", "--", program, "race"), "ds_write_b32")
+	assert.Regexp(t, `(?s)ds_write_b32.* the bottleneck: `, succeed(t, "exec", "--write-baseline", baseline, "--profile", "--", program, "race"))
 	assert.Contains(t, succeed(t, "exec", "--baseline", baseline, "--", program, "race"), "Left out by --ignore or --baseline")
 }
 

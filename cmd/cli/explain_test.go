@@ -22,7 +22,8 @@ func TestPlantedFaultsAreNamedWithTheirLines(t *testing.T) {
 	code := compileSample(t, "planted.hip")
 	run := succeedJSON[report.Run](t, withFlags(plantedLaunch+" --profile", "run", code)...)
 	text := succeed(t, withFlags(plantedLaunch+" --profile", "run", code)...)
-	advice, _, _ := strings.Cut(text, "Costliest source lines")
+	_, advice, _ := strings.Cut(text, " the bottleneck: ")
+	assert.NotContains(t, advice, "executions", "the advice comes after the listing")
 	source, err := os.ReadFile("testdata/run/planted.hip")
 	require.NoError(t, err)
 	planted := 0

@@ -133,10 +133,12 @@ func (f *runFlags) print(cmd *cobra.Command, runs []*report.Run, launchFile bool
 	case f.sim.json:
 		return printJSON(cmd, runs[0])
 	}
-	if err := batch.WriteText(cmd.OutOrStdout()); err != nil || !f.profile {
-		return err
+	if f.profile {
+		if err := runs[0].WriteProfiles(cmd.OutOrStdout()); err != nil {
+			return err
+		}
 	}
-	return runs[0].WriteProfiles(cmd.OutOrStdout())
+	return batch.WriteText(cmd.OutOrStdout())
 }
 
 func verifyFailures(name string, runs []*report.Run) error {

@@ -19,8 +19,16 @@ type Detail struct{ Report, Profile bool }
 func (r *Report) WriteText(w io.Writer, detail Detail) error {
 	const verdicts, width = 5, 110
 	var text strings.Builder
-	fmt.Fprintf(&text, "\n%s\n", r.headline())
-	errs := []error{r.writeTable(&text)}
+	var errs []error
+	text.WriteString("\n")
+	// The listings are long, so they come first and leave the advice on the screen.
+	if detail.Profile && !r.ValuesOnly {
+		for _, k := range r.costliestFirst() {
+			errs = append(errs, k.WriteProfile(&text))
+		}
+	}
+	fmt.Fprintln(&text, r.headline())
+	errs = append(errs, r.writeTable(&text))
 	for _, note := range r.notes() {
 		fmt.Fprintf(&text, "\n%s\n", plain.Wrap(note, width, ""))
 	}
@@ -29,9 +37,7 @@ func (r *Report) WriteText(w io.Writer, detail Detail) error {
 		case r.ValuesOnly:
 		case detail.Report || detail.Profile:
 			text.WriteString("\n")
-			if errs = append(errs, k.WriteText(&text)); detail.Profile {
-				errs = append(errs, k.WriteProfile(&text))
-			}
+			errs = append(errs, k.WriteText(&text))
 		case i < verdicts:
 			fmt.Fprintf(&text, "\n%s\n", plain.Wrap(r.label(k)+": "+k.Verdict, width, "  "))
 		}

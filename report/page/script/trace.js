@@ -7,12 +7,12 @@
 /** @typedef {{stalls: string[], activities: string[], instructions: Instruction[], tracks: PackedTrack[], gaps: Interval[]}} PackedTrace */
 
 /**
- * A row of the timeline: a wave slot, or a pipe that waves share.
+ * A row of the timeline: waves that follow each other on a SIMD, or a pipe that waves share.
  * @typedef {{name: string, pipe: boolean, index: number, spans: Span[]}} Track
  */
 
 /**
- * One execution of an instruction. Its detail is an index into the stalls or, on a pipe, the wave's slot.
+ * One execution of an instruction. Its detail is an index into the stalls or, on a pipe, the number of the wave's row.
  * @typedef {Interval & {track: Track, index: number, instruction: Instruction, detail: number}} Span
  */
 
