@@ -71,6 +71,8 @@ type predecessor struct {
 type timing struct {
 	result *Result
 	count  int
+	// firstUS is the time that was found first.
+	firstUS float64
 	// wanted asks for the launch to be simulated once more, because the one after it needs the caches as it leaves them.
 	settled, wanted bool
 }
@@ -190,10 +192,22 @@ func (t *timings) note(before predecessor, c *class, r *Result) {
 		before.reused.wanted = true
 		c.lastUS = cmp.Or(c.lastUS, r.TimeUS)
 	default:
-		found.result, found.count = r, found.count+1
+		previous := found.result
+		found.result, found.count, found.firstUS = r, found.count+1, cmp.Or(found.firstUS, r.TimeUS)
+		if found.count == mostTimings && sameTime(r.TimeUS, found.firstUS) {
+			found.result = meanTime(r, previous)
+		}
 		found.settled, c.lastUS = found.count == mostTimings || sameTime(r.TimeUS, c.lastUS), r.TimeUS
 	}
 	t.previous = predecessor{cause: cause{class: c}}
+}
+
+// meanTime stands for repeats that alternate between two times, as they can when each finds in L2 what the last one stored.
+func meanTime(a, b *Result) *Result {
+	mean := *a
+	mean.TimeUS, mean.OverheadUS = (a.TimeUS+b.TimeUS)/2, (a.OverheadUS+b.OverheadUS)/2
+	mean.setFLOPs(mean.FLOPs)
+	return &mean
 }
 
 // noteCaches notes that some levels of cache have been emptied or, with none, that an unknown launch has passed through them.

@@ -89,6 +89,20 @@ func TestRepeatedLaunchesKeepTheirValuesAndTimes(t *testing.T) {
 	}
 }
 
+// On gfx942, stores that find their lines in L2 leave them to the end of the launch, which writes them back and drops them.
+func TestRepeatsThatAlternateTakeTheirMeanTime(t *testing.T) {
+	s, d := snippet{body: ownDword + "global_store_dword v3, v1, s[6:7]", groups: 128}, changed(t, gfx942, parameters{"xcds": 2, "launch.writeback_us_per_mb": 20})
+	launch, exact := newBench(t, d, gpu.Options{ValuesFirst: true}).launcher(s), newBench(t, d, gpu.Options{Values: true}).launcher(s)
+	var times []float64
+	for range 6 {
+		launch()
+		times = append(times, exact().TimeUS)
+	}
+	r := launch()
+	require.True(t, r.Reused)
+	assert.InEpsilon(t, (times[4]+times[5])/2, r.TimeUS, 0.01, times)
+}
+
 func TestALaunchIsTimedAgainWhenItsWorkOrTheCachesChange(t *testing.T) {
 	b := newBench(t, tiny(t, gfx942), gpu.Options{ValuesFirst: true})
 	// The first buffer gives the trips of workgroup 7, and the stride of every workgroup's lanes.
