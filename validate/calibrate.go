@@ -65,7 +65,13 @@ func (c *calibrator) observe(ctx context.Context) {
 		}
 		simulate := c.simulator(ctx, l, row.Timings)
 		for _, timing := range row.Timings {
-			c.observations[row.Name] = append(c.observations[row.Name], observation(row, timing, func(dev *device.Device) (*gpu.Result, error) {
+			// The ratio hardly depends on the parameters, and costs a launch with all its values, so it is taken only once.
+			ratio, err := readingRatio(ctx, row, timing, c.base, l, c.Simulation)
+			if err != nil {
+				c.result.Skipped = append(c.result.Skipped, plain.Line(row.Name+": "+err.Error()))
+				break
+			}
+			c.observations[row.Name] = append(c.observations[row.Name], observation(row, timing, ratio, func(dev *device.Device) (*gpu.Result, error) {
 				results, err := simulate(dev)
 				return results[timing.Caches], err
 			}))

@@ -81,8 +81,12 @@ func (c *Comparison) addRow(ctx context.Context, file *recording.File, row *reco
 		values = "WRONG VALUES"
 	}
 	for _, timing := range row.Timings {
+		ratio, err := readingRatio(ctx, row, timing, model, l, options)
+		if err != nil {
+			return err
+		}
 		point := timePoint(row, timing, results[timing.Caches].TimeUS)
-		point.Note = strings.TrimSuffix(fmt.Sprintf("%.0f / %.0f MHz, %s", timing.ClockMHz, results[timing.Caches].ClockMHz, values), ", ")
+		point.Note = strings.TrimSuffix(fmt.Sprintf("%.0f / %.0f MHz, %s", timing.ClockMHz, results[timing.Caches].ClockMHz*ratio, values), ", ")
 		c.Times = append(c.Times, point)
 	}
 	if len(row.Counters) > 0 {

@@ -12,6 +12,8 @@ import (
 	"github.com/cdnasim/cdnasim/internal/exec/hip"
 	"github.com/cdnasim/cdnasim/internal/exec/hipsim"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
+	"github.com/cdnasim/cdnasim/validate/internal/fit"
+	"github.com/cdnasim/cdnasim/validate/internal/recording"
 	"github.com/cdnasim/cdnasim/validate/internal/worker"
 )
 
@@ -58,6 +60,30 @@ func TestALaunchIsTimedAndSimulatedInABusyQueue(t *testing.T) {
 	queued := dev.Launch.StartUS + dev.Launch.TailUS
 	assert.InDelta(t, queued, result.Measurement.Timings[0].MedianUS(), 0.02)
 	assert.InDelta(t, queued, simulated[bench.Warm].TimeUS, 0.02)
+}
+
+// On gfx942, repeats of triad alternate between two times, and a short load reads a clock 1% below its launch's mean.
+func TestTheSimulatorAgreesWithItsOwnRecording(t *testing.T) {
+	dev, spawner := device.Builtin()[0], testMachine().spawner()
+	serve(t, hipsim.Config{Device: dev})
+	spawner.Model = dev
+	file := recording.New(recording.Device{Arch: dev.Arch.String(), CUs: dev.CUs()}, true)
+	for _, name := range []string{"triad", bench.PowerInt8} {
+		c := quickCase(dev, name)
+		result, err := spawner.Run(t.Context(), worker.Job{Quick: true, Case: &c})
+		require.NoError(t, err)
+		l, err := c.Launch(dev)
+		require.NoError(t, err)
+		file.Rows = append(file.Rows, &recording.Row{Case: c, Launch: file.Store(l), Measurement: result.Measurement})
+	}
+	c := &calibrator{file: file, base: dev, observations: map[string][]fit.Observation{}, result: &Calibration{}}
+	c.observe(t.Context())
+	require.Len(t, c.observations, len(file.Rows))
+	for name, observed := range c.observations {
+		predicted, err := observed[0].Predict(dev)
+		require.NoError(t, err)
+		assert.InEpsilon(t, observed[0].TimeUS, predicted, 0.003, name)
+	}
 }
 
 func TestTheModelTakesTheHardwaresPartition(t *testing.T) {

@@ -26,7 +26,10 @@
 //
 // The sleeping kernel reads s_memtime against s_memrealtime. That gives the clock between launches, which may be above
 // the clock within them, so the power-* kernels read their own. A sustained row is first launched back to back for two
-// seconds, except with --quick or on a simulated GPU.
+// seconds, except with --quick or on a simulated GPU. A short one's reading misses the start and end of its launch, so it is
+// compared with the reading of the simulated kernel.
+//
+// Warm repeats of a simulated kernel can alternate between two times, and their mean is then compared.
 //
 // # Counters
 //

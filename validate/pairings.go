@@ -1,11 +1,13 @@
 package validate
 
 import (
+	"context"
 	"math"
 	"slices"
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
+	"github.com/cdnasim/cdnasim/launch"
 	"github.com/cdnasim/cdnasim/validate/internal/bench"
 	"github.com/cdnasim/cdnasim/validate/internal/fit"
 	"github.com/cdnasim/cdnasim/validate/internal/recording"
@@ -67,11 +69,13 @@ func isFitted(dev *device.Device, row *recording.Row) bool {
 }
 
 // observation is a timing as the fit sees it. A load is judged by the length of its clock's cycle, which only the energies set.
-func observation(row *recording.Row, timing recording.Timing, simulate func(*device.Device) (*gpu.Result, error)) fit.Observation {
+func observation(row *recording.Row, timing recording.Timing, readingRatio float64, simulate func(*device.Device) (*gpu.Result, error)) fit.Observation {
 	o := fit.Observation{Name: row.Name, TimeUS: timing.MedianUS(), Noise: noise(row, timing)}
 	figure := func(r *gpu.Result) float64 { return r.TimeUS }
 	if row.Micro.Is(bench.Load) && timing.ClockMHz >= 1 {
-		o.TimeUS, o.Noise, figure = 1/timing.ClockMHz, medianError(timing.SamplesUS), func(r *gpu.Result) float64 { return 1 / r.ClockMHz }
+		// The recorded reading and the simulated one may each be off by a tick of the wall clock.
+		o.TimeUS, o.Noise = 1/timing.ClockMHz, medianError(timing.SamplesUS)+2*bench.TickUS/timing.MedianUS()
+		figure = func(r *gpu.Result) float64 { return 1 / (r.ClockMHz * readingRatio) }
 	}
 	o.Predict = func(dev *device.Device) (float64, error) {
 		result, err := simulate(dev)
@@ -81,6 +85,14 @@ func observation(row *recording.Row, timing recording.Timing, simulate func(*dev
 		return figure(result), nil
 	}
 	return o
+}
+
+// readingRatio is bench.ReadingRatio for a load, and 1 for a row whose clock is read between launches.
+func readingRatio(ctx context.Context, row *recording.Row, timing recording.Timing, dev *device.Device, l *launch.Launch, options gpu.Options) (float64, error) {
+	if !row.Micro.Is(bench.Load) {
+		return 1, nil
+	}
+	return bench.ReadingRatio(ctx, dev, l, options, timing.Caches, timing.MedianUS())
 }
 
 // noise is the relative amount by which a timing may be off the simulation of the very same GPU.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -168,13 +169,30 @@ func Simulate(ctx context.Context, dev *device.Device, l *launch.Launch, options
 		err = afterFirst(bound)
 	}
 	if err == nil && slices.Contains(states, Warm) {
-		results[Warm], err = bound.Run(ctx)
+		results[Warm], err = runWarm(ctx, bound, results[Cold])
 	}
 	if err == nil && slices.Contains(states, ColdL2) {
 		g.FlushL2()
 		results[ColdL2], err = bound.Run(ctx)
 	}
 	return results, err
+}
+
+// runWarm repeats a launch. What one launch leaves in L2 decides how much the next has to write back at its end, so repeats
+// can alternate between two times. If the write-back has changed, the result therefore has the mean time of two repeats.
+func runWarm(ctx context.Context, bound *gpu.Bound, cold *gpu.Result) (*gpu.Result, error) {
+	const negligible = 0.002
+	first, err := bound.Run(ctx)
+	if err != nil || math.Abs(first.OverheadUS-cold.OverheadUS) <= negligible*first.TimeUS {
+		return first, err
+	}
+	second, err := bound.Run(ctx)
+	if err != nil {
+		return nil, err
+	}
+	mean := *first
+	mean.TimeUS, mean.OverheadUS = (first.TimeUS+second.TimeUS)/2, (first.OverheadUS+second.OverheadUS)/2
+	return &mean, nil
 }
 
 // Repeat simulates a launch as a recording measures it: in a busy queue.

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -102,4 +103,9 @@ func Readings(data []byte) (readings []Reading) {
 		}
 	}
 	return readings
+}
+
+// Longest returns the reading of the workgroup that lasted longest, which alone spans the launch and sets its time. There must be one.
+func Longest(readings []Reading) Reading {
+	return slices.MaxFunc(readings, func(a, b Reading) int { return cmp.Compare(a.Ticks, b.Ticks) })
 }

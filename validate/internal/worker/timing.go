@@ -47,13 +47,13 @@ func (m *measurer) time(b *bound, c *bench.Case, state bench.Caches) (timing rec
 	return timing, err
 }
 
-// loadClock takes the reading of the workgroup that lasted longest, which alone spans the launch and sets its time.
+// loadClock reads the clock that a load has left in its buffer.
 func (m *measurer) loadClock(b *bound) (float64, error) {
 	readings, err := m.readings(b.addresses[1], b.Grid[0])
 	if err != nil || len(readings) == 0 {
 		return 0, cmp.Or(err, errors.New("the wall clock stands still inside kernels, so the shader clock cannot be read"))
 	}
-	return m.mhz(slices.MaxFunc(readings, func(a, b bench.Reading) int { return cmp.Compare(a.Ticks, b.Ticks) })), nil
+	return m.mhz(bench.Longest(readings)), nil
 }
 
 // timeSustained never lets the queue run dry, from the first launch of the load to the last that it times.
