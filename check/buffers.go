@@ -55,7 +55,7 @@ func (c *checker) bufferAt(addr uint64) *buffer {
 }
 
 func (c *checker) belongsToRuntime(region hbm.Region) bool {
-	if host := c.dispatch.Host; host != nil && region.Start == host.Buffer {
+	if c.dispatch.IsHostBuffer(region.Start) {
 		return true
 	}
 	if heap := c.module.Heap; heap != nil && region.Start == heap.State {

@@ -61,7 +61,7 @@ func (p *Pending) newFault(wave *kernel.Fault) *Fault {
 // explain turns the fault of a wave into the error that users see.
 func (p *Pending) explain(wave *kernel.Fault) error {
 	g, k, f := p.module.gpu, p.launch.Kernel, p.newFault(wave)
-	f.Output = p.dispatch.Host.Output()
+	f.Output = p.dispatch.Output()
 	loop := "the wave is still running"
 	if inst := &k.Program.Insts[wave.Index]; inst.Target >= 0 && inst.Target <= wave.Index {
 		loop = fmt.Sprintf("the wave is in the loop from pc 0x%x to this branch", k.Program.Insts[inst.Target].PC)

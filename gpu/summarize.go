@@ -70,11 +70,8 @@ func (p *Pending) summarize(out *engine.Outcome, estimate *sampling.Estimate) *R
 		f := p.newFault(out.LDSOverrun)
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the kernel uses LDS that it was not given, %s: %s. Such reads give zero and such writes are lost; pass dynamic LDS with --lds", f.place(), f.Detail))
 	}
-	if r.Output = p.dispatch.Host.Output(); len(r.Output) > 0 {
-		r.Warnings = append(r.Warnings, "the kernel prints, and the simulated host answers at once: remove printf before reading its time")
-	}
-	if p.dispatch.DropsOutput() {
-		r.Warnings = append(r.Warnings, "the output of buffered printf is dropped: compile HIP with -mprintf-kind=hostcall to see it")
+	if r.Output = p.dispatch.Output(); len(r.Output) > 0 {
+		r.Warnings = append(r.Warnings, "the kernel prints, and the simulated host takes no time over that: remove printf before reading its time")
 	}
 	r.Profile = newProfile(k.Program, out.Profile, p.buffers)
 	if t := g.options.Trace; t != nil {

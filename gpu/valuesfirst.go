@@ -108,7 +108,7 @@ func (p *Pending) computeValues(ctx context.Context) (*values.Outcome, error) {
 		if k, err = p.prepare(g.machine); err != nil {
 			return l, err
 		}
-		return values.Launch{Kernel: k, RingsHost: p.dispatch.Host.RingsAt, Release: p.dispatch.Release}, nil
+		return values.Launch{Kernel: k, RingsHost: p.dispatch.CallsHostAt, Release: p.dispatch.Release}, nil
 	})
 	if wave, faulted := errors.AsType[*kernel.Fault](err); faulted {
 		p.launch = &engine.Launch{Kernel: k}

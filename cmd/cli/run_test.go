@@ -222,7 +222,28 @@ func TestRunPassesOnWhatAKernelPrints(t *testing.T) {
 		assert.Equal(t, stop, got.status)
 		return got.stderr
 	}
-	assert.Regexp(t, `^got 0\ngot 1.5\ngot 3\nwarning`, say("hostcall", 0))
-	assert.Regexp(t, `^got 0\ngot 1.5\ngot 3\ncdnasim: trap`, say("hostcall", 1))
-	assert.Contains(t, say("buffered", 0), "buffered printf is dropped")
+	for _, kind := range []string{"hostcall", "buffered"} {
+		assert.Regexp(t, `^got 0\ngot 1.5\ngot 3\nwarning`, say(kind, 0), kind)
+		assert.Regexp(t, `^got 0\ngot 1.5\ngot 3\ncdnasim: trap`, say(kind, 1), kind)
+	}
+}
+
+// The format strings are in the metadata, so they must also survive a trip through assembly text.
+func TestRunPassesOnOpenCLsPrintf(t *testing.T) {
+	source := testtool.File(t, "say.cl", []byte(`
+		#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+		kernel void say(global float* x) {
+			printf("a: %.2f %g|%6s|%s|%hhd %ld %c 5%%\n", x[1], x[2], "hello", "", (char)-x[2], -5L << 32, 'z');
+			printf("%v3hhd %.1v4hlf %v2hg %#v3lx %v2hhu\n", (char3)(1, -2, 3), (float4)(x[1]), (half2)(0.5, -2), (ulong3)(1, 2, 255), (uchar2)(200, 7));
+		}`))
+	code, text := source+".hsaco", source+".s"
+	testtool.Need(t, "ld.lld-22")
+	testtool.Run(t, "clang-22", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx942", "-O2", source, "-o", code, "-Xclang", "-mlink-builtin-bitcode-postopt",
+		"--rocm-device-lib-path="+filepath.Join(hiptest.ROCm(t), "lib", "amdgcn", "bitcode"))
+	require.Zero(t, invoke(t, "disasm", code, "--asm", "-o", text).status)
+	const want, flags = "a: 1.00 2| hello||-2 -21474836480 z 5%\n1,-2,3 1.0,1.0,1.0,1.0 0.5,-2 0x1,0x2,0xff 200,7\nwarning", "--grid 1 --block 1 --arg buf:f32:3:iota"
+	for _, file := range []string{code, text} {
+		assert.Contains(t, invoke(t, withFlags(flags, "run", file)...).stderr, want, file)
+	}
+	assert.Zero(t, invoke(t, withFlags("--grid 2 --block 2 --arg buf:f32:3:iota", "check", code)...).status)
 }

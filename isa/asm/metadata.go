@@ -16,6 +16,7 @@ import (
 type document struct {
 	Version []int            `yaml:"amdhsa.version,flow"`
 	Kernels []kernelMetadata `yaml:"amdhsa.kernels"`
+	Formats []string         `yaml:"amdhsa.printf,omitempty"`
 }
 
 type kernelMetadata struct {
@@ -35,7 +36,8 @@ type kernelMetadata struct {
 	SGPRSpills    uint32        `yaml:".sgpr_spill_count,omitempty"`
 	VGPRSpills    uint32        `yaml:".vgpr_spill_count,omitempty"`
 
-	at cursor
+	at      cursor
+	formats []string
 }
 
 type argMetadata struct {
@@ -67,7 +69,7 @@ func (a *assembler) readMetadata(at cursor, body []line) error {
 		return at.errorf("the metadata is not valid: %s", message)
 	}
 	for _, k := range doc.Kernels {
-		k.at = at
+		k.at, k.formats = at, doc.Formats
 		a.metadata = append(a.metadata, k)
 	}
 	return nil
@@ -124,7 +126,7 @@ func (m *kernelMetadata) applyTo(k *hsaco.Kernel) {
 	if m.Vectors > 0 && (m.AGPRs > 0 || m.Vectors <= 256) {
 		k.VGPRs, k.AGPRs = max(int(m.Vectors)-int(m.AGPRs), 0), int(m.AGPRs)
 	}
-	k.Args = nil
+	k.Args, k.PrintFormats = nil, m.formats
 	for _, arg := range m.Args {
 		k.Args = append(k.Args, hsaco.Arg{Name: arg.Name, TypeName: arg.TypeName, Kind: arg.Kind, Offset: int(arg.Offset), Size: int(arg.Size)})
 	}

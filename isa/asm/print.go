@@ -239,7 +239,9 @@ func (p *printer) printDescriptor(k *hsaco.Kernel) {
 func (p *printer) printMetadata() error {
 	doc := document{Version: []int{1, 2}}
 	for _, k := range p.kernels {
-		doc.Kernels = append(doc.Kernels, metadataOf(k))
+		if doc.Kernels = append(doc.Kernels, metadataOf(k)); len(k.PrintFormats) > 0 {
+			doc.Formats = k.PrintFormats
+		}
 	}
 	var root yaml.Node
 	if err := root.Encode(doc); err != nil {

@@ -15,6 +15,7 @@ const (
 	metadataOwner    = "AMDGPU\x00"
 	maxMetadataDepth = 16
 	maxMetadataBytes = 64 << 20
+	printFormatsKey  = "amdhsa.printf"
 )
 
 // record is a MessagePack map. Toolchains disagree on which keys exist, so absent ones read as zero.
@@ -42,7 +43,7 @@ func asNumber(value any) int {
 	return 0
 }
 
-// decodeMetadata returns the kernel records of one metadata note.
+// decodeMetadata returns the kernel records of one metadata note. Each is given the note's format strings.
 func decodeMetadata(note []byte) ([]record, error) {
 	if len(note) > maxMetadataBytes {
 		return nil, fmt.Errorf("the kernel metadata is larger than the limit of %d MiB", maxMetadataBytes>>20)
@@ -55,12 +56,18 @@ func decodeMetadata(note []byte) ([]record, error) {
 	if _, ok := root["amdhsa.kernels"]; !ok {
 		return nil, errors.New("the kernel metadata is damaged: it has no amdhsa.kernels")
 	}
+	var formats []string
+	for _, item := range root.list(printFormatsKey) {
+		text, _ := item.(string)
+		formats = append(formats, text)
+	}
 	var kernels []record
 	for _, item := range root.list("amdhsa.kernels") {
 		kernel, _ := item.(record)
 		if kernel.text(".symbol") == "" {
 			return nil, errors.New("the kernel metadata is damaged: a kernel has no .symbol")
 		}
+		kernel[printFormatsKey] = formats
 		kernels = append(kernels, kernel)
 	}
 	return kernels, nil
@@ -114,6 +121,7 @@ func (k *Kernel) applyMetadata(r record) error {
 			k.RequiredBlock[i] = asNumber(n)
 		}
 	}
+	k.PrintFormats, _ = r[printFormatsKey].([]string)
 	k.SGPRs, k.SGPRSpills, k.VGPRSpills = r.number(".sgpr_count"), r.number(".sgpr_spill_count"), r.number(".vgpr_spill_count")
 	// .vgpr_count includes the AGPRs, and hand-written kernels often give no .agpr_count.
 	total := r.number(".vgpr_count")
@@ -178,14 +186,17 @@ func (a Arg) metadata() map[string]any {
 // encodeNote returns the contents of the .note section.
 func encodeNote(target string, kernels []*Kernel) ([]byte, error) {
 	records := make([]any, len(kernels))
+	root := map[string]any{"amdhsa.version": []int{1, 2}, "amdhsa.target": target, "amdhsa.kernels": records}
 	for i, k := range kernels {
-		records[i] = k.metadata()
+		if records[i] = k.metadata(); len(k.PrintFormats) > 0 {
+			root[printFormatsKey] = k.PrintFormats
+		}
 	}
 	var body bytes.Buffer
 	encoder := msgpack.NewEncoder(&body)
 	encoder.SetSortMapKeys(true)
 	encoder.UseCompactInts(true)
-	err := encoder.Encode(map[string]any{"amdhsa.version": []int{1, 2}, "amdhsa.target": target, "amdhsa.kernels": records})
+	err := encoder.Encode(root)
 	note := appendWords(nil, uint32(len(metadataOwner)), uint32(body.Len()), metadataNote)
 	note = padTo(append(note, metadataOwner...), 4)
 	return padTo(append(note, body.Bytes()...), 4), err

@@ -42,6 +42,8 @@ type Kernel struct {
 	SGPRs, VGPRs, AGPRs int
 	// SGPRSpills and VGPRSpills are the compiler's own counts.
 	SGPRSpills, VGPRSpills int
+	// PrintFormats is the metadata's amdhsa.printf, which lists the format strings of buffered printf. Kernels that were compiled together share it.
+	PrintFormats []string
 }
 
 // Arg describes a kernel argument.

@@ -63,6 +63,9 @@ type Dispatch struct {
 	// Host is nil unless the kernel may print or allocate.
 	Host *hostcall.Host
 
+	// printBuffer is nil unless the kernel may use buffered printf.
+	printBuffer *hostcall.PrintBuffer
+
 	mem    *hbm.Memory
 	kernel *hsaco.Kernel
 	packet uint64
@@ -131,8 +134,26 @@ func (d *Dispatch) StackAdvice() string {
 	return "if the stack has overflowed, recurse less deeply, or raise hipLimitStackSize in a program under cdnasim exec"
 }
 
-// Release frees the arguments, the dispatch packet and the host's buffer.
+// Output returns what the launch has printed. It must be called before Release.
+func (d *Dispatch) Output() []hostcall.Message {
+	return append(d.printBuffer.Output(d.mem), d.Host.Output()...)
+}
+
+// CallsHostAt reports whether an atomic at an address prints, or asks the host for memory.
+func (d *Dispatch) CallsHostAt(addr uint64) bool {
+	return d.Host.RingsAt(addr) || d.printBuffer.TakesRoomAt(addr)
+}
+
+// IsHostBuffer reports whether the allocation that starts at an address is one that the kernel shares with the runtime.
+func (d *Dispatch) IsHostBuffer(start uint64) bool {
+	return d.Host != nil && start == d.Host.Buffer || d.printBuffer != nil && start == d.printBuffer.Address
+}
+
+// Release frees the arguments, the dispatch packet and the host's buffers.
 func (d *Dispatch) Release() {
+	if d.printBuffer != nil {
+		free(d.mem, d.printBuffer.Address)
+	}
 	if d.Host != nil {
 		free(d.mem, d.Host.Buffer)
 	}

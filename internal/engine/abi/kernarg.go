@@ -13,8 +13,8 @@ import (
 var le = binary.LittleEndian
 
 const (
-	// After the 64-byte dispatch packet, one allocation holds a printf buffer with no room, the grid's barrier and the queue.
-	printfOffset, gridSyncOffset, queueOffset, packetAndQueueBytes = 64, 128, 256, 512
+	// After the 64-byte dispatch packet, one allocation holds the grid's barrier and the queue.
+	gridSyncOffset, queueOffset, packetAndQueueBytes = 128, 256, 512
 	// Compilers widen scalar loads of the last arguments, so the runtime pads them.
 	kernargAlignment = 64
 
@@ -24,9 +24,6 @@ const (
 func takes(k *hsaco.Kernel, kind string) bool {
 	return slices.ContainsFunc(k.Args, func(arg hsaco.Arg) bool { return arg.Kind == kind })
 }
-
-// DropsOutput reports whether the kernel may use the buffered printf, whose every call finds the buffer full.
-func (d *Dispatch) DropsOutput() bool { return takes(d.kernel, printfArgument) }
 
 // writeArguments allocates the packet and the arguments, and returns the arguments' bytes.
 func (d *Dispatch) writeArguments(m *Module) ([]byte, error) {
@@ -42,6 +39,11 @@ func (d *Dispatch) writeArguments(m *Module) ([]byte, error) {
 	}
 	if takes(d.kernel, hostArgument) {
 		if d.Host, err = hostcall.New(d.mem, m.Heap, d.Workgroups*int64(d.WavesPerGroup)); err != nil {
+			return nil, err
+		}
+	}
+	if takes(d.kernel, printfArgument) {
+		if d.printBuffer, err = hostcall.NewPrintBuffer(d.mem, d.kernel.PrintFormats); err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +70,9 @@ func (d *Dispatch) hiddenArguments(m *Module) map[string]uint64 {
 		"hidden_private_base":       wave.PrivateAperture,
 		"hidden_queue_ptr":          d.packet + queueOffset,
 		"hidden_multigrid_sync_arg": d.packet + gridSyncOffset,
-		printfArgument:              d.packet + printfOffset,
+	}
+	if d.printBuffer != nil {
+		hidden[printfArgument] = d.printBuffer.Address
 	}
 	if d.Host != nil {
 		hidden[hostArgument] = d.Host.Buffer

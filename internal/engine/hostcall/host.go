@@ -1,5 +1,6 @@
 // Package hostcall answers the requests that ROCm's device library sends to the host: printf, failed
 // assertions, and memory for malloc. A wave fills a packet, pushes it on a list, rings a doorbell and spins.
+// It also reads the output of buffered printf, which needs no answer.
 package hostcall
 
 import (

@@ -1,6 +1,7 @@
 package hostcall
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -12,7 +13,7 @@ import (
 )
 
 func message(text string, words ...uint64) arguments {
-	data := append([]byte(text), make([]byte, 8-len(text)%8)...)
+	data := arguments{}.appendText(text)
 	for _, word := range words {
 		data = le.AppendUint64(data, word)
 	}
@@ -61,4 +62,35 @@ func TestABorrowedHeapLeavesMemoryAsItWas(t *testing.T) {
 	trial.request(kept, 0)
 	trial.Return()
 	assert.Equal(t, used, mem.Used())
+}
+
+func printed(t *testing.T, formats []string, records []byte) (text string) {
+	mem := hbm.NewMemory(1 << 30)
+	b, err := NewPrintBuffer(mem, formats)
+	require.NoError(t, err)
+	require.NoError(t, mem.Write(b.Address, le.AppendUint32(nil, uint32(len(records)))))
+	require.NoError(t, mem.Write(b.Address+printHeaderBytes, records))
+	for _, m := range b.Output(mem) {
+		text += m.Text
+	}
+	return text
+}
+
+func TestAPrintBufferSaysWhatItHasLost(t *testing.T) {
+	formats, record := []string{"1:1:4:%d;"}, []byte{1, 0, 0, 0, 7, 0, 0, 0}
+	assert.Equal(t, "7;", printed(t, formats, record))
+	assert.Regexp(t, "^7;cdnasim: the rest .* cannot be read", printed(t, formats, append(record, 2, 0, 0, 0)))
+
+	half := make([]byte, printRoom/2-4)
+	half[0] = 1
+	assert.Regexp(t, "^xxcdnasim: .* is full", printed(t, []string{fmt.Sprintf("1:1:%d:x", len(half)-4)}, append(half, half...)))
+}
+
+func FuzzPrintBuffer(f *testing.F) {
+	f.Add("1:2:4:8:%v3hhd %s", []byte("\x01\x00\x00\x00abcdefghijk\x00"))
+	f.Add("1:2:0:3:%v16hlf %v2hf %d", []byte("\x01\x00\x00\x00abc"))
+	f.Add("0:0:7,%d %s", []byte("\x52\x00\x00\x00\x07\x00\x00\x00\x00\x00\x00\x00abcdefgh"))
+	f.Fuzz(func(t *testing.T, entry string, records []byte) {
+		assert.Equal(t, printed(t, []string{entry}, records), printed(t, []string{entry, entry}, records))
+	})
 }

@@ -108,9 +108,19 @@ func TestStatusesReadAsInTheRealLibrary(t *testing.T) {
 }
 
 func TestKernelsPrintAsTheHostDoes(t *testing.T) {
-	got := run(t, "mi300x", hiptest.Program(t, "testdata/printing.hip", "gfx942"))
+	for _, kind := range []string{"hostcall", "buffered"} {
+		t.Run(kind, func(t *testing.T) { testPrinting(t, kind) })
+	}
+}
+
+func testPrinting(t *testing.T, kind string) {
+	got := run(t, "mi300x", hiptest.Program(t, "testdata/printing.hip", "gfx942", "-mprintf-kind="+kind))
 	parts := strings.Split(got.output, "==\n")
 	require.Len(t, parts, 4)
+	if kind == "buffered" {
+		// The compiler makes this printf return 0, as OpenCL's does, and not the length of its text.
+		parts[0] = strings.Replace(parts[0], "||62\n", "||0\n", 1)
+	}
 	assert.Equal(t, parts[0], parts[1])
 	var threads []string
 	for i := range 9 * 70 {
