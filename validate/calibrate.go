@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -65,17 +66,28 @@ func (c *calibrator) observe(ctx context.Context) {
 		}
 		simulate := c.simulator(ctx, l, row.Timings)
 		for _, timing := range row.Timings {
-			// The ratio hardly depends on the parameters, and costs a launch with all its values, so it is taken only once.
-			ratio, err := readingRatio(ctx, row, timing, c.base, l, c.Simulation)
-			if err != nil {
-				c.result.Skipped = append(c.result.Skipped, plain.Line(row.Name+": "+err.Error()))
-				break
-			}
-			c.observations[row.Name] = append(c.observations[row.Name], observation(row, timing, ratio, func(dev *device.Device) (*gpu.Result, error) {
+			c.observations[row.Name] = append(c.observations[row.Name], observation(row, timing, c.readingRatios(ctx, row, timing, l), func(dev *device.Device) (*gpu.Result, error) {
 				results, err := simulate(dev)
 				return results[timing.Caches], err
 			}))
 		}
+	}
+}
+
+// readingRatios gives the readingRatio on a device that runs a load at some clock. Each costs a launch with all its values,
+// and changes slowly, so one that was taken at a nearby clock is used again.
+func (c *calibrator) readingRatios(ctx context.Context, row *recording.Row, timing recording.Timing, l *launch.Launch) ratioAt {
+	const nearby = 0.03
+	var clocks, ratios []float64
+	return func(dev *device.Device, clockMHz float64) (float64, error) {
+		if i := slices.IndexFunc(clocks, func(mhz float64) bool { return math.Abs(mhz/clockMHz-1) <= nearby }); i >= 0 {
+			return ratios[i], nil
+		}
+		ratio, err := readingRatio(ctx, row, timing, dev, l, c.Simulation)
+		if err == nil {
+			clocks, ratios = append(clocks, clockMHz), append(ratios, ratio)
+		}
+		return ratio, err
 	}
 }
 

@@ -68,21 +68,26 @@ func isFitted(dev *device.Device, row *recording.Row) bool {
 	return bench.Isolates(dev, row.Case) && slices.ContainsFunc(pairingsFor(dev), func(r pairing) bool { return slices.Contains(r.rows, row.Name) })
 }
 
+// ratioAt gives a load's readingRatio on a device, which runs it at a mean clock.
+type ratioAt func(dev *device.Device, clockMHz float64) (float64, error)
+
 // observation is a timing as the fit sees it. A load is judged by the length of its clock's cycle, which only the energies set.
-func observation(row *recording.Row, timing recording.Timing, readingRatio float64, simulate func(*device.Device) (*gpu.Result, error)) fit.Observation {
+func observation(row *recording.Row, timing recording.Timing, ratio ratioAt, simulate func(*device.Device) (*gpu.Result, error)) fit.Observation {
 	o := fit.Observation{Name: row.Name, TimeUS: timing.MedianUS(), Noise: noise(row, timing)}
-	figure := func(r *gpu.Result) float64 { return r.TimeUS }
-	if row.Micro.Is(bench.Load) && timing.ClockMHz >= 1 {
+	byClock := row.Micro.Is(bench.Load) && timing.ClockMHz >= 1
+	if byClock {
 		// The recorded reading and the simulated one may each be off by a tick of the wall clock.
 		o.TimeUS, o.Noise = 1/timing.ClockMHz, medianError(timing.SamplesUS)+2*bench.TickUS/timing.MedianUS()
-		figure = func(r *gpu.Result) float64 { return 1 / (r.ClockMHz * readingRatio) }
 	}
 	o.Predict = func(dev *device.Device) (float64, error) {
 		result, err := simulate(dev)
 		if err != nil {
 			return 0, err
+		} else if !byClock {
+			return result.TimeUS, nil
 		}
-		return figure(result), nil
+		factor, err := ratio(dev, result.ClockMHz)
+		return 1 / (factor * result.ClockMHz), err
 	}
 	return o
 }
