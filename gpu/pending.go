@@ -141,7 +141,7 @@ func (p *Pending) Wait(ctx context.Context) (*Result, error) {
 	}
 	g := p.module.gpu
 	p.result, p.err = p.finish(ctx)
-	if p.exact = p.err == nil && p.result.Sampled && p.result.Sampling.ExpectedError > sampling.MostError && !g.options.Values; p.exact {
+	if p.exact = p.err == nil && p.result.tooUncertain() && !g.options.Values; p.exact {
 		if p.result, p.err = nil, g.repeat(ctx, false); p.err == nil {
 			p.result, p.err = p.finish(ctx)
 		}
@@ -155,6 +155,11 @@ func (p *Pending) Wait(ctx context.Context) (*Result, error) {
 	p.waited, g.pending = true, slices.DeleteFunc(g.pending, func(other *Pending) bool { return other == p })
 	g.record(p.repeatWait)
 	return p.result, p.err
+}
+
+// tooUncertain reports whether the result is an extrapolation that an exact run has to replace.
+func (r *Result) tooUncertain() bool {
+	return r.Sampled && r.Sampling.ExpectedError > sampling.MostError
 }
 
 // repeatWait is the step that repeats Wait when values are computed.

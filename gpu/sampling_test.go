@@ -246,6 +246,33 @@ func TestLaunchesThatStayExact(t *testing.T) {
 	}
 }
 
+// The later workgroups miss the TLB on every load, which no signature shows. Their extrapolated time is 13% too long.
+func TestAnUncertainExtrapolationIsReplacedByAnExactRun(t *testing.T) {
+	d, err := miniature(t).With("tlb.reach_bytes", 1<<20, device.Inferred, "a miniature")
+	require.NoError(t, err)
+	d, err = d.With("tlb.miss_ns", 500, device.Inferred, "a miniature")
+	require.NoError(t, err)
+	run := func(firstSlow int, options gpu.Options) *gpu.Result {
+		l := longLaunch(t, 3000, fmt.Sprintf(`s_mul_i32 s8, s2, 24; s_add_u32 s11, s8, 24
+			s_cmp_lt_u32 s2, %d; s_cselect_b32 s9, 0, 0x8000; s_add_u32 s9, s9, 128
+			2: s_mul_i32 s10, s8, s9; s_and_b32 s10, s10, 0x3ffff80; v_mov_b32 v3, s10; global_load_dword v4, v3, s[4:5]; s_waitcnt 0
+			work 1; s_add_u32 s8, s8, 1; s_cmp_lt_u32 s8, s11; s_cbranch_scc1 2b`, firstSlow))
+		options.Threads = 1
+		b := newBench(t, d, options)
+		module, err := b.Load(l.Code)
+		require.NoError(t, err)
+		buffer, err := b.Alloc(64 << 20)
+		require.NoError(t, err)
+		r, err := b.Dispatch(t.Context(), module, l.Kernel, gpu.Dispatch{Grid: l.Grid, Block: l.Block, Args: binary.LittleEndian.AppendUint64(nil, buffer)})
+		require.NoError(t, err)
+		return r
+	}
+	require.True(t, run(3000, gpu.Options{}).Sampled, "the launch is long enough to extrapolate")
+	exact := run(2200, gpu.Options{Exact: true})
+	assert.Equal(t, exact, run(2200, gpu.Options{}))
+	assert.InEpsilon(t, exact.TimeUS, run(2200, gpu.Options{ValuesFirst: true}).TimeUS, 0.005)
+}
+
 func TestExtrapolationFindsTheFaultOfAnyOneWorkgroup(t *testing.T) {
 	for _, id := range []int64{0, 31_337, 99_999} {
 		l := longLaunch(t, 100_000, fmt.Sprintf("work 20\ns_cmp_eq_u32 s2, %d\ns_cbranch_scc0 done\ns_trap 2", id))

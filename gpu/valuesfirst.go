@@ -76,6 +76,10 @@ func (p *Pending) time(ctx context.Context, s *shape, out *values.Outcome) (*Res
 		g.machine.Forget(out.Written...)
 		p.timingOnly = true
 		r, err := p.simulate(ctx)
+		if p.exact = err == nil && r.tooUncertain(); p.exact {
+			// The caches cannot be put back as they were, but they matter little to a launch that is long enough to extrapolate.
+			r, err = p.simulate(ctx)
+		}
 		p.timingOnly = false
 		g.machine.KnowAll()
 		if s.needsValues = errors.Is(err, engine.ErrNeedsValues); !s.needsValues {
