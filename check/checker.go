@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
@@ -55,7 +56,9 @@ type checker struct {
 	temp      *wave.Temp
 	prober    prober
 	sink      taintSink
-	pieces    []piece
+	// typedPointers reads the debug information when it is first needed.
+	typedPointers func() []typedPointer
+	pieces        []piece
 	// cleared is the last earlier access that it was found to have no conflict with.
 	cleared deviceTouch
 }
@@ -85,7 +88,7 @@ func newChecker(dev *device.Device, mem *hbm.Memory, m *abi.Module, k *hsaco.Ker
 		copyNumbers: map[string]int{}, temp: new(wave.Temp),
 		pass: pass{memory: newOverlay(mem, d.Host)}, findingLog: newFindingLog(), footprint: newFootprint(d.LDSBytes),
 	}
-	c.sink.checker = c
+	c.sink.checker, c.typedPointers = c, sync.OnceValue(c.findTypedPointers)
 	c.bufferAt(d.Kernarg).name, c.bufferAt(m.Base).name = "the kernel's arguments", "the code object's code and variables"
 	return c, nil
 }

@@ -22,7 +22,7 @@ import (
 )
 
 func checkCompiled(t *testing.T, arch isa.Arch, source string, flags ...string) (findings []Finding) {
-	obj, err := hsaco.Parse(testtool.CompileHIP(t, arch, source, append(flags, "-gline-tables-only")...))
+	obj, err := hsaco.Parse(testtool.CompileHIP(t, arch, source, append([]string{"-gline-tables-only"}, flags...)...))
 	require.NoError(t, err)
 	for _, k := range obj.Kernels {
 		findings = append(findings, checked(t, &launch.Launch{
@@ -54,19 +54,65 @@ func TestCompiledKernels(t *testing.T) {
 	assert.LessOrEqual(t, len(got), len(want)+1, "the reduction has two races: %q", got)
 }
 
+// kindsByKernel checks a file whose kernels are each given by a name and a body.
+func kindsByKernel(t *testing.T, prelude, parameters string, bodies map[string]string, flags ...string) map[string]Kind {
+	for name, body := range bodies {
+		prelude += fmt.Sprintf("\nextern \"C\" __attribute__((global)) void %s(%s) { int t = __builtin_amdgcn_workitem_id_x();\n%s\n}", name, parameters, body)
+	}
+	kinds := map[string]Kind{}
+	for _, f := range checkCompiled(t, isa.GFX942, prelude, flags...) {
+		kinds[f.Kernel] = f.Kind
+	}
+	return kinds
+}
+
 // A loop that searches a volatile array leaves by what it reads, as a poll does, but it waits for nothing.
-func TestAnUnoptimisedSearchIsNoPoll(t *testing.T) {
-	findings := checkCompiled(t, isa.GFX942, `extern "C" __attribute__((global)) void search(int *in, int *out) {
-  __attribute__((shared)) volatile int marks[256];
-  int thread = __builtin_amdgcn_workitem_id_x(), i = 0;
-  marks[thread] = thread == 255;
-  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
-  __builtin_amdgcn_s_barrier();
-  if (thread == 64) marks[3] = 1;
-  if (thread == 0) while (!marks[i]) i++;
-}`, "-O0")
-	require.Len(t, findings, 1)
-	assert.Equal(t, LDSRace, findings[0].Kind)
+func TestUnoptimisedPollsAreToldFromSearches(t *testing.T) {
+	const prelude = `#define MARKS __attribute__((shared)) volatile int marks[256]; int i = 0, w = t / 64; marks[t] = t == 255 || t == 128; \
+	__builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup"); __builtin_amdgcn_s_barrier();
+__attribute__((device)) int next(int &i) { return i++; }
+__attribute__((device)) int thread(int axis) { return __builtin_amdgcn_workitem_id_x(); }`
+	const search = "MARKS if (t == 64) marks[3] = 1; if (t == 0) "
+	kinds := kindsByKernel(t, prelude, "int *in, int *out", map[string]string{
+		"chain":        "MARKS if (w > 0) while (!marks[w - 1]) {} marks[w] = 1;",
+		"counting":     "MARKS if (w > 0) while (!marks[w - 1]) i++; marks[w] = 1;",
+		"calling":      "MARKS if (w > 0) while (!marks[thread(0) / 64 - 1]) {} marks[w] = 1;",
+		"each_in_turn": "MARKS marks[w] = 1; for (; i < 4; i++) while (!marks[i]) {}",
+		"search":       search + "while (!marks[i]) i++;",
+		"postfix":      search + "while (!marks[i++]) {}",
+		"by_pointer":   search + "for (int *p = &i; !marks[i];) ++*p;",
+		"by_call":      search + "while (!marks[next(i)]) {}",
+		"call_after":   search + "while (!marks[i]) next(i);",
+		"one_maximum":  "MARKS if (t == 64) marks[0] = 1; for (int n = 0; n < 4; n++) if (marks[0] > i) i = n;",
+		"either":       "MARKS marks[t] = t; for (int n = 0; n < 4; n++) if (marks[255 - t] > i) i = n; else i--;",
+		"bounded":      "MARKS if (w > 0) for (; i < 1000 && !marks[w - 1]; i++) {} marks[w] = 1;",
+		"nested":       "MARKS if (w > 0) for (;;) if (marks[w - 1]) { if (t & 1) i++; else i--; break; } marks[w] = 1;",
+		"breaking":     "MARKS if (w > 0) for (;; i++) if (marks[w - 1]) break; marks[w] = 1;",
+		"maximum":      "MARKS marks[t] = t; for (int n = 0; n < 4; n++) if (marks[255 - t] > i) i = n;",
+	}, "-O0")
+	want := map[string]Kind{}
+	for _, name := range []string{"search", "postfix", "by_pointer", "by_call", "call_after", "one_maximum", "either", "maximum"} {
+		want[name] = LDSRace
+	}
+	assert.Equal(t, want, kinds)
+}
+
+func TestDebugInformationTellsPaddingFromMembers(t *testing.T) {
+	const prelude = `struct Base { char tag; int id; };
+struct Item : Base { static const int most = 4; struct { short s; float f; } parts[2]; char bits : 8; };
+#define COPY(set) __attribute__((shared)) Item items[4]; if (t < 4) { Item &i = items[t]; set; i.parts[0].s = i.parts[1].s = t; i.parts[0].f = t; } \
+	__builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup"); __builtin_amdgcn_s_barrier(); if (t < 4) out[4 * __builtin_amdgcn_workgroup_id_x() + t] = items[3 - t];`
+	bodies := map[string]string{
+		"whole":      "COPY(i.tag = i.id = i.bits = i.parts[1].f = t)",
+		"no_base":    "COPY(i.id = i.bits = i.parts[1].f = t)",
+		"no_element": "COPY(i.tag = i.id = i.bits = t)",
+		"no_bits":    "COPY(i.tag = i.id = i.parts[1].f = t)",
+	}
+	for _, level := range []string{"-O0", "-O3"} {
+		kinds := kindsByKernel(t, prelude, "int *in, Item *__restrict out", bodies, level, "-g")
+		assert.Equal(t, map[string]Kind{"no_base": Uninitialized, "no_element": Uninitialized, "no_bits": Uninitialized}, kinds, level)
+	}
+	assert.Len(t, kindsByKernel(t, prelude, "int *in, Item *out", bodies), len(bodies), "a line table has no types")
 }
 
 func TestLibraryKernelsAreClean(t *testing.T) {

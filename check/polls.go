@@ -7,27 +7,20 @@ import (
 	"github.com/cdnasim/cdnasim/internal/model/program"
 )
 
-const (
-	// pollReach is the most instructions in a loop that counts as waiting for a flag.
-	pollReach = 64
-	// unoptimisedPollReach is the same for code built with -O0, which saves and restores its masks around every branch.
-	unoptimisedPollReach = 256
-)
+// pollReach is the most instructions in a loop that counts as waiting for a flag.
+const pollReach = 64
 
 // markPolls finds the loads that wait for a flag in LDS. An atomic load compiles to a plain read,
 // so they are known by their shape: a short loop with no barrier reads one address, and leaves by what it read.
 func markPolls(steps []*step) {
+	markVolatilePolls(steps)
 	for end, branch := range steps {
 		start := int(branch.Target)
-		if start < 0 || start > end || end-start > unoptimisedPollReach {
+		if start < 0 || start > end || end-start > pollReach {
 			continue
 		}
 		loop := steps[start : end+1]
 		if slices.ContainsFunc(loop, func(st *step) bool { return st.Class == program.Barrier }) {
-			continue
-		}
-		markVolatilePolls(loop, start)
-		if end-start > pollReach {
 			continue
 		}
 		markInvalidatingPolls(loop, start)
@@ -38,41 +31,6 @@ func markPolls(steps []*step) {
 			}
 		}
 	}
-}
-
-// markVolatilePolls finds the polls of unoptimised code, which reads a volatile flag with a flat load and builds its address on every trip.
-func markVolatilePolls(loop []*step, start int) {
-	for i, st := range loop {
-		if st.scoped && !st.atomic && readsLDSWord(st) && holdsConstants(loop[:i], st.address) && decidesExit(loop, start, i) {
-			st.polls = true
-		}
-	}
-}
-
-// holdsConstants reports whether the instructions fill the registers from constants alone.
-func holdsConstants(before []*step, regs []span) bool {
-	var unknown registerSet
-	each := func(spans []span, do func(register)) {
-		for _, s := range spans {
-			for r := s.first; r < s.end && s != execPair; r++ {
-				do(r)
-			}
-		}
-	}
-	each(regs, unknown.add)
-	for _, st := range slices.Backward(before) {
-		defines := false
-		each(st.writes, func(r register) { defines = defines || unknown.has(r) })
-		if !defines {
-			continue
-		}
-		if st.Mem != nil {
-			return false
-		}
-		each(st.writes, unknown.remove)
-		each(st.reads, unknown.add)
-	}
-	return unknown == registerSet{}
 }
 
 func readsLDSWord(st *step) bool {

@@ -142,7 +142,7 @@ func (w *waveRun) reportTaint(st *step, r register, lanes uint64, use string) {
 		c.unwrittenLDS = append(c.unwrittenLDS, len(c.findings))
 	}
 	if r < firstScalar && w.storesPartly(st, r, firstLane(w.taint.lanes[r]&lanes)) {
-		fix += ". If they are only a struct's padding, this is harmless: clear the struct first, or accept it with --baseline"
+		fix += ". If they are only a struct's padding, this is harmless: compile with -g, which gives the types that the arguments point to, or clear the struct first"
 	}
 	if from.step == st && from.place == inRegister {
 		w.report(kind, st, nil, fmt.Sprintf("%s %s, but it was never written", what, use), fix)

@@ -47,8 +47,8 @@ func (w *waveRun) checkUnwrittenAtomic(st *step, addr uint64) {
 	}
 }
 
-func (s *taintSink) Write(_ uint64, src []byte) error {
-	s.hit = s.hit || anySet(src)
+func (s *taintSink) Write(addr uint64, src []byte) error {
+	s.hit = s.hit || anySet(src) && !s.checker.onlyPadding(addr, src)
 	return nil
 }
 

@@ -47,13 +47,8 @@ func (o *Object) Position(addr uint64) (Position, bool) {
 	return rows[i].Position, true
 }
 
-// readLines treats damaged DWARF as absent: the kernel runs without it.
-func (f *file) readLines() (rows []lineRow) {
-	defer func() {
-		if recover() != nil {
-			rows = nil
-		}
-	}()
+// debugData returns the DWARF, or nil if there is none that can be read.
+func (f *file) debugData() *dwarf.Data {
 	var size uint64
 	for _, s := range f.Sections {
 		if strings.HasPrefix(s.Name, ".debug_") {
@@ -65,6 +60,20 @@ func (f *file) readLines() (rows []lineRow) {
 	}
 	data, err := f.DWARF()
 	if err != nil {
+		return nil
+	}
+	return data
+}
+
+// readLines treats damaged DWARF as absent: the kernel runs without it.
+func (f *file) readLines() (rows []lineRow) {
+	defer func() {
+		if recover() != nil {
+			rows = nil
+		}
+	}()
+	data := f.debugData()
+	if data == nil {
 		return nil
 	}
 	for entries := data.Reader(); ; {

@@ -142,6 +142,9 @@ func useEverything(t *testing.T, o *Object) {
 	o.Functions()
 	o.Symbol("x")
 	o.Position(addr)
+	for _, k := range o.Kernels {
+		o.DataBytes(k)
+	}
 	if k, err := o.Kernel("x"); err == nil {
 		require.Contains(t, o.Kernels, k)
 	}
