@@ -59,6 +59,16 @@ func (c *CU) visit(s *simdUnit, index int64) {
 		if t >= c.ordered && (reach <= kernel.ReachesLDS || s.exposed > 0) {
 			break
 		}
+		if reach == kernel.ReachesVector {
+			// Where many waves want the vector ALU, most visits are for this.
+			if ready, behindMFMA := s.pipes.VectorReady(&w.op.Timing); ready > t {
+				w.launch.Counters[kernel.PipeStall(behindMFMA)] += ready - t
+				w.ready = ready
+				s.queue.Postpone(slot, ready)
+				slot, t = s.queue.First()
+				continue
+			}
+		}
 		if reach == kernel.ReachesUnit {
 			c.step(s, w, t)
 			c.ordered = c.firstTurn() - index
@@ -97,18 +107,20 @@ func (c *CU) runAhead(s *simdUnit, w *residentWave) {
 	if s.exposed > 0 {
 		first = min(first, c.ordered)
 	}
+	// These become the results of undisturbed once those are of use. A slot for which another wave is ready too may have been claimed.
+	until, outranks := first&^(simd.Slot-1), int64(-1)
 	for {
 		switch o.Reach {
 		case kernel.ReachesVector:
 			if ready, behindMFMA := p.VectorReady(&o.Timing); ready > t {
 				l.Counters[kernel.PipeStall(behindMFMA)] += ready - t
 				t = ready
-				goto next
+				goto stalled
 			}
 			if p.IsClaimed(t) && p.Yields(s.queue.Priority(w.slot)) {
 				l.Counters[stats.StallMatrix] += simd.Slot
 				t += simd.Slot
-				goto next
+				goto stalled
 			}
 			p.StartVector(&o.Timing, t)
 		case kernel.ReachesMatrix:
@@ -120,7 +132,7 @@ func (c *CU) runAhead(s *simdUnit, w *residentWave) {
 			if !s.ports.Claim(simd.ScalarPort, t) {
 				l.Counters[stats.StallArbitration] += simd.Slot
 				t += simd.Slot
-				goto next
+				goto stalled
 			}
 		case kernel.ReachesWave:
 			if o.Class == program.Nop {
@@ -131,6 +143,10 @@ func (c *CU) runAhead(s *simdUnit, w *residentWave) {
 			first = min(first, s.queue.FirstUntil(w.slot))
 		case kernel.ReachesCounters:
 			if !w.knowsWait(o) {
+				if t >= first {
+					w.ready, w.op = t, o
+					return
+				}
 				goto step
 			}
 			if last := w.awaited(o); last.time() > t {
@@ -165,9 +181,16 @@ func (c *CU) runAhead(s *simdUnit, w *residentWave) {
 		}
 	next:
 		if o.Skips && t < c.horizon {
-			t, o = c.skip(s, w, t, o, first)
+			marks := l.Kernel.Milestones[o.Index:]
+			if from := &marks[0]; outranks < 0 && t+int64(marks[from.Left].After-from.At) >= until {
+				until, outranks = c.undisturbed(s, w)
+			}
+			if (t < until || t < outranks) && (!marks[0].Waits || w.drainedLGKM(t)) {
+				t, o = c.skip(s, w, t, o, marks, until, outranks)
+			}
 		}
-		if t >= first {
+	stalled:
+		if t >= first && (t >= until || o.Reach < kernel.ReachesCounters) {
 			w.ready, w.op = t, o
 			return
 		}
@@ -180,31 +203,30 @@ step:
 }
 
 // skip takes a wave that is ready for an instruction of a block as far through that block as no other wave can get in its way.
-// It has been the first of its SIMD, and stays so until some time.
-func (c *CU) skip(s *simdUnit, w *residentWave, t int64, o *kernel.Op, first int64) (int64, *kernel.Op) {
-	k := w.launch.Kernel
-	marks := k.Milestones[o.Index:]
+// marks starts with the instruction's milestone, and until and outranks are as undisturbed gives them.
+func (c *CU) skip(s *simdUnit, w *residentWave, t int64, o *kernel.Op, marks []kernel.Milestone, until, outranks int64) (int64, *kernel.Op) {
 	from := &marks[0]
-	// A slot for which another wave is ready too may have been claimed by it.
-	until, count := first&^(simd.Slot-1), int(from.Left)
 	// The times of the block are moved to start at t.
-	offset := t - int64(from.At)
-	if int64(marks[count].After)+offset >= until {
-		var outranks int64
-		if until, outranks = c.undisturbed(s, w); outranks > until && s.pipes.BusyUntil(int64(marks[1].After)+offset) {
-			until = max(until, min(outranks, int64(marks[from.Busy].After)+offset+1))
-		}
-		if until <= t {
-			return t, o
-		}
-		count = reached(marks[:min(count, int(until-t+simd.Slot-1)/simd.Slot)+1], until-offset)
+	offset, count := t-int64(from.At), int(from.Left)
+	if !s.pipes.Matches(&from.Pipes, offset, t) {
+		return t, o
 	}
-	if count == 0 || !s.pipes.Matches(&from.Pipes, offset, t) || s.pipes.IsClaimed(t) && o.Class != program.MFMA || from.Waits && !w.drainedLGKM(t) {
+	if int64(marks[count].After)+offset >= until {
+		busy := int(from.Busy)
+		if !s.pipes.BusyUntil(int64(marks[1].After) + offset) {
+			busy = 0
+		}
+		if count = busy; int64(marks[busy].After)+offset >= outranks || int64(marks[busy].After)+offset < until {
+			until = max(until, min(outranks, int64(marks[busy].After)+offset+1))
+			count = reached(marks[:min(int(from.Left), int(max(until-t, 0)+simd.Slot-1)/simd.Slot)+1], until-offset)
+		}
+	}
+	if count == 0 || s.pipes.IsClaimed(t) && o.Class != program.MFMA {
 		return t, o
 	}
 	to := &marks[count]
 	w.launch.blocks.Add(from, to)
-	t, o = int64(to.At)+offset, &k.Ops[int(o.Index)+count]
+	t, o = int64(to.At)+offset, &w.launch.Kernel.Ops[int(o.Index)+count]
 	s.pipes.Follow(&from.Pipes, &to.Pipes, offset)
 	if c.mfmaFirst && to.Claims {
 		s.pipes.Claim(t, s.queue.Priority(w.slot))

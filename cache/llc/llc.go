@@ -2,6 +2,8 @@
 package llc
 
 import (
+	"iter"
+
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
@@ -14,8 +16,8 @@ import (
 // It has to outlast a refresh and two quanta, or the channels would run dry.
 const writeSlackPicos = 1_000_000
 
-// batch is how many requests are prefetched at a time.
-const batch = 8
+// batch is how many requests are looked up at a time, while the sets of as many more are prefetched.
+const batch = 16
 
 // Slice is the part of the cache in front of one stack. Its times are picoseconds.
 type Slice struct {
@@ -31,6 +33,7 @@ type Slice struct {
 	fills               [2048]fill
 	lastWrite, earliest int64
 	forgotten           bool
+	lookups             [2][batch]lookup
 	counters            stats.ByOwner
 }
 
@@ -69,60 +72,72 @@ func (s *Slice) Serve(die int, requests []fabric.Request) {
 	if !s.forgotten {
 		s.forget(requests[0].Time)
 	}
-	for i := range requests {
-		if i%batch == 0 {
-			s.prefetch(requests, i)
+	for first, lookups := range s.batches(requests) {
+		for i := range lookups {
+			s.serve(die, &requests[first+i], &lookups[i])
 		}
-		r := &requests[i]
-		if s.paths.limiting {
-			s.cross(die, r)
-		}
-		s.access(r)
-		if r.Kind == fabric.Atomic {
-			s.update(r)
-		}
-		r.Time += s.latency
 	}
 }
 
 // Touch changes the contents as serving the requests would, but takes no time. It adds to counters of the caller's.
 func (s *Slice) Touch(requests []fabric.Request, counters *stats.Counters) {
-	for i := range requests {
-		if i%batch == 0 {
-			s.prefetch(requests, i)
+	for first, lookups := range s.batches(requests) {
+		for i := range lookups {
+			s.account(&lookups[i], requests[first+i].Kind, counters)
 		}
-		s.Access(s.interleave.Local(requests[i].Line), requests[i].Kind, counters)
 	}
 }
 
-// prefetch prepares the host for the batch after the one that starts at a request, and at the start for that one too.
-func (s *Slice) prefetch(requests []fabric.Request, at int) {
-	var sets, fills [2 * batch]int32
-	ahead := requests[min(at+min(at, batch), len(requests)):min(at+2*batch, len(requests))]
-	for i := range ahead {
-		set, _ := s.hash.Split(s.interleave.Local(ahead[i].Line))
-		sets[i], fills[i] = int32(set), int32(uint(set)%uint(len(s.fills)))
+// batches looks some requests up, and yields the lookups of each batch with the place of its first request.
+func (s *Slice) batches(requests []fabric.Request) iter.Seq2[int, []lookup] {
+	return func(yield func(int, []lookup) bool) {
+		current := s.prefetch(requests, &s.lookups[0])
+		for first := 0; len(current) > 0; first += batch {
+			next := s.prefetch(requests[first+len(current):], &s.lookups[^(first/batch)&1])
+			if s.lookUp(current); !yield(first, current) {
+				return
+			}
+			current = next
+		}
 	}
-	s.tags.Prefetch(sets[:len(ahead)])
-	hostcpu.PrefetchRows(s.fills[:], 1, fills[:len(ahead)])
 }
 
-func (s *Slice) access(r *fabric.Request) {
+// prefetch prepares the lookups of the first batch of some requests, and the host for them.
+func (s *Slice) prefetch(requests []fabric.Request, lookups *[batch]lookup) []lookup {
+	var sets, fills [batch]int32
+	count := min(len(requests), batch)
+	for i := range count {
+		s.prepare(&lookups[i], s.interleave.Local(requests[i].Line), requests[i].Kind)
+		sets[i], fills[i] = int32(lookups[i].set), int32(lookups[i].set%uint32(len(s.fills)))
+	}
+	hostcpu.PrefetchRows(s.entries, s.ways, sets[:count])
+	hostcpu.PrefetchRows(s.fills[:], 1, fills[:count])
+	return lookups[:count]
+}
+
+func (s *Slice) serve(die int, r *fabric.Request, l *lookup) {
+	if s.paths.limiting {
+		s.cross(die, r)
+	}
 	local, at := s.interleave.Local(r.Line), r.Time
-	set, fetch, victim := s.Access(local, r.Kind, s.counters.Of(r.Owner))
-	recent := &s.fills[uint(set)%uint(len(s.fills))]
+	fetch, evicts := s.account(l, r.Kind, s.counters.Of(r.Owner))
+	recent := &s.fills[l.set%uint32(len(s.fills))]
 	if r.Level = stats.LLC; fetch {
 		r.Level = stats.HBM
 		*recent = fill{local, s.stack.Access(local, at, false)}
 	}
-	if victim != 0 {
-		if done := s.stack.Access(s.hash.Join(set, victim), at, true); done-at > s.writeBuffer {
+	if evicts {
+		if done := s.stack.Access(s.hash.Join(int(l.set), l.previous.tag()), at, true); done-at > s.writeBuffer {
 			s.lastWrite = max(s.lastWrite, done)
 		}
 	}
 	if recent.local == local {
 		r.Time = max(at, recent.ready)
 	}
+	if r.Kind == fabric.Atomic {
+		s.update(r)
+	}
+	r.Time += s.latency
 }
 
 // WritesFrom returns the time before which the slice has no room for further writes.

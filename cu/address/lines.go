@@ -1,6 +1,10 @@
 package address
 
-import "github.com/cdnasim/cdnasim/cache"
+import (
+	"slices"
+
+	"github.com/cdnasim/cdnasim/cache"
+)
 
 // Line is one cache line of an access: its number, then how many of its bytes are touched, then in which halves.
 type Line uint64
@@ -27,18 +31,31 @@ func LineOf(addr uint64) Line {
 
 // AppendLines adds the lines of a pattern that has moved by shift bytes.
 func (p *Pattern) AppendLines(lines []Line, shift uint64) []Line {
-	runs := p.runs
-	// Most accesses are of whole lines.
-	for ; len(runs) > 0; runs = runs[1:] {
-		at, bytes := runs[0].start()+shift, uint64(uint16(runs[0]))
-		if (at|bytes)%cache.LineBytes != 0 {
-			return appendParts(lines, runs, shift)
+	// Most accesses are of whole lines, and the loops for those call nothing.
+	for done := 0; ; lines = slices.Grow(lines, cap(lines)-len(lines)+1) {
+		runs, added := appendWhole(lines[len(lines):cap(lines)], p.runs[done:], shift)
+		if lines, done = lines[:len(lines)+added], done+runs; done == len(p.runs) {
+			return lines
 		}
-		for whole := LineOf(at) | cache.LineBytes<<2 | 3; bytes > 0; bytes, whole = bytes-cache.LineBytes, whole+1<<numberShift {
-			lines = append(lines, whole)
+		if r := p.runs[done]; ((r.start()+shift)|(r.end()+shift))%cache.LineBytes != 0 {
+			return appendParts(lines, p.runs[done:], shift)
 		}
 	}
-	return lines
+}
+
+// appendWhole writes the lines of runs for as long as they are whole and have room. It returns how many of each that was.
+func appendWhole(room []Line, runs []run, shift uint64) (done, added int) {
+	for i, r := range runs {
+		at, bytes := r.start()+shift, uint64(uint16(r))
+		end := added + int(bytes/cache.LineBytes)
+		if (at|bytes)%cache.LineBytes != 0 || end > len(room) {
+			return i, added
+		}
+		for whole := LineOf(at) | cache.LineBytes<<2 | 3; added < end; added, whole = added+1, whole+1<<numberShift {
+			room[added] = whole
+		}
+	}
+	return len(runs), added
 }
 
 func appendParts(lines []Line, runs []run, shift uint64) []Line {
