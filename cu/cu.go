@@ -23,9 +23,10 @@ const lead = simd.Slot + simd.Slot/2
 // CU is one compute unit. It lives as long as its GPU, and may hold workgroups of several launches at once.
 // The fields that every quantum uses come first.
 type CU struct {
-	// next holds, for each SIMD, the earliest time at which one of its waves is ready.
-	next [device.SIMDs]int64
-	die  *Die
+	// next holds, for each SIMD, the earliest time at which one of its waves is ready, and first that wave.
+	next  [device.SIMDs]int64
+	first [device.SIMDs]*residentWave
+	die   *Die
 	// horizon is the time up to which the unit is being run.
 	// ordered is the time before which the SIMD that is being run comes before all others.
 	horizon, ordered int64
@@ -164,7 +165,7 @@ func Begin(units []*CU, until, end int64) {
 func Run(units []*CU, until int64) {
 	for i, c := range units {
 		if i+1 < len(units) {
-			units[i+1].prefetchNextLines()
+			units[i+1].prefetchLines(linesAhead)
 		}
 		c.run(until)
 	}
@@ -199,10 +200,11 @@ func (w *residentWave) wake() { w.ready = w.since }
 // schedule puts a wave in its SIMD's queue, unless it is the one that is issuing.
 func (c *CU) schedule(w *residentWave) {
 	if !w.listed {
-		c.simds[w.simd&3].queue.Add(w.slot, w.ready)
+		s := &c.simds[w.simd&3]
+		s.queue.Add(w.slot, w.ready)
 		w.listed, w.away = true, false
-		if w.simd != c.issuing {
-			c.next[w.simd&3] = min(c.next[w.simd&3], w.ready)
+		if slot, _ := s.queue.First(); slot == w.slot && w.simd != c.issuing {
+			c.next[w.simd&3], c.first[w.simd&3] = w.ready, w
 		}
 	}
 }

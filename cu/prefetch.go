@@ -28,10 +28,7 @@ func (c *CU) prefetchQueues() {
 		hostcpu.Prefetch(c.scalar)
 	}
 	if v.busy() {
-		first, count := int(v.retired)&(len(v.queue)-1), int(v.started-v.retired+min(v.enqueued-v.started, 3))
-		if hostcpu.Prefetch(v.queue[first:min(first+count, len(v.queue))]); first+count > len(v.queue) {
-			hostcpu.Prefetch(v.queue[:first+count-len(v.queue)])
-		}
+		hostcpu.PrefetchRing(v.queue, int(v.retired)&(len(v.queue)-1), int(v.started-v.retired+min(v.enqueued-v.started, leavingQueue)))
 		hostcpu.Prefetch(v.awaited)
 		hostcpu.Prefetch(v.lines[v.looked:min(v.looked+2*linesAhead, len(v.lines))])
 		hostcpu.Prefetch(c.queued)
@@ -78,7 +75,7 @@ func (c *CU) prefetchWaiting(end int64) {
 		}
 	}
 	if len(v.awaited) > 0 {
-		hostcpu.Prefetch(v.inFlight[v.awaited[0].place:min(int(v.awaited[0].place)+len(v.awaited), len(v.inFlight))])
+		hostcpu.PrefetchRing(v.inFlight, int(v.awaited[0].place), len(v.awaited))
 	}
 }
 
@@ -101,7 +98,7 @@ func (c *CU) prefetchWork() {
 		}
 	}
 	v.prefetched = 0
-	c.prefetchNextLines()
+	c.prefetchLines(linesAhead)
 }
 
 // prefetchPaths prepares the host for the L1 and the LDS, if they were used in the last quantum.
@@ -111,23 +108,21 @@ func (c *CU) prefetchPaths() {
 		v.begunBefore = v.begins
 		v.l1.Prefetch()
 		const linesEach = 10
-		hostcpu.Prefetch(v.inFlight[v.oldest[0]:min(int(v.oldest[0])+int(begun)*linesEach, len(v.inFlight))])
+		hostcpu.PrefetchRing(v.inFlight, int(v.oldest[0]), int(begun)*linesEach)
 		hostcpu.Prefetch(v.lines[len(v.lines):min(len(v.lines)+int(begun)*linesEach, cap(v.lines))])
-		for i := range min(begun, 8) {
-			hostcpu.PrefetchValue(v.transfer(v.enqueued + i))
-		}
+		hostcpu.PrefetchRing(v.queue, int(v.enqueued)&(len(v.queue)-1), int(begun))
 	}
 	if c.usesLDS {
 		c.lds.Prefetch()
 	}
 }
 
-// linesAhead is how far ahead of their look-ups the sets of lines are fetched.
-const linesAhead = 16
+// The sets of lines are fetched linesAhead of their look-ups, and further if they are issued to a path that is not far behind.
+const linesAhead, issuedLinesAhead = 16, 64
 
-func (c *CU) prefetchNextLines() {
+func (c *CU) prefetchLines(ahead int) {
 	v := &c.vmem
-	if from, to := max(v.prefetched, v.looked), min(v.looked+linesAhead, len(v.lines)); from < to {
+	if from, to := max(v.prefetched, v.looked), min(v.looked+ahead, len(v.lines)); from < to {
 		PrefetchLines(c.die.L2, v.lines[from:to])
 		v.prefetched = to
 	}
@@ -135,15 +130,17 @@ func (c *CU) prefetchNextLines() {
 
 // PrefetchLines prepares the host for looking the first of some lines up in an L2.
 func PrefetchLines(c *l2.Cache, lines []address.Line) {
-	var sets [linesAhead]int32
-	var line uint64
-	hash, count := c.Hash(), min(len(lines), linesAhead)
-	for i := range count {
-		line = lines[i].Number()
-		set, _ := hash.Split(line)
-		sets[i] = int32(set)
+	const chunk, most = 16, 80
+	for lines = lines[:min(len(lines), most)]; len(lines) > 0; {
+		var sets [chunk]int32
+		hash, count := c.Hash(), min(len(lines), chunk)
+		for i := range count {
+			set, _ := hash.Split(lines[i].Number())
+			sets[i] = int32(set)
+		}
+		c.Prefetch(sets[:count], lines[count-1].Number())
+		lines = lines[count:]
 	}
-	c.Prefetch(sets[:count], line)
 }
 
 func (w *residentWave) prefetchHeader() {
@@ -151,14 +148,17 @@ func (w *residentWave) prefetchHeader() {
 }
 
 func (w *residentWave) prefetch() {
-	hostcpu.PrefetchTwo(w, unsafe.Offsetof(w.lgkm)+uintptr(w.lgkmKnown&isa.MaxLGKM)*8, unsafe.Offsetof(w.vm)+uintptr((w.vmKnown-1)&isa.MaxVM)*8)
 	if w.scripted {
+		hostcpu.PrefetchTwo(w, unsafe.Offsetof(w.lgkm)+uintptr(w.lgkmKnown&isa.MaxLGKM)*8, unsafe.Offsetof(w.vm)+uintptr((w.vmKnown-1)&isa.MaxVM)*8)
 		w.script.Prefetch()
 		return
 	}
-	const usualSGPRs = 32
+	const usualSGPRs, usualWait = 32, 12
 	hostcpu.Prefetch(w.State.SGPR[:usualSGPRs])
-	hostcpu.Prefetch(w.State.SGPR[isa.M0:])
+	// This takes in M0, EXEC, the rest of the state and the completions of lgkmcnt.
+	const m0 = unsafe.Offsetof(w.Wave) + unsafe.Offsetof(w.Wave.State) + unsafe.Offsetof(w.Wave.State.SGPR) + 4*isa.M0
+	hostcpu.PrefetchPart(w, m0, unsafe.Offsetof(w.vm)-m0)
+	hostcpu.PrefetchRing(w.vm[:], int((w.vmKnown-usualWait)&isa.MaxVM), usualWait+4)
 	w.PrefetchPatterns()
 	for _, reg := range w.launch.Kernel.HotVGPRs {
 		hostcpu.PrefetchValue(&w.State.VGPR[reg])

@@ -35,14 +35,13 @@ func (c *CU) issueAll() {
 		if first >= c.horizon {
 			return
 		}
-		s := &c.simds[first&3]
-		slot, t := s.queue.First()
-		if w := s.slots[slot%simd.MaxWaves]; w.op.Reach&w.shortcuts == kernel.ReachesLDS && c.repeatLDS(s, w) {
-			s.queue.Postpone(slot, w.ready)
-			if slot, t = s.queue.First(); s.slots[slot%simd.MaxWaves].op.Reach == kernel.ReachesLDS || t >= c.horizon {
-				c.next[first&3] = t
+		s, w := &c.simds[first&3], c.first[first&3]
+		if w.op.Reach&w.shortcuts == kernel.ReachesLDS && c.repeatLDS(s, w) {
+			if s.queue.PostponeIfFirst(w.slot, w.ready) {
+				c.next[first&3] = w.ready
 				continue
 			}
+			s.queue.Postpone(w.slot, w.ready)
 		}
 		c.visit(s, first&3)
 	}
@@ -83,7 +82,7 @@ func (c *CU) visit(s *simdUnit, index int64) {
 		}
 		slot, t = s.queue.First()
 	}
-	c.issuing, c.next[index&3] = device.SIMDs, t
+	c.issuing, c.next[index&3], c.first[index&3] = device.SIMDs, t, s.slots[slot%simd.MaxWaves]
 }
 
 // firstTurn returns the earliest slot of any SIMD. Slots are multiples of four, and the SIMD's index is added to break ties.

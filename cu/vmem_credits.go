@@ -68,8 +68,5 @@ func (c *credits) giveBack(at, known int64) {
 // prefetch prepares the host for the credits that return within about the latency of memory.
 func (c *credits) prefetch() {
 	const ahead = 96
-	from := int(c.bucket & (creditBuckets - 1))
-	if hostcpu.Prefetch(c.returning[from:min(from+ahead, creditBuckets)]); from+ahead > creditBuckets {
-		hostcpu.Prefetch(c.returning[:from+ahead-creditBuckets])
-	}
+	hostcpu.PrefetchRing(c.returning[:], int(c.bucket&(creditBuckets-1)), ahead)
 }

@@ -44,7 +44,9 @@ func (c *CU) issueVector(w *residentWave, t int64) {
 	if l.observed || c.die.Ideal.Coalescing {
 		c.reviewLines(w, p, first)
 	}
-	c.prefetchNextLines()
+	if first-v.looked < issuedLinesAhead {
+		c.prefetchLines(issuedLinesAhead)
+	}
 	if m.ToLDS {
 		l.Counters[stats.LDSBytes] += int64(m.Bytes * wave.Lanes)
 	}

@@ -28,8 +28,8 @@ type waitCounts struct {
 }
 
 type completions struct {
-	vm   [isa.MaxVM + 1]completion
 	lgkm [isa.MaxLGKM + 1]completion
+	vm   [isa.MaxVM + 1]completion
 }
 
 // completeVM gives the time of the oldest unknown vector memory instruction. These complete in order.

@@ -106,6 +106,16 @@ func (q *Queue) Add(wave uint8, ready int64) {
 	q.count++
 }
 
+// PostponeIfFirst is a quicker Postpone, which does nothing and reports false unless the wave stays the first.
+func (q *Queue) PostponeIfFirst(wave uint8, ready int64) bool {
+	t := turn(ready<<timeShift) | turn(q.ranks[wave%MaxWaves])
+	if t > q.turns[1] {
+		return false
+	}
+	q.turns[0] = t
+	return true
+}
+
 // Postpone moves the first wave to a later time.
 func (q *Queue) Postpone(wave uint8, ready int64) {
 	t, i := turn(ready<<timeShift)|turn(q.ranks[wave%MaxWaves]), 0

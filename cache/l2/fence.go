@@ -1,6 +1,8 @@
 package l2
 
 import (
+	"slices"
+
 	"github.com/cdnasim/cdnasim/cache"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
@@ -38,6 +40,10 @@ func (c *Cache) WriteBack(at int64, owner stats.Owner) (waiting int) {
 		if c.lines[slot] = entry & stateMask; entry&dirty == 0 && entry>>timeShift > at {
 			waiting++
 		}
+	}
+	c.written = slices.Grow(c.written, int(c.dirtyLines))
+	for stack := range c.interleave.Stacks() {
+		c.mailbox[stack] = slices.Grow(c.mailbox[stack], int(c.dirtyLines+c.dirtyLines/8)/c.interleave.Stacks())
 	}
 	c.Clean(func(set int, tag uint32, halves uint8) {
 		waiting++

@@ -29,7 +29,9 @@ func (r run) end() uint64 { return r.start() + uint64(uint16(r)) }
 // coalesce fills a pattern from the lanes of the located access that reach device memory or scratch.
 func (u *Unit) coalesce(p *Pattern, w *Wave, m *kernel.MemoryOp) {
 	a := &u.Access
-	p.runs, p.Cycles, p.Conflicts, p.Lanes = p.runs[:0], 0, 0, int32(bits.OnesCount64(a.Global))
+	// Before they are merged the runs may be many, so they are gathered apart from the pattern's own small storage.
+	own := p.runs[:0]
+	p.runs, p.Cycles, p.Conflicts, p.Lanes = u.gathered[:0], 0, 0, int32(bits.OnesCount64(a.Global))
 	p.Unmerged, p.countedAt = 0, 0
 	lanes := a.Global | a.Scratch
 	quads := int32(bits.OnesCount64((lanes | lanes>>1 | lanes>>2 | lanes>>3) & 0x1111_1111_1111_1111))
@@ -50,6 +52,7 @@ func (u *Unit) coalesce(p *Pattern, w *Wave, m *kernel.MemoryOp) {
 	if a.Scratch != 0 {
 		u.gatherScratch(p, w, m.Bytes)
 	}
+	p.runs, u.gathered = append(own, p.runs...), p.runs
 	if p.Cycles = max(p.Cycles, p.DataCycles); u.ideal.Coalescing {
 		p.Cycles, p.Conflicts = p.DataCycles, 0
 	}

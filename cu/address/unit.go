@@ -37,6 +37,7 @@ type Unit struct {
 	targets []target
 	// pattern serves the instructions whose patterns are not kept.
 	pattern   Pattern
+	gathered  []run
 	offsets   wave.Vec
 	bankCosts [256]knownCost
 	// temp is allocated apart, which aligns it for the host's vector instructions.

@@ -12,6 +12,14 @@ func Prefetch[T any](s []T) {
 	prefetch(unsafe.Pointer(unsafe.SliceData(s)), uintptr(len(s))*unsafe.Sizeof(element))
 }
 
+// PrefetchRing is Prefetch for some elements of a ring, from the first on.
+func PrefetchRing[T any](ring []T, first, count int) {
+	end := first + min(max(count, 0), len(ring))
+	if Prefetch(ring[first:min(end, len(ring))]); end > len(ring) {
+		Prefetch(ring[:end-len(ring)])
+	}
+}
+
 // PrefetchRows is Prefetch for some rows of a table whose rows have so many elements. It takes the first and the last byte of each.
 func PrefetchRows[T any](table []T, width int, rows []int32) {
 	var element T

@@ -134,12 +134,7 @@ func (b *Bank) Forget(before int64) {
 func (b *Bank) Prefetch(from, until int64) {
 	const most = 2048
 	first := max(from>>b.shift, b.first)
-	cells := min(int(max(until>>b.shift, b.last)-first+1)*b.columns, most, len(b.used))
-	start := int(first) * b.columns & (len(b.used) - 1)
-	end := start + max(cells, 0)
-	if hostcpu.Prefetch(b.used[start:min(end, len(b.used))]); end > len(b.used) {
-		hostcpu.Prefetch(b.used[:end-len(b.used)])
-	}
+	hostcpu.PrefetchRing(b.used, int(first)*b.columns&(len(b.used)-1), min(int(max(until>>b.shift, b.last)-first+1)*b.columns, most))
 	hostcpu.Prefetch(b.full[:min(len(b.full), most/16)])
 }
 
