@@ -17,12 +17,11 @@ import (
 // batch is a die's working space for one batch.
 type batch struct {
 	l2.Batch
-	// places has each request's entry of inFlight, below the credits' bucket at its time.
-	places  [cache.MaxLookups]int64
+	// places has each request's entry of inFlight, and known the credits' bucket at its time.
+	places  [cache.MaxLookups]uint16
+	known   [cache.MaxLookups]int64
 	lookups [cache.MaxLookups]cache.Lookup
 }
-
-const placeBits = 16
 
 // lookUp sends as many of an instruction's remaining lines through L1 and L2 as can go before the horizon.
 func (c *CU) lookUp(t *transfer) {
@@ -94,7 +93,7 @@ func (c *CU) admit(b *batch, isLoad bool, latency int64) {
 		}
 		if b.Count > 0 {
 			// The batch's own credits may be the next to come back.
-			horizon = min(c.horizon, returnBucket(b.Times[0]+latency-v.hitLatency, b.places[0]>>placeBits)<<creditShift)
+			horizon = min(c.horizon, returnBucket(b.Times[0]+latency-v.hitLatency, b.known[0])<<creditShift)
 		}
 		if v.now = max(v.now, place); !v.credits.wait(horizon) {
 			return
@@ -105,34 +104,46 @@ func (c *CU) admit(b *batch, isLoad bool, latency int64) {
 // admitSome admits as many lines as there are credits, each of which takes the link to L2 for some cycles.
 // It reports false if one finds no free place in its set. Then the path stands still, even for a line that would hit.
 func (v *vectorPath) admitSome(b *batch, horizon, cycles int64) bool {
-	from, to := int(v.taken), min(int(v.checked), int(v.taken)+int(v.credits.free), cache.MaxLookups)
-	lines, count, now, bucket := v.lines[v.looked:][:to-from], uint(b.Count), max(v.now, v.credits.now()), v.credits.bucket<<placeBits
-	taken := 0
-	for ; taken < len(lines); taken++ {
-		set := int32(v.sets[uint(from+taken)%cache.MaxLookups])
+	first, offered := b.Count, min(int(v.checked-v.taken), int(v.credits.free))
+	hits := v.hits >> (v.taken & 63)
+	taken := v.takePlaces(b, v.sets[v.taken:][:offered], hits, horizon)
+	if taken == 0 {
+		return false
+	}
+	lines, link, known := v.lines[v.looked:][:taken], v.linkFree, v.credits.bucket
+	for i, misses := uint(first), ^hits; i < uint(b.Count); i, misses = i+1, misses&(misses-1) {
+		at := max(b.Times[i%cache.MaxLookups], link)
+		b.Lines[i%cache.MaxLookups], b.Times[i%cache.MaxLookups], b.known[i%cache.MaxLookups] = lines[bits.TrailingZeros64(misses|1<<63)].Number(), at, known
+		link = at + cycles
+	}
+	v.linkFree, v.looked, v.taken, v.credits.free = link, v.looked+taken, v.taken+uint8(taken), v.credits.free-int32(b.Count-first)
+	return taken == offered
+}
+
+// takePlaces gives each miss among some lines the oldest place of its set, which it keeps until its answer is back at L1.
+// It adds the places and their times to a batch, and returns how many lines have gone by the horizon.
+func (v *vectorPath) takePlaces(b *batch, sets []uint16, hits uint64, horizon int64) int {
+	now, count := max(v.now, v.credits.now()), uint(b.Count)
+	for i, set := range sets {
 		oldest := &v.oldest[set]
 		index := *oldest
 		place := &v.inFlight[index]
 		if uint64(*place) >= uint64(horizon) {
-			break
+			return i
 		}
-		if now = max(now, *place); v.hits>>(uint(from+taken)&63)&1 != 0 {
-			continue
+		now = max(now, *place)
+		if v.now = now; hits&1 == 0 {
+			next := index + uint16(len(v.oldest))
+			if int(next) >= len(v.inFlight) {
+				next = set
+			}
+			*place, *oldest, b.Times[count%cache.MaxLookups], b.places[count%cache.MaxLookups] = -1, next, now, index
+			count++
+			b.Count = int(count)
 		}
-		// The request takes the oldest place of its set, and keeps it until its answer is back at L1.
-		next := index + int32(len(v.oldest))
-		if int(next) >= len(v.inFlight) {
-			next = set
-		}
-		at, i := max(now, v.linkFree), count%cache.MaxLookups
-		*place, *oldest, v.linkFree = -1, next, at+cycles
-		b.Lines[i], b.Times[i], b.places[i] = lines[taken].Number(), at, bucket|int64(index)
-		count++
+		hits >>= 1
 	}
-	if taken > 0 {
-		v.now, v.looked, v.taken, v.credits.free, b.Count = now, v.looked+taken, v.taken+uint8(taken), v.credits.free-int32(int(count)-b.Count), int(count)
-	}
-	return taken == len(lines)
+	return len(sets)
 }
 
 // load asks L2 for those of some lines that have missed L1.
@@ -181,21 +192,29 @@ func (c *CU) store(t *transfer, b *batch, lines []address.Line, r *l2.Request) {
 
 // await takes in L2's answers to a batch, which reach the wave after some latency, and keeps its tickets.
 func (v *vectorPath) await(t *transfer, b *batch, latency int64) {
-	count := int(min(uint(b.Count), cache.MaxLookups))
-	awaited, latest := len(v.awaited), int64(-Never)
-	v.awaited = slices.Grow(v.awaited, count)
-	tickets := v.awaited[awaited : awaited+count]
-	held := 0
-	for i := range tickets {
-		ready, index := b.Times[i], uint16(b.places[i])
-		if ready < 0 {
-			tickets[held] = awaitedLine{int32(ready), index, b.Fetched>>(i&63)&1 != 0}
+	count, held, latest := min(uint(b.Count), cache.MaxLookups), 0, int64(-Never)
+	v.awaited = slices.Grow(v.awaited, int(count))
+	tickets, way := v.awaited[len(v.awaited):cap(v.awaited)], latency-v.hitLatency
+	for i := range count {
+		if ready := b.Times[i]; ready < 0 {
+			tickets[held] = awaitedLine{ticket: int32(ready), place: b.places[i]}
 			held++
-			continue
+		} else {
+			latest, v.inFlight[b.places[i]] = max(latest, ready), max(ready+way, 0)
+			v.credits.giveBack(max(ready+way, 0), b.known[i])
 		}
-		freed := max(ready+latency-v.hitLatency, 0)
-		latest, v.inFlight[index] = max(latest, ready), freed
-		v.credits.giveBack(freed, b.places[i]>>placeBits)
 	}
-	t.done, t.unanswered, v.awaited = max(t.done, latest+latency), t.unanswered+int32(held), v.awaited[:awaited+held]
+	if t.launch.Profile != nil {
+		markFetched(tickets, b)
+	}
+	t.done, t.unanswered, v.awaited = max(t.done, latest+latency), t.unanswered+int32(held), v.awaited[:len(v.awaited)+held]
+}
+
+// markFetched notes which of a batch's tickets are for lines that it has fetched itself.
+func markFetched(tickets []awaitedLine, b *batch) {
+	for i, ready := range b.Times[:b.Count] {
+		if ready < 0 {
+			tickets[0].missed, tickets = b.Fetched>>i&1 != 0, tickets[1:]
+		}
+	}
 }

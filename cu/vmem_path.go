@@ -33,7 +33,7 @@ type vectorPath struct {
 	// inFlight has a ring for each L1 set, with the time at which each of its last requests to L2 gives up its place.
 	// The rings are interleaved, and oldest holds the next place of each.
 	inFlight []fabric.Time
-	oldest   []int32
+	oldest   []uint16
 	awaited  []awaitedLine
 	l1       l1.Cache
 
@@ -87,9 +87,9 @@ func (v *vectorPath) reset(die *Die) {
 		places, requests = 1<<13, 1<<13
 	}
 	geometry := l1.NewGeometry(d)
-	oldest := make([]int32, geometry.Sets())
+	oldest := make([]uint16, geometry.Sets())
 	for set := range oldest {
-		oldest[set] = int32(set)
+		oldest[set] = uint16(set)
 	}
 	*v = vectorPath{
 		queue: make([]transfer, 4), inFlight: make([]fabric.Time, max(places/len(oldest), 1)*len(oldest)), oldest: oldest,

@@ -32,11 +32,11 @@ func (c *CU) collectVector() {
 
 // takeAnswers frees the places and credits of some requests, and returns when the last of their answers passed L2.
 func (v *vectorPath) takeAnswers(lines []awaitedLine, from *l2.Cache) (latest int64) {
-	way := v.missLatency - v.hitLatency
+	way, inFlight, known := v.missLatency-v.hitLatency, v.inFlight, v.credits.bucket
 	for _, line := range lines {
 		ready, _ := from.Answer(fabric.Time(line.ticket))
-		latest, v.inFlight[line.place] = max(latest, ready), ready+way
-		v.credits.giveBack(ready+way, v.credits.bucket)
+		latest, inFlight[line.place] = max(latest, ready), ready+way
+		v.credits.giveBack(ready+way, known)
 	}
 	return latest
 }

@@ -75,7 +75,7 @@ func (g Geometry) Split(line uint64) (set int, t uint32) { return g.Set(line), t
 // Set returns a line's set. Each set has a tag RAM of its own, which looks up one line a cycle.
 func (g Geometry) Set(line uint64) int {
 	if g.hashed {
-		line = line&^3 | uint64(hashedSets[line%(hashedLines)/4]>>(line%4*2)&3)
+		line = line&^3 | uint64(hashedSets[line%hashedLines])
 	}
 	return int(line & g.mask)
 }
@@ -83,10 +83,10 @@ func (g Geometry) Set(line uint64) int {
 // hashedLines is the period of the hash.
 const hashedLines = 1 << 14
 
-// hashedSets tabulates hashedSet, four lines to a byte.
-var hashedSets = func() (table [hashedLines / 4]uint8) {
+// hashedSets tabulates hashedSet.
+var hashedSets = func() (table [hashedLines]uint8) {
 	for line := range uint(hashedLines) {
-		table[line/4] |= hashedSet(line) << (line % 4 * 2)
+		table[line] = hashedSet(line)
 	}
 	return table
 }()
