@@ -38,8 +38,10 @@ type CU struct {
 	// Parked waves wait for something whose time is not known yet, and are left out of their SIMD's queue.
 	// queued holds those that wait for a place on the vector path, and woken those whose wait has become known.
 	queued, woken []*residentWave
-	front         *frontCaches
-	scalar        []scalarMiss
+	// leaving counts the first of queued that have been prefetched.
+	leaving int
+	front   *frontCaches
+	scalar  []scalarMiss
 	// launches lists those that have a workgroup here.
 	launches []*Launch
 	vmem     vectorPath
@@ -151,9 +153,8 @@ func Begin(units []*CU, until, end int64) {
 			units[i+2].prefetchWaiting(end)
 		}
 		if uint(i+1) < uint(len(units)) {
-			units[i+1].prefetchPaths()
 			units[i+1].collect(end)
-			units[i+1].prefetchWork()
+			units[i+1].prefetchWork(end)
 		}
 		if i >= 0 {
 			units[i].run(until)
@@ -163,10 +164,7 @@ func Begin(units []*CU, until, end int64) {
 
 // Run simulates some units of a die up to a time, one after another.
 func Run(units []*CU, until int64) {
-	for i, c := range units {
-		if i+1 < len(units) {
-			units[i+1].prefetchLines(linesAhead)
-		}
+	for _, c := range units {
 		c.run(until)
 	}
 }
@@ -237,7 +235,7 @@ func (c *CU) unpark() {
 		c.schedule(w)
 	}
 	if c.woken = c.woken[:0]; left > 0 {
-		c.queued = c.queued[:copy(c.queued, c.queued[left:])]
+		c.queued, c.leaving = c.queued[:copy(c.queued, c.queued[left:])], max(c.leaving-left, 0)
 	}
 }
 

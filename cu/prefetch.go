@@ -28,7 +28,7 @@ func (c *CU) prefetchQueues() {
 		hostcpu.Prefetch(c.scalar)
 	}
 	if v.busy() {
-		hostcpu.PrefetchRing(v.queue, int(v.retired)&(len(v.queue)-1), int(v.started-v.retired+min(v.enqueued-v.started, leavingQueue)))
+		hostcpu.PrefetchRing(v.queue, int(v.retired)&(len(v.queue)-1), int(v.started-v.retired+min(v.enqueued-v.started, 4)))
 		hostcpu.Prefetch(v.awaited)
 		hostcpu.Prefetch(v.lines[v.looked:min(v.looked+2*linesAhead, len(v.lines))])
 		hostcpu.Prefetch(c.queued)
@@ -64,9 +64,6 @@ func (c *CU) prefetchWaiting(end int64) {
 		w.prefetchHeader()
 		hostcpu.PrefetchPart(w, unsafe.Offsetof(w.lgkm), unsafe.Sizeof(w.lgkm))
 	}
-	for _, w := range c.queued[:min(len(c.queued), leavingQueue)] {
-		w.prefetchHeader()
-	}
 	for i := range c.simds {
 		s := &c.simds[i]
 		s.soon = s.waking(end)
@@ -79,41 +76,53 @@ func (c *CU) prefetchWaiting(end int64) {
 	}
 }
 
-// leavingQueue is about how many waves find a place on a busy vector path in a quantum.
-const leavingQueue = 3
-
 // prefetchWork prepares the host for what the unit will do until the end of the quantum.
-func (c *CU) prefetchWork() {
-	v := &c.vmem
+func (c *CU) prefetchWork(end int64) {
+	issues := len(c.woken) > 0
 	for _, w := range c.woken {
-		w.prefetch()
-	}
-	for _, w := range c.queued[:min(len(c.queued), leavingQueue)] {
 		w.prefetch()
 	}
 	for i := range c.simds {
 		s := &c.simds[i]
 		for slots := s.soon; slots != 0; slots &= slots - 1 {
 			s.slots[bits.TrailingZeros16(slots)%simd.MaxWaves].prefetch()
+			issues = true
 		}
 	}
-	v.prefetched = 0
-	c.prefetchLines(linesAhead)
+	if issues && c.usesLDS {
+		c.lds.Prefetch()
+	}
+	// A path that is behind goes as far as its credits allow, and any other about as far as it did in the last quantum.
+	v := &c.vmem
+	const linesEach = 8
+	lines := int(v.begins-v.begunBefore) * linesEach
+	if v.begunBefore, v.prefetched = v.begins, 0; v.started != v.enqueued && v.credits.free < linesAhead {
+		lines = min(v.credits.expected(end), 4*linesAhead)
+	}
+	if c.leaving = 0; lines == 0 {
+		return
+	}
+	for _, w := range c.queued[:min(len(c.queued), leavingAhead)] {
+		w.prefetchHeader()
+	}
+	hostcpu.PrefetchRing(v.inFlight, int(v.oldest[0]), lines+linesEach)
+	hostcpu.PrefetchRing(v.queue, int(v.enqueued)&(len(v.queue)-1), lines/linesEach+1)
+	hostcpu.Prefetch(v.lines[len(v.lines):min(len(v.lines)+lines, cap(v.lines))])
+	v.l1.Prefetch()
+	c.prefetchLines(min(lines, linesAhead))
 }
 
-// prefetchPaths prepares the host for the L1 and the LDS, if they were used in the last quantum.
-func (c *CU) prefetchPaths() {
-	v := &c.vmem
-	if begun := v.begins - v.begunBefore; begun > 0 {
-		v.begunBefore = v.begins
-		v.l1.Prefetch()
-		const linesEach = 10
-		hostcpu.PrefetchRing(v.inFlight, int(v.oldest[0]), int(begun)*linesEach)
-		hostcpu.Prefetch(v.lines[len(v.lines):min(len(v.lines)+int(begun)*linesEach, cap(v.lines))])
-		hostcpu.PrefetchRing(v.queue, int(v.enqueued)&(len(v.queue)-1), int(begun))
-	}
-	if c.usesLDS {
-		c.lds.Prefetch()
+// leavingAhead is how far ahead the waves that wait for a place on the vector path are fetched.
+const leavingAhead = 2
+
+// prefetchLeaving is called as an instruction enters the address unit, which lets the next of those waves go.
+func (c *CU) prefetchLeaving() {
+	if c.leaving < len(c.queued) {
+		c.queued[c.leaving].prefetch()
+		if next := c.leaving + leavingAhead; next < len(c.queued) {
+			c.queued[next].prefetchHeader()
+		}
+		c.leaving++
 	}
 }
 
@@ -149,7 +158,8 @@ func (w *residentWave) prefetchHeader() {
 
 func (w *residentWave) prefetch() {
 	if w.scripted {
-		hostcpu.PrefetchTwo(w, unsafe.Offsetof(w.lgkm)+uintptr(w.lgkmKnown&isa.MaxLGKM)*8, unsafe.Offsetof(w.vm)+uintptr((w.vmKnown-1)&isa.MaxVM)*8)
+		hostcpu.Prefetch(w.lgkm[:])
+		hostcpu.PrefetchValue(&w.vm[(w.vmKnown-1)&isa.MaxVM])
 		w.script.Prefetch()
 		return
 	}

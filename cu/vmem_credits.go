@@ -65,6 +65,20 @@ func (c *credits) giveBack(at, known int64) {
 	c.due[bucket>>6] |= 1 << (bucket & 63)
 }
 
+// expected returns about how many credits will be free by a time that is near.
+func (c *credits) expected(by int64) int {
+	from := c.bucket + 1
+	due := c.due[from>>6&(creditBuckets/64-1)]>>(from&63) | c.due[(from>>6+1)&(creditBuckets/64-1)]<<1<<(63-from&63)
+	if ahead := by>>creditShift - from; ahead < 64 {
+		due &= 1<<max(ahead, 0) - 1
+	}
+	count := int(c.free)
+	for ; due != 0; due &= due - 1 {
+		count += int(c.returning[(from+int64(bits.TrailingZeros64(due)))&(creditBuckets-1)])
+	}
+	return count
+}
+
 // prefetch prepares the host for the credits that return within about the latency of memory.
 func (c *credits) prefetch() {
 	const ahead = 96

@@ -135,6 +135,7 @@ func (c *CU) workPath() {
 			v.starts[v.begins%uint32(len(v.starts))] = v.now
 			v.begins++
 			v.begun = true
+			c.prefetchLeaving()
 			c.prefetchLines(int(t.lines) + linesAhead/2)
 		}
 		if c.lookUp(t); t.lines > 0 {

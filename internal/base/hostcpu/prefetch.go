@@ -32,8 +32,3 @@ func PrefetchValue[T any](p *T) { prefetch(unsafe.Pointer(p), unsafe.Sizeof(*p))
 // PrefetchPart is Prefetch for some bytes of a value, from an offset on. Taking the address of a field would not do:
 // Go checks the pointer by reading through it, and the host would wait for that.
 func PrefetchPart[T any](p *T, offset, bytes uintptr) { prefetch(unsafe.Add(unsafe.Pointer(p), offset), bytes) }
-
-// PrefetchTwo is PrefetchPart for one byte at each of two offsets.
-func PrefetchTwo[T any](p *T, first, second uintptr) {
-	prefetchPair(unsafe.Add(unsafe.Pointer(p), first), unsafe.Add(unsafe.Pointer(p), second))
-}

@@ -9,6 +9,3 @@ func prefetch(start unsafe.Pointer, bytes uintptr)
 
 //go:noescape
 func prefetchRows(table unsafe.Pointer, rowBytes uintptr, rows []int32)
-
-//go:noescape
-func prefetchPair(a, b unsafe.Pointer)

@@ -37,11 +37,3 @@ test:
 	CMPQ BX, CX
 	JB   row
 	RET
-
-// func prefetchPair(a, b unsafe.Pointer)
-TEXT ·prefetchPair(SB), NOSPLIT, $0-16
-	MOVQ       a+0(FP), SI
-	MOVQ       b+8(FP), DI
-	PREFETCHT0 (SI)
-	PREFETCHT0 (DI)
-	RET

@@ -7,5 +7,3 @@ import "unsafe"
 func prefetch(unsafe.Pointer, uintptr) {}
 
 func prefetchRows(unsafe.Pointer, uintptr, []int32) {}
-
-func prefetchPair(_, _ unsafe.Pointer) {}
