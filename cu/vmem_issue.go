@@ -12,8 +12,8 @@ import (
 	"github.com/cdnasim/cdnasim/simd/wave"
 )
 
-// A vector memory instruction goes through three files. This one issues it and queues its cache lines,
-// vmem_path.go sends those through L1 to L2, and vmem_return.go takes in the answers and tells the wave.
+// A vector memory instruction goes through four files. This one issues it and queues its cache lines, vmem_path.go works through
+// that queue, vmem_lines.go sends the lines through L1 to L2, and vmem_return.go takes in the answers and tells the wave.
 
 // issueVector issues a buffer, global, scratch or flat instruction.
 func (c *CU) issueVector(w *residentWave, t int64) {

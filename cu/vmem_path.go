@@ -17,13 +17,16 @@ type vectorPath struct {
 	queue                      []transfer
 	retired, started, enqueued uint32
 	// depth of those instructions have a place in the hardware's queue, and begins counts all that have left it.
-	depth, begins, begunBefore uint32
-	lines                      []address.Line
-	looked, prefetched         int
+	depth, begins uint32
+	lines         []address.Line
+	looked        int
+	// begunBefore is begins as it was a quantum ago, and the L2 sets of lines[:prefetched] have been prefetched.
+	begunBefore uint32
+	prefetched  int
 	// The address unit is at time now. If begun is set, it stopped in the middle of the instruction numbered started.
 	now   int64
 	begun bool
-	// Some of its lines have been checked in L1, and the first of those taken on to L2. hits has a bit for each, and sets its set.
+	// Some of its lines have been checked in L1, and the first of those taken on to L2. hits has a bit for each, and sets its L1 set.
 	checked, taken uint8
 	hits           uint64
 	// stoppedAt is the horizon before which the path has found that it cannot go on.

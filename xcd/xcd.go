@@ -95,6 +95,7 @@ func (d *Die) Run(from, until int64, writesFrom *[fabric.MaxStacks]int64) *fabri
 	}
 	d.L2.Receive(writesFrom)
 	d.L2.Advance(from - 2*(until-from))
+	d.L2.PrefetchTimes(from, until)
 	// While workgroups come and go, half steps let a freed slot be refilled before its next wave is due to start.
 	if middle := (from + until) / 2; d.turningOver() {
 		cu.Begin(d.prepare(from, middle), middle, until)

@@ -36,6 +36,7 @@ type link struct {
 	lastWrite int64
 }
 
+// fetch is a slot that awaits its line.
 type fetch struct{ slot, ticket int32 }
 
 func newLink(d *device.Device, clock *fabric.Clock) link {
@@ -149,6 +150,7 @@ func (c *Cache) Receive(writesFrom *[fabric.MaxStacks]int64) {
 	c.discard()
 }
 
+// levelBits holds a stats.Level.
 const levelBits = 2
 
 // Answer returns the cycle that a ticket of the last quantum stood for, and the level that served it.
@@ -159,10 +161,12 @@ func (c *Cache) Answer(ticket fabric.Time) (int64, stats.Level) {
 
 // Advance starts a quantum, in which no request will be earlier than a cycle.
 func (c *Cache) Advance(earliest int64) {
-	// Nearly all requests will fall in this range.
-	from, until := earliest+600, earliest+1200
 	c.channels.Forget(earliest << tickShift)
+	c.wires.Forget(c.clock.Picos(earliest))
+}
+
+// PrefetchTimes prepares the host for requests between two cycles.
+func (c *Cache) PrefetchTimes(from, until int64) {
 	c.channels.Prefetch(from<<tickShift, until<<tickShift)
 	c.wires.Prefetch(c.clock.Picos(from), c.clock.Picos(until))
-	c.wires.Forget(c.clock.Picos(earliest))
 }

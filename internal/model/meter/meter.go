@@ -17,7 +17,7 @@ const wordBuckets = 64
 type Bank struct {
 	// used is a ring of rows, one for each bucket, with a column for each channel. The numbers of both are powers of two.
 	used []int32
-	// full is a like ring with a bit for each full bucket, so that a backlog is skipped at once.
+	// full is a ring too, with a bit for each full bucket, so that a backlog is skipped at once.
 	full []uint64
 	// The rings hold the buckets from first up to end, which is a multiple of wordBuckets. last is the latest that has filled.
 	first, end, last int64
