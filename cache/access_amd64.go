@@ -8,7 +8,7 @@ package cache
 //go:noescape
 func access(a *Array, set int, tag uint32) (slot int, previous uint32)
 
-// accessAll is Array.AccessAll, and jumps to accessAllRing in the same way.
+// accessAll is Array.AccessAll for a vectorised array and at least one lookup.
 //
 //go:noescape
 func accessAll(a *Array, lookups []Lookup) (hits uint64)

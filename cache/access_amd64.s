@@ -217,10 +217,6 @@ TEXT ·accessAll(SB), NOSPLIT, $0-40
 	MOVQ  a+0(FP), SI
 	MOVQ  Array_vectorised(SI), DI
 	MOVQ  lookups_len+16(FP), R10
-	TESTQ DI, DI
-	JZ    ring
-	TESTQ R10, R10
-	JZ    ring
 	MOVQ  lookups_base+8(FP), R9
 	MOVQ  Array_stride(SI), R11
 	SHLQ  $2, R11
@@ -261,6 +257,3 @@ hit:
 	GIVE
 	JNZ next64
 	JMP done
-
-ring:
-	JMP ·accessAllRing(SB)

@@ -8,6 +8,6 @@ func access(a *Array, set int, tag uint32) (slot int, previous uint32) {
 	return accessRing(a, set, tag)
 }
 
-func accessAll(a *Array, lookups []Lookup) (hits uint64) { return accessAllRing(a, lookups) }
+func accessAll(*Array, []Lookup) (hits uint64) { return 0 }
 
 func find(*uint32, int, uint32) int { return -1 }

@@ -105,9 +105,10 @@ type Lookup struct{ Set, Tag, Slot, Previous uint32 }
 const MaxLookups = 64
 
 // AccessAll makes some accesses in order, and returns a bit for each that was a hit.
-func (a *Array) AccessAll(lookups []Lookup) (hits uint64) { return accessAll(a, lookups) }
-
-func accessAllRing(a *Array, lookups []Lookup) (hits uint64) {
+func (a *Array) AccessAll(lookups []Lookup) (hits uint64) {
+	if a.vectorised != 0 && len(lookups) > 0 {
+		return accessAll(a, lookups)
+	}
 	for i := range lookups {
 		l := &lookups[i]
 		slot, previous := accessRing(a, int(l.Set), l.Tag)

@@ -153,7 +153,7 @@ func PrefetchLines(c *l2.Cache, lines []address.Line) {
 }
 
 func (w *residentWave) prefetchHeader() {
-	hostcpu.PrefetchPart(w, 0, unsafe.Offsetof(w.Wave)+unsafe.Offsetof(w.Wave.State))
+	hostcpu.PrefetchPart(w, 0, unsafe.Offsetof(w.State))
 }
 
 func (w *residentWave) prefetch() {
@@ -166,7 +166,7 @@ func (w *residentWave) prefetch() {
 	const usualSGPRs, usualWait = 32, 12
 	hostcpu.Prefetch(w.State.SGPR[:usualSGPRs])
 	// This takes in M0, EXEC, the rest of the state and the completions of lgkmcnt.
-	const m0 = unsafe.Offsetof(w.Wave) + unsafe.Offsetof(w.Wave.State) + unsafe.Offsetof(w.Wave.State.SGPR) + 4*isa.M0
+	const m0 = unsafe.Offsetof(w.State) + unsafe.Offsetof(w.State.SGPR) + 4*isa.M0
 	hostcpu.PrefetchPart(w, m0, unsafe.Offsetof(w.vm)-m0)
 	hostcpu.PrefetchRing(w.vm[:], int((w.vmKnown-usualWait)&isa.MaxVM), usualWait+4)
 	w.PrefetchPatterns()

@@ -80,7 +80,9 @@ func (q *Queue) Priority(wave uint8) uint8 { return uint8(^q.ranks[wave%MaxWaves
 func (q *Queue) Len() int { return int(min(q.count, MaxWaves)) }
 
 // First is At(0).
-func (q *Queue) First() (wave uint8, ready int64) { return uint8(q.turns[0]) % MaxWaves, int64(q.turns[0] >> timeShift) }
+func (q *Queue) First() (wave uint8, ready int64) {
+	return uint8(q.turns[0]) % MaxWaves, int64(q.turns[0] >> timeShift)
+}
 
 // At returns the wave in a place, counted from the first, and when it is ready. Past the last, that is Never.
 func (q *Queue) At(place int) (wave uint8, ready int64) {
@@ -89,7 +91,9 @@ func (q *Queue) At(place int) (wave uint8, ready int64) {
 }
 
 // Outranks reports whether one wave goes before another when both are ready.
-func (q *Queue) Outranks(wave, other uint8) bool { return q.ranks[wave%MaxWaves] < q.ranks[other%MaxWaves] }
+func (q *Queue) Outranks(wave, other uint8) bool {
+	return q.ranks[wave%MaxWaves] < q.ranks[other%MaxWaves]
+}
 
 // FirstUntil returns the time before which the first wave stays the first.
 func (q *Queue) FirstUntil(wave uint8) int64 {

@@ -31,4 +31,6 @@ func PrefetchValue[T any](p *T) { prefetch(unsafe.Pointer(p), unsafe.Sizeof(*p))
 
 // PrefetchPart is Prefetch for some bytes of a value, from an offset on. Taking the address of a field would not do:
 // Go checks the pointer by reading through it, and the host would wait for that.
-func PrefetchPart[T any](p *T, offset, bytes uintptr) { prefetch(unsafe.Add(unsafe.Pointer(p), offset), bytes) }
+func PrefetchPart[T any](p *T, offset, bytes uintptr) {
+	prefetch(unsafe.Add(unsafe.Pointer(p), offset), bytes)
+}

@@ -89,12 +89,14 @@ func (k *Kernel) scheduleBlock(first int) (end int) {
 		if !inBlock(o) || end-first == mostBlock || t > mostBlockCycles || counted[stats.CoreEnergy]+k.Costs[o.Cost].energy > mostBlockEnergy {
 			return end
 		}
-		if o.Class == program.VALU {
+		switch o.Class {
+		case program.VALU:
 			wait(pipes.VectorReady(&o.Timing))
 			pipes.StartVector(&o.Timing, t)
-		} else if o.Class == program.MFMA {
+		case program.MFMA:
 			wait(pipes.MatrixReady())
 			pipes.StartMatrix(&o.Timing, t)
+		default:
 		}
 		k.Costs[o.Cost].Charge(&counted, 1)
 		counted[stats.StallNop] += int64(o.Pause)

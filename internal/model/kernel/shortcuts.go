@@ -142,10 +142,12 @@ func quietOf(o *Op) uint8 {
 		return 0
 	}
 	held := int64(simd.Slot)
-	if o.Class == program.LDS {
+	switch o.Class {
+	case program.LDS:
 		held = max(held, simd.NextSlot(o.Mem.LDS.Hold()))
-	} else if o.Class == program.VMEM {
+	case program.VMEM:
 		held = o.Mem.Hold
+	default:
 	}
 	return uint8(min((held+int64(o.Span))/simd.Slot-1+int64(o.Next.Quiet), math.MaxUint8))
 }
