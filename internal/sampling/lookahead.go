@@ -7,6 +7,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/cu"
 	"github.com/cdnasim/cdnasim/cu/address"
+	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 	"github.com/cdnasim/cdnasim/internal/untimed"
 )
@@ -118,11 +119,22 @@ func repeatWindow(e *untimed.Executor, loops []*loop, cycles float64, limit int6
 	}
 }
 
+// prefetchAfter prepares the host for the waves that follow one. A die has too many for its cache.
+func prefetchAfter(loops []*loop, i int) {
+	if i+3 < len(loops) {
+		// Each needs what the one below has fetched before.
+		loops[i+1].cursor.Wave.PrefetchPatterns()
+		hostcpu.PrefetchValue(loops[i+2].cursor.Wave)
+		hostcpu.PrefetchValue(loops[i+3])
+	}
+}
+
 // runChunk takes the copies of a die's waves to where their paces put them after some cycles. It reports whether all
 // have stayed in their loops, each within some further cycles, and whether those of each workgroup have passed the same barriers.
 func runChunk(e *untimed.Executor, loops []*loop, cycles float64, limit int64) (stayed, paired bool) {
 	paired = true
-	for _, l := range loops {
+	for i, l := range loops {
+		prefetchAfter(loops, i)
 		c, trips, least := &l.cursor, int64(math.Round(l.pace*cycles)), l.leader.barriers
 		if l.leader != l && least > 0 {
 			// Barriers tie the wave to its leader. If its loop is another one, they alone say how far it goes.
@@ -171,7 +183,8 @@ func (s *sampler) takeAhead(ctx context.Context, plan tripPlan, quiet, fetched f
 	replayed, err = s.replay(ctx, fetched, func(die int) bool {
 		e := s.executors[die]
 		done[die]++
-		for _, l := range plan.loops[die] {
+		for i, l := range plan.loops[die] {
+			prefetchAfter(plan.loops[die], i)
 			end := l.stops[plan.chunks-1]
 			for blocks := end - int64((1-quiet)*float64(end)*float64(passes-done[die])/float64(passes)); l.cursor.Blocks < blocks; {
 				e.RunBlock(&l.cursor, untimed.Lines)

@@ -32,7 +32,9 @@ type block struct {
 type step struct {
 	run      wave.Func
 	direct   *memop.Direct
-	op       *kernel.Op
+	mem      *kernel.MemoryOp
+	index    int32
+	class    program.Class
 	clobbers uint64
 	// times counts the LDS instructions that this one stands for, because they have the same address pattern.
 	times int64
@@ -54,7 +56,7 @@ func newBlock(k *kernel.Kernel, first int32, switches bool) *block {
 	for o := &k.Ops[first]; b.last == nil; o = o.Next {
 		b.count(k, o, &waits)
 		m := o.Mem
-		s := step{run: o.Run, op: o, clobbers: o.Clobbers, times: 1}
+		s := step{run: o.Run, mem: m, index: o.Index, class: o.Class, clobbers: o.Clobbers, times: 1}
 		switch {
 		case o.Run != nil || m != nil && m.Needed:
 			if s.run != nil && switches && o.Class.IsVector() {
@@ -91,7 +93,7 @@ func (b *block) join(p *program.Program, depth Depth) {
 	for steps := b.steps[depth]; len(steps) > 0; {
 		joined, insts := steps[0], []alu.Compiled(nil)
 		for ; len(steps) > 0 && steps[0].run != nil; steps = steps[1:] {
-			insts = append(insts, alu.Compiled{Inst: &p.Insts[steps[0].op.Index].Inst, Run: steps[0].run})
+			insts = append(insts, alu.Compiled{Inst: &p.Insts[steps[0].index].Inst, Run: steps[0].run})
 			joined.clobbers |= steps[0].clobbers
 		}
 		if insts != nil {
@@ -106,12 +108,12 @@ func (b *block) join(p *program.Program, depth Depth) {
 // addLDS adds an LDS instruction whose value is not needed. Of those that share a pattern it keeps the one that reaches furthest.
 func (b *block) addLDS(s step, shared map[int32]int) {
 	steps := b.steps[Addresses]
-	i, ok := shared[s.op.Mem.Pattern]
+	i, ok := shared[s.mem.Pattern]
 	if !ok {
-		shared[s.op.Mem.Pattern] = len(steps)
+		shared[s.mem.Pattern] = len(steps)
 		b.add(s, Addresses)
-	} else if steps[i].times++; s.op.Mem.Offset > steps[i].op.Mem.Offset {
-		steps[i].op = s.op
+	} else if steps[i].times++; s.mem.Offset > steps[i].mem.Offset {
+		steps[i].mem, steps[i].index = s.mem, s.index
 	}
 }
 

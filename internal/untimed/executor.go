@@ -22,6 +22,7 @@ type Executor struct {
 	// Memory takes the needed accesses. By default stores are held back in it, and never reach the device.
 	Memory memop.Backed
 	// Visit, if set, is shown each vector memory access that is located: a pattern, and how far that has moved.
+	// The work then has no sample of them.
 	Visit func(m *kernel.MemoryOp, p *address.Pattern, shift uint64)
 	// VisitScalar, if set, is shown the first address of each scalar load.
 	VisitScalar func(m *kernel.MemoryOp, addr uint64)
@@ -45,6 +46,9 @@ type Executor struct {
 	sampledBelow uint64
 	seen         []seenKey
 	period       uint32
+	// The first queued entries of chosen have yet to be followed.
+	chosen [64]chosenAccess
+	queued int
 	// switches says that the kernel may turn its vector instructions off.
 	switches bool
 	lines    []address.Line
@@ -61,7 +65,7 @@ func NewExecutor(k *kernel.Kernel, die int, memory *hbm.Memory) *Executor {
 	return &Executor{
 		Unit: address.NewUnit(k, memory, address.Ideal{}), Memory: storebuf.New(memory),
 		sampled: SampledAccesses(k.Device), sampledBelow: math.MaxUint64 / uint64(SampledAccesses(k.Device)),
-		kernel: k, memory: memory, buffers: make([]hbm.Region, k.MemoryOps), die: die, blocks: make([]*block, len(k.Ops)), seen: make([]seenKey, 1<<15), period: 1,
+		kernel: k, memory: memory, buffers: make([]hbm.Region, k.MemoryOps), die: die, blocks: make([]*block, len(k.Ops)), seen: make([]seenKey, seenKeys), period: 1,
 		switches: k.Slice.All && slices.ContainsFunc(k.Program.Insts, func(inst program.Inst) bool { return inst.Op != nil && inst.SwitchesVectors() }),
 	}
 }
@@ -156,7 +160,7 @@ func (e *Executor) Reaches(c *Cursor, index int32) (barriers int64, ok bool) {
 func (e *Executor) RunTo(c *Cursor, index int32, depth Depth) {
 	steps := e.blockAt(c.At).steps[depth]
 	for i := range steps {
-		if steps[i].op.Index < index && !c.Ended {
+		if steps[i].index < index && !c.Ended {
 			c.Ended = !e.run(c, steps[i:i+1])
 		}
 	}
@@ -185,15 +189,15 @@ func (e *Executor) run(c *Cursor, steps []step) bool {
 
 // access locates a memory instruction and executes it if it is needed. It reports whether that worked.
 func (e *Executor) access(c *Cursor, s *step) bool {
-	w, m := c.Wave, s.op.Mem
-	if w.State.Mode&alu.SkipsVectors != 0 && s.op.Class.IsVector() {
+	w, m := c.Wave, s.mem
+	if e.switches && w.State.Mode&alu.SkipsVectors != 0 && s.class.IsVector() {
 		return true
 	}
-	if e.Rough && e.locateRoughly(c, s.op) {
+	if e.Rough && e.locateRoughly(c, s) {
 		return e.Execute(w, m, e.Memory)
 	}
 	execute := m.Needed
-	switch s.op.Class {
+	switch s.class {
 	case program.VMEM:
 		p, shift, ok := e.Vector(w, m)
 		if !ok {
@@ -230,13 +234,15 @@ func (e *Executor) countVector(m *kernel.MemoryOp, p *address.Pattern, shift uin
 	if lines == 0 {
 		return length
 	}
-	if e.sample(first, lines); m.Action == memop.Load {
+	if m.Action == memop.Load {
 		e.loaded += int64(lines)
 	} else if e.stored += int64(lines); m.Action == memop.Atomic {
 		e.countAtomic(p, shift)
 	}
 	if e.Visit != nil {
 		e.Visit(m, p, shift)
+	} else {
+		e.sample(first, lines)
 	}
 	return length + lineCycles*int64(lines)
 }

@@ -13,7 +13,7 @@ import (
 
 // accessDirectly is access for a Rough executor and an instruction that has a Direct form.
 func (e *Executor) accessDirectly(c *Cursor, s *step) bool {
-	m, x := s.op.Mem, &e.extent
+	m, x := s.mem, &e.extent
 	if s.direct.Locate(&c.Wave.State, x) && holds(&e.buffers[m.Number], x) {
 		if done, err := s.direct.Execute(&c.Wave.State, x, e.Memory); err != nil {
 			e.Fail(c.Wave, m.Index, kernel.MemoryFault, err)
@@ -37,13 +37,13 @@ func holds(r *hbm.Region, x *memop.Extent) bool {
 }
 
 // locateRoughly locates an instruction for a Rough executor, and reports false if that takes the full method.
-func (e *Executor) locateRoughly(c *Cursor, o *kernel.Op) bool {
-	m := o.Mem
-	if o.Class == program.LDS {
+func (e *Executor) locateRoughly(c *Cursor, s *step) bool {
+	m := s.mem
+	if s.class == program.LDS {
 		m.Locate(&c.Wave.State, &e.Access)
 		return true
 	}
-	if o.Class != program.VMEM || m.Action == memop.Atomic {
+	if s.class != program.VMEM || m.Action == memop.Atomic {
 		return false
 	}
 	runs, ok := e.Reach(c.Wave, m)
@@ -68,7 +68,7 @@ func roughSteps(p *program.Program, steps []step) []step {
 	steps = slices.Clone(steps)
 	for i := range steps {
 		if s := &steps[i]; s.run == nil {
-			inst := &p.Insts[s.op.Index]
+			inst := &p.Insts[s.index]
 			s.run, s.direct = memop.CompileLocal(&inst.Inst, inst.Mem, p.Layout), memop.CompileDirect(&inst.Inst, inst.Mem, p.Layout)
 		}
 	}

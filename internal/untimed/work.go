@@ -1,6 +1,7 @@
 package untimed
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/cdnasim/cdnasim/cache"
@@ -72,19 +73,37 @@ type tally struct {
 	touches []Touch
 }
 
+const seenKeys = 1 << 15
+
 // seenKey says in which period between two calls of TakeWork a key was last met.
 type seenKey struct{ key, period uint32 }
 
+// chosenAccess is the hash of the first line of an access that is followed, with its number of lines.
+type chosenAccess struct {
+	hash  uint64
+	lines int
+}
+
 // sample follows an access that starts at an address, if its hash is among the chosen ones.
+// The host cannot predict that, so the access is put in a queue without a branch.
 func (e *Executor) sample(addr uint64, lines int) {
 	hash := (addr >> cache.LineShift) * 0x9e3779b97f4a7c15
-	if hash = (hash ^ hash>>32) * 0xbf58476d1ce4e5b9; hash > e.sampledBelow {
-		return
+	hash = (hash ^ hash>>32) * 0xbf58476d1ce4e5b9
+	_, passedOver := bits.Sub64(e.sampledBelow, hash, 0)
+	e.chosen[e.queued] = chosenAccess{hash, lines}
+	if e.queued += 1 - int(passedOver); e.queued == len(e.chosen) {
+		e.followChosen()
 	}
-	now := seenKey{uint32(hash>>24) ^ uint32(hash>>56), e.period}
-	if seen := &e.seen[now.key%uint32(len(e.seen))]; *seen != now {
-		*seen, e.touches = now, append(e.touches, Touch{now.key, int32(lines * e.sampled)})
+}
+
+func (e *Executor) followChosen() {
+	for _, a := range e.chosen[:e.queued] {
+		now := seenKey{uint32(a.hash>>24) ^ uint32(a.hash>>56), e.period}
+		if seen := &e.seen[now.key%seenKeys]; *seen != now {
+			*seen, e.touches = now, append(e.touches, Touch{now.key, int32(a.lines * e.sampled)})
+		}
 	}
+	e.queued = 0
 }
 
 func (e *Executor) countAtomic(p *address.Pattern, shift uint64) {
@@ -97,6 +116,7 @@ func (e *Executor) countAtomic(p *address.Pattern, shift uint64) {
 // TakeWork returns what the waves have done since the last call, with the distinct ones of its sampled accesses.
 // Those are valid until the executor runs again. If executions is not nil, it adds to each instruction's count there.
 func (e *Executor) TakeWork(executions []int64) (w Work, touches []Touch) {
+	e.followChosen()
 	for _, b := range e.ran {
 		w.Add(&b.work, float64(b.runs))
 		for i := b.first; executions != nil && i <= b.last.Index; i++ {

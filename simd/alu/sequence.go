@@ -28,16 +28,34 @@ type part struct {
 }
 
 // Join returns a function that executes some instructions in their order, faster than a call for each.
-func Join(insts []Compiled, layout wave.Layout) wave.Func { return join(insts, layout, bestSet) }
+func Join(insts []Compiled, layout wave.Layout) wave.Func {
+	// Going to the routines and back costs more than they save on a few scalar instructions.
+	const fewScalars = 6
+	if len(insts) <= fewScalars && !slices.ContainsFunc(insts, func(inst Compiled) bool { return !strings.HasPrefix(inst.Op.Name, "s_") }) {
+		return join(insts, layout, nil)
+	}
+	return join(insts, layout, bestSet)
+}
 
 func join(insts []Compiled, layout wave.Layout, set routines) wave.Func {
 	if len(insts) == 1 {
 		return insts[0].Run
 	}
+	if set == nil {
+		var runs []wave.Func
+		for _, inst := range insts {
+			runs = append(runs, inst.Run)
+		}
+		return func(s *wave.State) {
+			for _, run := range runs {
+				run(s)
+			}
+		}
+	}
 	p, q := newPlanner(set), &sequence{}
 	for _, inst := range insts {
 		first := int32(len(p.steps))
-		translated := set != nil && p.translate(translationOf(inst.Inst, layout))
+		translated := p.translate(translationOf(inst.Inst, layout))
 		if translated && slices.ContainsFunc(inst.Writes(), overlapsExec) {
 			p.add("load_exec", operands{a: sgpr(isa.EXEC)})
 		}
