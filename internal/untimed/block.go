@@ -42,9 +42,17 @@ type step struct {
 
 // blockAt returns the block that starts at an instruction.
 func (e *Executor) blockAt(index int32) *block {
-	if e.blocks[index] == nil {
-		e.blocks[index] = newBlock(e.kernel, index, e.switches)
+	if b := e.blocks[index]; b != nil {
+		return b
 	}
+	return e.addBlock(index)
+}
+
+// addBlock is apart from blockAt, so that the compiler can inline that.
+//
+//go:noinline
+func (e *Executor) addBlock(index int32) *block {
+	e.blocks[index] = newBlock(e.kernel, index, e.switches)
 	return e.blocks[index]
 }
 

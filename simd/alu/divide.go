@@ -17,9 +17,7 @@ func (ops opTable) addDivision(t element) {
 	for step, lane := range map[string]laneFunc{"div_scale": scaleOperand, "div_fixup": fixUp} {
 		op := vectorOp{signature: three, run: three.byLane(lane), fast: t.mostlyUsual(fastKernels[step+"_usual"+name], lane)}
 		op.recipe = func(p *planner, o operands) {
-			p.add("div_unusual"+name, operands{a: o.a, b: o.b, c: o.c, flags: discarded})
-			p.stopUnless(discarded, 0)
-			if p.add(step+"_usual"+name, o); o.flags.base == inState {
+			if usually(step+"_usual"+name, "div_unusual"+name)(p, o); o.flags.base == inState {
 				p.add("s_mov_b64", operands{d: o.flags, a: p.word(0)})
 			}
 		}

@@ -62,7 +62,8 @@ func (ops opTable) addArithmetic(t element) {
 	ops["sub"+name] = two.real(func(a, b, _ float64, e context) float64 { return e.add(a, -b) })
 	ops["mul"+name] = two.real(func(a, b, _ float64, e context) float64 { return e.mul(a, b) })
 	ops["fma"+name] = uniform(t, 3).real(func(a, b, c float64, e context) float64 { return e.fma(a, b, c) })
-	ops["ldexp"+name] = takes(t, t, exponent).real(func(a, b, _ float64, e context) float64 { return e.ldexp(a, b) })
+	ops["ldexp"+name] = takes(t, t, exponent).real(func(a, b, _ float64, e context) float64 { return e.ldexp(a, b) }).
+		withRecipe(usually("ldexp_usual"+name, "ldexp_unusual"+name))
 	ops["trunc"+name] = one.unary(math.Trunc)
 	ops["ceil"+name] = one.unary(math.Ceil)
 	ops["floor"+name] = one.unary(math.Floor)
@@ -72,11 +73,11 @@ func (ops opTable) addArithmetic(t element) {
 	ops["frexp_mant"+name] = one.unary(func(x float64) float64 {
 		mantissa, _ := math.Frexp(x)
 		return mantissa
-	})
+	}).withRecipe(usually("frexp_mant_usual"+name, "frexp_unusual"+name))
 	ops["frexp_exp_"+exponent.String()+name] = takes(exponent, t).unary(func(x float64) float64 {
 		_, power := math.Frexp(x)
 		return float64(power)
-	})
+	}).withRecipe(usually("frexp_exp_usual"+name, "frexp_unusual"+name))
 }
 
 func (ops opTable) addExtremes(t element) {

@@ -302,7 +302,23 @@ func fmaF64AVX512()
 
 func fmaNegatedF32AVX512()
 
+func frexpExpUsualF32AVX512()
+
+func frexpExpUsualF64AVX512()
+
+func frexpMantUsualF32AVX512()
+
+func frexpMantUsualF64AVX512()
+
+func frexpUnusualF32AVX512()
+
+func frexpUnusualF64AVX512()
+
 func ldexpF32AVX512()
+
+func ldexpUnusualF64AVX512()
+
+func ldexpUsualF64AVX512()
 
 func logF32AVX512()
 
@@ -450,7 +466,7 @@ func xnorB32AVX512()
 
 func xorB32AVX512()
 
-func vectorRoutinesAtAVX512(table *[162]uintptr)
+func vectorRoutinesAtAVX512(table *[170]uintptr)
 
 //go:noescape
 func fillAVX2(d *[64]uint32, x uint32)
@@ -635,7 +651,23 @@ func fmaF64AVX2()
 
 func fmaNegatedF32AVX2()
 
+func frexpExpUsualF32AVX2()
+
+func frexpExpUsualF64AVX2()
+
+func frexpMantUsualF32AVX2()
+
+func frexpMantUsualF64AVX2()
+
+func frexpUnusualF32AVX2()
+
+func frexpUnusualF64AVX2()
+
 func ldexpF32AVX2()
+
+func ldexpUnusualF64AVX2()
+
+func ldexpUsualF64AVX2()
 
 func logF32AVX2()
 
@@ -783,4 +815,4 @@ func xnorB32AVX2()
 
 func xorB32AVX2()
 
-func vectorRoutinesAtAVX2(table *[162]uintptr)
+func vectorRoutinesAtAVX2(table *[170]uintptr)

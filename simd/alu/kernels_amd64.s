@@ -7927,6 +7927,443 @@ TEXT ·fmaNegatedF32AVX512(SB), NOSPLIT, $0
 	ADDQ         $0x30, R8
 	JMP          (R8)
 
+// func frexpExpUsualF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·frexpExpUsualF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VPSRLD       $0x17, Z0, Z0
+	VMOVUPS      (AX), Z2
+	VPANDD       Z1, Z2, Z2
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z2, K1
+	VPBROADCASTD constant56<>+0(SB), Z2
+	VPSUBD       Z2, Z0, Z0
+	VPBLENDMD    Z3, Z0, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPANDD       Z1, Z0, Z0
+	VPSRLD       $0x17, Z0, Z0
+	VMOVUPS      (AX)(DX*1), Z4
+	VPANDD       Z1, Z4, Z4
+	VPCMPEQD     Z3, Z4, K2
+	VPSUBD       Z2, Z0, Z0
+	VPBLENDMD    Z3, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z0
+	VPSRLD       $0x17, Z0, Z0
+	VMOVUPS      (AX)(DX*2), Z4
+	VPANDD       Z1, Z4, Z4
+	VPCMPEQD     Z3, Z4, K2
+	VPSUBD       Z2, Z0, Z0
+	VPBLENDMD    Z3, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), BX
+	VMOVUPS      (BX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z0
+	VPSRLD       $0x17, Z0, Z0
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z4
+	VPANDD       Z1, Z4, Z1
+	VPCMPEQD     Z3, Z1, K2
+	VPSUBD       Z2, Z0, Z0
+	VPBLENDMD    Z3, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant56<>+0(SB)/4, $0x0000007e
+GLOBL constant56<>(SB), RODATA|NOPTR, $4
+
+// func frexpExpUsualF64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·frexpExpUsualF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      256(AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (AX), Z2
+	VPBROADCASTD constant3<>+0(SB), Z3
+	VPMINUD      Z3, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VPSRLD       $0x14, Z0, Z0
+	VMOVUPS      256(AX), Z2
+	VPANDD       Z1, Z2, Z2
+	VMOVUPS      (AX), Z4
+	VPMINUD      Z3, Z4, Z4
+	VPORD        Z4, Z2, Z2
+	VPBROADCASTD constant0<>+0(SB), Z4
+	VPCMPEQD     Z4, Z2, K1
+	VPBROADCASTD constant57<>+0(SB), Z2
+	VPSUBD       Z2, Z0, Z0
+	VPBLENDMD    Z4, Z0, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      256(AX)(DX*1), Z0
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (AX)(DX*1), Z5
+	VPMINUD      Z3, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	VPSRLD       $0x14, Z0, Z0
+	VMOVUPS      256(AX)(DX*1), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (AX)(DX*1), Z6
+	VPMINUD      Z3, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPCMPEQD     Z4, Z5, K2
+	VPSUBD       Z2, Z0, Z0
+	VPBLENDMD    Z4, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      256(AX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (AX)(DX*2), Z5
+	VPMINUD      Z3, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	VPSRLD       $0x14, Z0, Z0
+	VMOVUPS      256(AX)(DX*2), Z5
+	VPANDD       Z1, Z5, Z5
+	VMOVUPS      (AX)(DX*2), Z6
+	VPMINUD      Z3, Z6, Z6
+	VPORD        Z6, Z5, Z5
+	VPCMPEQD     Z4, Z5, K2
+	VPSUBD       Z2, Z0, Z0
+	VPBLENDMD    Z4, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), BX
+	VMOVUPS      256(BX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z0
+	LEAQ         (AX)(DX*1), BX
+	VMOVUPS      (BX)(DX*2), Z5
+	VPMINUD      Z3, Z5, Z5
+	VPORD        Z5, Z0, Z0
+	VPSRLD       $0x14, Z0, Z0
+	LEAQ         (AX)(DX*1), BX
+	VMOVUPS      256(BX)(DX*2), Z5
+	VPANDD       Z1, Z5, Z1
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z5
+	VPMINUD      Z3, Z5, Z3
+	VPORD        Z3, Z1, Z1
+	VPCMPEQD     Z4, Z1, K2
+	VPSUBD       Z2, Z0, Z0
+	VPBLENDMD    Z4, Z0, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant57<>+0(SB)/4, $0x000003fe
+GLOBL constant57<>(SB), RODATA|NOPTR, $4
+
+// func frexpMantUsualF32AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·frexpMantUsualF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VMOVUPS      (AX), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z1, K1
+	VPBROADCASTD constant16<>+0(SB), Z1
+	VPBROADCASTD constant58<>+0(SB), Z4
+	VMOVUPS      Z1, Z5
+	VPTERNLOGD   $0xca, Z0, Z4, Z5
+	VPBLENDMD    Z0, Z5, K1, Z0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z0, K1, (CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VMOVUPS      (AX)(DX*1), Z5
+	VPANDD       Z2, Z5, Z5
+	VPCMPEQD     Z3, Z5, K2
+	VMOVUPS      Z1, Z5
+	VPTERNLOGD   $0xca, Z0, Z4, Z5
+	VPBLENDMD    Z0, Z5, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 64(CX)
+	VMOVUPS      (AX)(DX*2), Z0
+	VMOVUPS      (AX)(DX*2), Z5
+	VPANDD       Z2, Z5, Z5
+	VPCMPEQD     Z3, Z5, K2
+	VMOVUPS      Z1, Z5
+	VPTERNLOGD   $0xca, Z0, Z4, Z5
+	VPBLENDMD    Z0, Z5, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 128(CX)
+	LEAQ         (AX)(DX*1), BX
+	VMOVUPS      (BX)(DX*2), Z0
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z5
+	VPANDD       Z2, Z5, Z2
+	VPCMPEQD     Z3, Z2, K2
+	VMOVUPS      Z1, Z1
+	VPTERNLOGD   $0xca, Z0, Z4, Z1
+	VPBLENDMD    Z0, Z1, K2, Z0
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z0, K1, 192(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant58<>+0(SB)/4, $0x3f000000
+GLOBL constant58<>(SB), RODATA|NOPTR, $4
+
+// func frexpMantUsualF64AVX512()
+// Requires: AVX512BW, AVX512F
+TEXT ·frexpMantUsualF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      256(AX), Z0
+	VMOVUPS      256(AX), Z1
+	VPBROADCASTD constant11<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VMOVUPS      (AX), Z3
+	VPBROADCASTD constant3<>+0(SB), Z4
+	VPMINUD      Z4, Z3, Z3
+	VPORD        Z3, Z1, Z1
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPEQD     Z3, Z1, K1
+	VPBROADCASTD constant20<>+0(SB), Z1
+	VPBROADCASTD constant59<>+0(SB), Z5
+	VMOVUPS      Z1, Z6
+	VPTERNLOGD   $0xca, Z0, Z5, Z6
+	VPBLENDMD    Z0, Z6, K1, Z0
+	VMOVUPS      (AX), Z6
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), CX
+	MOVBQZX      32(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VMOVUPS      Z6, K1, (CX)
+	VMOVUPS      Z0, K1, 256(CX)
+	MOVBQZX      38(R8), DX
+	VMOVUPS      256(AX)(DX*1), Z0
+	VMOVUPS      256(AX)(DX*1), Z6
+	VPANDD       Z2, Z6, Z6
+	VMOVUPS      (AX)(DX*1), Z7
+	VPMINUD      Z4, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPCMPEQD     Z3, Z6, K2
+	VMOVUPS      Z1, Z6
+	VPTERNLOGD   $0xca, Z0, Z5, Z6
+	VPBLENDMD    Z0, Z6, K2, Z0
+	VMOVUPS      (AX)(DX*1), Z6
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z6, K1, 64(CX)
+	VMOVUPS      Z0, K1, 320(CX)
+	VMOVUPS      256(AX)(DX*2), Z0
+	VMOVUPS      256(AX)(DX*2), Z6
+	VPANDD       Z2, Z6, Z6
+	VMOVUPS      (AX)(DX*2), Z7
+	VPMINUD      Z4, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPCMPEQD     Z3, Z6, K2
+	VMOVUPS      Z1, Z6
+	VPTERNLOGD   $0xca, Z0, Z5, Z6
+	VPBLENDMD    Z0, Z6, K2, Z0
+	VMOVUPS      (AX)(DX*2), Z6
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z6, K1, 128(CX)
+	VMOVUPS      Z0, K1, 384(CX)
+	LEAQ         (AX)(DX*1), BX
+	VMOVUPS      256(BX)(DX*2), Z0
+	LEAQ         (AX)(DX*1), BX
+	VMOVUPS      256(BX)(DX*2), Z6
+	VPANDD       Z2, Z6, Z2
+	LEAQ         (AX)(DX*1), BX
+	VMOVUPS      (BX)(DX*2), Z6
+	VPMINUD      Z4, Z6, Z4
+	VPORD        Z4, Z2, Z2
+	VPCMPEQD     Z3, Z2, K2
+	VMOVUPS      Z1, Z1
+	VPTERNLOGD   $0xca, Z0, Z5, Z1
+	VPBLENDMD    Z0, Z1, K2, Z0
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z1
+	KSHIFTRQ     $0x10, K1, K1
+	VMOVUPS      Z1, K1, 192(CX)
+	VMOVUPS      Z0, K1, 448(CX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant59<>+0(SB)/4, $0x3fe00000
+GLOBL constant59<>(SB), RODATA|NOPTR, $4
+
+// func frexpUnusualF32AVX512()
+TEXT ·frexpUnusualF32AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VPBROADCASTD constant60<>+0(SB), Z2
+	VPSUBD       Z2, Z0, Z3
+	VPBROADCASTD constant3<>+0(SB), Z4
+	VPSUBD       Z4, Z0, Z5
+	VPANDND      Z3, Z5, Z3
+	VPBROADCASTD constant13<>+0(SB), Z5
+	VPSUBD       Z0, Z5, Z0
+	VPORD        Z0, Z3, Z0
+	VPBROADCASTD constant0<>+0(SB), Z3
+	VPCMPGTD     Z0, Z3, K1
+	KMOVW        K1, CX
+	RORQ         $0x10, CX
+	MOVBQZX      38(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPANDD       Z1, Z0, Z0
+	VPSUBD       Z2, Z0, Z6
+	VPSUBD       Z4, Z0, Z7
+	VPANDND      Z6, Z7, Z6
+	VPSUBD       Z0, Z5, Z0
+	VPORD        Z0, Z6, Z0
+	VPCMPGTD     Z0, Z3, K1
+	KMOVW        K1, BX
+	ORQ          BX, CX
+	RORQ         $0x10, CX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z0
+	VPSUBD       Z2, Z0, Z6
+	VPSUBD       Z4, Z0, Z7
+	VPANDND      Z6, Z7, Z6
+	VPSUBD       Z0, Z5, Z0
+	VPORD        Z0, Z6, Z0
+	VPCMPGTD     Z0, Z3, K1
+	KMOVW        K1, BX
+	ORQ          BX, CX
+	RORQ         $0x10, CX
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z0
+	VPSUBD       Z2, Z0, Z1
+	VPSUBD       Z4, Z0, Z2
+	VPANDND      Z1, Z2, Z1
+	VPSUBD       Z0, Z5, Z0
+	VPORD        Z0, Z1, Z0
+	VPCMPGTD     Z0, Z3, K1
+	KMOVW        K1, AX
+	ORQ          AX, CX
+	RORQ         $0x10, CX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, CX
+	ANDQ         R11, CX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), DX
+	ADDQ         (R9)(DX*8), AX
+	MOVQ         CX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant60<>+0(SB)/4, $0x00800000
+GLOBL constant60<>(SB), RODATA|NOPTR, $4
+
+// func frexpUnusualF64AVX512()
+TEXT ·frexpUnusualF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      256(AX), Z0
+	VPBROADCASTD constant11<>+0(SB), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (AX), Z2
+	VPBROADCASTD constant3<>+0(SB), Z3
+	VPMINUD      Z3, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VPBROADCASTD constant61<>+0(SB), Z2
+	VPSUBD       Z2, Z0, Z4
+	VPSUBD       Z3, Z0, Z5
+	VPANDND      Z4, Z5, Z4
+	VPBROADCASTD constant19<>+0(SB), Z5
+	VPSUBD       Z0, Z5, Z0
+	VPORD        Z0, Z4, Z0
+	VPBROADCASTD constant0<>+0(SB), Z4
+	VPCMPGTD     Z0, Z4, K1
+	KMOVW        K1, CX
+	RORQ         $0x10, CX
+	MOVBQZX      38(R8), DX
+	VMOVUPS      256(AX)(DX*1), Z0
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (AX)(DX*1), Z6
+	VPMINUD      Z3, Z6, Z6
+	VPORD        Z6, Z0, Z0
+	VPSUBD       Z2, Z0, Z6
+	VPSUBD       Z3, Z0, Z7
+	VPANDND      Z6, Z7, Z6
+	VPSUBD       Z0, Z5, Z0
+	VPORD        Z0, Z6, Z0
+	VPCMPGTD     Z0, Z4, K1
+	KMOVW        K1, BX
+	ORQ          BX, CX
+	RORQ         $0x10, CX
+	VMOVUPS      256(AX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      (AX)(DX*2), Z6
+	VPMINUD      Z3, Z6, Z6
+	VPORD        Z6, Z0, Z0
+	VPSUBD       Z2, Z0, Z6
+	VPSUBD       Z3, Z0, Z7
+	VPANDND      Z6, Z7, Z6
+	VPSUBD       Z0, Z5, Z0
+	VPORD        Z0, Z6, Z0
+	VPCMPGTD     Z0, Z4, K1
+	KMOVW        K1, BX
+	ORQ          BX, CX
+	RORQ         $0x10, CX
+	LEAQ         (AX)(DX*1), BX
+	VMOVUPS      256(BX)(DX*2), Z0
+	VPANDD       Z1, Z0, Z0
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z1
+	VPMINUD      Z3, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VPSUBD       Z2, Z0, Z1
+	VPSUBD       Z3, Z0, Z2
+	VPANDND      Z1, Z2, Z1
+	VPSUBD       Z0, Z5, Z0
+	VPORD        Z0, Z1, Z0
+	VPCMPGTD     Z0, Z4, K1
+	KMOVW        K1, AX
+	ORQ          AX, CX
+	RORQ         $0x10, CX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, CX
+	ANDQ         R11, CX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), DX
+	ADDQ         (R9)(DX*8), AX
+	MOVQ         CX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant61<>+0(SB)/4, $0x00100000
+GLOBL constant61<>(SB), RODATA|NOPTR, $4
+
 // func ldexpF32AVX512()
 // Requires: AVX512BW, AVX512F, AVX512VL
 TEXT ·ldexpF32AVX512(SB), NOSPLIT, $0
@@ -7934,8 +8371,8 @@ TEXT ·ldexpF32AVX512(SB), NOSPLIT, $0
 	MOVBQZX      34(R8), CX
 	ADDQ         (R9)(CX*8), AX
 	VCVTDQ2PD    (AX), Z0
-	VPBROADCASTQ constant56<>+0(SB), Z1
-	VPBROADCASTQ constant57<>+0(SB), Z2
+	VPBROADCASTQ constant62<>+0(SB), Z1
+	VPBROADCASTQ constant63<>+0(SB), Z2
 	VMAXPD       Z0, Z2, Z0
 	VMINPD       Z0, Z1, Z0
 	VPBROADCASTQ constant44<>+0(SB), Z3
@@ -8048,13 +8485,202 @@ TEXT ·ldexpF32AVX512(SB), NOSPLIT, $0
 	ADDQ         $0x30, R8
 	JMP          (R8)
 
-DATA constant56<>+0(SB)/4, $0x00000000
-DATA constant56<>+4(SB)/4, $0x40790000
-GLOBL constant56<>(SB), RODATA|NOPTR, $8
+DATA constant62<>+0(SB)/4, $0x00000000
+DATA constant62<>+4(SB)/4, $0x40790000
+GLOBL constant62<>(SB), RODATA|NOPTR, $8
 
-DATA constant57<>+0(SB)/4, $0x00000000
-DATA constant57<>+4(SB)/4, $0xc0790000
-GLOBL constant57<>(SB), RODATA|NOPTR, $8
+DATA constant63<>+0(SB)/4, $0x00000000
+DATA constant63<>+4(SB)/4, $0xc0790000
+GLOBL constant63<>(SB), RODATA|NOPTR, $8
+
+// func ldexpUnusualF64AVX512()
+TEXT ·ldexpUnusualF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      16(R8), AX
+	MOVBQZX      34(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VMOVUPS      (AX), Z0
+	VPBROADCASTD constant57<>+0(SB), Z1
+	VPSUBD       Z0, Z1, Z2
+	VPADDD       Z1, Z0, Z0
+	VPORD        Z0, Z2, Z0
+	VPBROADCASTD constant0<>+0(SB), Z2
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, CX
+	RORQ         $0x10, CX
+	MOVBQZX      39(R8), DX
+	VMOVUPS      (AX)(DX*1), Z0
+	VPSUBD       Z0, Z1, Z3
+	VPADDD       Z1, Z0, Z0
+	VPORD        Z0, Z3, Z0
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, BX
+	ORQ          BX, CX
+	RORQ         $0x10, CX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSUBD       Z0, Z1, Z3
+	VPADDD       Z1, Z0, Z0
+	VPORD        Z0, Z3, Z0
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, BX
+	ORQ          BX, CX
+	RORQ         $0x10, CX
+	LEAQ         (AX)(DX*1), AX
+	VMOVUPS      (AX)(DX*2), Z0
+	VPSUBD       Z0, Z1, Z3
+	VPADDD       Z1, Z0, Z0
+	VPORD        Z0, Z3, Z0
+	VPCMPGTD     Z0, Z2, K1
+	KMOVW        K1, AX
+	ORQ          AX, CX
+	RORQ         $0x10, CX
+	MOVBQSX      42(R8), AX
+	XORQ         AX, CX
+	ANDQ         R11, CX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), DX
+	ADDQ         (R9)(DX*8), AX
+	MOVQ         CX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func ldexpUsualF64AVX512()
+// Requires: AVX512BW, AVX512F, AVX512VL
+TEXT ·ldexpUsualF64AVX512(SB), NOSPLIT, $0
+	MOVLQZX      12(R8), AX
+	MOVBQZX      33(R8), CX
+	ADDQ         (R9)(CX*8), AX
+	VPMOVZXDQ    (AX), Z0
+	VPMOVZXDQ    256(AX), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	MOVLQZX      16(R8), CX
+	MOVBQZX      34(R8), DX
+	ADDQ         (R9)(DX*8), CX
+	VPMOVZXDQ    (CX), Z1
+	VPBROADCASTD constant64<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KMOVQ        R11, K1
+	MOVLQZX      8(R8), DX
+	MOVBQZX      32(R8), BX
+	ADDQ         (R9)(BX*8), DX
+	VMOVUPS      Y1, K1, (DX)
+	VMOVUPS      Y0, K1, 256(DX)
+	VPMOVZXDQ    32(AX), Z0
+	VPMOVZXDQ    288(AX), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VPMOVZXDQ    32(CX), Z1
+	VPADDD       Z2, Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 32(DX)
+	VMOVUPS      Y0, K1, 288(DX)
+	MOVBQZX      38(R8), BX
+	VPMOVZXDQ    (AX)(BX*1), Z0
+	VPMOVZXDQ    256(AX)(BX*1), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	MOVBQZX      39(R8), SI
+	VPMOVZXDQ    (CX)(SI*1), Z1
+	VPADDD       Z2, Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 64(DX)
+	VMOVUPS      Y0, K1, 320(DX)
+	VPMOVZXDQ    32(AX)(BX*1), Z0
+	VPMOVZXDQ    288(AX)(BX*1), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VPMOVZXDQ    32(CX)(SI*1), Z1
+	VPADDD       Z2, Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 96(DX)
+	VMOVUPS      Y0, K1, 352(DX)
+	VPMOVZXDQ    (AX)(BX*2), Z0
+	VPMOVZXDQ    256(AX)(BX*2), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VPMOVZXDQ    (CX)(SI*2), Z1
+	VPADDD       Z2, Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 128(DX)
+	VMOVUPS      Y0, K1, 384(DX)
+	VPMOVZXDQ    32(AX)(BX*2), Z0
+	VPMOVZXDQ    288(AX)(BX*2), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VPMOVZXDQ    32(CX)(SI*2), Z1
+	VPADDD       Z2, Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 160(DX)
+	VMOVUPS      Y0, K1, 416(DX)
+	LEAQ         (AX)(BX*1), DI
+	VPMOVZXDQ    (DI)(BX*2), Z0
+	LEAQ         (AX)(BX*1), DI
+	VPMOVZXDQ    256(DI)(BX*2), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	LEAQ         (CX)(SI*1), DI
+	VPMOVZXDQ    (DI)(SI*2), Z1
+	VPADDD       Z2, Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 192(DX)
+	VMOVUPS      Y0, K1, 448(DX)
+	LEAQ         (AX)(BX*1), DI
+	VPMOVZXDQ    32(DI)(BX*2), Z0
+	LEAQ         (AX)(BX*1), AX
+	VPMOVZXDQ    288(AX)(BX*2), Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	LEAQ         (CX)(SI*1), AX
+	VPMOVZXDQ    32(AX)(SI*2), Z1
+	VPADDD       Z2, Z1, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	VPMOVQD      Z0, Y1
+	VPSRLQ       $0x20, Z0, Z0
+	VPMOVQD      Z0, Y0
+	KSHIFTRQ     $0x08, K1, K1
+	VMOVUPS      Y1, K1, 224(DX)
+	VMOVUPS      Y0, K1, 480(DX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+DATA constant64<>+0(SB)/4, $0x000003ff
+GLOBL constant64<>(SB), RODATA|NOPTR, $4
 
 // func logF32AVX512()
 // Requires: AVX512BW, AVX512F, AVX512VL
@@ -8070,9 +8696,9 @@ TEXT ·logF32AVX512(SB), NOSPLIT, $0
 	VPSRLQ       $0x34, Z0, Z3
 	VPBROADCASTQ constant25<>+0(SB), Z4
 	VPORD        Z4, Z3, Z3
-	VPBROADCASTQ constant58<>+0(SB), Z5
+	VPBROADCASTQ constant65<>+0(SB), Z5
 	VSUBPD       Z5, Z3, Z3
-	VPBROADCASTQ constant59<>+0(SB), Z6
+	VPBROADCASTQ constant66<>+0(SB), Z6
 	VCMPPD       $0x01, Z6, Z1, K1
 	VPBROADCASTQ constant55<>+0(SB), Z7
 	VADDPD       Z1, Z1, Z8
@@ -8083,40 +8709,40 @@ TEXT ·logF32AVX512(SB), NOSPLIT, $0
 	VADDPD       Z7, Z1, Z1
 	VDIVPD       Z1, Z8, Z1
 	VMULPD       Z1, Z1, Z8
-	VPBROADCASTQ constant60<>+0(SB), Z9
+	VPBROADCASTQ constant67<>+0(SB), Z9
 	VMULPD       Z8, Z9, Z10
-	VPBROADCASTQ constant61<>+0(SB), Z11
+	VPBROADCASTQ constant68<>+0(SB), Z11
 	VADDPD       Z11, Z10, Z10
 	VMULPD       Z8, Z10, Z10
-	VPBROADCASTQ constant62<>+0(SB), Z12
+	VPBROADCASTQ constant69<>+0(SB), Z12
 	VADDPD       Z12, Z10, Z10
 	VMULPD       Z8, Z10, Z10
-	VPBROADCASTQ constant63<>+0(SB), Z13
+	VPBROADCASTQ constant70<>+0(SB), Z13
 	VADDPD       Z13, Z10, Z10
 	VMULPD       Z8, Z10, Z10
-	VPBROADCASTQ constant64<>+0(SB), Z14
+	VPBROADCASTQ constant71<>+0(SB), Z14
 	VADDPD       Z14, Z10, Z10
 	VMULPD       Z8, Z10, Z10
-	VPBROADCASTQ constant65<>+0(SB), Z15
+	VPBROADCASTQ constant72<>+0(SB), Z15
 	VADDPD       Z15, Z10, Z10
 	VMULPD       Z8, Z10, Z10
-	VPBROADCASTQ constant66<>+0(SB), Z16
+	VPBROADCASTQ constant73<>+0(SB), Z16
 	VADDPD       Z16, Z10, Z10
 	VMULPD       Z8, Z10, Z8
 	VADDPD       Z7, Z8, Z8
-	VPBROADCASTQ constant67<>+0(SB), Z10
+	VPBROADCASTQ constant74<>+0(SB), Z10
 	VMULPD       Z1, Z10, Z1
 	VMULPD       Z8, Z1, Z1
 	VADDPD       Z3, Z1, Z1
-	VPBROADCASTQ constant68<>+0(SB), Z3
+	VPBROADCASTQ constant75<>+0(SB), Z3
 	VCMPPD       $0x01, Z3, Z0, K1
 	VPBLENDMQ    Z1, Z0, K1, Z1
 	VPBROADCASTQ constant27<>+0(SB), Z8
 	VCMPPD       $0x01, Z8, Z0, K1
-	VPBROADCASTQ constant69<>+0(SB), Z17
+	VPBROADCASTQ constant76<>+0(SB), Z17
 	VPBLENDMQ    Z17, Z1, K1, Z1
 	VCMPPD       $0x00, Z8, Z0, K1
-	VPBROADCASTQ constant70<>+0(SB), Z0
+	VPBROADCASTQ constant77<>+0(SB), Z0
 	VPBLENDMQ    Z0, Z1, K1, Z1
 	VCVTPD2PS    Z1, Y1
 	KMOVQ        R11, K1
@@ -8424,57 +9050,57 @@ TEXT ·logF32AVX512(SB), NOSPLIT, $0
 	ADDQ         $0x30, R8
 	JMP          (R8)
 
-DATA constant58<>+0(SB)/4, $0x000003fe
-DATA constant58<>+4(SB)/4, $0x43300000
-GLOBL constant58<>(SB), RODATA|NOPTR, $8
-
-DATA constant59<>+0(SB)/4, $0x667f3bcd
-DATA constant59<>+4(SB)/4, $0x3fe6a09e
-GLOBL constant59<>(SB), RODATA|NOPTR, $8
-
-DATA constant60<>+0(SB)/4, $0x11111111
-DATA constant60<>+4(SB)/4, $0x3fb11111
-GLOBL constant60<>(SB), RODATA|NOPTR, $8
-
-DATA constant61<>+0(SB)/4, $0x13b13b14
-DATA constant61<>+4(SB)/4, $0x3fb3b13b
-GLOBL constant61<>(SB), RODATA|NOPTR, $8
-
-DATA constant62<>+0(SB)/4, $0x745d1746
-DATA constant62<>+4(SB)/4, $0x3fb745d1
-GLOBL constant62<>(SB), RODATA|NOPTR, $8
-
-DATA constant63<>+0(SB)/4, $0x1c71c71c
-DATA constant63<>+4(SB)/4, $0x3fbc71c7
-GLOBL constant63<>(SB), RODATA|NOPTR, $8
-
-DATA constant64<>+0(SB)/4, $0x92492492
-DATA constant64<>+4(SB)/4, $0x3fc24924
-GLOBL constant64<>(SB), RODATA|NOPTR, $8
-
-DATA constant65<>+0(SB)/4, $0x9999999a
-DATA constant65<>+4(SB)/4, $0x3fc99999
+DATA constant65<>+0(SB)/4, $0x000003fe
+DATA constant65<>+4(SB)/4, $0x43300000
 GLOBL constant65<>(SB), RODATA|NOPTR, $8
 
-DATA constant66<>+0(SB)/4, $0x55555555
-DATA constant66<>+4(SB)/4, $0x3fd55555
+DATA constant66<>+0(SB)/4, $0x667f3bcd
+DATA constant66<>+4(SB)/4, $0x3fe6a09e
 GLOBL constant66<>(SB), RODATA|NOPTR, $8
 
-DATA constant67<>+0(SB)/4, $0x652b82fe
-DATA constant67<>+4(SB)/4, $0x40071547
+DATA constant67<>+0(SB)/4, $0x11111111
+DATA constant67<>+4(SB)/4, $0x3fb11111
 GLOBL constant67<>(SB), RODATA|NOPTR, $8
 
-DATA constant68<>+0(SB)/4, $0x00000000
-DATA constant68<>+4(SB)/4, $0x7ff00000
+DATA constant68<>+0(SB)/4, $0x13b13b14
+DATA constant68<>+4(SB)/4, $0x3fb3b13b
 GLOBL constant68<>(SB), RODATA|NOPTR, $8
 
-DATA constant69<>+0(SB)/4, $0x00000000
-DATA constant69<>+4(SB)/4, $0xfff80000
+DATA constant69<>+0(SB)/4, $0x745d1746
+DATA constant69<>+4(SB)/4, $0x3fb745d1
 GLOBL constant69<>(SB), RODATA|NOPTR, $8
 
-DATA constant70<>+0(SB)/4, $0x00000000
-DATA constant70<>+4(SB)/4, $0xfff00000
+DATA constant70<>+0(SB)/4, $0x1c71c71c
+DATA constant70<>+4(SB)/4, $0x3fbc71c7
 GLOBL constant70<>(SB), RODATA|NOPTR, $8
+
+DATA constant71<>+0(SB)/4, $0x92492492
+DATA constant71<>+4(SB)/4, $0x3fc24924
+GLOBL constant71<>(SB), RODATA|NOPTR, $8
+
+DATA constant72<>+0(SB)/4, $0x9999999a
+DATA constant72<>+4(SB)/4, $0x3fc99999
+GLOBL constant72<>(SB), RODATA|NOPTR, $8
+
+DATA constant73<>+0(SB)/4, $0x55555555
+DATA constant73<>+4(SB)/4, $0x3fd55555
+GLOBL constant73<>(SB), RODATA|NOPTR, $8
+
+DATA constant74<>+0(SB)/4, $0x652b82fe
+DATA constant74<>+4(SB)/4, $0x40071547
+GLOBL constant74<>(SB), RODATA|NOPTR, $8
+
+DATA constant75<>+0(SB)/4, $0x00000000
+DATA constant75<>+4(SB)/4, $0x7ff00000
+GLOBL constant75<>(SB), RODATA|NOPTR, $8
+
+DATA constant76<>+0(SB)/4, $0x00000000
+DATA constant76<>+4(SB)/4, $0xfff80000
+GLOBL constant76<>(SB), RODATA|NOPTR, $8
+
+DATA constant77<>+0(SB)/4, $0x00000000
+DATA constant77<>+4(SB)/4, $0xfff00000
+GLOBL constant77<>(SB), RODATA|NOPTR, $8
 
 // func lshlAddU32AVX512()
 // Requires: AVX512BW, AVX512F
@@ -8544,7 +9170,7 @@ TEXT ·lshlAddU64AVX512(SB), NOSPLIT, $0
 	MOVBQZX      34(R8), DX
 	ADDQ         (R9)(DX*8), CX
 	VMOVUPS      (CX), Z1
-	VPBROADCASTD constant71<>+0(SB), Z2
+	VPBROADCASTD constant78<>+0(SB), Z2
 	VPANDD       Z2, Z1, Z1
 	VPBROADCASTD constant14<>+0(SB), Z3
 	VPCMPGTD     Z1, Z3, K1
@@ -8651,8 +9277,8 @@ TEXT ·lshlAddU64AVX512(SB), NOSPLIT, $0
 	ADDQ         $0x30, R8
 	JMP          (R8)
 
-DATA constant71<>+0(SB)/4, $0x00000007
-GLOBL constant71<>(SB), RODATA|NOPTR, $4
+DATA constant78<>+0(SB)/4, $0x00000007
+GLOBL constant78<>(SB), RODATA|NOPTR, $4
 
 // func lshlOrB32AVX512()
 // Requires: AVX512BW, AVX512F
@@ -8722,7 +9348,7 @@ TEXT ·lshlrevB16AVX512(SB), NOSPLIT, $0
 	MOVBQZX      34(R8), DX
 	ADDQ         (R9)(DX*8), CX
 	VMOVUPS      (CX), Z1
-	VPBROADCASTD constant72<>+0(SB), Z2
+	VPBROADCASTD constant79<>+0(SB), Z2
 	VPANDD       Z2, Z0, Z0
 	VPSLLVD      Z0, Z1, Z0
 	VPBROADCASTD constant1<>+0(SB), Z1
@@ -8760,8 +9386,8 @@ TEXT ·lshlrevB16AVX512(SB), NOSPLIT, $0
 	ADDQ         $0x30, R8
 	JMP          (R8)
 
-DATA constant72<>+0(SB)/4, $0x0000000f
-GLOBL constant72<>(SB), RODATA|NOPTR, $4
+DATA constant79<>+0(SB)/4, $0x0000000f
+GLOBL constant79<>(SB), RODATA|NOPTR, $4
 
 // func lshlrevB32AVX512()
 // Requires: AVX512BW, AVX512F
@@ -8902,7 +9528,7 @@ TEXT ·lshrrevB16AVX512(SB), NOSPLIT, $0
 	VMOVUPS      (CX), Z1
 	VPBROADCASTD constant1<>+0(SB), Z2
 	VPANDD       Z2, Z1, Z1
-	VPBROADCASTD constant72<>+0(SB), Z3
+	VPBROADCASTD constant79<>+0(SB), Z3
 	VPANDD       Z3, Z0, Z0
 	VPSRLVD      Z0, Z1, Z0
 	KMOVQ        R11, K1
@@ -9148,7 +9774,7 @@ TEXT ·madI64I32AVX512(SB), NOSPLIT, $0
 	VPSRLQ          $0x20, Z1, Z4
 	VPMULDQ         Z4, Z3, Z3
 	VPSRLQ          $0x20, Z2, Z2
-	VBROADCASTI32X4 constant73<>+0(SB), Z4
+	VBROADCASTI32X4 constant80<>+0(SB), Z4
 	VPANDD          Z4, Z3, Z3
 	VPORD           Z3, Z2, Z2
 	VPMULLD         Z1, Z0, Z0
@@ -9281,11 +9907,11 @@ TEXT ·madI64I32AVX512(SB), NOSPLIT, $0
 	ADDQ            $0x30, R8
 	JMP             (R8)
 
-DATA constant73<>+0(SB)/4, $0x00000000
-DATA constant73<>+4(SB)/4, $0xffffffff
-DATA constant73<>+8(SB)/4, $0x00000000
-DATA constant73<>+12(SB)/4, $0xffffffff
-GLOBL constant73<>(SB), RODATA|NOPTR, $16
+DATA constant80<>+0(SB)/4, $0x00000000
+DATA constant80<>+4(SB)/4, $0xffffffff
+DATA constant80<>+8(SB)/4, $0x00000000
+DATA constant80<>+12(SB)/4, $0xffffffff
+GLOBL constant80<>(SB), RODATA|NOPTR, $16
 
 // func madU32U24AVX512()
 // Requires: AVX512BW, AVX512F
@@ -9371,7 +9997,7 @@ TEXT ·madU64U32AVX512(SB), NOSPLIT, $0
 	VPSRLQ          $0x20, Z1, Z4
 	VPMULUDQ        Z4, Z3, Z3
 	VPSRLQ          $0x20, Z2, Z2
-	VBROADCASTI32X4 constant73<>+0(SB), Z4
+	VBROADCASTI32X4 constant80<>+0(SB), Z4
 	VPANDD          Z4, Z3, Z3
 	VPORD           Z3, Z2, Z2
 	VPMULLD         Z1, Z0, Z0
@@ -9520,7 +10146,7 @@ TEXT ·max3F32AVX512(SB), NOSPLIT, $0
 	VPBLENDMD    Z1, Z3, K1, Z3
 	VPBROADCASTD constant32<>+0(SB), Z4
 	VPXORD       Z4, Z1, Z1
-	VPBROADCASTD constant74<>+0(SB), Z5
+	VPBROADCASTD constant81<>+0(SB), Z5
 	VPBROADCASTD constant11<>+0(SB), Z6
 	VPANDD       Z6, Z1, Z7
 	VPCMPGTD     Z5, Z7, K1
@@ -9663,8 +10289,8 @@ TEXT ·max3F32AVX512(SB), NOSPLIT, $0
 	ADDQ         $0x30, R8
 	JMP          (R8)
 
-DATA constant74<>+0(SB)/4, $0x7fc00000
-GLOBL constant74<>(SB), RODATA|NOPTR, $4
+DATA constant81<>+0(SB)/4, $0x7fc00000
+GLOBL constant81<>(SB), RODATA|NOPTR, $4
 
 // func max3I32AVX512()
 // Requires: AVX512BW, AVX512F
@@ -9790,7 +10416,7 @@ TEXT ·maxF32AVX512(SB), NOSPLIT, $0
 	VPBLENDMD    Z1, Z2, K1, Z2
 	VPBROADCASTD constant32<>+0(SB), Z3
 	VPXORD       Z3, Z1, Z1
-	VPBROADCASTD constant74<>+0(SB), Z4
+	VPBROADCASTD constant81<>+0(SB), Z4
 	VPBROADCASTD constant11<>+0(SB), Z5
 	VPANDD       Z5, Z1, Z6
 	VPCMPGTD     Z4, Z6, K1
@@ -10050,7 +10676,7 @@ TEXT ·med3F32AVX512(SB), NOSPLIT, $0
 	VPBLENDMD    Z1, Z3, K1, Z3
 	VPBROADCASTD constant32<>+0(SB), Z4
 	VPXORD       Z4, Z1, Z5
-	VPBROADCASTD constant74<>+0(SB), Z6
+	VPBROADCASTD constant81<>+0(SB), Z6
 	VPBROADCASTD constant11<>+0(SB), Z7
 	VPANDD       Z7, Z5, Z8
 	VPCMPGTD     Z6, Z8, K1
@@ -10609,7 +11235,7 @@ TEXT ·min3F32AVX512(SB), NOSPLIT, $0
 	VPBLENDMD    Z1, Z3, K1, Z3
 	VPBROADCASTD constant32<>+0(SB), Z4
 	VPXORD       Z4, Z1, Z1
-	VPBROADCASTD constant74<>+0(SB), Z5
+	VPBROADCASTD constant81<>+0(SB), Z5
 	VPBROADCASTD constant11<>+0(SB), Z6
 	VPANDD       Z6, Z1, Z7
 	VPCMPGTD     Z5, Z7, K1
@@ -10876,7 +11502,7 @@ TEXT ·minF32AVX512(SB), NOSPLIT, $0
 	VPBLENDMD    Z1, Z2, K1, Z2
 	VPBROADCASTD constant32<>+0(SB), Z3
 	VPXORD       Z3, Z1, Z1
-	VPBROADCASTD constant74<>+0(SB), Z4
+	VPBROADCASTD constant81<>+0(SB), Z4
 	VPBROADCASTD constant11<>+0(SB), Z5
 	VPANDD       Z5, Z1, Z6
 	VPCMPGTD     Z4, Z6, K1
@@ -11372,7 +11998,7 @@ TEXT ·mulHiI32AVX512(SB), NOSPLIT, $0
 	VPSRLQ          $0x20, Z1, Z1
 	VPMULDQ         Z1, Z0, Z0
 	VPSRLQ          $0x20, Z2, Z1
-	VBROADCASTI32X4 constant73<>+0(SB), Z2
+	VBROADCASTI32X4 constant80<>+0(SB), Z2
 	VPANDD          Z2, Z0, Z0
 	VPORD           Z0, Z1, Z0
 	KMOVQ           R11, K1
@@ -11436,7 +12062,7 @@ TEXT ·mulHiU32AVX512(SB), NOSPLIT, $0
 	VPSRLQ          $0x20, Z1, Z1
 	VPMULUDQ        Z1, Z0, Z0
 	VPSRLQ          $0x20, Z2, Z1
-	VBROADCASTI32X4 constant73<>+0(SB), Z2
+	VBROADCASTI32X4 constant80<>+0(SB), Z2
 	VPANDD          Z2, Z0, Z0
 	VPORD           Z0, Z1, Z0
 	KMOVQ           R11, K1
@@ -11862,13 +12488,13 @@ TEXT ·permB32AVX512(SB), NOSPLIT, $0
 	MOVBQZX         35(R8), BX
 	ADDQ            (R9)(BX*8), DX
 	VMOVUPS         (DX), Z2
-	VPBROADCASTD    constant75<>+0(SB), Z3
+	VPBROADCASTD    constant82<>+0(SB), Z3
 	VPMINUB         Z3, Z2, Z2
-	VBROADCASTI32X4 constant76<>+0(SB), Z4
+	VBROADCASTI32X4 constant83<>+0(SB), Z4
 	VPSHUFB         Z2, Z4, Z5
-	VBROADCASTI32X4 constant77<>+0(SB), Z6
+	VBROADCASTI32X4 constant84<>+0(SB), Z6
 	VPADDD          Z6, Z5, Z5
-	VBROADCASTI32X4 constant78<>+0(SB), Z7
+	VBROADCASTI32X4 constant85<>+0(SB), Z7
 	VPSHUFB         Z2, Z7, Z8
 	VPSHUFB         Z5, Z0, Z0
 	VPSHUFB         Z5, Z1, Z1
@@ -11876,14 +12502,14 @@ TEXT ·permB32AVX512(SB), NOSPLIT, $0
 	VPTERNLOGD      $0xca, Z1, Z0, Z5
 	VPBROADCASTD    constant34<>+0(SB), Z0
 	VPSHUFB         Z5, Z0, Z1
-	VBROADCASTI32X4 constant79<>+0(SB), Z8
+	VBROADCASTI32X4 constant86<>+0(SB), Z8
 	VPSHUFB         Z2, Z8, Z9
 	VPANDD          Z9, Z5, Z5
-	VBROADCASTI32X4 constant80<>+0(SB), Z9
+	VBROADCASTI32X4 constant87<>+0(SB), Z9
 	VPSHUFB         Z2, Z9, Z10
 	VPANDND         Z10, Z1, Z1
 	VPORD           Z1, Z5, Z1
-	VBROADCASTI32X4 constant81<>+0(SB), Z5
+	VBROADCASTI32X4 constant88<>+0(SB), Z5
 	VPSHUFB         Z2, Z5, Z2
 	VPORD           Z2, Z1, Z1
 	KMOVQ           R11, K1
@@ -11963,44 +12589,44 @@ TEXT ·permB32AVX512(SB), NOSPLIT, $0
 	ADDQ            $0x30, R8
 	JMP             (R8)
 
-DATA constant75<>+0(SB)/4, $0x0d0d0d0d
-GLOBL constant75<>(SB), RODATA|NOPTR, $4
+DATA constant82<>+0(SB)/4, $0x0d0d0d0d
+GLOBL constant82<>(SB), RODATA|NOPTR, $4
 
-DATA constant76<>+0(SB)/4, $0x03020100
-DATA constant76<>+4(SB)/4, $0x03020100
-DATA constant76<>+8(SB)/4, $0x03010301
-DATA constant76<>+12(SB)/4, $0x00000000
-GLOBL constant76<>(SB), RODATA|NOPTR, $16
+DATA constant83<>+0(SB)/4, $0x03020100
+DATA constant83<>+4(SB)/4, $0x03020100
+DATA constant83<>+8(SB)/4, $0x03010301
+DATA constant83<>+12(SB)/4, $0x00000000
+GLOBL constant83<>(SB), RODATA|NOPTR, $16
 
-DATA constant77<>+0(SB)/4, $0x00000000
-DATA constant77<>+4(SB)/4, $0x04040404
-DATA constant77<>+8(SB)/4, $0x08080808
-DATA constant77<>+12(SB)/4, $0x0c0c0c0c
-GLOBL constant77<>(SB), RODATA|NOPTR, $16
+DATA constant84<>+0(SB)/4, $0x00000000
+DATA constant84<>+4(SB)/4, $0x04040404
+DATA constant84<>+8(SB)/4, $0x08080808
+DATA constant84<>+12(SB)/4, $0x0c0c0c0c
+GLOBL constant84<>(SB), RODATA|NOPTR, $16
 
-DATA constant78<>+0(SB)/4, $0x00000000
-DATA constant78<>+4(SB)/4, $0xffffffff
-DATA constant78<>+8(SB)/4, $0xffff0000
-DATA constant78<>+12(SB)/4, $0x00000000
-GLOBL constant78<>(SB), RODATA|NOPTR, $16
+DATA constant85<>+0(SB)/4, $0x00000000
+DATA constant85<>+4(SB)/4, $0xffffffff
+DATA constant85<>+8(SB)/4, $0xffff0000
+DATA constant85<>+12(SB)/4, $0x00000000
+GLOBL constant85<>(SB), RODATA|NOPTR, $16
 
-DATA constant79<>+0(SB)/4, $0xffffffff
-DATA constant79<>+4(SB)/4, $0xffffffff
-DATA constant79<>+8(SB)/4, $0x00000000
-DATA constant79<>+12(SB)/4, $0x00000000
-GLOBL constant79<>(SB), RODATA|NOPTR, $16
+DATA constant86<>+0(SB)/4, $0xffffffff
+DATA constant86<>+4(SB)/4, $0xffffffff
+DATA constant86<>+8(SB)/4, $0x00000000
+DATA constant86<>+12(SB)/4, $0x00000000
+GLOBL constant86<>(SB), RODATA|NOPTR, $16
 
-DATA constant80<>+0(SB)/4, $0x00000000
-DATA constant80<>+4(SB)/4, $0x00000000
-DATA constant80<>+8(SB)/4, $0xffffffff
-DATA constant80<>+12(SB)/4, $0x00000000
-GLOBL constant80<>(SB), RODATA|NOPTR, $16
+DATA constant87<>+0(SB)/4, $0x00000000
+DATA constant87<>+4(SB)/4, $0x00000000
+DATA constant87<>+8(SB)/4, $0xffffffff
+DATA constant87<>+12(SB)/4, $0x00000000
+GLOBL constant87<>(SB), RODATA|NOPTR, $16
 
-DATA constant81<>+0(SB)/4, $0x00000000
-DATA constant81<>+4(SB)/4, $0x00000000
-DATA constant81<>+8(SB)/4, $0x00000000
-DATA constant81<>+12(SB)/4, $0x0000ff00
-GLOBL constant81<>(SB), RODATA|NOPTR, $16
+DATA constant88<>+0(SB)/4, $0x00000000
+DATA constant88<>+4(SB)/4, $0x00000000
+DATA constant88<>+8(SB)/4, $0x00000000
+DATA constant88<>+12(SB)/4, $0x0000ff00
+GLOBL constant88<>(SB), RODATA|NOPTR, $16
 
 // func permuteAVX512()
 // Requires: AVX512BW, AVX512F
@@ -12067,7 +12693,7 @@ TEXT ·rcpF32AVX512(SB), NOSPLIT, $0
 	MOVBQZX      33(R8), CX
 	ADDQ         (R9)(CX*8), AX
 	VMOVUPS      (AX), Z0
-	VPBROADCASTD constant82<>+0(SB), Z1
+	VPBROADCASTD constant89<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
 	KMOVQ        R11, K1
 	MOVLQZX      8(R8), CX
@@ -12091,8 +12717,8 @@ TEXT ·rcpF32AVX512(SB), NOSPLIT, $0
 	ADDQ         $0x30, R8
 	JMP          (R8)
 
-DATA constant82<>+0(SB)/4, $0x3f800000
-GLOBL constant82<>(SB), RODATA|NOPTR, $4
+DATA constant89<>+0(SB)/4, $0x3f800000
+GLOBL constant89<>(SB), RODATA|NOPTR, $4
 
 // func rcpF64AVX512()
 // Requires: AVX512BW, AVX512F, AVX512VL
@@ -12214,7 +12840,7 @@ TEXT ·rcpFlushedF32AVX512(SB), NOSPLIT, $0
 	VPBROADCASTD constant22<>+0(SB), Z2
 	VPANDD       Z2, Z0, Z4
 	VPBLENDMD    Z4, Z0, K1, Z0
-	VPBROADCASTD constant82<>+0(SB), Z4
+	VPBROADCASTD constant89<>+0(SB), Z4
 	VDIVPS       Z0, Z4, Z0
 	VPANDD       Z1, Z0, Z5
 	VPCMPEQD     Z3, Z5, K1
@@ -13484,7 +14110,7 @@ TEXT ·xorB32AVX512(SB), NOSPLIT, $0
 	ADDQ     $0x30, R8
 	JMP      (R8)
 
-// func vectorRoutinesAtAVX512(table *[162]uintptr)
+// func vectorRoutinesAtAVX512(table *[170]uintptr)
 TEXT ·vectorRoutinesAtAVX512(SB), NOSPLIT, $0-8
 	MOVQ table+0(FP), AX
 	LEAQ ·add3U32AVX512+0(SB), CX
@@ -13661,156 +14287,172 @@ TEXT ·vectorRoutinesAtAVX512(SB), NOSPLIT, $0-8
 	MOVQ CX, 680(AX)
 	LEAQ ·fmaNegatedF32AVX512+0(SB), CX
 	MOVQ CX, 688(AX)
-	LEAQ ·ldexpF32AVX512+0(SB), CX
+	LEAQ ·frexpExpUsualF32AVX512+0(SB), CX
 	MOVQ CX, 696(AX)
-	LEAQ ·logF32AVX512+0(SB), CX
+	LEAQ ·frexpExpUsualF64AVX512+0(SB), CX
 	MOVQ CX, 704(AX)
-	LEAQ ·lshlAddU32AVX512+0(SB), CX
+	LEAQ ·frexpMantUsualF32AVX512+0(SB), CX
 	MOVQ CX, 712(AX)
-	LEAQ ·lshlAddU64AVX512+0(SB), CX
+	LEAQ ·frexpMantUsualF64AVX512+0(SB), CX
 	MOVQ CX, 720(AX)
-	LEAQ ·lshlOrB32AVX512+0(SB), CX
+	LEAQ ·frexpUnusualF32AVX512+0(SB), CX
 	MOVQ CX, 728(AX)
-	LEAQ ·lshlrevB16AVX512+0(SB), CX
+	LEAQ ·frexpUnusualF64AVX512+0(SB), CX
 	MOVQ CX, 736(AX)
-	LEAQ ·lshlrevB32AVX512+0(SB), CX
+	LEAQ ·ldexpF32AVX512+0(SB), CX
 	MOVQ CX, 744(AX)
-	LEAQ ·lshlrevB64AVX512+0(SB), CX
+	LEAQ ·ldexpUnusualF64AVX512+0(SB), CX
 	MOVQ CX, 752(AX)
-	LEAQ ·lshrrevB16AVX512+0(SB), CX
+	LEAQ ·ldexpUsualF64AVX512+0(SB), CX
 	MOVQ CX, 760(AX)
-	LEAQ ·lshrrevB32AVX512+0(SB), CX
+	LEAQ ·logF32AVX512+0(SB), CX
 	MOVQ CX, 768(AX)
-	LEAQ ·lshrrevB64AVX512+0(SB), CX
+	LEAQ ·lshlAddU32AVX512+0(SB), CX
 	MOVQ CX, 776(AX)
-	LEAQ ·madI32I24AVX512+0(SB), CX
+	LEAQ ·lshlAddU64AVX512+0(SB), CX
 	MOVQ CX, 784(AX)
-	LEAQ ·madI64I32AVX512+0(SB), CX
+	LEAQ ·lshlOrB32AVX512+0(SB), CX
 	MOVQ CX, 792(AX)
-	LEAQ ·madU32U24AVX512+0(SB), CX
+	LEAQ ·lshlrevB16AVX512+0(SB), CX
 	MOVQ CX, 800(AX)
-	LEAQ ·madU64U32AVX512+0(SB), CX
+	LEAQ ·lshlrevB32AVX512+0(SB), CX
 	MOVQ CX, 808(AX)
-	LEAQ ·max3F32AVX512+0(SB), CX
+	LEAQ ·lshlrevB64AVX512+0(SB), CX
 	MOVQ CX, 816(AX)
-	LEAQ ·max3I32AVX512+0(SB), CX
+	LEAQ ·lshrrevB16AVX512+0(SB), CX
 	MOVQ CX, 824(AX)
-	LEAQ ·max3U32AVX512+0(SB), CX
+	LEAQ ·lshrrevB32AVX512+0(SB), CX
 	MOVQ CX, 832(AX)
-	LEAQ ·maxF32AVX512+0(SB), CX
+	LEAQ ·lshrrevB64AVX512+0(SB), CX
 	MOVQ CX, 840(AX)
-	LEAQ ·maxI16AVX512+0(SB), CX
+	LEAQ ·madI32I24AVX512+0(SB), CX
 	MOVQ CX, 848(AX)
-	LEAQ ·maxI32AVX512+0(SB), CX
+	LEAQ ·madI64I32AVX512+0(SB), CX
 	MOVQ CX, 856(AX)
-	LEAQ ·maxU16AVX512+0(SB), CX
+	LEAQ ·madU32U24AVX512+0(SB), CX
 	MOVQ CX, 864(AX)
-	LEAQ ·maxU32AVX512+0(SB), CX
+	LEAQ ·madU64U32AVX512+0(SB), CX
 	MOVQ CX, 872(AX)
-	LEAQ ·med3F32AVX512+0(SB), CX
+	LEAQ ·max3F32AVX512+0(SB), CX
 	MOVQ CX, 880(AX)
-	LEAQ ·med3I32AVX512+0(SB), CX
+	LEAQ ·max3I32AVX512+0(SB), CX
 	MOVQ CX, 888(AX)
-	LEAQ ·med3U32AVX512+0(SB), CX
+	LEAQ ·max3U32AVX512+0(SB), CX
 	MOVQ CX, 896(AX)
-	LEAQ ·min3F32AVX512+0(SB), CX
+	LEAQ ·maxF32AVX512+0(SB), CX
 	MOVQ CX, 904(AX)
-	LEAQ ·min3I32AVX512+0(SB), CX
+	LEAQ ·maxI16AVX512+0(SB), CX
 	MOVQ CX, 912(AX)
-	LEAQ ·min3U32AVX512+0(SB), CX
+	LEAQ ·maxI32AVX512+0(SB), CX
 	MOVQ CX, 920(AX)
-	LEAQ ·minF32AVX512+0(SB), CX
+	LEAQ ·maxU16AVX512+0(SB), CX
 	MOVQ CX, 928(AX)
-	LEAQ ·minI16AVX512+0(SB), CX
+	LEAQ ·maxU32AVX512+0(SB), CX
 	MOVQ CX, 936(AX)
-	LEAQ ·minI32AVX512+0(SB), CX
+	LEAQ ·med3F32AVX512+0(SB), CX
 	MOVQ CX, 944(AX)
-	LEAQ ·minU16AVX512+0(SB), CX
+	LEAQ ·med3I32AVX512+0(SB), CX
 	MOVQ CX, 952(AX)
-	LEAQ ·minU32AVX512+0(SB), CX
+	LEAQ ·med3U32AVX512+0(SB), CX
 	MOVQ CX, 960(AX)
-	LEAQ ·movB32AVX512+0(SB), CX
+	LEAQ ·min3F32AVX512+0(SB), CX
 	MOVQ CX, 968(AX)
-	LEAQ ·movB64AVX512+0(SB), CX
+	LEAQ ·min3I32AVX512+0(SB), CX
 	MOVQ CX, 976(AX)
-	LEAQ ·mulF16AVX512+0(SB), CX
+	LEAQ ·min3U32AVX512+0(SB), CX
 	MOVQ CX, 984(AX)
-	LEAQ ·mulF32AVX512+0(SB), CX
+	LEAQ ·minF32AVX512+0(SB), CX
 	MOVQ CX, 992(AX)
-	LEAQ ·mulF64AVX512+0(SB), CX
+	LEAQ ·minI16AVX512+0(SB), CX
 	MOVQ CX, 1000(AX)
-	LEAQ ·mulHiI32AVX512+0(SB), CX
+	LEAQ ·minI32AVX512+0(SB), CX
 	MOVQ CX, 1008(AX)
-	LEAQ ·mulHiU32AVX512+0(SB), CX
+	LEAQ ·minU16AVX512+0(SB), CX
 	MOVQ CX, 1016(AX)
-	LEAQ ·mulI32I24AVX512+0(SB), CX
+	LEAQ ·minU32AVX512+0(SB), CX
 	MOVQ CX, 1024(AX)
-	LEAQ ·mulLoU16AVX512+0(SB), CX
+	LEAQ ·movB32AVX512+0(SB), CX
 	MOVQ CX, 1032(AX)
-	LEAQ ·mulLoU32AVX512+0(SB), CX
+	LEAQ ·movB64AVX512+0(SB), CX
 	MOVQ CX, 1040(AX)
-	LEAQ ·mulU32U24AVX512+0(SB), CX
+	LEAQ ·mulF16AVX512+0(SB), CX
 	MOVQ CX, 1048(AX)
-	LEAQ ·notB32AVX512+0(SB), CX
+	LEAQ ·mulF32AVX512+0(SB), CX
 	MOVQ CX, 1056(AX)
-	LEAQ ·or3B32AVX512+0(SB), CX
+	LEAQ ·mulF64AVX512+0(SB), CX
 	MOVQ CX, 1064(AX)
-	LEAQ ·orB32AVX512+0(SB), CX
+	LEAQ ·mulHiI32AVX512+0(SB), CX
 	MOVQ CX, 1072(AX)
-	LEAQ ·packB32F16AVX512+0(SB), CX
+	LEAQ ·mulHiU32AVX512+0(SB), CX
 	MOVQ CX, 1080(AX)
-	LEAQ ·permB32AVX512+0(SB), CX
+	LEAQ ·mulI32I24AVX512+0(SB), CX
 	MOVQ CX, 1088(AX)
-	LEAQ ·permuteAVX512+0(SB), CX
+	LEAQ ·mulLoU16AVX512+0(SB), CX
 	MOVQ CX, 1096(AX)
-	LEAQ ·rcpF32AVX512+0(SB), CX
+	LEAQ ·mulLoU32AVX512+0(SB), CX
 	MOVQ CX, 1104(AX)
-	LEAQ ·rcpF64AVX512+0(SB), CX
+	LEAQ ·mulU32U24AVX512+0(SB), CX
 	MOVQ CX, 1112(AX)
-	LEAQ ·rcpFlushedF32AVX512+0(SB), CX
+	LEAQ ·notB32AVX512+0(SB), CX
 	MOVQ CX, 1120(AX)
-	LEAQ ·rndneF32AVX512+0(SB), CX
+	LEAQ ·or3B32AVX512+0(SB), CX
 	MOVQ CX, 1128(AX)
-	LEAQ ·rndneF64AVX512+0(SB), CX
+	LEAQ ·orB32AVX512+0(SB), CX
 	MOVQ CX, 1136(AX)
-	LEAQ ·rsqF32AVX512+0(SB), CX
+	LEAQ ·packB32F16AVX512+0(SB), CX
 	MOVQ CX, 1144(AX)
-	LEAQ ·rsqF64AVX512+0(SB), CX
+	LEAQ ·permB32AVX512+0(SB), CX
 	MOVQ CX, 1152(AX)
-	LEAQ ·sqrtF32AVX512+0(SB), CX
+	LEAQ ·permuteAVX512+0(SB), CX
 	MOVQ CX, 1160(AX)
-	LEAQ ·sqrtF64AVX512+0(SB), CX
+	LEAQ ·rcpF32AVX512+0(SB), CX
 	MOVQ CX, 1168(AX)
-	LEAQ ·sqrtFlushedF32AVX512+0(SB), CX
+	LEAQ ·rcpF64AVX512+0(SB), CX
 	MOVQ CX, 1176(AX)
-	LEAQ ·subCoU32AVX512+0(SB), CX
+	LEAQ ·rcpFlushedF32AVX512+0(SB), CX
 	MOVQ CX, 1184(AX)
-	LEAQ ·subF16AVX512+0(SB), CX
+	LEAQ ·rndneF32AVX512+0(SB), CX
 	MOVQ CX, 1192(AX)
-	LEAQ ·subF32AVX512+0(SB), CX
+	LEAQ ·rndneF64AVX512+0(SB), CX
 	MOVQ CX, 1200(AX)
-	LEAQ ·subI16AVX512+0(SB), CX
+	LEAQ ·rsqF32AVX512+0(SB), CX
 	MOVQ CX, 1208(AX)
-	LEAQ ·subI32AVX512+0(SB), CX
+	LEAQ ·rsqF64AVX512+0(SB), CX
 	MOVQ CX, 1216(AX)
-	LEAQ ·subU16AVX512+0(SB), CX
+	LEAQ ·sqrtF32AVX512+0(SB), CX
 	MOVQ CX, 1224(AX)
-	LEAQ ·subU32AVX512+0(SB), CX
+	LEAQ ·sqrtF64AVX512+0(SB), CX
 	MOVQ CX, 1232(AX)
-	LEAQ ·subbCoU32AVX512+0(SB), CX
+	LEAQ ·sqrtFlushedF32AVX512+0(SB), CX
 	MOVQ CX, 1240(AX)
-	LEAQ ·truncF32AVX512+0(SB), CX
+	LEAQ ·subCoU32AVX512+0(SB), CX
 	MOVQ CX, 1248(AX)
-	LEAQ ·truncF64AVX512+0(SB), CX
+	LEAQ ·subF16AVX512+0(SB), CX
 	MOVQ CX, 1256(AX)
-	LEAQ ·xadU32AVX512+0(SB), CX
+	LEAQ ·subF32AVX512+0(SB), CX
 	MOVQ CX, 1264(AX)
-	LEAQ ·xnorB32AVX512+0(SB), CX
+	LEAQ ·subI16AVX512+0(SB), CX
 	MOVQ CX, 1272(AX)
-	LEAQ ·xorB32AVX512+0(SB), CX
+	LEAQ ·subI32AVX512+0(SB), CX
 	MOVQ CX, 1280(AX)
-	LEAQ ·spreadAVX512+0(SB), CX
+	LEAQ ·subU16AVX512+0(SB), CX
 	MOVQ CX, 1288(AX)
+	LEAQ ·subU32AVX512+0(SB), CX
+	MOVQ CX, 1296(AX)
+	LEAQ ·subbCoU32AVX512+0(SB), CX
+	MOVQ CX, 1304(AX)
+	LEAQ ·truncF32AVX512+0(SB), CX
+	MOVQ CX, 1312(AX)
+	LEAQ ·truncF64AVX512+0(SB), CX
+	MOVQ CX, 1320(AX)
+	LEAQ ·xadU32AVX512+0(SB), CX
+	MOVQ CX, 1328(AX)
+	LEAQ ·xnorB32AVX512+0(SB), CX
+	MOVQ CX, 1336(AX)
+	LEAQ ·xorB32AVX512+0(SB), CX
+	MOVQ CX, 1344(AX)
+	LEAQ ·spreadAVX512+0(SB), CX
+	MOVQ CX, 1352(AX)
 	RET
 
 // func fillAVX2(d *[64]uint32, x uint32)
@@ -13860,7 +14502,7 @@ TEXT ·commit1(SB), NOSPLIT, $0
 	XORQ DX, DX
 
 trip:
-	VMOVUPS      constant83<>+0(SB), Y0
+	VMOVUPS      constant90<>+0(SB), Y0
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPAND        Y0, Y1, Y1
@@ -13876,15 +14518,15 @@ trip:
 	ADDQ         $0x30, R8
 	JMP          (R8)
 
-DATA constant83<>+0(SB)/4, $0x00000001
-DATA constant83<>+4(SB)/4, $0x00000002
-DATA constant83<>+8(SB)/4, $0x00000004
-DATA constant83<>+12(SB)/4, $0x00000008
-DATA constant83<>+16(SB)/4, $0x00000010
-DATA constant83<>+20(SB)/4, $0x00000020
-DATA constant83<>+24(SB)/4, $0x00000040
-DATA constant83<>+28(SB)/4, $0x00000080
-GLOBL constant83<>(SB), RODATA|NOPTR, $32
+DATA constant90<>+0(SB)/4, $0x00000001
+DATA constant90<>+4(SB)/4, $0x00000002
+DATA constant90<>+8(SB)/4, $0x00000004
+DATA constant90<>+12(SB)/4, $0x00000008
+DATA constant90<>+16(SB)/4, $0x00000010
+DATA constant90<>+20(SB)/4, $0x00000020
+DATA constant90<>+24(SB)/4, $0x00000040
+DATA constant90<>+28(SB)/4, $0x00000080
+GLOBL constant90<>(SB), RODATA|NOPTR, $32
 
 // func commit2()
 // Requires: AVX
@@ -13894,7 +14536,7 @@ TEXT ·commit2(SB), NOSPLIT, $0
 	XORQ DX, DX
 
 trip:
-	VMOVUPS      constant83<>+0(SB), Y0
+	VMOVUPS      constant90<>+0(SB), Y0
 	VMOVD        CX, X1
 	VPBROADCASTD X1, Y1
 	VPAND        Y0, Y1, Y1
@@ -14377,7 +15019,7 @@ trip:
 	VMOVUPS      (AX)(R13*1), Y0
 	VMOVUPS      (CX)(R13*1), Y1
 	VPADDD       Y1, Y0, Y2
-	VMOVUPS      constant83<>+0(SB), Y3
+	VMOVUPS      constant90<>+0(SB), Y3
 	VMOVD        SI, X4
 	VPBROADCASTD X4, Y4
 	VPAND        Y3, Y4, Y4
@@ -15906,7 +16548,7 @@ TEXT ·cndmaskB32AVX2(SB), NOSPLIT, $0
 trip:
 	VMOVUPS      (AX)(DI*1), Y0
 	VMOVUPS      (CX)(DI*1), Y1
-	VMOVUPS      constant83<>+0(SB), Y2
+	VMOVUPS      constant90<>+0(SB), Y2
 	VMOVD        SI, X3
 	VPBROADCASTD X3, Y3
 	VPAND        Y2, Y3, Y3
@@ -17590,6 +18232,262 @@ trip:
 diverted:
 	JMP ·commit1+0(SB)
 
+// func frexpExpUsualF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·frexpExpUsualF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
+
+trip:
+	VMOVUPS      (AX)(BX*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VPSRLD       $0x17, Y0, Y0
+	VMOVUPS      (AX)(BX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPBROADCASTD constant56<>+0(SB), Y3
+	VPSUBD       Y3, Y0, Y0
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func frexpExpUsualF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·frexpExpUsualF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
+
+trip:
+	VMOVUPS      256(AX)(BX*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      (AX)(BX*1), Y1
+	VPBROADCASTD constant3<>+0(SB), Y2
+	VPMINUD      Y2, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPSRLD       $0x14, Y0, Y0
+	VMOVUPS      256(AX)(BX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VMOVUPS      (AX)(BX*1), Y2
+	VPBROADCASTD constant3<>+0(SB), Y3
+	VPMINUD      Y3, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPBROADCASTD constant57<>+0(SB), Y3
+	VPSUBD       Y3, Y0, Y0
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func frexpMantUsualF32AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·frexpMantUsualF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
+
+trip:
+	VMOVUPS      (AX)(BX*1), Y0
+	VMOVUPS      (AX)(BX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y1
+	VPBROADCASTD constant16<>+0(SB), Y2
+	VPBROADCASTD constant58<>+0(SB), Y3
+	VPAND        Y3, Y2, Y3
+	VPANDN       Y0, Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      Y0, (CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit1+0(SB)
+
+// func frexpMantUsualF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·frexpMantUsualF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 8(R8), CX
+	MOVBQZX 32(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVQ    CX, R12
+	MOVBQSX 41(R8), DX
+	ANDNQ   DX, R11, DX
+	CMOVQNE 16(R9), CX
+	XORQ    BX, BX
+
+trip:
+	VMOVUPS      256(AX)(BX*1), Y0
+	VMOVUPS      256(AX)(BX*1), Y1
+	VPBROADCASTD constant11<>+0(SB), Y2
+	VPAND        Y2, Y1, Y1
+	VMOVUPS      (AX)(BX*1), Y2
+	VPBROADCASTD constant3<>+0(SB), Y3
+	VPMINUD      Y3, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VPBROADCASTD constant0<>+0(SB), Y2
+	VPCMPEQD     Y2, Y1, Y1
+	VPBROADCASTD constant20<>+0(SB), Y2
+	VPBROADCASTD constant59<>+0(SB), Y3
+	VPAND        Y3, Y2, Y3
+	VPANDN       Y0, Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVUPS      (AX)(BX*1), Y1
+	VMOVUPS      Y1, (CX)(BX*1)
+	VMOVUPS      Y0, 256(CX)(BX*1)
+	ADDQ         $0x20, BX
+	CMPQ         BX, $0x00000100
+	JNE          trip
+	TESTQ        DX, DX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit2+0(SB)
+
+// func frexpUnusualF32AVX2()
+TEXT ·frexpUnusualF32AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	XORQ    CX, CX
+	XORQ    DX, DX
+
+trip:
+	VMOVUPS      (AX)(DX*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VPBROADCASTD constant60<>+0(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPBROADCASTD constant3<>+0(SB), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPANDN       Y1, Y2, Y1
+	VPBROADCASTD constant13<>+0(SB), Y2
+	VPSUBD       Y0, Y2, Y0
+	VPOR         Y0, Y1, Y0
+	VPBROADCASTD constant0<>+0(SB), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVMSKPS    Y0, BX
+	ORQ          BX, CX
+	RORQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         DX, $0x00000100
+	JNE          trip
+	MOVBQSX      42(R8), AX
+	XORQ         AX, CX
+	ANDQ         R11, CX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), DX
+	ADDQ         (R9)(DX*8), AX
+	MOVQ         CX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func frexpUnusualF64AVX2()
+TEXT ·frexpUnusualF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	XORQ    CX, CX
+	XORQ    DX, DX
+
+trip:
+	VMOVUPS      256(AX)(DX*1), Y0
+	VPBROADCASTD constant11<>+0(SB), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      (AX)(DX*1), Y1
+	VPBROADCASTD constant3<>+0(SB), Y2
+	VPMINUD      Y2, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPBROADCASTD constant61<>+0(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPBROADCASTD constant3<>+0(SB), Y2
+	VPSUBD       Y2, Y0, Y2
+	VPANDN       Y1, Y2, Y1
+	VPBROADCASTD constant19<>+0(SB), Y2
+	VPSUBD       Y0, Y2, Y0
+	VPOR         Y0, Y1, Y0
+	VPBROADCASTD constant0<>+0(SB), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVMSKPS    Y0, BX
+	ORQ          BX, CX
+	RORQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         DX, $0x00000100
+	JNE          trip
+	MOVBQSX      42(R8), AX
+	XORQ         AX, CX
+	ANDQ         R11, CX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), DX
+	ADDQ         (R9)(DX*8), AX
+	MOVQ         CX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
 // func ldexpF32AVX2()
 // Requires: AVX, BMI, CMOV
 TEXT ·ldexpF32AVX2(SB), NOSPLIT, $0
@@ -17610,8 +18508,8 @@ TEXT ·ldexpF32AVX2(SB), NOSPLIT, $0
 
 trip:
 	VCVTDQ2PD    (CX)(SI*1), Y0
-	VPBROADCASTQ constant56<>+0(SB), Y1
-	VPBROADCASTQ constant57<>+0(SB), Y2
+	VPBROADCASTQ constant62<>+0(SB), Y1
+	VPBROADCASTQ constant63<>+0(SB), Y2
 	VMAXPD       Y0, Y2, Y0
 	VMINPD       Y0, Y1, Y0
 	VPBROADCASTQ constant44<>+0(SB), Y1
@@ -17634,6 +18532,85 @@ trip:
 
 diverted:
 	JMP ·commit1+0(SB)
+
+// func ldexpUnusualF64AVX2()
+TEXT ·ldexpUnusualF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 16(R8), AX
+	MOVBQZX 34(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	XORQ    CX, CX
+	XORQ    DX, DX
+
+trip:
+	VMOVUPS      (AX)(DX*1), Y0
+	VPBROADCASTD constant57<>+0(SB), Y1
+	VPSUBD       Y0, Y1, Y1
+	VPBROADCASTD constant57<>+0(SB), Y2
+	VPADDD       Y2, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPBROADCASTD constant0<>+0(SB), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVMSKPS    Y0, BX
+	ORQ          BX, CX
+	RORQ         $0x08, CX
+	ADDQ         $0x20, DX
+	CMPQ         DX, $0x00000100
+	JNE          trip
+	MOVBQSX      42(R8), AX
+	XORQ         AX, CX
+	ANDQ         R11, CX
+	MOVLQZX      28(R8), AX
+	MOVBQZX      37(R8), DX
+	ADDQ         (R9)(DX*8), AX
+	MOVQ         CX, (AX)
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+// func ldexpUsualF64AVX2()
+// Requires: AVX, BMI, CMOV
+TEXT ·ldexpUsualF64AVX2(SB), NOSPLIT, $0
+	MOVLQZX 12(R8), AX
+	MOVBQZX 33(R8), CX
+	ADDQ    (R9)(CX*8), AX
+	MOVLQZX 16(R8), CX
+	MOVBQZX 34(R8), DX
+	ADDQ    (R9)(DX*8), CX
+	MOVLQZX 8(R8), DX
+	MOVBQZX 32(R8), BX
+	ADDQ    (R9)(BX*8), DX
+	MOVQ    DX, R12
+	MOVBQSX 41(R8), BX
+	ANDNQ   BX, R11, BX
+	CMOVQNE 16(R9), DX
+	XORQ    SI, SI
+
+trip:
+	VPMOVZXDQ    (AX)(SI*1), Y0
+	VPMOVZXDQ    256(AX)(SI*1), Y1
+	VPSLLQ       $0x20, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VPMOVZXDQ    (CX)(SI*1), Y1
+	VPBROADCASTD constant64<>+0(SB), Y2
+	VPADDD       Y2, Y1, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VPSHUFD      $0x08, Y0, Y1
+	VPERMQ       $0x08, Y1, Y1
+	VPSRLQ       $0x20, Y0, Y0
+	VPSHUFD      $0x08, Y0, Y0
+	VPERMQ       $0x08, Y0, Y0
+	VMOVUPS      X1, (DX)(SI*1)
+	VMOVUPS      X0, 256(DX)(SI*1)
+	ADDQ         $0x10, SI
+	CMPQ         SI, $0x00000100
+	JNE          trip
+	TESTQ        BX, BX
+	JNE          diverted
+	ADDQ         $0x30, R8
+	JMP          (R8)
+
+diverted:
+	JMP ·commit2+0(SB)
 
 // func logF32AVX2()
 // Requires: AVX, BMI, CMOV
@@ -17659,9 +18636,9 @@ trip:
 	VPSRLQ       $0x34, Y0, Y2
 	VPBROADCASTQ constant25<>+0(SB), Y3
 	VPOR         Y3, Y2, Y2
-	VPBROADCASTQ constant58<>+0(SB), Y3
+	VPBROADCASTQ constant65<>+0(SB), Y3
 	VSUBPD       Y3, Y2, Y2
-	VPBROADCASTQ constant59<>+0(SB), Y3
+	VPBROADCASTQ constant66<>+0(SB), Y3
 	VCMPPD       $0x01, Y3, Y1, Y3
 	VPBROADCASTQ constant55<>+0(SB), Y4
 	VADDPD       Y1, Y1, Y5
@@ -17672,42 +18649,42 @@ trip:
 	VADDPD       Y4, Y1, Y1
 	VDIVPD       Y1, Y3, Y1
 	VMULPD       Y1, Y1, Y3
-	VPBROADCASTQ constant60<>+0(SB), Y4
+	VPBROADCASTQ constant67<>+0(SB), Y4
 	VMULPD       Y3, Y4, Y4
-	VPBROADCASTQ constant61<>+0(SB), Y5
+	VPBROADCASTQ constant68<>+0(SB), Y5
 	VADDPD       Y5, Y4, Y4
 	VMULPD       Y3, Y4, Y4
-	VPBROADCASTQ constant62<>+0(SB), Y5
+	VPBROADCASTQ constant69<>+0(SB), Y5
 	VADDPD       Y5, Y4, Y4
 	VMULPD       Y3, Y4, Y4
-	VPBROADCASTQ constant63<>+0(SB), Y5
+	VPBROADCASTQ constant70<>+0(SB), Y5
 	VADDPD       Y5, Y4, Y4
 	VMULPD       Y3, Y4, Y4
-	VPBROADCASTQ constant64<>+0(SB), Y5
+	VPBROADCASTQ constant71<>+0(SB), Y5
 	VADDPD       Y5, Y4, Y4
 	VMULPD       Y3, Y4, Y4
-	VPBROADCASTQ constant65<>+0(SB), Y5
+	VPBROADCASTQ constant72<>+0(SB), Y5
 	VADDPD       Y5, Y4, Y4
 	VMULPD       Y3, Y4, Y4
-	VPBROADCASTQ constant66<>+0(SB), Y5
+	VPBROADCASTQ constant73<>+0(SB), Y5
 	VADDPD       Y5, Y4, Y4
 	VMULPD       Y3, Y4, Y3
 	VPBROADCASTQ constant55<>+0(SB), Y4
 	VADDPD       Y4, Y3, Y3
-	VPBROADCASTQ constant67<>+0(SB), Y4
+	VPBROADCASTQ constant74<>+0(SB), Y4
 	VMULPD       Y1, Y4, Y1
 	VMULPD       Y3, Y1, Y1
 	VADDPD       Y2, Y1, Y1
-	VPBROADCASTQ constant68<>+0(SB), Y2
+	VPBROADCASTQ constant75<>+0(SB), Y2
 	VCMPPD       $0x01, Y2, Y0, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y1
 	VPBROADCASTQ constant27<>+0(SB), Y2
 	VCMPPD       $0x01, Y2, Y0, Y2
-	VPBROADCASTQ constant69<>+0(SB), Y3
+	VPBROADCASTQ constant76<>+0(SB), Y3
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VPBROADCASTQ constant27<>+0(SB), Y2
 	VCMPPD       $0x00, Y2, Y0, Y0
-	VPBROADCASTQ constant70<>+0(SB), Y2
+	VPBROADCASTQ constant77<>+0(SB), Y2
 	VBLENDVPS    Y0, Y2, Y1, Y0
 	VCVTPD2PSY   Y0, X0
 	VMOVUPS      X0, (CX)(BX*1)
@@ -17787,7 +18764,7 @@ TEXT ·lshlAddU64AVX2(SB), NOSPLIT, $0
 trip:
 	VMOVUPS      (AX)(DI*1), Y0
 	VMOVUPS      (CX)(DI*1), Y1
-	VPBROADCASTD constant71<>+0(SB), Y2
+	VPBROADCASTD constant78<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
 	VPBROADCASTD constant14<>+0(SB), Y2
 	VPCMPGTD     Y1, Y2, Y2
@@ -17885,7 +18862,7 @@ TEXT ·lshlrevB16AVX2(SB), NOSPLIT, $0
 trip:
 	VMOVUPS      (AX)(SI*1), Y0
 	VMOVUPS      (CX)(SI*1), Y1
-	VPBROADCASTD constant72<>+0(SB), Y2
+	VPBROADCASTD constant79<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPSLLVD      Y0, Y1, Y0
 	VPBROADCASTD constant1<>+0(SB), Y1
@@ -18008,7 +18985,7 @@ trip:
 	VMOVUPS      (CX)(SI*1), Y1
 	VPBROADCASTD constant1<>+0(SB), Y2
 	VPAND        Y2, Y1, Y1
-	VPBROADCASTD constant72<>+0(SB), Y2
+	VPBROADCASTD constant79<>+0(SB), Y2
 	VPAND        Y2, Y0, Y0
 	VPSRLVD      Y0, Y1, Y0
 	VMOVUPS      Y0, (DX)(SI*1)
@@ -18179,7 +19156,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y4
 	VPMULDQ        Y4, Y3, Y3
 	VPSRLQ         $0x20, Y2, Y2
-	VBROADCASTI128 constant73<>+0(SB), Y4
+	VBROADCASTI128 constant80<>+0(SB), Y4
 	VPAND          Y4, Y3, Y3
 	VPOR           Y3, Y2, Y2
 	VPMULLD        Y1, Y0, Y0
@@ -18297,7 +19274,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y4
 	VPMULUDQ       Y4, Y3, Y3
 	VPSRLQ         $0x20, Y2, Y2
-	VBROADCASTI128 constant73<>+0(SB), Y4
+	VBROADCASTI128 constant80<>+0(SB), Y4
 	VPAND          Y4, Y3, Y3
 	VPOR           Y3, Y2, Y2
 	VPMULLD        Y1, Y0, Y0
@@ -18374,14 +19351,14 @@ trip:
 	VBLENDVPS    Y4, Y1, Y3, Y3
 	VPBROADCASTD constant32<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y1
-	VPBROADCASTD constant74<>+0(SB), Y4
+	VPBROADCASTD constant81<>+0(SB), Y4
 	VPBROADCASTD constant11<>+0(SB), Y5
 	VPAND        Y5, Y1, Y5
 	VPCMPGTD     Y4, Y5, Y4
 	VBLENDVPS    Y4, Y1, Y3, Y1
 	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y0, Y0
-	VPBROADCASTD constant74<>+0(SB), Y3
+	VPBROADCASTD constant81<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y0, Y4
 	VPCMPGTD     Y3, Y4, Y3
@@ -18395,14 +19372,14 @@ trip:
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y2, Y2
-	VPBROADCASTD constant74<>+0(SB), Y3
+	VPBROADCASTD constant81<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y2, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VPBROADCASTD constant32<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant74<>+0(SB), Y2
+	VPBROADCASTD constant81<>+0(SB), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
@@ -18527,14 +19504,14 @@ trip:
 	VBLENDVPS    Y3, Y1, Y2, Y2
 	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y1, Y1
-	VPBROADCASTD constant74<>+0(SB), Y3
+	VPBROADCASTD constant81<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y1, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VPBROADCASTD constant32<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant74<>+0(SB), Y2
+	VPBROADCASTD constant81<>+0(SB), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
@@ -18723,14 +19700,14 @@ trip:
 	VBLENDVPS    Y4, Y1, Y3, Y3
 	VPBROADCASTD constant32<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y4
-	VPBROADCASTD constant74<>+0(SB), Y5
+	VPBROADCASTD constant81<>+0(SB), Y5
 	VPBROADCASTD constant11<>+0(SB), Y6
 	VPAND        Y6, Y4, Y6
 	VPCMPGTD     Y5, Y6, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 	VPBROADCASTD constant32<>+0(SB), Y4
 	VPXOR        Y4, Y0, Y4
-	VPBROADCASTD constant74<>+0(SB), Y5
+	VPBROADCASTD constant81<>+0(SB), Y5
 	VPBROADCASTD constant11<>+0(SB), Y6
 	VPAND        Y6, Y4, Y6
 	VPCMPGTD     Y5, Y6, Y5
@@ -18744,14 +19721,14 @@ trip:
 	VBLENDVPS    Y5, Y2, Y4, Y4
 	VPBROADCASTD constant32<>+0(SB), Y5
 	VPXOR        Y5, Y2, Y5
-	VPBROADCASTD constant74<>+0(SB), Y6
+	VPBROADCASTD constant81<>+0(SB), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
 	VBLENDVPS    Y6, Y5, Y4, Y4
 	VPBROADCASTD constant32<>+0(SB), Y5
 	VPXOR        Y5, Y3, Y5
-	VPBROADCASTD constant74<>+0(SB), Y6
+	VPBROADCASTD constant81<>+0(SB), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
@@ -18766,14 +19743,14 @@ trip:
 	VBLENDVPS    Y7, Y2, Y6, Y6
 	VPBROADCASTD constant32<>+0(SB), Y7
 	VPXOR        Y7, Y2, Y7
-	VPBROADCASTD constant74<>+0(SB), Y8
+	VPBROADCASTD constant81<>+0(SB), Y8
 	VPBROADCASTD constant11<>+0(SB), Y9
 	VPAND        Y9, Y7, Y9
 	VPCMPGTD     Y8, Y9, Y8
 	VBLENDVPS    Y8, Y7, Y6, Y6
 	VPBROADCASTD constant32<>+0(SB), Y7
 	VPXOR        Y7, Y0, Y7
-	VPBROADCASTD constant74<>+0(SB), Y8
+	VPBROADCASTD constant81<>+0(SB), Y8
 	VPBROADCASTD constant11<>+0(SB), Y9
 	VPAND        Y9, Y7, Y9
 	VPCMPGTD     Y8, Y9, Y8
@@ -18789,14 +19766,14 @@ trip:
 	VBLENDVPS    Y6, Y2, Y5, Y5
 	VPBROADCASTD constant32<>+0(SB), Y6
 	VPXOR        Y6, Y2, Y6
-	VPBROADCASTD constant74<>+0(SB), Y7
+	VPBROADCASTD constant81<>+0(SB), Y7
 	VPBROADCASTD constant11<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
 	VBLENDVPS    Y7, Y6, Y5, Y5
 	VPBROADCASTD constant32<>+0(SB), Y6
 	VPXOR        Y6, Y1, Y6
-	VPBROADCASTD constant74<>+0(SB), Y7
+	VPBROADCASTD constant81<>+0(SB), Y7
 	VPBROADCASTD constant11<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
@@ -18811,14 +19788,14 @@ trip:
 	VBLENDVPS    Y5, Y1, Y4, Y4
 	VPBROADCASTD constant32<>+0(SB), Y5
 	VPXOR        Y5, Y1, Y5
-	VPBROADCASTD constant74<>+0(SB), Y6
+	VPBROADCASTD constant81<>+0(SB), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
 	VBLENDVPS    Y6, Y5, Y4, Y4
 	VPBROADCASTD constant32<>+0(SB), Y5
 	VPXOR        Y5, Y0, Y5
-	VPBROADCASTD constant74<>+0(SB), Y6
+	VPBROADCASTD constant81<>+0(SB), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y5, Y7
 	VPCMPGTD     Y6, Y7, Y6
@@ -18832,14 +19809,14 @@ trip:
 	VBLENDVPS    Y6, Y2, Y5, Y5
 	VPBROADCASTD constant32<>+0(SB), Y6
 	VPXOR        Y6, Y2, Y6
-	VPBROADCASTD constant74<>+0(SB), Y7
+	VPBROADCASTD constant81<>+0(SB), Y7
 	VPBROADCASTD constant11<>+0(SB), Y8
 	VPAND        Y8, Y6, Y8
 	VPCMPGTD     Y7, Y8, Y7
 	VBLENDVPS    Y7, Y6, Y5, Y5
 	VPBROADCASTD constant32<>+0(SB), Y6
 	VPXOR        Y6, Y4, Y4
-	VPBROADCASTD constant74<>+0(SB), Y6
+	VPBROADCASTD constant81<>+0(SB), Y6
 	VPBROADCASTD constant11<>+0(SB), Y7
 	VPAND        Y7, Y4, Y7
 	VPCMPGTD     Y6, Y7, Y6
@@ -18976,14 +19953,14 @@ trip:
 	VBLENDVPS    Y4, Y1, Y3, Y3
 	VPBROADCASTD constant32<>+0(SB), Y4
 	VPXOR        Y4, Y1, Y1
-	VPBROADCASTD constant74<>+0(SB), Y4
+	VPBROADCASTD constant81<>+0(SB), Y4
 	VPBROADCASTD constant11<>+0(SB), Y5
 	VPAND        Y5, Y1, Y5
 	VPCMPGTD     Y4, Y5, Y4
 	VBLENDVPS    Y4, Y1, Y3, Y1
 	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y0, Y0
-	VPBROADCASTD constant74<>+0(SB), Y3
+	VPBROADCASTD constant81<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y0, Y4
 	VPCMPGTD     Y3, Y4, Y3
@@ -18997,14 +19974,14 @@ trip:
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y2, Y2
-	VPBROADCASTD constant74<>+0(SB), Y3
+	VPBROADCASTD constant81<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y2, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
 	VPBROADCASTD constant32<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant74<>+0(SB), Y2
+	VPBROADCASTD constant81<>+0(SB), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
@@ -19129,14 +20106,14 @@ trip:
 	VBLENDVPS    Y3, Y1, Y2, Y2
 	VPBROADCASTD constant32<>+0(SB), Y3
 	VPXOR        Y3, Y1, Y1
-	VPBROADCASTD constant74<>+0(SB), Y3
+	VPBROADCASTD constant81<>+0(SB), Y3
 	VPBROADCASTD constant11<>+0(SB), Y4
 	VPAND        Y4, Y1, Y4
 	VPCMPGTD     Y3, Y4, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
 	VPBROADCASTD constant32<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
-	VPBROADCASTD constant74<>+0(SB), Y2
+	VPBROADCASTD constant81<>+0(SB), Y2
 	VPBROADCASTD constant11<>+0(SB), Y3
 	VPAND        Y3, Y0, Y3
 	VPCMPGTD     Y2, Y3, Y2
@@ -19500,7 +20477,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y1
 	VPMULDQ        Y1, Y0, Y0
 	VPSRLQ         $0x20, Y2, Y1
-	VBROADCASTI128 constant73<>+0(SB), Y2
+	VBROADCASTI128 constant80<>+0(SB), Y2
 	VPAND          Y2, Y0, Y0
 	VPOR           Y0, Y1, Y0
 	VMOVUPS        Y0, (DX)(SI*1)
@@ -19541,7 +20518,7 @@ trip:
 	VPSRLQ         $0x20, Y1, Y1
 	VPMULUDQ       Y1, Y0, Y0
 	VPSRLQ         $0x20, Y2, Y1
-	VBROADCASTI128 constant73<>+0(SB), Y2
+	VBROADCASTI128 constant80<>+0(SB), Y2
 	VPAND          Y2, Y0, Y0
 	VPOR           Y0, Y1, Y0
 	VMOVUPS        Y0, (DX)(SI*1)
@@ -19869,13 +20846,13 @@ trip:
 	VMOVUPS        (AX)(DI*1), Y0
 	VMOVUPS        (CX)(DI*1), Y1
 	VMOVUPS        (DX)(DI*1), Y2
-	VPBROADCASTD   constant75<>+0(SB), Y3
+	VPBROADCASTD   constant82<>+0(SB), Y3
 	VPMINUB        Y3, Y2, Y2
-	VBROADCASTI128 constant76<>+0(SB), Y3
+	VBROADCASTI128 constant83<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
-	VBROADCASTI128 constant77<>+0(SB), Y4
+	VBROADCASTI128 constant84<>+0(SB), Y4
 	VPADDD         Y4, Y3, Y3
-	VBROADCASTI128 constant78<>+0(SB), Y4
+	VBROADCASTI128 constant85<>+0(SB), Y4
 	VPSHUFB        Y2, Y4, Y4
 	VPSHUFB        Y3, Y0, Y0
 	VPSHUFB        Y3, Y1, Y1
@@ -19884,14 +20861,14 @@ trip:
 	VPOR           Y1, Y0, Y0
 	VPBROADCASTD   constant34<>+0(SB), Y1
 	VPSHUFB        Y0, Y1, Y1
-	VBROADCASTI128 constant79<>+0(SB), Y3
+	VBROADCASTI128 constant86<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
 	VPAND          Y3, Y0, Y0
-	VBROADCASTI128 constant80<>+0(SB), Y3
+	VBROADCASTI128 constant87<>+0(SB), Y3
 	VPSHUFB        Y2, Y3, Y3
 	VPANDN         Y3, Y1, Y1
 	VPOR           Y1, Y0, Y0
-	VBROADCASTI128 constant81<>+0(SB), Y1
+	VBROADCASTI128 constant88<>+0(SB), Y1
 	VPSHUFB        Y2, Y1, Y1
 	VPOR           Y1, Y0, Y0
 	VMOVUPS        Y0, (BX)(DI*1)
@@ -19960,7 +20937,7 @@ TEXT ·rcpF32AVX2(SB), NOSPLIT, $0
 
 trip:
 	VMOVUPS      (AX)(BX*1), Y0
-	VPBROADCASTD constant82<>+0(SB), Y1
+	VPBROADCASTD constant89<>+0(SB), Y1
 	VDIVPS       Y0, Y1, Y0
 	VMOVUPS      Y0, (CX)(BX*1)
 	ADDQ         $0x20, BX
@@ -20038,7 +21015,7 @@ trip:
 	VPBROADCASTD constant22<>+0(SB), Y2
 	VPAND        Y2, Y0, Y2
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VPBROADCASTD constant82<>+0(SB), Y1
+	VPBROADCASTD constant89<>+0(SB), Y1
 	VDIVPS       Y0, Y1, Y0
 	VPBROADCASTD constant16<>+0(SB), Y1
 	VPAND        Y1, Y0, Y1
@@ -20616,7 +21593,7 @@ trip:
 	VPBROADCASTD constant34<>+0(SB), Y2
 	VPXOR        Y2, Y0, Y0
 	VPADDD       Y1, Y0, Y2
-	VMOVUPS      constant83<>+0(SB), Y3
+	VMOVUPS      constant90<>+0(SB), Y3
 	VMOVD        SI, X4
 	VPBROADCASTD X4, Y4
 	VPAND        Y3, Y4, Y4
@@ -20834,7 +21811,7 @@ trip:
 diverted:
 	JMP ·commit1+0(SB)
 
-// func vectorRoutinesAtAVX2(table *[162]uintptr)
+// func vectorRoutinesAtAVX2(table *[170]uintptr)
 TEXT ·vectorRoutinesAtAVX2(SB), NOSPLIT, $0-8
 	MOVQ table+0(FP), AX
 	LEAQ ·add3U32AVX2+0(SB), CX
@@ -21011,154 +21988,170 @@ TEXT ·vectorRoutinesAtAVX2(SB), NOSPLIT, $0-8
 	MOVQ CX, 680(AX)
 	LEAQ ·fmaNegatedF32AVX2+0(SB), CX
 	MOVQ CX, 688(AX)
-	LEAQ ·ldexpF32AVX2+0(SB), CX
+	LEAQ ·frexpExpUsualF32AVX2+0(SB), CX
 	MOVQ CX, 696(AX)
-	LEAQ ·logF32AVX2+0(SB), CX
+	LEAQ ·frexpExpUsualF64AVX2+0(SB), CX
 	MOVQ CX, 704(AX)
-	LEAQ ·lshlAddU32AVX2+0(SB), CX
+	LEAQ ·frexpMantUsualF32AVX2+0(SB), CX
 	MOVQ CX, 712(AX)
-	LEAQ ·lshlAddU64AVX2+0(SB), CX
+	LEAQ ·frexpMantUsualF64AVX2+0(SB), CX
 	MOVQ CX, 720(AX)
-	LEAQ ·lshlOrB32AVX2+0(SB), CX
+	LEAQ ·frexpUnusualF32AVX2+0(SB), CX
 	MOVQ CX, 728(AX)
-	LEAQ ·lshlrevB16AVX2+0(SB), CX
+	LEAQ ·frexpUnusualF64AVX2+0(SB), CX
 	MOVQ CX, 736(AX)
-	LEAQ ·lshlrevB32AVX2+0(SB), CX
+	LEAQ ·ldexpF32AVX2+0(SB), CX
 	MOVQ CX, 744(AX)
-	LEAQ ·lshlrevB64AVX2+0(SB), CX
+	LEAQ ·ldexpUnusualF64AVX2+0(SB), CX
 	MOVQ CX, 752(AX)
-	LEAQ ·lshrrevB16AVX2+0(SB), CX
+	LEAQ ·ldexpUsualF64AVX2+0(SB), CX
 	MOVQ CX, 760(AX)
-	LEAQ ·lshrrevB32AVX2+0(SB), CX
+	LEAQ ·logF32AVX2+0(SB), CX
 	MOVQ CX, 768(AX)
-	LEAQ ·lshrrevB64AVX2+0(SB), CX
+	LEAQ ·lshlAddU32AVX2+0(SB), CX
 	MOVQ CX, 776(AX)
-	LEAQ ·madI32I24AVX2+0(SB), CX
+	LEAQ ·lshlAddU64AVX2+0(SB), CX
 	MOVQ CX, 784(AX)
-	LEAQ ·madI64I32AVX2+0(SB), CX
+	LEAQ ·lshlOrB32AVX2+0(SB), CX
 	MOVQ CX, 792(AX)
-	LEAQ ·madU32U24AVX2+0(SB), CX
+	LEAQ ·lshlrevB16AVX2+0(SB), CX
 	MOVQ CX, 800(AX)
-	LEAQ ·madU64U32AVX2+0(SB), CX
+	LEAQ ·lshlrevB32AVX2+0(SB), CX
 	MOVQ CX, 808(AX)
-	LEAQ ·max3F32AVX2+0(SB), CX
+	LEAQ ·lshlrevB64AVX2+0(SB), CX
 	MOVQ CX, 816(AX)
-	LEAQ ·max3I32AVX2+0(SB), CX
+	LEAQ ·lshrrevB16AVX2+0(SB), CX
 	MOVQ CX, 824(AX)
-	LEAQ ·max3U32AVX2+0(SB), CX
+	LEAQ ·lshrrevB32AVX2+0(SB), CX
 	MOVQ CX, 832(AX)
-	LEAQ ·maxF32AVX2+0(SB), CX
+	LEAQ ·lshrrevB64AVX2+0(SB), CX
 	MOVQ CX, 840(AX)
-	LEAQ ·maxI16AVX2+0(SB), CX
+	LEAQ ·madI32I24AVX2+0(SB), CX
 	MOVQ CX, 848(AX)
-	LEAQ ·maxI32AVX2+0(SB), CX
+	LEAQ ·madI64I32AVX2+0(SB), CX
 	MOVQ CX, 856(AX)
-	LEAQ ·maxU16AVX2+0(SB), CX
+	LEAQ ·madU32U24AVX2+0(SB), CX
 	MOVQ CX, 864(AX)
-	LEAQ ·maxU32AVX2+0(SB), CX
+	LEAQ ·madU64U32AVX2+0(SB), CX
 	MOVQ CX, 872(AX)
-	LEAQ ·med3F32AVX2+0(SB), CX
+	LEAQ ·max3F32AVX2+0(SB), CX
 	MOVQ CX, 880(AX)
-	LEAQ ·med3I32AVX2+0(SB), CX
+	LEAQ ·max3I32AVX2+0(SB), CX
 	MOVQ CX, 888(AX)
-	LEAQ ·med3U32AVX2+0(SB), CX
+	LEAQ ·max3U32AVX2+0(SB), CX
 	MOVQ CX, 896(AX)
-	LEAQ ·min3F32AVX2+0(SB), CX
+	LEAQ ·maxF32AVX2+0(SB), CX
 	MOVQ CX, 904(AX)
-	LEAQ ·min3I32AVX2+0(SB), CX
+	LEAQ ·maxI16AVX2+0(SB), CX
 	MOVQ CX, 912(AX)
-	LEAQ ·min3U32AVX2+0(SB), CX
+	LEAQ ·maxI32AVX2+0(SB), CX
 	MOVQ CX, 920(AX)
-	LEAQ ·minF32AVX2+0(SB), CX
+	LEAQ ·maxU16AVX2+0(SB), CX
 	MOVQ CX, 928(AX)
-	LEAQ ·minI16AVX2+0(SB), CX
+	LEAQ ·maxU32AVX2+0(SB), CX
 	MOVQ CX, 936(AX)
-	LEAQ ·minI32AVX2+0(SB), CX
+	LEAQ ·med3F32AVX2+0(SB), CX
 	MOVQ CX, 944(AX)
-	LEAQ ·minU16AVX2+0(SB), CX
+	LEAQ ·med3I32AVX2+0(SB), CX
 	MOVQ CX, 952(AX)
-	LEAQ ·minU32AVX2+0(SB), CX
+	LEAQ ·med3U32AVX2+0(SB), CX
 	MOVQ CX, 960(AX)
-	LEAQ ·movB32AVX2+0(SB), CX
+	LEAQ ·min3F32AVX2+0(SB), CX
 	MOVQ CX, 968(AX)
-	LEAQ ·movB64AVX2+0(SB), CX
+	LEAQ ·min3I32AVX2+0(SB), CX
 	MOVQ CX, 976(AX)
-	LEAQ ·mulF16AVX2+0(SB), CX
+	LEAQ ·min3U32AVX2+0(SB), CX
 	MOVQ CX, 984(AX)
-	LEAQ ·mulF32AVX2+0(SB), CX
+	LEAQ ·minF32AVX2+0(SB), CX
 	MOVQ CX, 992(AX)
-	LEAQ ·mulF64AVX2+0(SB), CX
+	LEAQ ·minI16AVX2+0(SB), CX
 	MOVQ CX, 1000(AX)
-	LEAQ ·mulHiI32AVX2+0(SB), CX
+	LEAQ ·minI32AVX2+0(SB), CX
 	MOVQ CX, 1008(AX)
-	LEAQ ·mulHiU32AVX2+0(SB), CX
+	LEAQ ·minU16AVX2+0(SB), CX
 	MOVQ CX, 1016(AX)
-	LEAQ ·mulI32I24AVX2+0(SB), CX
+	LEAQ ·minU32AVX2+0(SB), CX
 	MOVQ CX, 1024(AX)
-	LEAQ ·mulLoU16AVX2+0(SB), CX
+	LEAQ ·movB32AVX2+0(SB), CX
 	MOVQ CX, 1032(AX)
-	LEAQ ·mulLoU32AVX2+0(SB), CX
+	LEAQ ·movB64AVX2+0(SB), CX
 	MOVQ CX, 1040(AX)
-	LEAQ ·mulU32U24AVX2+0(SB), CX
+	LEAQ ·mulF16AVX2+0(SB), CX
 	MOVQ CX, 1048(AX)
-	LEAQ ·notB32AVX2+0(SB), CX
+	LEAQ ·mulF32AVX2+0(SB), CX
 	MOVQ CX, 1056(AX)
-	LEAQ ·or3B32AVX2+0(SB), CX
+	LEAQ ·mulF64AVX2+0(SB), CX
 	MOVQ CX, 1064(AX)
-	LEAQ ·orB32AVX2+0(SB), CX
+	LEAQ ·mulHiI32AVX2+0(SB), CX
 	MOVQ CX, 1072(AX)
-	LEAQ ·packB32F16AVX2+0(SB), CX
+	LEAQ ·mulHiU32AVX2+0(SB), CX
 	MOVQ CX, 1080(AX)
-	LEAQ ·permB32AVX2+0(SB), CX
+	LEAQ ·mulI32I24AVX2+0(SB), CX
 	MOVQ CX, 1088(AX)
-	LEAQ ·permuteAVX2+0(SB), CX
+	LEAQ ·mulLoU16AVX2+0(SB), CX
 	MOVQ CX, 1096(AX)
-	LEAQ ·rcpF32AVX2+0(SB), CX
+	LEAQ ·mulLoU32AVX2+0(SB), CX
 	MOVQ CX, 1104(AX)
-	LEAQ ·rcpF64AVX2+0(SB), CX
+	LEAQ ·mulU32U24AVX2+0(SB), CX
 	MOVQ CX, 1112(AX)
-	LEAQ ·rcpFlushedF32AVX2+0(SB), CX
+	LEAQ ·notB32AVX2+0(SB), CX
 	MOVQ CX, 1120(AX)
-	LEAQ ·rndneF32AVX2+0(SB), CX
+	LEAQ ·or3B32AVX2+0(SB), CX
 	MOVQ CX, 1128(AX)
-	LEAQ ·rndneF64AVX2+0(SB), CX
+	LEAQ ·orB32AVX2+0(SB), CX
 	MOVQ CX, 1136(AX)
-	LEAQ ·rsqF32AVX2+0(SB), CX
+	LEAQ ·packB32F16AVX2+0(SB), CX
 	MOVQ CX, 1144(AX)
-	LEAQ ·rsqF64AVX2+0(SB), CX
+	LEAQ ·permB32AVX2+0(SB), CX
 	MOVQ CX, 1152(AX)
-	LEAQ ·sqrtF32AVX2+0(SB), CX
+	LEAQ ·permuteAVX2+0(SB), CX
 	MOVQ CX, 1160(AX)
-	LEAQ ·sqrtF64AVX2+0(SB), CX
+	LEAQ ·rcpF32AVX2+0(SB), CX
 	MOVQ CX, 1168(AX)
-	LEAQ ·sqrtFlushedF32AVX2+0(SB), CX
+	LEAQ ·rcpF64AVX2+0(SB), CX
 	MOVQ CX, 1176(AX)
-	LEAQ ·subCoU32AVX2+0(SB), CX
+	LEAQ ·rcpFlushedF32AVX2+0(SB), CX
 	MOVQ CX, 1184(AX)
-	LEAQ ·subF16AVX2+0(SB), CX
+	LEAQ ·rndneF32AVX2+0(SB), CX
 	MOVQ CX, 1192(AX)
-	LEAQ ·subF32AVX2+0(SB), CX
+	LEAQ ·rndneF64AVX2+0(SB), CX
 	MOVQ CX, 1200(AX)
-	LEAQ ·subI16AVX2+0(SB), CX
+	LEAQ ·rsqF32AVX2+0(SB), CX
 	MOVQ CX, 1208(AX)
-	LEAQ ·subI32AVX2+0(SB), CX
+	LEAQ ·rsqF64AVX2+0(SB), CX
 	MOVQ CX, 1216(AX)
-	LEAQ ·subU16AVX2+0(SB), CX
+	LEAQ ·sqrtF32AVX2+0(SB), CX
 	MOVQ CX, 1224(AX)
-	LEAQ ·subU32AVX2+0(SB), CX
+	LEAQ ·sqrtF64AVX2+0(SB), CX
 	MOVQ CX, 1232(AX)
-	LEAQ ·subbCoU32AVX2+0(SB), CX
+	LEAQ ·sqrtFlushedF32AVX2+0(SB), CX
 	MOVQ CX, 1240(AX)
-	LEAQ ·truncF32AVX2+0(SB), CX
+	LEAQ ·subCoU32AVX2+0(SB), CX
 	MOVQ CX, 1248(AX)
-	LEAQ ·truncF64AVX2+0(SB), CX
+	LEAQ ·subF16AVX2+0(SB), CX
 	MOVQ CX, 1256(AX)
-	LEAQ ·xadU32AVX2+0(SB), CX
+	LEAQ ·subF32AVX2+0(SB), CX
 	MOVQ CX, 1264(AX)
-	LEAQ ·xnorB32AVX2+0(SB), CX
+	LEAQ ·subI16AVX2+0(SB), CX
 	MOVQ CX, 1272(AX)
-	LEAQ ·xorB32AVX2+0(SB), CX
+	LEAQ ·subI32AVX2+0(SB), CX
 	MOVQ CX, 1280(AX)
-	LEAQ ·spreadAVX2+0(SB), CX
+	LEAQ ·subU16AVX2+0(SB), CX
 	MOVQ CX, 1288(AX)
+	LEAQ ·subU32AVX2+0(SB), CX
+	MOVQ CX, 1296(AX)
+	LEAQ ·subbCoU32AVX2+0(SB), CX
+	MOVQ CX, 1304(AX)
+	LEAQ ·truncF32AVX2+0(SB), CX
+	MOVQ CX, 1312(AX)
+	LEAQ ·truncF64AVX2+0(SB), CX
+	MOVQ CX, 1320(AX)
+	LEAQ ·xadU32AVX2+0(SB), CX
+	MOVQ CX, 1328(AX)
+	LEAQ ·xnorB32AVX2+0(SB), CX
+	MOVQ CX, 1336(AX)
+	LEAQ ·xorB32AVX2+0(SB), CX
+	MOVQ CX, 1344(AX)
+	LEAQ ·spreadAVX2+0(SB), CX
+	MOVQ CX, 1352(AX)
 	RET

@@ -80,6 +80,11 @@ func (op vectorOp) with(t traits) vectorOp {
 	return op
 }
 
+func (op vectorOp) withRecipe(r recipe) vectorOp {
+	op.recipe = r
+	return op
+}
+
 // opTable holds opcodes by their mnemonic without "v_".
 type opTable map[string]vectorOp
 

@@ -33,19 +33,23 @@ func TestStepsAgreeWithGo(t *testing.T) {
 			all = append(all, Compiled{&inst, run})
 		}
 	}
-	for _, text := range []string{"v_fma_f32 v0, -v1, v0, v2", "v_fma_f32 v0, -s1, v1, v2", "v_lshl_add_u64 v[0:1], v[2:3], 0, s[2:3]"} {
+	for _, text := range []string{
+		"v_fma_f32 v0, -v1, v0, v2", "v_fma_f32 v0, -s1, v1, v2",
+		"v_lshl_add_u64 v[0:1], v[2:3], 0, s[2:3]", "v_ldexp_f64 v[0:1], v[0:1], v2", "v_frexp_mant_f64 v[0:1], v[2:3]", "v_frexp_exp_i32_f32 v0, v1",
+	} {
 		inst, err := isa.Parse(layout.Arch, text)
 		require.NoError(t, err)
 		run, err := inGo(&inst, layout)
 		require.NoError(t, err)
 		all = append(all, Compiled{&inst, run})
 	}
-	// Divisions leave operands that are not of moderate size to Go.
-	starts := []*wave.State{randomState(random), randomState(random), randomState(random)}
+	// Some routines leave operands that are not of moderate size to Go.
+	starts := []*wave.State{randomState(random), randomState(random), randomState(random), randomState(random)}
 	starts[2].SetPair(isa.VCC, 0)
 	for n := range starts[2].VGPR {
 		for lane := range wave.Lanes {
-			starts[2].VGPR[n][lane] = math.Float32bits(float32(random.NormFloat64()))
+			starts[2].VGPR[n][lane] = math.Float32bits(float32(random.IntN(200)-100) / 7)
+			starts[3].VGPR[n][lane] = choose(n%2 == 0, uint32(random.IntN(2045)-1022), awkward(random))
 		}
 	}
 	for _, inst := range all {

@@ -15,6 +15,15 @@ type recipe func(p *planner, o operands)
 // oneRoutine is the recipe of a kernel that has a routine of its own.
 func oneRoutine(name string) recipe { return func(p *planner, o operands) { p.add(name, o) } }
 
+// usually is the recipe of a routine that gets some lanes wrong. Another finds those, which leave the instruction to Go.
+func usually(usual, findUnusual string) recipe {
+	return func(p *planner, o operands) {
+		p.add(findUnusual, operands{a: o.a, b: o.b, c: o.c, flags: discarded})
+		p.stopUnless(discarded, 0)
+		p.add(usual, o)
+	}
+}
+
 // Steps have further slots: one for mask results that go to no register, and one for each source that is a scalar register.
 const discardedSlot, firstScalarSlot = spareSlot + 1, spareSlot + 2
 

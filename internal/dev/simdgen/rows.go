@@ -29,7 +29,7 @@ func startRows(name string, bytes int, parameters string) *rows {
 		bytes: bytes, regs: pointer("regs"), memory: pointer("memory"), at: pointer("at"),
 		left: argument("lanes"), step: argument("step"), offset: dword("offset"), size: dword("size"),
 	}
-	r.last = x.apply(build.VPSUBD, x.constant(uint32(bytes)), wideDwords(r.size))
+	r.last = x.apply(build.VPSUBD, table(func(int) int { return bytes }), wideDwords(r.size))
 	build.CMPQ(r.step, operand.U8(4))
 	build.JEQ(operand.LabelRef("dwords"))
 	for row := range r.offsets {
@@ -60,10 +60,11 @@ func (r *rows) active(row int) reg.OpmaskVirtual {
 	return k
 }
 
-// first returns some lanes of a row as a number, with the first of them and its offset. It goes to a label if there are none.
-func (r *rows) first(row int, k reg.Register, none string) (lanes, lane, offset reg.GPVirtual) {
+// first returns the lanes of a row that are left, as a number, with the first of them and its offset. It goes to a label if there are none.
+func (r *rows) first(row int, none string) (lanes, lane, offset reg.GPVirtual) {
 	lanes, lane, offset = build.GP64(), build.GP64(), build.GP64()
-	build.KMOVW(k, lanes.As32())
+	build.RORXQ(operand.U8(16*row), r.left, lanes)
+	build.MOVWLZX(lanes.As16(), lanes.As32())
 	build.TZCNTL(lanes.As32(), lane.As32())
 	build.JCS(operand.LabelRef(none))
 	build.LEAQ(operand.Mem{Base: lane, Disp: 16 * row}, offset)
@@ -96,43 +97,58 @@ func (r *rows) finish() {
 // Where they lie further apart, it gathers those of a dword or less, and stops at wider ones.
 func gatherRows(bytes int) {
 	x, r := avx512, startRows("gatherRows", bytes, "kept, up")
-	window := 128
+	window, alignment := 128, min(bytes, 4)
 	if bytes > 8 {
 		window = 256
 	}
 	build.SUBL(operand.U32(window), r.size)
-	reach, misaligned := x.constant(uint32(window-bytes)), x.constant(uint32(min(bytes, 4)-1))
+	reach := x.load(table(func(int) int { return (window - bytes) / alignment }))
+	// The rarer cases of each row come after the function's end.
+	var rare []func()
 	for row, offsets := range r.offsets {
-		next, scattered, k := fmt.Sprint("next", row), "end", r.active(row)
-		build.VPCMPUD(operand.U8(atMost), r.last, offsets, k, k)
-		build.VPTESTNMD(misaligned, offsets, k, k)
-		lanes, _, start := r.first(row, k, next)
+		label := func(name string) operand.LabelRef { return operand.LabelRef(fmt.Sprint(name, row)) }
+		lanes, _, start := r.first(row, string(label("next")))
 		build.ANDL(operand.I8(-4), start.As32())
 		build.CMPL(start.As32(), r.size)
 		build.CMOVLHI(r.size, start.As32())
-		within := x.apply(build.VPSUBD, wideDwords(start.As32()), offsets)
-		if bytes <= 4 {
-			scattered = fmt.Sprint("scattered", row)
-		}
-		unless(above, within, reach, k, scattered)
-		values := pick(r.memory.Idx(start, 1), x.apply(build.VPSRLD, operand.U8(2), within), max(bytes/4, 1))
-		if bytes <= 4 {
-			build.JMP(operand.LabelRef(fmt.Sprint("picked", row)))
-			build.Label(scattered)
-			build.VPXORD(values[0], values[0], values[0])
-			build.VPGATHERDD(r.memory.Idx(x.apply(build.VPSRLD, operand.U8(2), offsets), 4), maskOf(lanes), values[0])
-			build.Label(fmt.Sprint("picked", row))
-		}
+		// The rotation puts a lane that is not aligned out of reach.
+		k, within := maskOf(lanes), x.apply(build.VPSUBD, wideDwords(start.As32()), offsets)
+		index := x.apply(build.VPRORD, operand.U8(alignment/2), within)
+		unless(above, index, reach, k, string(label("some")))
+		build.Label(string(label("near")))
 		if bytes < 4 {
-			values[0] = widenPart(values[0], offsets, bytes)
+			index = x.apply(build.VPSRLD, operand.U8(2), within)
 		}
+		values := pick(r.memory.Idx(start, 1), index, max(bytes/4, 1))
+		build.Label(string(label("picked")))
 		for n, v := range values {
+			if bytes < 4 {
+				v = widenPart(v, offsets, bytes)
+			}
 			build.VMOVUPS(v, k, r.regs.Offset(n*registerBytes+64*row))
 		}
 		r.done(row, lanes)
-		build.Label(next)
+		build.Label(string(label("next")))
+		rare = append(rare, func() {
+			build.Label(string(label("some")))
+			build.VPCMPUD(operand.U8(atMost), r.last, offsets, k, k)
+			build.VPTESTNMD(table(func(int) int { return alignment - 1 }), offsets, k, k)
+			build.KMOVW(k, lanes.As32())
+			unless(above, x.apply(build.VPRORD, operand.U8(alignment/2), within), reach, k, string(label("far")))
+			build.JMP(label("near"))
+			if build.Label(string(label("far"))); bytes > 4 {
+				build.JMP(operand.LabelRef("end"))
+				return
+			}
+			build.VPXORD(offsets, offsets, values[0])
+			build.VPGATHERDD(r.memory.Idx(x.apply(build.VPSRLD, operand.U8(2), offsets), 4), maskOf(lanes), values[0])
+			build.JMP(label("picked"))
+		})
 	}
 	r.finish()
+	for _, emit := range rare {
+		emit()
+	}
 }
 
 // pick returns some consecutive dwords of a window for each lane, from an index on.
@@ -175,8 +191,9 @@ func widenPart(v, offsets reg.VecVirtual, bytes int) reg.VecVirtual {
 func scatterRows(bytes int) {
 	x, r := avx512, startRows("scatterRows", bytes, "down")
 	for row, offsets := range r.offsets {
-		next, k := fmt.Sprint("next", row), r.active(row)
-		lanes, lane, start := r.first(row, k, next)
+		next := fmt.Sprint("next", row)
+		lanes, lane, start := r.first(row, next)
+		k := maskOf(lanes)
 		// The start is that of the row's lane 0, which may lie outside memory if it is not active.
 		build.IMUL3Q(operand.U8(bytes), lane, lane)
 		build.SUBQ(lane, start)

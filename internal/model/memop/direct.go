@@ -119,8 +119,10 @@ func (d *Direct) Execute(s *wave.State, x *Extent, mem Backed) (done bool, err e
 		return false, nil
 	case d.Space == Scalar:
 		return true, memory.Read(x.Start, unsafe.Slice((*byte)(unsafe.Pointer(&s.SGPR[d.data])), d.Bytes))
-	case memory.WrittenPage(x.Start) == nil:
-		return false, nil
+	case memory.WrittenPage(x.Start) == nil && bits.OnesCount64(x.RunStarts) == 1:
+		err := memory.Read(x.Start, staging(s, d.Bytes)[first(x.Lanes)*d.Bytes:][:x.End-x.Start])
+		unstage(s, d.e, d.data, x.Lanes)
+		return true, err
 	}
 	return true, d.load(s, x, memory)
 }
@@ -152,7 +154,7 @@ func (d *Direct) load(s *wave.State, x *Extent, memory *hbm.Memory) error {
 			return err
 		}
 	}
-	gather(d.e, regs, data, &packed[d.Bytes], lanes)
+	unstage(s, d.e, d.data, lanes)
 	return nil
 }
 

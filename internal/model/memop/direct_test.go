@@ -1,6 +1,7 @@
 package memop
 
 import (
+	"fmt"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -153,5 +154,17 @@ func TestSecondFormsDoWhatOpsDo(t *testing.T) {
 			taken++
 		}
 		require.Greater(t, taken, 50, text)
+	}
+}
+
+func BenchmarkRows(b *testing.B) {
+	for _, stride := range []int{0, 4, 68} {
+		m := newMachine(b)
+		m.set(0, func(lane int) int { return lane * stride % 4096 })
+		b.Run(fmt.Sprint("dwords ", stride, " bytes apart"), func(b *testing.B) {
+			for b.Loop() {
+				gather(element{bytes: 4}, m.VGPR[4:], m.LDS, &m.VGPR[0], allLanes)
+			}
+		})
 	}
 }

@@ -1234,7 +1234,7 @@ DATA table5<>+60(SB)/4, $0x003f0037
 GLOBL table5<>(SB), RODATA|NOPTR, $64
 
 // func gatherRows1AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
-// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2, CMOV
 TEXT ·gatherRows1AVX512(SB), NOSPLIT, $0-64
 	MOVQ         regs+0(FP), AX
 	MOVQ         memory+8(FP), CX
@@ -1243,51 +1243,40 @@ TEXT ·gatherRows1AVX512(SB), NOSPLIT, $0-64
 	MOVQ         step+24(FP), SI
 	MOVL         offset+40(FP), DI
 	MOVL         size+44(FP), R8
-	MOVL         $0x00000001, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z5
-	VPSUBD       Z0, Z5, Z0
+	VPBROADCASTD R8, Z0
+	VPSUBD       table6<>+0(SB), Z0, Z0
 	CMPQ         SI, $0x04
 	JEQ          dwords
-	VMOVUPS      (DX), Z5
-	VMOVUPS      table2<>+0(SB), Z6
-	VPERMI2D     64(DX), Z5, Z6
-	VMOVUPS      128(DX), Z5
-	VMOVUPS      table2<>+0(SB), Z7
-	VPERMI2D     192(DX), Z5, Z7
-	VMOVUPS      256(DX), Z5
-	VMOVUPS      table2<>+0(SB), Z8
-	VPERMI2D     320(DX), Z5, Z8
-	VMOVUPS      384(DX), Z5
-	VMOVUPS      table2<>+0(SB), Z9
-	VPERMI2D     448(DX), Z5, Z9
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
 	JMP          loaded
 
 dwords:
-	VMOVUPS (DX), Z6
-	VMOVUPS 64(DX), Z7
-	VMOVUPS 128(DX), Z8
-	VMOVUPS 192(DX), Z9
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
 
 loaded:
-	VPBROADCASTD DI, Z5
-	VPADDD       Z5, Z6, Z6
-	VPADDD       Z5, Z7, Z7
-	VPADDD       Z5, Z8, Z8
-	VPADDD       Z5, Z9, Z9
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
 	SUBL         $0x00000080, R8
-	MOVL         $0x0000007f, R9
-	VMOVD        R9, X5
-	VPBROADCASTD X5, Z5
-	MOVL         $0x00000000, R9
-	VMOVD        R9, X10
-	VPBROADCASTD X10, Z10
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	VPCMPUD      $0x02, Z0, Z6, K1, K1
-	VPTESTNMD    Z10, Z6, K1, K1
-	KMOVW        K1, R9
+	VMOVUPS      table7<>+0(SB), Z1
+	RORXQ        $0x00, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next0
 	LEAQ         (R10), R10
@@ -1297,46 +1286,40 @@ loaded:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z11
-	VPSUBD       Z11, Z6, Z11
-	VPCMPUD      $0x06, Z5, Z11, K1, K2
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z6
+	VPSUBD       Z6, Z2, Z6
+	VPRORD       $0x00, Z6, Z7
+	VPCMPUD      $0x06, Z1, Z7, K1, K2
 	KORTESTW     K2, K2
-	JNE          scattered0
-	VPSRLD       $0x02, Z11, Z1
-	VMOVUPS      (CX)(R10*1), Z11
-	VMOVUPS      64(CX)(R10*1), Z12
-	VMOVUPS      Z1, Z1
-	VPERMI2D     Z12, Z11, Z1
-	JMP          picked0
+	JNE          some0
 
-scattered0:
-	VPXORD     Z1, Z1, Z1
-	VPSRLD     $0x02, Z6, Z11
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z11*4), K2, Z1
+near0:
+	VPSRLD   $0x02, Z6, Z6
+	VMOVUPS  (CX)(R10*1), Z7
+	VMOVUPS  64(CX)(R10*1), Z8
+	VMOVUPS  Z6, Z6
+	VPERMI2D Z8, Z7, Z6
 
 picked0:
-	VPSLLD       $0x03, Z6, Z6
-	VPANDD       table6<>+0(SB), Z6, Z6
-	VPSRLVD      Z6, Z1, Z1
-	VPSLLD       $0x18, Z1, Z1
-	VPSRAD       $0x18, Z1, Z1
+	VPSLLD       $0x03, Z2, Z2
+	VPANDD       table8<>+0(SB), Z2, Z2
+	VPSRLVD      Z2, Z6, Z2
+	VPSLLD       $0x18, Z2, Z2
+	VPSRAD       $0x18, Z2, Z2
 	MOVL         up+52(FP), R10
 	VPBROADCASTD R10, Z6
 	MOVL         kept+48(FP), R10
-	VPBROADCASTD R10, Z11
-	VPANDD       Z11, Z1, Z1
-	VPSLLVD      Z6, Z1, Z1
-	VMOVUPS      Z1, K1, (AX)
+	VPBROADCASTD R10, Z7
+	VPANDD       Z7, Z2, Z2
+	VPSLLVD      Z6, Z2, Z2
+	VMOVUPS      Z2, K1, (AX)
 	SHLQ         $0x00, R9
 	XORQ         R9, BX
 
 next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	VPCMPUD      $0x02, Z0, Z7, K1, K1
-	VPTESTNMD    Z10, Z7, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x10, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next1
 	LEAQ         16(R10), R10
@@ -1346,46 +1329,40 @@ next0:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z1
-	VPSUBD       Z1, Z7, Z1
-	VPCMPUD      $0x06, Z5, Z1, K1, K2
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPRORD       $0x00, Z2, Z6
+	VPCMPUD      $0x06, Z1, Z6, K1, K2
 	KORTESTW     K2, K2
-	JNE          scattered1
-	VPSRLD       $0x02, Z1, Z2
-	VMOVUPS      (CX)(R10*1), Z1
-	VMOVUPS      64(CX)(R10*1), Z6
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z6, Z1, Z2
-	JMP          picked1
+	JNE          some1
 
-scattered1:
-	VPXORD     Z2, Z2, Z2
-	VPSRLD     $0x02, Z7, Z1
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z1*4), K2, Z2
+near1:
+	VPSRLD   $0x02, Z2, Z2
+	VMOVUPS  (CX)(R10*1), Z6
+	VMOVUPS  64(CX)(R10*1), Z7
+	VMOVUPS  Z2, Z2
+	VPERMI2D Z7, Z6, Z2
 
 picked1:
-	VPSLLD       $0x03, Z7, Z1
-	VPANDD       table6<>+0(SB), Z1, Z1
-	VPSRLVD      Z1, Z2, Z1
-	VPSLLD       $0x18, Z1, Z1
-	VPSRAD       $0x18, Z1, Z1
+	VPSLLD       $0x03, Z3, Z3
+	VPANDD       table8<>+0(SB), Z3, Z3
+	VPSRLVD      Z3, Z2, Z2
+	VPSLLD       $0x18, Z2, Z2
+	VPSRAD       $0x18, Z2, Z2
 	MOVL         up+52(FP), R10
-	VPBROADCASTD R10, Z2
+	VPBROADCASTD R10, Z3
 	MOVL         kept+48(FP), R10
 	VPBROADCASTD R10, Z6
-	VPANDD       Z6, Z1, Z1
-	VPSLLVD      Z2, Z1, Z1
-	VMOVUPS      Z1, K1, 64(AX)
+	VPANDD       Z6, Z2, Z2
+	VPSLLVD      Z3, Z2, Z2
+	VMOVUPS      Z2, K1, 64(AX)
 	SHLQ         $0x10, R9
 	XORQ         R9, BX
 
 next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	VPCMPUD      $0x02, Z0, Z8, K1, K1
-	VPTESTNMD    Z10, Z8, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x20, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next2
 	LEAQ         32(R10), R10
@@ -1395,46 +1372,40 @@ next1:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z1
-	VPSUBD       Z1, Z8, Z1
-	VPCMPUD      $0x06, Z5, Z1, K1, K2
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z4, Z2
+	VPRORD       $0x00, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
 	KORTESTW     K2, K2
-	JNE          scattered2
-	VPSRLD       $0x02, Z1, Z3
-	VMOVUPS      (CX)(R10*1), Z1
-	VMOVUPS      64(CX)(R10*1), Z2
-	VMOVUPS      Z3, Z3
-	VPERMI2D     Z2, Z1, Z3
-	JMP          picked2
+	JNE          some2
 
-scattered2:
-	VPXORD     Z3, Z3, Z3
-	VPSRLD     $0x02, Z8, Z1
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z1*4), K2, Z3
+near2:
+	VPSRLD   $0x02, Z2, Z2
+	VMOVUPS  (CX)(R10*1), Z3
+	VMOVUPS  64(CX)(R10*1), Z6
+	VMOVUPS  Z2, Z2
+	VPERMI2D Z6, Z3, Z2
 
 picked2:
-	VPSLLD       $0x03, Z8, Z1
-	VPANDD       table6<>+0(SB), Z1, Z1
-	VPSRLVD      Z1, Z3, Z1
-	VPSLLD       $0x18, Z1, Z1
-	VPSRAD       $0x18, Z1, Z1
+	VPSLLD       $0x03, Z4, Z3
+	VPANDD       table8<>+0(SB), Z3, Z3
+	VPSRLVD      Z3, Z2, Z2
+	VPSLLD       $0x18, Z2, Z2
+	VPSRAD       $0x18, Z2, Z2
 	MOVL         up+52(FP), R10
-	VPBROADCASTD R10, Z2
-	MOVL         kept+48(FP), R10
 	VPBROADCASTD R10, Z3
-	VPANDD       Z3, Z1, Z1
-	VPSLLVD      Z2, Z1, Z1
-	VMOVUPS      Z1, K1, 128(AX)
+	MOVL         kept+48(FP), R10
+	VPBROADCASTD R10, Z4
+	VPANDD       Z4, Z2, Z2
+	VPSLLVD      Z3, Z2, Z2
+	VMOVUPS      Z2, K1, 128(AX)
 	SHLQ         $0x20, R9
 	XORQ         R9, BX
 
 next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	VPCMPUD      $0x02, Z0, Z9, K1, K1
-	VPTESTNMD    Z10, Z9, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x30, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next3
 	LEAQ         48(R10), R10
@@ -1444,28 +1415,25 @@ next2:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z0
-	VPSUBD       Z0, Z9, Z0
-	VPCMPUD      $0x06, Z5, Z0, K1, K2
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z5, Z2
+	VPRORD       $0x00, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
 	KORTESTW     K2, K2
-	JNE          scattered3
-	VPSRLD       $0x02, Z0, Z2
-	VMOVUPS      (CX)(R10*1), Z0
-	VMOVUPS      64(CX)(R10*1), Z1
-	VMOVUPS      Z2, Z4
-	VPERMI2D     Z1, Z0, Z4
-	JMP          picked3
+	JNE          some3
 
-scattered3:
-	VPXORD     Z4, Z4, Z4
-	VPSRLD     $0x02, Z9, Z0
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z0*4), K2, Z4
+near3:
+	VPSRLD   $0x02, Z2, Z0
+	VMOVUPS  (CX)(R10*1), Z1
+	VMOVUPS  64(CX)(R10*1), Z2
+	VMOVUPS  Z0, Z0
+	VPERMI2D Z2, Z1, Z0
 
 picked3:
-	VPSLLD       $0x03, Z9, Z0
-	VPANDD       table6<>+0(SB), Z0, Z0
-	VPSRLVD      Z0, Z4, Z0
+	VPSLLD       $0x03, Z5, Z1
+	VPANDD       table8<>+0(SB), Z1, Z1
+	VPSRLVD      Z1, Z0, Z0
 	VPSLLD       $0x18, Z0, Z0
 	VPSRAD       $0x18, Z0, Z0
 	MOVL         up+52(FP), CX
@@ -1483,26 +1451,148 @@ next3:
 	VZEROUPPER
 	RET
 
-DATA table6<>+0(SB)/4, $0x00000018
-DATA table6<>+4(SB)/4, $0x00000018
-DATA table6<>+8(SB)/4, $0x00000018
-DATA table6<>+12(SB)/4, $0x00000018
-DATA table6<>+16(SB)/4, $0x00000018
-DATA table6<>+20(SB)/4, $0x00000018
-DATA table6<>+24(SB)/4, $0x00000018
-DATA table6<>+28(SB)/4, $0x00000018
-DATA table6<>+32(SB)/4, $0x00000018
-DATA table6<>+36(SB)/4, $0x00000018
-DATA table6<>+40(SB)/4, $0x00000018
-DATA table6<>+44(SB)/4, $0x00000018
-DATA table6<>+48(SB)/4, $0x00000018
-DATA table6<>+52(SB)/4, $0x00000018
-DATA table6<>+56(SB)/4, $0x00000018
-DATA table6<>+60(SB)/4, $0x00000018
+some0:
+	VPCMPUD   $0x02, Z0, Z2, K1, K1
+	VPTESTNMD table9<>+0(SB), Z2, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x00, Z6, Z7
+	VPCMPUD   $0x06, Z1, Z7, K1, K2
+	KORTESTW  K2, K2
+	JNE       far0
+	JMP       near0
+
+far0:
+	VPXORD     Z2, Z2, Z6
+	VPSRLD     $0x02, Z2, Z7
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z7*4), K2, Z6
+	JMP        picked0
+
+some1:
+	VPCMPUD   $0x02, Z0, Z3, K1, K1
+	VPTESTNMD table9<>+0(SB), Z3, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x00, Z2, Z6
+	VPCMPUD   $0x06, Z1, Z6, K1, K2
+	KORTESTW  K2, K2
+	JNE       far1
+	JMP       near1
+
+far1:
+	VPXORD     Z3, Z3, Z2
+	VPSRLD     $0x02, Z3, Z6
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z6*4), K2, Z2
+	JMP        picked1
+
+some2:
+	VPCMPUD   $0x02, Z0, Z4, K1, K1
+	VPTESTNMD table9<>+0(SB), Z4, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x00, Z2, Z3
+	VPCMPUD   $0x06, Z1, Z3, K1, K2
+	KORTESTW  K2, K2
+	JNE       far2
+	JMP       near2
+
+far2:
+	VPXORD     Z4, Z4, Z2
+	VPSRLD     $0x02, Z4, Z3
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z3*4), K2, Z2
+	JMP        picked2
+
+some3:
+	VPCMPUD   $0x02, Z0, Z5, K1, K1
+	VPTESTNMD table9<>+0(SB), Z5, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x00, Z2, Z0
+	VPCMPUD   $0x06, Z1, Z0, K1, K2
+	KORTESTW  K2, K2
+	JNE       far3
+	JMP       near3
+
+far3:
+	VPXORD     Z5, Z5, Z0
+	VPSRLD     $0x02, Z5, Z1
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z1*4), K2, Z0
+	JMP        picked3
+
+DATA table6<>+0(SB)/4, $0x00000001
+DATA table6<>+4(SB)/4, $0x00000001
+DATA table6<>+8(SB)/4, $0x00000001
+DATA table6<>+12(SB)/4, $0x00000001
+DATA table6<>+16(SB)/4, $0x00000001
+DATA table6<>+20(SB)/4, $0x00000001
+DATA table6<>+24(SB)/4, $0x00000001
+DATA table6<>+28(SB)/4, $0x00000001
+DATA table6<>+32(SB)/4, $0x00000001
+DATA table6<>+36(SB)/4, $0x00000001
+DATA table6<>+40(SB)/4, $0x00000001
+DATA table6<>+44(SB)/4, $0x00000001
+DATA table6<>+48(SB)/4, $0x00000001
+DATA table6<>+52(SB)/4, $0x00000001
+DATA table6<>+56(SB)/4, $0x00000001
+DATA table6<>+60(SB)/4, $0x00000001
 GLOBL table6<>(SB), RODATA|NOPTR, $64
 
+DATA table7<>+0(SB)/4, $0x0000007f
+DATA table7<>+4(SB)/4, $0x0000007f
+DATA table7<>+8(SB)/4, $0x0000007f
+DATA table7<>+12(SB)/4, $0x0000007f
+DATA table7<>+16(SB)/4, $0x0000007f
+DATA table7<>+20(SB)/4, $0x0000007f
+DATA table7<>+24(SB)/4, $0x0000007f
+DATA table7<>+28(SB)/4, $0x0000007f
+DATA table7<>+32(SB)/4, $0x0000007f
+DATA table7<>+36(SB)/4, $0x0000007f
+DATA table7<>+40(SB)/4, $0x0000007f
+DATA table7<>+44(SB)/4, $0x0000007f
+DATA table7<>+48(SB)/4, $0x0000007f
+DATA table7<>+52(SB)/4, $0x0000007f
+DATA table7<>+56(SB)/4, $0x0000007f
+DATA table7<>+60(SB)/4, $0x0000007f
+GLOBL table7<>(SB), RODATA|NOPTR, $64
+
+DATA table8<>+0(SB)/4, $0x00000018
+DATA table8<>+4(SB)/4, $0x00000018
+DATA table8<>+8(SB)/4, $0x00000018
+DATA table8<>+12(SB)/4, $0x00000018
+DATA table8<>+16(SB)/4, $0x00000018
+DATA table8<>+20(SB)/4, $0x00000018
+DATA table8<>+24(SB)/4, $0x00000018
+DATA table8<>+28(SB)/4, $0x00000018
+DATA table8<>+32(SB)/4, $0x00000018
+DATA table8<>+36(SB)/4, $0x00000018
+DATA table8<>+40(SB)/4, $0x00000018
+DATA table8<>+44(SB)/4, $0x00000018
+DATA table8<>+48(SB)/4, $0x00000018
+DATA table8<>+52(SB)/4, $0x00000018
+DATA table8<>+56(SB)/4, $0x00000018
+DATA table8<>+60(SB)/4, $0x00000018
+GLOBL table8<>(SB), RODATA|NOPTR, $64
+
+DATA table9<>+0(SB)/4, $0x00000000
+DATA table9<>+4(SB)/4, $0x00000000
+DATA table9<>+8(SB)/4, $0x00000000
+DATA table9<>+12(SB)/4, $0x00000000
+DATA table9<>+16(SB)/4, $0x00000000
+DATA table9<>+20(SB)/4, $0x00000000
+DATA table9<>+24(SB)/4, $0x00000000
+DATA table9<>+28(SB)/4, $0x00000000
+DATA table9<>+32(SB)/4, $0x00000000
+DATA table9<>+36(SB)/4, $0x00000000
+DATA table9<>+40(SB)/4, $0x00000000
+DATA table9<>+44(SB)/4, $0x00000000
+DATA table9<>+48(SB)/4, $0x00000000
+DATA table9<>+52(SB)/4, $0x00000000
+DATA table9<>+56(SB)/4, $0x00000000
+DATA table9<>+60(SB)/4, $0x00000000
+GLOBL table9<>(SB), RODATA|NOPTR, $64
+
 // func scatterRows1AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
-// Requires: AVX, AVX512BW, AVX512F, BMI
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2
 TEXT ·scatterRows1AVX512(SB), NOSPLIT, $0-64
 	MOVQ         regs+0(FP), AX
 	MOVQ         memory+8(FP), CX
@@ -1511,11 +1601,8 @@ TEXT ·scatterRows1AVX512(SB), NOSPLIT, $0-64
 	MOVQ         step+24(FP), SI
 	MOVL         offset+40(FP), DI
 	MOVL         size+44(FP), R8
-	MOVL         $0x00000001, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z1
-	VPSUBD       Z0, Z1, Z0
+	VPBROADCASTD R8, Z0
+	VPSUBD       table6<>+0(SB), Z0, Z0
 	CMPQ         SI, $0x04
 	JEQ          dwords
 	VMOVUPS      (DX), Z1
@@ -1544,22 +1631,22 @@ loaded:
 	VPADDD       Z1, Z3, Z3
 	VPADDD       Z1, Z4, Z4
 	VPADDD       Z1, Z5, Z5
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x00, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next0
 	LEAQ         (R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x01, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z2, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table7<>+0(SB), Z1, Z1
+	VPADDD       table10<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z2, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
@@ -1572,22 +1659,22 @@ loaded:
 	XORQ         R8, BX
 
 next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x10, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next1
 	LEAQ         16(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x01, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z3, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table7<>+0(SB), Z1, Z1
+	VPADDD       table10<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z3, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
@@ -1600,22 +1687,22 @@ next0:
 	XORQ         R8, BX
 
 next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x20, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next2
 	LEAQ         32(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x01, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z4, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table7<>+0(SB), Z1, Z1
+	VPADDD       table10<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z4, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
@@ -1628,22 +1715,22 @@ next1:
 	XORQ         R8, BX
 
 next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x30, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next3
 	LEAQ         48(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x01, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z5, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z0
-	VPADDD       table7<>+0(SB), Z0, Z0
+	VPADDD       table10<>+0(SB), Z0, Z0
 	VPCMPUD      $0x04, Z0, Z5, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
@@ -1661,26 +1748,26 @@ end:
 	VZEROUPPER
 	RET
 
-DATA table7<>+0(SB)/4, $0x00000000
-DATA table7<>+4(SB)/4, $0x00000001
-DATA table7<>+8(SB)/4, $0x00000002
-DATA table7<>+12(SB)/4, $0x00000003
-DATA table7<>+16(SB)/4, $0x00000004
-DATA table7<>+20(SB)/4, $0x00000005
-DATA table7<>+24(SB)/4, $0x00000006
-DATA table7<>+28(SB)/4, $0x00000007
-DATA table7<>+32(SB)/4, $0x00000008
-DATA table7<>+36(SB)/4, $0x00000009
-DATA table7<>+40(SB)/4, $0x0000000a
-DATA table7<>+44(SB)/4, $0x0000000b
-DATA table7<>+48(SB)/4, $0x0000000c
-DATA table7<>+52(SB)/4, $0x0000000d
-DATA table7<>+56(SB)/4, $0x0000000e
-DATA table7<>+60(SB)/4, $0x0000000f
-GLOBL table7<>(SB), RODATA|NOPTR, $64
+DATA table10<>+0(SB)/4, $0x00000000
+DATA table10<>+4(SB)/4, $0x00000001
+DATA table10<>+8(SB)/4, $0x00000002
+DATA table10<>+12(SB)/4, $0x00000003
+DATA table10<>+16(SB)/4, $0x00000004
+DATA table10<>+20(SB)/4, $0x00000005
+DATA table10<>+24(SB)/4, $0x00000006
+DATA table10<>+28(SB)/4, $0x00000007
+DATA table10<>+32(SB)/4, $0x00000008
+DATA table10<>+36(SB)/4, $0x00000009
+DATA table10<>+40(SB)/4, $0x0000000a
+DATA table10<>+44(SB)/4, $0x0000000b
+DATA table10<>+48(SB)/4, $0x0000000c
+DATA table10<>+52(SB)/4, $0x0000000d
+DATA table10<>+56(SB)/4, $0x0000000e
+DATA table10<>+60(SB)/4, $0x0000000f
+GLOBL table10<>(SB), RODATA|NOPTR, $64
 
 // func gatherRows2AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
-// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2, CMOV
 TEXT ·gatherRows2AVX512(SB), NOSPLIT, $0-64
 	MOVQ         regs+0(FP), AX
 	MOVQ         memory+8(FP), CX
@@ -1689,261 +1776,8 @@ TEXT ·gatherRows2AVX512(SB), NOSPLIT, $0-64
 	MOVQ         step+24(FP), SI
 	MOVL         offset+40(FP), DI
 	MOVL         size+44(FP), R8
-	MOVL         $0x00000002, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z5
-	VPSUBD       Z0, Z5, Z0
-	CMPQ         SI, $0x04
-	JEQ          dwords
-	VMOVUPS      (DX), Z5
-	VMOVUPS      table2<>+0(SB), Z6
-	VPERMI2D     64(DX), Z5, Z6
-	VMOVUPS      128(DX), Z5
-	VMOVUPS      table2<>+0(SB), Z7
-	VPERMI2D     192(DX), Z5, Z7
-	VMOVUPS      256(DX), Z5
-	VMOVUPS      table2<>+0(SB), Z8
-	VPERMI2D     320(DX), Z5, Z8
-	VMOVUPS      384(DX), Z5
-	VMOVUPS      table2<>+0(SB), Z9
-	VPERMI2D     448(DX), Z5, Z9
-	JMP          loaded
-
-dwords:
-	VMOVUPS (DX), Z6
-	VMOVUPS 64(DX), Z7
-	VMOVUPS 128(DX), Z8
-	VMOVUPS 192(DX), Z9
-
-loaded:
-	VPBROADCASTD DI, Z5
-	VPADDD       Z5, Z6, Z6
-	VPADDD       Z5, Z7, Z7
-	VPADDD       Z5, Z8, Z8
-	VPADDD       Z5, Z9, Z9
-	SUBL         $0x00000080, R8
-	MOVL         $0x0000007e, R9
-	VMOVD        R9, X5
-	VPBROADCASTD X5, Z5
-	MOVL         $0x00000001, R9
-	VMOVD        R9, X10
-	VPBROADCASTD X10, Z10
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	VPCMPUD      $0x02, Z0, Z6, K1, K1
-	VPTESTNMD    Z10, Z6, K1, K1
-	KMOVW        K1, R9
-	TZCNTL       R9, R10
-	JCS          next0
-	LEAQ         (R10), R10
-	IMULQ        SI, R10
-	MOVL         (DX)(R10*1), R10
-	ADDL         DI, R10
-	ANDL         $-4, R10
-	CMPL         R10, R8
-	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z11
-	VPSUBD       Z11, Z6, Z11
-	VPCMPUD      $0x06, Z5, Z11, K1, K2
-	KORTESTW     K2, K2
-	JNE          scattered0
-	VPSRLD       $0x02, Z11, Z1
-	VMOVUPS      (CX)(R10*1), Z11
-	VMOVUPS      64(CX)(R10*1), Z12
-	VMOVUPS      Z1, Z1
-	VPERMI2D     Z12, Z11, Z1
-	JMP          picked0
-
-scattered0:
-	VPXORD     Z1, Z1, Z1
-	VPSRLD     $0x02, Z6, Z11
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z11*4), K2, Z1
-
-picked0:
-	VPSLLD       $0x03, Z6, Z6
-	VPANDD       table6<>+0(SB), Z6, Z6
-	VPSRLVD      Z6, Z1, Z1
-	VPSLLD       $0x10, Z1, Z1
-	VPSRAD       $0x10, Z1, Z1
-	MOVL         up+52(FP), R10
-	VPBROADCASTD R10, Z6
-	MOVL         kept+48(FP), R10
-	VPBROADCASTD R10, Z11
-	VPANDD       Z11, Z1, Z1
-	VPSLLVD      Z6, Z1, Z1
-	VMOVUPS      Z1, K1, (AX)
-	SHLQ         $0x00, R9
-	XORQ         R9, BX
-
-next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	VPCMPUD      $0x02, Z0, Z7, K1, K1
-	VPTESTNMD    Z10, Z7, K1, K1
-	KMOVW        K1, R9
-	TZCNTL       R9, R10
-	JCS          next1
-	LEAQ         16(R10), R10
-	IMULQ        SI, R10
-	MOVL         (DX)(R10*1), R10
-	ADDL         DI, R10
-	ANDL         $-4, R10
-	CMPL         R10, R8
-	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z1
-	VPSUBD       Z1, Z7, Z1
-	VPCMPUD      $0x06, Z5, Z1, K1, K2
-	KORTESTW     K2, K2
-	JNE          scattered1
-	VPSRLD       $0x02, Z1, Z2
-	VMOVUPS      (CX)(R10*1), Z1
-	VMOVUPS      64(CX)(R10*1), Z6
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z6, Z1, Z2
-	JMP          picked1
-
-scattered1:
-	VPXORD     Z2, Z2, Z2
-	VPSRLD     $0x02, Z7, Z1
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z1*4), K2, Z2
-
-picked1:
-	VPSLLD       $0x03, Z7, Z1
-	VPANDD       table6<>+0(SB), Z1, Z1
-	VPSRLVD      Z1, Z2, Z1
-	VPSLLD       $0x10, Z1, Z1
-	VPSRAD       $0x10, Z1, Z1
-	MOVL         up+52(FP), R10
-	VPBROADCASTD R10, Z2
-	MOVL         kept+48(FP), R10
-	VPBROADCASTD R10, Z6
-	VPANDD       Z6, Z1, Z1
-	VPSLLVD      Z2, Z1, Z1
-	VMOVUPS      Z1, K1, 64(AX)
-	SHLQ         $0x10, R9
-	XORQ         R9, BX
-
-next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	VPCMPUD      $0x02, Z0, Z8, K1, K1
-	VPTESTNMD    Z10, Z8, K1, K1
-	KMOVW        K1, R9
-	TZCNTL       R9, R10
-	JCS          next2
-	LEAQ         32(R10), R10
-	IMULQ        SI, R10
-	MOVL         (DX)(R10*1), R10
-	ADDL         DI, R10
-	ANDL         $-4, R10
-	CMPL         R10, R8
-	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z1
-	VPSUBD       Z1, Z8, Z1
-	VPCMPUD      $0x06, Z5, Z1, K1, K2
-	KORTESTW     K2, K2
-	JNE          scattered2
-	VPSRLD       $0x02, Z1, Z3
-	VMOVUPS      (CX)(R10*1), Z1
-	VMOVUPS      64(CX)(R10*1), Z2
-	VMOVUPS      Z3, Z3
-	VPERMI2D     Z2, Z1, Z3
-	JMP          picked2
-
-scattered2:
-	VPXORD     Z3, Z3, Z3
-	VPSRLD     $0x02, Z8, Z1
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z1*4), K2, Z3
-
-picked2:
-	VPSLLD       $0x03, Z8, Z1
-	VPANDD       table6<>+0(SB), Z1, Z1
-	VPSRLVD      Z1, Z3, Z1
-	VPSLLD       $0x10, Z1, Z1
-	VPSRAD       $0x10, Z1, Z1
-	MOVL         up+52(FP), R10
-	VPBROADCASTD R10, Z2
-	MOVL         kept+48(FP), R10
-	VPBROADCASTD R10, Z3
-	VPANDD       Z3, Z1, Z1
-	VPSLLVD      Z2, Z1, Z1
-	VMOVUPS      Z1, K1, 128(AX)
-	SHLQ         $0x20, R9
-	XORQ         R9, BX
-
-next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	VPCMPUD      $0x02, Z0, Z9, K1, K1
-	VPTESTNMD    Z10, Z9, K1, K1
-	KMOVW        K1, R9
-	TZCNTL       R9, R10
-	JCS          next3
-	LEAQ         48(R10), R10
-	IMULQ        SI, R10
-	MOVL         (DX)(R10*1), R10
-	ADDL         DI, R10
-	ANDL         $-4, R10
-	CMPL         R10, R8
-	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z0
-	VPSUBD       Z0, Z9, Z0
-	VPCMPUD      $0x06, Z5, Z0, K1, K2
-	KORTESTW     K2, K2
-	JNE          scattered3
-	VPSRLD       $0x02, Z0, Z2
-	VMOVUPS      (CX)(R10*1), Z0
-	VMOVUPS      64(CX)(R10*1), Z1
-	VMOVUPS      Z2, Z4
-	VPERMI2D     Z1, Z0, Z4
-	JMP          picked3
-
-scattered3:
-	VPXORD     Z4, Z4, Z4
-	VPSRLD     $0x02, Z9, Z0
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z0*4), K2, Z4
-
-picked3:
-	VPSLLD       $0x03, Z9, Z0
-	VPANDD       table6<>+0(SB), Z0, Z0
-	VPSRLVD      Z0, Z4, Z0
-	VPSLLD       $0x10, Z0, Z0
-	VPSRAD       $0x10, Z0, Z0
-	MOVL         up+52(FP), CX
-	VPBROADCASTD CX, Z1
-	MOVL         kept+48(FP), CX
-	VPBROADCASTD CX, Z2
-	VPANDD       Z2, Z0, Z0
-	VPSLLVD      Z1, Z0, Z0
-	VMOVUPS      Z0, K1, 192(AX)
-	SHLQ         $0x30, R9
-	XORQ         R9, BX
-
-next3:
-	MOVQ BX, left+56(FP)
-	VZEROUPPER
-	RET
-
-// func scatterRows2AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
-// Requires: AVX, AVX512BW, AVX512F, BMI
-TEXT ·scatterRows2AVX512(SB), NOSPLIT, $0-64
-	MOVQ         regs+0(FP), AX
-	MOVQ         memory+8(FP), CX
-	MOVQ         at+16(FP), DX
-	MOVQ         lanes+32(FP), BX
-	MOVQ         step+24(FP), SI
-	MOVL         offset+40(FP), DI
-	MOVL         size+44(FP), R8
-	MOVL         $0x00000002, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z1
-	VPSUBD       Z0, Z1, Z0
+	VPBROADCASTD R8, Z0
+	VPSUBD       table11<>+0(SB), Z0, Z0
 	CMPQ         SI, $0x04
 	JEQ          dwords
 	VMOVUPS      (DX), Z1
@@ -1972,15 +1806,337 @@ loaded:
 	VPADDD       Z1, Z3, Z3
 	VPADDD       Z1, Z4, Z4
 	VPADDD       Z1, Z5, Z5
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	KMOVW        K1, R8
+	SUBL         $0x00000080, R8
+	VMOVUPS      table12<>+0(SB), Z1
+	RORXQ        $0x00, BX, R9
+	MOVWLZX      R9, R9
+	TZCNTL       R9, R10
+	JCS          next0
+	LEAQ         (R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z6
+	VPSUBD       Z6, Z2, Z6
+	VPRORD       $0x01, Z6, Z7
+	VPCMPUD      $0x06, Z1, Z7, K1, K2
+	KORTESTW     K2, K2
+	JNE          some0
+
+near0:
+	VPSRLD   $0x02, Z6, Z6
+	VMOVUPS  (CX)(R10*1), Z7
+	VMOVUPS  64(CX)(R10*1), Z8
+	VMOVUPS  Z6, Z6
+	VPERMI2D Z8, Z7, Z6
+
+picked0:
+	VPSLLD       $0x03, Z2, Z2
+	VPANDD       table8<>+0(SB), Z2, Z2
+	VPSRLVD      Z2, Z6, Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPSRAD       $0x10, Z2, Z2
+	MOVL         up+52(FP), R10
+	VPBROADCASTD R10, Z6
+	MOVL         kept+48(FP), R10
+	VPBROADCASTD R10, Z7
+	VPANDD       Z7, Z2, Z2
+	VPSLLVD      Z6, Z2, Z2
+	VMOVUPS      Z2, K1, (AX)
+	SHLQ         $0x00, R9
+	XORQ         R9, BX
+
+next0:
+	RORXQ        $0x10, BX, R9
+	MOVWLZX      R9, R9
+	TZCNTL       R9, R10
+	JCS          next1
+	LEAQ         16(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPRORD       $0x01, Z2, Z6
+	VPCMPUD      $0x06, Z1, Z6, K1, K2
+	KORTESTW     K2, K2
+	JNE          some1
+
+near1:
+	VPSRLD   $0x02, Z2, Z2
+	VMOVUPS  (CX)(R10*1), Z6
+	VMOVUPS  64(CX)(R10*1), Z7
+	VMOVUPS  Z2, Z2
+	VPERMI2D Z7, Z6, Z2
+
+picked1:
+	VPSLLD       $0x03, Z3, Z3
+	VPANDD       table8<>+0(SB), Z3, Z3
+	VPSRLVD      Z3, Z2, Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPSRAD       $0x10, Z2, Z2
+	MOVL         up+52(FP), R10
+	VPBROADCASTD R10, Z3
+	MOVL         kept+48(FP), R10
+	VPBROADCASTD R10, Z6
+	VPANDD       Z6, Z2, Z2
+	VPSLLVD      Z3, Z2, Z2
+	VMOVUPS      Z2, K1, 64(AX)
+	SHLQ         $0x10, R9
+	XORQ         R9, BX
+
+next1:
+	RORXQ        $0x20, BX, R9
+	MOVWLZX      R9, R9
+	TZCNTL       R9, R10
+	JCS          next2
+	LEAQ         32(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z4, Z2
+	VPRORD       $0x01, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          some2
+
+near2:
+	VPSRLD   $0x02, Z2, Z2
+	VMOVUPS  (CX)(R10*1), Z3
+	VMOVUPS  64(CX)(R10*1), Z6
+	VMOVUPS  Z2, Z2
+	VPERMI2D Z6, Z3, Z2
+
+picked2:
+	VPSLLD       $0x03, Z4, Z3
+	VPANDD       table8<>+0(SB), Z3, Z3
+	VPSRLVD      Z3, Z2, Z2
+	VPSLLD       $0x10, Z2, Z2
+	VPSRAD       $0x10, Z2, Z2
+	MOVL         up+52(FP), R10
+	VPBROADCASTD R10, Z3
+	MOVL         kept+48(FP), R10
+	VPBROADCASTD R10, Z4
+	VPANDD       Z4, Z2, Z2
+	VPSLLVD      Z3, Z2, Z2
+	VMOVUPS      Z2, K1, 128(AX)
+	SHLQ         $0x20, R9
+	XORQ         R9, BX
+
+next2:
+	RORXQ        $0x30, BX, R9
+	MOVWLZX      R9, R9
+	TZCNTL       R9, R10
+	JCS          next3
+	LEAQ         48(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z5, Z2
+	VPRORD       $0x01, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          some3
+
+near3:
+	VPSRLD   $0x02, Z2, Z0
+	VMOVUPS  (CX)(R10*1), Z1
+	VMOVUPS  64(CX)(R10*1), Z2
+	VMOVUPS  Z0, Z0
+	VPERMI2D Z2, Z1, Z0
+
+picked3:
+	VPSLLD       $0x03, Z5, Z1
+	VPANDD       table8<>+0(SB), Z1, Z1
+	VPSRLVD      Z1, Z0, Z0
+	VPSLLD       $0x10, Z0, Z0
+	VPSRAD       $0x10, Z0, Z0
+	MOVL         up+52(FP), CX
+	VPBROADCASTD CX, Z1
+	MOVL         kept+48(FP), CX
+	VPBROADCASTD CX, Z2
+	VPANDD       Z2, Z0, Z0
+	VPSLLVD      Z1, Z0, Z0
+	VMOVUPS      Z0, K1, 192(AX)
+	SHLQ         $0x30, R9
+	XORQ         R9, BX
+
+next3:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+some0:
+	VPCMPUD   $0x02, Z0, Z2, K1, K1
+	VPTESTNMD table6<>+0(SB), Z2, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x01, Z6, Z7
+	VPCMPUD   $0x06, Z1, Z7, K1, K2
+	KORTESTW  K2, K2
+	JNE       far0
+	JMP       near0
+
+far0:
+	VPXORD     Z2, Z2, Z6
+	VPSRLD     $0x02, Z2, Z7
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z7*4), K2, Z6
+	JMP        picked0
+
+some1:
+	VPCMPUD   $0x02, Z0, Z3, K1, K1
+	VPTESTNMD table6<>+0(SB), Z3, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x01, Z2, Z6
+	VPCMPUD   $0x06, Z1, Z6, K1, K2
+	KORTESTW  K2, K2
+	JNE       far1
+	JMP       near1
+
+far1:
+	VPXORD     Z3, Z3, Z2
+	VPSRLD     $0x02, Z3, Z6
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z6*4), K2, Z2
+	JMP        picked1
+
+some2:
+	VPCMPUD   $0x02, Z0, Z4, K1, K1
+	VPTESTNMD table6<>+0(SB), Z4, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x01, Z2, Z3
+	VPCMPUD   $0x06, Z1, Z3, K1, K2
+	KORTESTW  K2, K2
+	JNE       far2
+	JMP       near2
+
+far2:
+	VPXORD     Z4, Z4, Z2
+	VPSRLD     $0x02, Z4, Z3
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z3*4), K2, Z2
+	JMP        picked2
+
+some3:
+	VPCMPUD   $0x02, Z0, Z5, K1, K1
+	VPTESTNMD table6<>+0(SB), Z5, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x01, Z2, Z0
+	VPCMPUD   $0x06, Z1, Z0, K1, K2
+	KORTESTW  K2, K2
+	JNE       far3
+	JMP       near3
+
+far3:
+	VPXORD     Z5, Z5, Z0
+	VPSRLD     $0x02, Z5, Z1
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z1*4), K2, Z0
+	JMP        picked3
+
+DATA table11<>+0(SB)/4, $0x00000002
+DATA table11<>+4(SB)/4, $0x00000002
+DATA table11<>+8(SB)/4, $0x00000002
+DATA table11<>+12(SB)/4, $0x00000002
+DATA table11<>+16(SB)/4, $0x00000002
+DATA table11<>+20(SB)/4, $0x00000002
+DATA table11<>+24(SB)/4, $0x00000002
+DATA table11<>+28(SB)/4, $0x00000002
+DATA table11<>+32(SB)/4, $0x00000002
+DATA table11<>+36(SB)/4, $0x00000002
+DATA table11<>+40(SB)/4, $0x00000002
+DATA table11<>+44(SB)/4, $0x00000002
+DATA table11<>+48(SB)/4, $0x00000002
+DATA table11<>+52(SB)/4, $0x00000002
+DATA table11<>+56(SB)/4, $0x00000002
+DATA table11<>+60(SB)/4, $0x00000002
+GLOBL table11<>(SB), RODATA|NOPTR, $64
+
+DATA table12<>+0(SB)/4, $0x0000003f
+DATA table12<>+4(SB)/4, $0x0000003f
+DATA table12<>+8(SB)/4, $0x0000003f
+DATA table12<>+12(SB)/4, $0x0000003f
+DATA table12<>+16(SB)/4, $0x0000003f
+DATA table12<>+20(SB)/4, $0x0000003f
+DATA table12<>+24(SB)/4, $0x0000003f
+DATA table12<>+28(SB)/4, $0x0000003f
+DATA table12<>+32(SB)/4, $0x0000003f
+DATA table12<>+36(SB)/4, $0x0000003f
+DATA table12<>+40(SB)/4, $0x0000003f
+DATA table12<>+44(SB)/4, $0x0000003f
+DATA table12<>+48(SB)/4, $0x0000003f
+DATA table12<>+52(SB)/4, $0x0000003f
+DATA table12<>+56(SB)/4, $0x0000003f
+DATA table12<>+60(SB)/4, $0x0000003f
+GLOBL table12<>(SB), RODATA|NOPTR, $64
+
+// func scatterRows2AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2
+TEXT ·scatterRows2AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	VPBROADCASTD R8, Z0
+	VPSUBD       table11<>+0(SB), Z0, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+
+loaded:
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
+	RORXQ        $0x00, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next0
 	LEAQ         (R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x02, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z2, K1, K2
@@ -2000,15 +2156,15 @@ loaded:
 	XORQ         R8, BX
 
 next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x10, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next1
 	LEAQ         16(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x02, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z3, K1, K2
@@ -2028,15 +2184,15 @@ next0:
 	XORQ         R8, BX
 
 next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x20, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next2
 	LEAQ         32(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x02, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z4, K1, K2
@@ -2056,15 +2212,15 @@ next1:
 	XORQ         R8, BX
 
 next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x30, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next3
 	LEAQ         48(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x02, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z5, K1, K2
@@ -2090,7 +2246,7 @@ end:
 	RET
 
 // func gatherRows4AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
-// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2, CMOV
 TEXT ·gatherRows4AVX512(SB), NOSPLIT, $0-64
 	MOVQ         regs+0(FP), AX
 	MOVQ         memory+8(FP), CX
@@ -2099,217 +2255,8 @@ TEXT ·gatherRows4AVX512(SB), NOSPLIT, $0-64
 	MOVQ         step+24(FP), SI
 	MOVL         offset+40(FP), DI
 	MOVL         size+44(FP), R8
-	MOVL         $0x00000004, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z5
-	VPSUBD       Z0, Z5, Z0
-	CMPQ         SI, $0x04
-	JEQ          dwords
-	VMOVUPS      (DX), Z5
-	VMOVUPS      table2<>+0(SB), Z6
-	VPERMI2D     64(DX), Z5, Z6
-	VMOVUPS      128(DX), Z5
-	VMOVUPS      table2<>+0(SB), Z7
-	VPERMI2D     192(DX), Z5, Z7
-	VMOVUPS      256(DX), Z5
-	VMOVUPS      table2<>+0(SB), Z8
-	VPERMI2D     320(DX), Z5, Z8
-	VMOVUPS      384(DX), Z5
-	VMOVUPS      table2<>+0(SB), Z9
-	VPERMI2D     448(DX), Z5, Z9
-	JMP          loaded
-
-dwords:
-	VMOVUPS (DX), Z6
-	VMOVUPS 64(DX), Z7
-	VMOVUPS 128(DX), Z8
-	VMOVUPS 192(DX), Z9
-
-loaded:
-	VPBROADCASTD DI, Z5
-	VPADDD       Z5, Z6, Z6
-	VPADDD       Z5, Z7, Z7
-	VPADDD       Z5, Z8, Z8
-	VPADDD       Z5, Z9, Z9
-	SUBL         $0x00000080, R8
-	MOVL         $0x0000007c, R9
-	VMOVD        R9, X5
-	VPBROADCASTD X5, Z5
-	MOVL         $0x00000003, R9
-	VMOVD        R9, X10
-	VPBROADCASTD X10, Z10
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	VPCMPUD      $0x02, Z0, Z6, K1, K1
-	VPTESTNMD    Z10, Z6, K1, K1
-	KMOVW        K1, R9
-	TZCNTL       R9, R10
-	JCS          next0
-	LEAQ         (R10), R10
-	IMULQ        SI, R10
-	MOVL         (DX)(R10*1), R10
-	ADDL         DI, R10
-	ANDL         $-4, R10
-	CMPL         R10, R8
-	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z11
-	VPSUBD       Z11, Z6, Z11
-	VPCMPUD      $0x06, Z5, Z11, K1, K2
-	KORTESTW     K2, K2
-	JNE          scattered0
-	VPSRLD       $0x02, Z11, Z1
-	VMOVUPS      (CX)(R10*1), Z6
-	VMOVUPS      64(CX)(R10*1), Z11
-	VMOVUPS      Z1, Z1
-	VPERMI2D     Z11, Z6, Z1
-	JMP          picked0
-
-scattered0:
-	VPXORD     Z1, Z1, Z1
-	VPSRLD     $0x02, Z6, Z6
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z6*4), K2, Z1
-
-picked0:
-	VMOVUPS Z1, K1, (AX)
-	SHLQ    $0x00, R9
-	XORQ    R9, BX
-
-next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	VPCMPUD      $0x02, Z0, Z7, K1, K1
-	VPTESTNMD    Z10, Z7, K1, K1
-	KMOVW        K1, R9
-	TZCNTL       R9, R10
-	JCS          next1
-	LEAQ         16(R10), R10
-	IMULQ        SI, R10
-	MOVL         (DX)(R10*1), R10
-	ADDL         DI, R10
-	ANDL         $-4, R10
-	CMPL         R10, R8
-	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z1
-	VPSUBD       Z1, Z7, Z1
-	VPCMPUD      $0x06, Z5, Z1, K1, K2
-	KORTESTW     K2, K2
-	JNE          scattered1
-	VPSRLD       $0x02, Z1, Z2
-	VMOVUPS      (CX)(R10*1), Z1
-	VMOVUPS      64(CX)(R10*1), Z6
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z6, Z1, Z2
-	JMP          picked1
-
-scattered1:
-	VPXORD     Z2, Z2, Z2
-	VPSRLD     $0x02, Z7, Z1
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z1*4), K2, Z2
-
-picked1:
-	VMOVUPS Z2, K1, 64(AX)
-	SHLQ    $0x10, R9
-	XORQ    R9, BX
-
-next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	VPCMPUD      $0x02, Z0, Z8, K1, K1
-	VPTESTNMD    Z10, Z8, K1, K1
-	KMOVW        K1, R9
-	TZCNTL       R9, R10
-	JCS          next2
-	LEAQ         32(R10), R10
-	IMULQ        SI, R10
-	MOVL         (DX)(R10*1), R10
-	ADDL         DI, R10
-	ANDL         $-4, R10
-	CMPL         R10, R8
-	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z1
-	VPSUBD       Z1, Z8, Z1
-	VPCMPUD      $0x06, Z5, Z1, K1, K2
-	KORTESTW     K2, K2
-	JNE          scattered2
-	VPSRLD       $0x02, Z1, Z3
-	VMOVUPS      (CX)(R10*1), Z1
-	VMOVUPS      64(CX)(R10*1), Z2
-	VMOVUPS      Z3, Z3
-	VPERMI2D     Z2, Z1, Z3
-	JMP          picked2
-
-scattered2:
-	VPXORD     Z3, Z3, Z3
-	VPSRLD     $0x02, Z8, Z1
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z1*4), K2, Z3
-
-picked2:
-	VMOVUPS Z3, K1, 128(AX)
-	SHLQ    $0x20, R9
-	XORQ    R9, BX
-
-next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	VPCMPUD      $0x02, Z0, Z9, K1, K1
-	VPTESTNMD    Z10, Z9, K1, K1
-	KMOVW        K1, R9
-	TZCNTL       R9, R10
-	JCS          next3
-	LEAQ         48(R10), R10
-	IMULQ        SI, R10
-	MOVL         (DX)(R10*1), R10
-	ADDL         DI, R10
-	ANDL         $-4, R10
-	CMPL         R10, R8
-	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z0
-	VPSUBD       Z0, Z9, Z0
-	VPCMPUD      $0x06, Z5, Z0, K1, K2
-	KORTESTW     K2, K2
-	JNE          scattered3
-	VPSRLD       $0x02, Z0, Z2
-	VMOVUPS      (CX)(R10*1), Z0
-	VMOVUPS      64(CX)(R10*1), Z1
-	VMOVUPS      Z2, Z4
-	VPERMI2D     Z1, Z0, Z4
-	JMP          picked3
-
-scattered3:
-	VPXORD     Z4, Z4, Z4
-	VPSRLD     $0x02, Z9, Z0
-	KMOVQ      R9, K2
-	VPGATHERDD (CX)(Z0*4), K2, Z4
-
-picked3:
-	VMOVUPS Z4, K1, 192(AX)
-	SHLQ    $0x30, R9
-	XORQ    R9, BX
-
-next3:
-	MOVQ BX, left+56(FP)
-	VZEROUPPER
-	RET
-
-// func scatterRows4AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
-// Requires: AVX, AVX512BW, AVX512F, BMI
-TEXT ·scatterRows4AVX512(SB), NOSPLIT, $0-64
-	MOVQ         regs+0(FP), AX
-	MOVQ         memory+8(FP), CX
-	MOVQ         at+16(FP), DX
-	MOVQ         lanes+32(FP), BX
-	MOVQ         step+24(FP), SI
-	MOVL         offset+40(FP), DI
-	MOVL         size+44(FP), R8
-	MOVL         $0x00000004, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z1
-	VPSUBD       Z0, Z1, Z0
+	VPBROADCASTD R8, Z0
+	VPSUBD       table13<>+0(SB), Z0, Z0
 	CMPQ         SI, $0x04
 	JEQ          dwords
 	VMOVUPS      (DX), Z1
@@ -2338,22 +2285,314 @@ loaded:
 	VPADDD       Z1, Z3, Z3
 	VPADDD       Z1, Z4, Z4
 	VPADDD       Z1, Z5, Z5
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	KMOVW        K1, R8
+	SUBL         $0x00000080, R8
+	VMOVUPS      table14<>+0(SB), Z1
+	RORXQ        $0x00, BX, R9
+	MOVWLZX      R9, R9
+	TZCNTL       R9, R10
+	JCS          next0
+	LEAQ         (R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z6
+	VPSUBD       Z6, Z2, Z6
+	VPRORD       $0x02, Z6, Z7
+	VPCMPUD      $0x06, Z1, Z7, K1, K2
+	KORTESTW     K2, K2
+	JNE          some0
+
+near0:
+	VMOVUPS  (CX)(R10*1), Z2
+	VMOVUPS  64(CX)(R10*1), Z6
+	VMOVUPS  Z7, Z7
+	VPERMI2D Z6, Z2, Z7
+
+picked0:
+	VMOVUPS Z7, K1, (AX)
+	SHLQ    $0x00, R9
+	XORQ    R9, BX
+
+next0:
+	RORXQ        $0x10, BX, R9
+	MOVWLZX      R9, R9
+	TZCNTL       R9, R10
+	JCS          next1
+	LEAQ         16(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z3, Z2
+	VPRORD       $0x02, Z2, Z6
+	VPCMPUD      $0x06, Z1, Z6, K1, K2
+	KORTESTW     K2, K2
+	JNE          some1
+
+near1:
+	VMOVUPS  (CX)(R10*1), Z2
+	VMOVUPS  64(CX)(R10*1), Z3
+	VMOVUPS  Z6, Z6
+	VPERMI2D Z3, Z2, Z6
+
+picked1:
+	VMOVUPS Z6, K1, 64(AX)
+	SHLQ    $0x10, R9
+	XORQ    R9, BX
+
+next1:
+	RORXQ        $0x20, BX, R9
+	MOVWLZX      R9, R9
+	TZCNTL       R9, R10
+	JCS          next2
+	LEAQ         32(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z4, Z2
+	VPRORD       $0x02, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          some2
+
+near2:
+	VMOVUPS  (CX)(R10*1), Z2
+	VMOVUPS  64(CX)(R10*1), Z4
+	VMOVUPS  Z3, Z3
+	VPERMI2D Z4, Z2, Z3
+
+picked2:
+	VMOVUPS Z3, K1, 128(AX)
+	SHLQ    $0x20, R9
+	XORQ    R9, BX
+
+next2:
+	RORXQ        $0x30, BX, R9
+	MOVWLZX      R9, R9
+	TZCNTL       R9, R10
+	JCS          next3
+	LEAQ         48(R10), R10
+	IMULQ        SI, R10
+	MOVL         (DX)(R10*1), R10
+	ADDL         DI, R10
+	ANDL         $-4, R10
+	CMPL         R10, R8
+	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z5, Z2
+	VPRORD       $0x02, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
+	KORTESTW     K2, K2
+	JNE          some3
+
+near3:
+	VMOVUPS  (CX)(R10*1), Z0
+	VMOVUPS  64(CX)(R10*1), Z1
+	VMOVUPS  Z3, Z2
+	VPERMI2D Z1, Z0, Z2
+
+picked3:
+	VMOVUPS Z2, K1, 192(AX)
+	SHLQ    $0x30, R9
+	XORQ    R9, BX
+
+next3:
+	MOVQ BX, left+56(FP)
+	VZEROUPPER
+	RET
+
+some0:
+	VPCMPUD   $0x02, Z0, Z2, K1, K1
+	VPTESTNMD table15<>+0(SB), Z2, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z6, Z6
+	VPCMPUD   $0x06, Z1, Z6, K1, K2
+	KORTESTW  K2, K2
+	JNE       far0
+	JMP       near0
+
+far0:
+	VPXORD     Z2, Z2, Z7
+	VPSRLD     $0x02, Z2, Z2
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z2*4), K2, Z7
+	JMP        picked0
+
+some1:
+	VPCMPUD   $0x02, Z0, Z3, K1, K1
+	VPTESTNMD table15<>+0(SB), Z3, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z2
+	VPCMPUD   $0x06, Z1, Z2, K1, K2
+	KORTESTW  K2, K2
+	JNE       far1
+	JMP       near1
+
+far1:
+	VPXORD     Z3, Z3, Z6
+	VPSRLD     $0x02, Z3, Z2
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z2*4), K2, Z6
+	JMP        picked1
+
+some2:
+	VPCMPUD   $0x02, Z0, Z4, K1, K1
+	VPTESTNMD table15<>+0(SB), Z4, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z2
+	VPCMPUD   $0x06, Z1, Z2, K1, K2
+	KORTESTW  K2, K2
+	JNE       far2
+	JMP       near2
+
+far2:
+	VPXORD     Z4, Z4, Z3
+	VPSRLD     $0x02, Z4, Z2
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z2*4), K2, Z3
+	JMP        picked2
+
+some3:
+	VPCMPUD   $0x02, Z0, Z5, K1, K1
+	VPTESTNMD table15<>+0(SB), Z5, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z0
+	VPCMPUD   $0x06, Z1, Z0, K1, K2
+	KORTESTW  K2, K2
+	JNE       far3
+	JMP       near3
+
+far3:
+	VPXORD     Z5, Z5, Z2
+	VPSRLD     $0x02, Z5, Z0
+	KMOVQ      R9, K2
+	VPGATHERDD (CX)(Z0*4), K2, Z2
+	JMP        picked3
+
+DATA table13<>+0(SB)/4, $0x00000004
+DATA table13<>+4(SB)/4, $0x00000004
+DATA table13<>+8(SB)/4, $0x00000004
+DATA table13<>+12(SB)/4, $0x00000004
+DATA table13<>+16(SB)/4, $0x00000004
+DATA table13<>+20(SB)/4, $0x00000004
+DATA table13<>+24(SB)/4, $0x00000004
+DATA table13<>+28(SB)/4, $0x00000004
+DATA table13<>+32(SB)/4, $0x00000004
+DATA table13<>+36(SB)/4, $0x00000004
+DATA table13<>+40(SB)/4, $0x00000004
+DATA table13<>+44(SB)/4, $0x00000004
+DATA table13<>+48(SB)/4, $0x00000004
+DATA table13<>+52(SB)/4, $0x00000004
+DATA table13<>+56(SB)/4, $0x00000004
+DATA table13<>+60(SB)/4, $0x00000004
+GLOBL table13<>(SB), RODATA|NOPTR, $64
+
+DATA table14<>+0(SB)/4, $0x0000001f
+DATA table14<>+4(SB)/4, $0x0000001f
+DATA table14<>+8(SB)/4, $0x0000001f
+DATA table14<>+12(SB)/4, $0x0000001f
+DATA table14<>+16(SB)/4, $0x0000001f
+DATA table14<>+20(SB)/4, $0x0000001f
+DATA table14<>+24(SB)/4, $0x0000001f
+DATA table14<>+28(SB)/4, $0x0000001f
+DATA table14<>+32(SB)/4, $0x0000001f
+DATA table14<>+36(SB)/4, $0x0000001f
+DATA table14<>+40(SB)/4, $0x0000001f
+DATA table14<>+44(SB)/4, $0x0000001f
+DATA table14<>+48(SB)/4, $0x0000001f
+DATA table14<>+52(SB)/4, $0x0000001f
+DATA table14<>+56(SB)/4, $0x0000001f
+DATA table14<>+60(SB)/4, $0x0000001f
+GLOBL table14<>(SB), RODATA|NOPTR, $64
+
+DATA table15<>+0(SB)/4, $0x00000003
+DATA table15<>+4(SB)/4, $0x00000003
+DATA table15<>+8(SB)/4, $0x00000003
+DATA table15<>+12(SB)/4, $0x00000003
+DATA table15<>+16(SB)/4, $0x00000003
+DATA table15<>+20(SB)/4, $0x00000003
+DATA table15<>+24(SB)/4, $0x00000003
+DATA table15<>+28(SB)/4, $0x00000003
+DATA table15<>+32(SB)/4, $0x00000003
+DATA table15<>+36(SB)/4, $0x00000003
+DATA table15<>+40(SB)/4, $0x00000003
+DATA table15<>+44(SB)/4, $0x00000003
+DATA table15<>+48(SB)/4, $0x00000003
+DATA table15<>+52(SB)/4, $0x00000003
+DATA table15<>+56(SB)/4, $0x00000003
+DATA table15<>+60(SB)/4, $0x00000003
+GLOBL table15<>(SB), RODATA|NOPTR, $64
+
+// func scatterRows4AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2
+TEXT ·scatterRows4AVX512(SB), NOSPLIT, $0-64
+	MOVQ         regs+0(FP), AX
+	MOVQ         memory+8(FP), CX
+	MOVQ         at+16(FP), DX
+	MOVQ         lanes+32(FP), BX
+	MOVQ         step+24(FP), SI
+	MOVL         offset+40(FP), DI
+	MOVL         size+44(FP), R8
+	VPBROADCASTD R8, Z0
+	VPSUBD       table13<>+0(SB), Z0, Z0
+	CMPQ         SI, $0x04
+	JEQ          dwords
+	VMOVUPS      (DX), Z1
+	VMOVUPS      table2<>+0(SB), Z2
+	VPERMI2D     64(DX), Z1, Z2
+	VMOVUPS      128(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z3
+	VPERMI2D     192(DX), Z1, Z3
+	VMOVUPS      256(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z4
+	VPERMI2D     320(DX), Z1, Z4
+	VMOVUPS      384(DX), Z1
+	VMOVUPS      table2<>+0(SB), Z5
+	VPERMI2D     448(DX), Z1, Z5
+	JMP          loaded
+
+dwords:
+	VMOVUPS (DX), Z2
+	VMOVUPS 64(DX), Z3
+	VMOVUPS 128(DX), Z4
+	VMOVUPS 192(DX), Z5
+
+loaded:
+	VPBROADCASTD DI, Z1
+	VPADDD       Z1, Z2, Z2
+	VPADDD       Z1, Z3, Z3
+	VPADDD       Z1, Z4, Z4
+	VPADDD       Z1, Z5, Z5
+	RORXQ        $0x00, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next0
 	LEAQ         (R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x04, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z2, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table8<>+0(SB), Z1, Z1
+	VPADDD       table16<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z2, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
@@ -2363,22 +2602,22 @@ loaded:
 	XORQ         R8, BX
 
 next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x10, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next1
 	LEAQ         16(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x04, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z3, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table8<>+0(SB), Z1, Z1
+	VPADDD       table16<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z3, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
@@ -2388,22 +2627,22 @@ next0:
 	XORQ         R8, BX
 
 next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x20, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next2
 	LEAQ         32(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x04, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z4, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table8<>+0(SB), Z1, Z1
+	VPADDD       table16<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z4, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
@@ -2413,22 +2652,22 @@ next1:
 	XORQ         R8, BX
 
 next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x30, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next3
 	LEAQ         48(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x04, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z5, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z0
-	VPADDD       table8<>+0(SB), Z0, Z0
+	VPADDD       table16<>+0(SB), Z0, Z0
 	VPCMPUD      $0x04, Z0, Z5, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
@@ -2443,26 +2682,26 @@ end:
 	VZEROUPPER
 	RET
 
-DATA table8<>+0(SB)/4, $0x00000000
-DATA table8<>+4(SB)/4, $0x00000004
-DATA table8<>+8(SB)/4, $0x00000008
-DATA table8<>+12(SB)/4, $0x0000000c
-DATA table8<>+16(SB)/4, $0x00000010
-DATA table8<>+20(SB)/4, $0x00000014
-DATA table8<>+24(SB)/4, $0x00000018
-DATA table8<>+28(SB)/4, $0x0000001c
-DATA table8<>+32(SB)/4, $0x00000020
-DATA table8<>+36(SB)/4, $0x00000024
-DATA table8<>+40(SB)/4, $0x00000028
-DATA table8<>+44(SB)/4, $0x0000002c
-DATA table8<>+48(SB)/4, $0x00000030
-DATA table8<>+52(SB)/4, $0x00000034
-DATA table8<>+56(SB)/4, $0x00000038
-DATA table8<>+60(SB)/4, $0x0000003c
-GLOBL table8<>(SB), RODATA|NOPTR, $64
+DATA table16<>+0(SB)/4, $0x00000000
+DATA table16<>+4(SB)/4, $0x00000004
+DATA table16<>+8(SB)/4, $0x00000008
+DATA table16<>+12(SB)/4, $0x0000000c
+DATA table16<>+16(SB)/4, $0x00000010
+DATA table16<>+20(SB)/4, $0x00000014
+DATA table16<>+24(SB)/4, $0x00000018
+DATA table16<>+28(SB)/4, $0x0000001c
+DATA table16<>+32(SB)/4, $0x00000020
+DATA table16<>+36(SB)/4, $0x00000024
+DATA table16<>+40(SB)/4, $0x00000028
+DATA table16<>+44(SB)/4, $0x0000002c
+DATA table16<>+48(SB)/4, $0x00000030
+DATA table16<>+52(SB)/4, $0x00000034
+DATA table16<>+56(SB)/4, $0x00000038
+DATA table16<>+60(SB)/4, $0x0000003c
+GLOBL table16<>(SB), RODATA|NOPTR, $64
 
 // func gatherRows8AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
-// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2, CMOV
 TEXT ·gatherRows8AVX512(SB), NOSPLIT, $0-64
 	MOVQ         regs+0(FP), AX
 	MOVQ         memory+8(FP), CX
@@ -2471,11 +2710,8 @@ TEXT ·gatherRows8AVX512(SB), NOSPLIT, $0-64
 	MOVQ         step+24(FP), SI
 	MOVL         offset+40(FP), DI
 	MOVL         size+44(FP), R8
-	MOVL         $0x00000008, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z1
-	VPSUBD       Z0, Z1, Z0
+	VPBROADCASTD R8, Z0
+	VPSUBD       table17<>+0(SB), Z0, Z0
 	CMPQ         SI, $0x04
 	JEQ          dwords
 	VMOVUPS      (DX), Z1
@@ -2505,17 +2741,9 @@ loaded:
 	VPADDD       Z1, Z4, Z4
 	VPADDD       Z1, Z5, Z5
 	SUBL         $0x00000080, R8
-	MOVL         $0x00000078, R9
-	VMOVD        R9, X1
-	VPBROADCASTD X1, Z1
-	MOVL         $0x00000003, R9
-	VMOVD        R9, X6
-	VPBROADCASTD X6, Z6
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	VPCMPUD      $0x02, Z0, Z2, K1, K1
-	VPTESTNMD    Z6, Z2, K1, K1
-	KMOVW        K1, R9
+	VMOVUPS      table18<>+0(SB), Z1
+	RORXQ        $0x00, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next0
 	LEAQ         (R10), R10
@@ -2525,30 +2753,30 @@ loaded:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z7
-	VPSUBD       Z7, Z2, Z2
-	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z6
+	VPSUBD       Z6, Z2, Z6
+	VPRORD       $0x02, Z6, Z7
+	VPCMPUD      $0x06, Z1, Z7, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z2, Z2
-	VMOVUPS      (CX)(R10*1), Z7
-	VMOVUPS      64(CX)(R10*1), Z8
-	VMOVUPS      Z2, Z9
-	VPERMI2D     Z8, Z7, Z9
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z8, Z7, Z2
-	VMOVUPS      Z9, K1, (AX)
-	VMOVUPS      Z2, K1, 256(AX)
-	SHLQ         $0x00, R9
-	XORQ         R9, BX
+	JNE          some0
+
+near0:
+	VMOVUPS  (CX)(R10*1), Z2
+	VMOVUPS  64(CX)(R10*1), Z6
+	VMOVUPS  Z7, Z8
+	VPERMI2D Z6, Z2, Z8
+	VPADDD   table6<>+0(SB), Z7, Z7
+	VMOVUPS  Z7, Z7
+	VPERMI2D Z6, Z2, Z7
+	VMOVUPS  Z8, K1, (AX)
+	VMOVUPS  Z7, K1, 256(AX)
+	SHLQ     $0x00, R9
+	XORQ     R9, BX
 
 next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	VPCMPUD      $0x02, Z0, Z3, K1, K1
-	VPTESTNMD    Z6, Z3, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x10, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next1
 	LEAQ         16(R10), R10
@@ -2558,30 +2786,30 @@ next0:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
 	VPBROADCASTD R10, Z2
 	VPSUBD       Z2, Z3, Z2
-	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	VPRORD       $0x02, Z2, Z6
+	VPCMPUD      $0x06, Z1, Z6, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z2, Z2
-	VMOVUPS      (CX)(R10*1), Z3
-	VMOVUPS      64(CX)(R10*1), Z7
-	VMOVUPS      Z2, Z8
-	VPERMI2D     Z7, Z3, Z8
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z7, Z3, Z2
-	VMOVUPS      Z8, K1, 64(AX)
-	VMOVUPS      Z2, K1, 320(AX)
-	SHLQ         $0x10, R9
-	XORQ         R9, BX
+	JNE          some1
+
+near1:
+	VMOVUPS  (CX)(R10*1), Z2
+	VMOVUPS  64(CX)(R10*1), Z3
+	VMOVUPS  Z6, Z7
+	VPERMI2D Z3, Z2, Z7
+	VPADDD   table6<>+0(SB), Z6, Z6
+	VMOVUPS  Z6, Z6
+	VPERMI2D Z3, Z2, Z6
+	VMOVUPS  Z7, K1, 64(AX)
+	VMOVUPS  Z6, K1, 320(AX)
+	SHLQ     $0x10, R9
+	XORQ     R9, BX
 
 next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	VPCMPUD      $0x02, Z0, Z4, K1, K1
-	VPTESTNMD    Z6, Z4, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x20, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next2
 	LEAQ         32(R10), R10
@@ -2591,30 +2819,30 @@ next1:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
 	VPBROADCASTD R10, Z2
 	VPSUBD       Z2, Z4, Z2
-	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	VPRORD       $0x02, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z2, Z2
-	VMOVUPS      (CX)(R10*1), Z3
-	VMOVUPS      64(CX)(R10*1), Z4
-	VMOVUPS      Z2, Z7
-	VPERMI2D     Z4, Z3, Z7
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z4, Z3, Z2
-	VMOVUPS      Z7, K1, 128(AX)
-	VMOVUPS      Z2, K1, 384(AX)
-	SHLQ         $0x20, R9
-	XORQ         R9, BX
+	JNE          some2
+
+near2:
+	VMOVUPS  (CX)(R10*1), Z2
+	VMOVUPS  64(CX)(R10*1), Z4
+	VMOVUPS  Z3, Z6
+	VPERMI2D Z4, Z2, Z6
+	VPADDD   table6<>+0(SB), Z3, Z3
+	VMOVUPS  Z3, Z3
+	VPERMI2D Z4, Z2, Z3
+	VMOVUPS  Z6, K1, 128(AX)
+	VMOVUPS  Z3, K1, 384(AX)
+	SHLQ     $0x20, R9
+	XORQ     R9, BX
 
 next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	VPCMPUD      $0x02, Z0, Z5, K1, K1
-	VPTESTNMD    Z6, Z5, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x30, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next3
 	LEAQ         48(R10), R10
@@ -2624,23 +2852,26 @@ next2:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z0
-	VPSUBD       Z0, Z5, Z0
-	VPCMPUD      $0x06, Z1, Z0, K1, K2
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z5, Z2
+	VPRORD       $0x02, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z0, Z0
-	VMOVUPS      (CX)(R10*1), Z1
-	VMOVUPS      64(CX)(R10*1), Z2
-	VMOVUPS      Z0, Z3
-	VPERMI2D     Z2, Z1, Z3
-	VPADDD       table9<>+0(SB), Z0, Z0
-	VMOVUPS      Z0, Z0
-	VPERMI2D     Z2, Z1, Z0
-	VMOVUPS      Z3, K1, 192(AX)
-	VMOVUPS      Z0, K1, 448(AX)
-	SHLQ         $0x30, R9
-	XORQ         R9, BX
+	JNE          some3
+
+near3:
+	VMOVUPS  (CX)(R10*1), Z0
+	VMOVUPS  64(CX)(R10*1), Z1
+	VMOVUPS  Z3, Z2
+	VPERMI2D Z1, Z0, Z2
+	VPADDD   table6<>+0(SB), Z3, Z3
+	VMOVUPS  Z3, Z3
+	VPERMI2D Z1, Z0, Z3
+	VMOVUPS  Z2, K1, 192(AX)
+	VMOVUPS  Z3, K1, 448(AX)
+	SHLQ     $0x30, R9
+	XORQ     R9, BX
 
 next3:
 end:
@@ -2648,23 +2879,93 @@ end:
 	VZEROUPPER
 	RET
 
-DATA table9<>+0(SB)/4, $0x00000001
-DATA table9<>+4(SB)/4, $0x00000001
-DATA table9<>+8(SB)/4, $0x00000001
-DATA table9<>+12(SB)/4, $0x00000001
-DATA table9<>+16(SB)/4, $0x00000001
-DATA table9<>+20(SB)/4, $0x00000001
-DATA table9<>+24(SB)/4, $0x00000001
-DATA table9<>+28(SB)/4, $0x00000001
-DATA table9<>+32(SB)/4, $0x00000001
-DATA table9<>+36(SB)/4, $0x00000001
-DATA table9<>+40(SB)/4, $0x00000001
-DATA table9<>+44(SB)/4, $0x00000001
-DATA table9<>+48(SB)/4, $0x00000001
-DATA table9<>+52(SB)/4, $0x00000001
-DATA table9<>+56(SB)/4, $0x00000001
-DATA table9<>+60(SB)/4, $0x00000001
-GLOBL table9<>(SB), RODATA|NOPTR, $64
+some0:
+	VPCMPUD   $0x02, Z0, Z2, K1, K1
+	VPTESTNMD table15<>+0(SB), Z2, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z6, Z2
+	VPCMPUD   $0x06, Z1, Z2, K1, K2
+	KORTESTW  K2, K2
+	JNE       far0
+	JMP       near0
+
+far0:
+	JMP end
+
+some1:
+	VPCMPUD   $0x02, Z0, Z3, K1, K1
+	VPTESTNMD table15<>+0(SB), Z3, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z2
+	VPCMPUD   $0x06, Z1, Z2, K1, K2
+	KORTESTW  K2, K2
+	JNE       far1
+	JMP       near1
+
+far1:
+	JMP end
+
+some2:
+	VPCMPUD   $0x02, Z0, Z4, K1, K1
+	VPTESTNMD table15<>+0(SB), Z4, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z2
+	VPCMPUD   $0x06, Z1, Z2, K1, K2
+	KORTESTW  K2, K2
+	JNE       far2
+	JMP       near2
+
+far2:
+	JMP end
+
+some3:
+	VPCMPUD   $0x02, Z0, Z5, K1, K1
+	VPTESTNMD table15<>+0(SB), Z5, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z0
+	VPCMPUD   $0x06, Z1, Z0, K1, K2
+	KORTESTW  K2, K2
+	JNE       far3
+	JMP       near3
+
+far3:
+	JMP end
+
+DATA table17<>+0(SB)/4, $0x00000008
+DATA table17<>+4(SB)/4, $0x00000008
+DATA table17<>+8(SB)/4, $0x00000008
+DATA table17<>+12(SB)/4, $0x00000008
+DATA table17<>+16(SB)/4, $0x00000008
+DATA table17<>+20(SB)/4, $0x00000008
+DATA table17<>+24(SB)/4, $0x00000008
+DATA table17<>+28(SB)/4, $0x00000008
+DATA table17<>+32(SB)/4, $0x00000008
+DATA table17<>+36(SB)/4, $0x00000008
+DATA table17<>+40(SB)/4, $0x00000008
+DATA table17<>+44(SB)/4, $0x00000008
+DATA table17<>+48(SB)/4, $0x00000008
+DATA table17<>+52(SB)/4, $0x00000008
+DATA table17<>+56(SB)/4, $0x00000008
+DATA table17<>+60(SB)/4, $0x00000008
+GLOBL table17<>(SB), RODATA|NOPTR, $64
+
+DATA table18<>+0(SB)/4, $0x0000001e
+DATA table18<>+4(SB)/4, $0x0000001e
+DATA table18<>+8(SB)/4, $0x0000001e
+DATA table18<>+12(SB)/4, $0x0000001e
+DATA table18<>+16(SB)/4, $0x0000001e
+DATA table18<>+20(SB)/4, $0x0000001e
+DATA table18<>+24(SB)/4, $0x0000001e
+DATA table18<>+28(SB)/4, $0x0000001e
+DATA table18<>+32(SB)/4, $0x0000001e
+DATA table18<>+36(SB)/4, $0x0000001e
+DATA table18<>+40(SB)/4, $0x0000001e
+DATA table18<>+44(SB)/4, $0x0000001e
+DATA table18<>+48(SB)/4, $0x0000001e
+DATA table18<>+52(SB)/4, $0x0000001e
+DATA table18<>+56(SB)/4, $0x0000001e
+DATA table18<>+60(SB)/4, $0x0000001e
+GLOBL table18<>(SB), RODATA|NOPTR, $64
 
 // func scatterRows8AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
 // Requires: AVX, AVX512BW, AVX512F, BMI, BMI2
@@ -2676,11 +2977,8 @@ TEXT ·scatterRows8AVX512(SB), NOSPLIT, $0-64
 	MOVQ         step+24(FP), SI
 	MOVL         offset+40(FP), DI
 	MOVL         size+44(FP), R8
-	MOVL         $0x00000008, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z1
-	VPSUBD       Z0, Z1, Z0
+	VPBROADCASTD R8, Z0
+	VPSUBD       table17<>+0(SB), Z0, Z0
 	CMPQ         SI, $0x04
 	JEQ          dwords
 	VMOVUPS      (DX), Z1
@@ -2709,22 +3007,22 @@ loaded:
 	VPADDD       Z1, Z3, Z3
 	VPADDD       Z1, Z4, Z4
 	VPADDD       Z1, Z5, Z5
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x00, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next0
 	LEAQ         (R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x08, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z2, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table10<>+0(SB), Z1, Z1
+	VPADDD       table19<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z2, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -2746,22 +3044,22 @@ loaded:
 	XORQ         R8, BX
 
 next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x10, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next1
 	LEAQ         16(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x08, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z3, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table10<>+0(SB), Z1, Z1
+	VPADDD       table19<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z3, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -2783,22 +3081,22 @@ next0:
 	XORQ         R8, BX
 
 next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x20, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next2
 	LEAQ         32(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x08, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z4, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table10<>+0(SB), Z1, Z1
+	VPADDD       table19<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z4, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -2820,22 +3118,22 @@ next1:
 	XORQ         R8, BX
 
 next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x30, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next3
 	LEAQ         48(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x08, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z5, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z0
-	VPADDD       table10<>+0(SB), Z0, Z0
+	VPADDD       table19<>+0(SB), Z0, Z0
 	VPCMPUD      $0x04, Z0, Z5, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -2862,26 +3160,26 @@ end:
 	VZEROUPPER
 	RET
 
-DATA table10<>+0(SB)/4, $0x00000000
-DATA table10<>+4(SB)/4, $0x00000008
-DATA table10<>+8(SB)/4, $0x00000010
-DATA table10<>+12(SB)/4, $0x00000018
-DATA table10<>+16(SB)/4, $0x00000020
-DATA table10<>+20(SB)/4, $0x00000028
-DATA table10<>+24(SB)/4, $0x00000030
-DATA table10<>+28(SB)/4, $0x00000038
-DATA table10<>+32(SB)/4, $0x00000040
-DATA table10<>+36(SB)/4, $0x00000048
-DATA table10<>+40(SB)/4, $0x00000050
-DATA table10<>+44(SB)/4, $0x00000058
-DATA table10<>+48(SB)/4, $0x00000060
-DATA table10<>+52(SB)/4, $0x00000068
-DATA table10<>+56(SB)/4, $0x00000070
-DATA table10<>+60(SB)/4, $0x00000078
-GLOBL table10<>(SB), RODATA|NOPTR, $64
+DATA table19<>+0(SB)/4, $0x00000000
+DATA table19<>+4(SB)/4, $0x00000008
+DATA table19<>+8(SB)/4, $0x00000010
+DATA table19<>+12(SB)/4, $0x00000018
+DATA table19<>+16(SB)/4, $0x00000020
+DATA table19<>+20(SB)/4, $0x00000028
+DATA table19<>+24(SB)/4, $0x00000030
+DATA table19<>+28(SB)/4, $0x00000038
+DATA table19<>+32(SB)/4, $0x00000040
+DATA table19<>+36(SB)/4, $0x00000048
+DATA table19<>+40(SB)/4, $0x00000050
+DATA table19<>+44(SB)/4, $0x00000058
+DATA table19<>+48(SB)/4, $0x00000060
+DATA table19<>+52(SB)/4, $0x00000068
+DATA table19<>+56(SB)/4, $0x00000070
+DATA table19<>+60(SB)/4, $0x00000078
+GLOBL table19<>(SB), RODATA|NOPTR, $64
 
 // func gatherRows12AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
-// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2, CMOV
 TEXT ·gatherRows12AVX512(SB), NOSPLIT, $0-64
 	MOVQ         regs+0(FP), AX
 	MOVQ         memory+8(FP), CX
@@ -2890,11 +3188,8 @@ TEXT ·gatherRows12AVX512(SB), NOSPLIT, $0-64
 	MOVQ         step+24(FP), SI
 	MOVL         offset+40(FP), DI
 	MOVL         size+44(FP), R8
-	MOVL         $0x0000000c, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z1
-	VPSUBD       Z0, Z1, Z0
+	VPBROADCASTD R8, Z0
+	VPSUBD       table20<>+0(SB), Z0, Z0
 	CMPQ         SI, $0x04
 	JEQ          dwords
 	VMOVUPS      (DX), Z1
@@ -2924,17 +3219,9 @@ loaded:
 	VPADDD       Z1, Z4, Z4
 	VPADDD       Z1, Z5, Z5
 	SUBL         $0x00000100, R8
-	MOVL         $0x000000f4, R9
-	VMOVD        R9, X1
-	VPBROADCASTD X1, Z1
-	MOVL         $0x00000003, R9
-	VMOVD        R9, X6
-	VPBROADCASTD X6, Z6
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	VPCMPUD      $0x02, Z0, Z2, K1, K1
-	VPTESTNMD    Z6, Z2, K1, K1
-	KMOVW        K1, R9
+	VMOVUPS      table21<>+0(SB), Z1
+	RORXQ        $0x00, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next0
 	LEAQ         (R10), R10
@@ -2944,48 +3231,48 @@ loaded:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z7
-	VPSUBD       Z7, Z2, Z2
-	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z6
+	VPSUBD       Z6, Z2, Z6
+	VPRORD       $0x02, Z6, Z7
+	VPCMPUD      $0x06, Z1, Z7, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z2, Z2
-	VMOVUPS      (CX)(R10*1), Z7
-	VMOVUPS      64(CX)(R10*1), Z8
-	VMOVUPS      128(CX)(R10*1), Z9
-	VMOVUPS      192(CX)(R10*1), Z10
-	VMOVUPS      Z2, Z11
-	VPERMI2D     Z8, Z7, Z11
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z12
-	VPERMI2D     Z10, Z9, Z12
-	VPBLENDMD    Z12, Z11, K2, Z11
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z12
-	VPERMI2D     Z8, Z7, Z12
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z13
-	VPERMI2D     Z10, Z9, Z13
-	VPBLENDMD    Z13, Z12, K2, Z12
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z13
-	VPERMI2D     Z8, Z7, Z13
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z10, Z9, Z2
-	VPBLENDMD    Z2, Z13, K2, Z13
-	VMOVUPS      Z11, K1, (AX)
-	VMOVUPS      Z12, K1, 256(AX)
-	VMOVUPS      Z13, K1, 512(AX)
-	SHLQ         $0x00, R9
-	XORQ         R9, BX
+	JNE          some0
+
+near0:
+	VMOVUPS   (CX)(R10*1), Z2
+	VMOVUPS   64(CX)(R10*1), Z6
+	VMOVUPS   128(CX)(R10*1), Z8
+	VMOVUPS   192(CX)(R10*1), Z9
+	VMOVUPS   Z7, Z10
+	VPERMI2D  Z6, Z2, Z10
+	VPTESTMD  table3<>+0(SB), Z7, K2
+	VMOVUPS   Z7, Z11
+	VPERMI2D  Z9, Z8, Z11
+	VPBLENDMD Z11, Z10, K2, Z10
+	VPADDD    table6<>+0(SB), Z7, Z7
+	VMOVUPS   Z7, Z11
+	VPERMI2D  Z6, Z2, Z11
+	VPTESTMD  table3<>+0(SB), Z7, K2
+	VMOVUPS   Z7, Z12
+	VPERMI2D  Z9, Z8, Z12
+	VPBLENDMD Z12, Z11, K2, Z11
+	VPADDD    table6<>+0(SB), Z7, Z7
+	VMOVUPS   Z7, Z12
+	VPERMI2D  Z6, Z2, Z12
+	VPTESTMD  table3<>+0(SB), Z7, K2
+	VMOVUPS   Z7, Z2
+	VPERMI2D  Z9, Z8, Z2
+	VPBLENDMD Z2, Z12, K2, Z12
+	VMOVUPS   Z10, K1, (AX)
+	VMOVUPS   Z11, K1, 256(AX)
+	VMOVUPS   Z12, K1, 512(AX)
+	SHLQ      $0x00, R9
+	XORQ      R9, BX
 
 next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	VPCMPUD      $0x02, Z0, Z3, K1, K1
-	VPTESTNMD    Z6, Z3, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x10, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next1
 	LEAQ         16(R10), R10
@@ -2995,48 +3282,48 @@ next0:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
 	VPBROADCASTD R10, Z2
 	VPSUBD       Z2, Z3, Z2
-	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	VPRORD       $0x02, Z2, Z6
+	VPCMPUD      $0x06, Z1, Z6, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z2, Z2
-	VMOVUPS      (CX)(R10*1), Z3
-	VMOVUPS      64(CX)(R10*1), Z7
-	VMOVUPS      128(CX)(R10*1), Z8
-	VMOVUPS      192(CX)(R10*1), Z9
-	VMOVUPS      Z2, Z10
-	VPERMI2D     Z7, Z3, Z10
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z11
-	VPERMI2D     Z9, Z8, Z11
-	VPBLENDMD    Z11, Z10, K2, Z10
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z11
-	VPERMI2D     Z7, Z3, Z11
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z12
-	VPERMI2D     Z9, Z8, Z12
-	VPBLENDMD    Z12, Z11, K2, Z11
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z12
-	VPERMI2D     Z7, Z3, Z12
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z9, Z8, Z2
-	VPBLENDMD    Z2, Z12, K2, Z12
-	VMOVUPS      Z10, K1, 64(AX)
-	VMOVUPS      Z11, K1, 320(AX)
-	VMOVUPS      Z12, K1, 576(AX)
-	SHLQ         $0x10, R9
-	XORQ         R9, BX
+	JNE          some1
+
+near1:
+	VMOVUPS   (CX)(R10*1), Z2
+	VMOVUPS   64(CX)(R10*1), Z3
+	VMOVUPS   128(CX)(R10*1), Z7
+	VMOVUPS   192(CX)(R10*1), Z8
+	VMOVUPS   Z6, Z9
+	VPERMI2D  Z3, Z2, Z9
+	VPTESTMD  table3<>+0(SB), Z6, K2
+	VMOVUPS   Z6, Z10
+	VPERMI2D  Z8, Z7, Z10
+	VPBLENDMD Z10, Z9, K2, Z9
+	VPADDD    table6<>+0(SB), Z6, Z6
+	VMOVUPS   Z6, Z10
+	VPERMI2D  Z3, Z2, Z10
+	VPTESTMD  table3<>+0(SB), Z6, K2
+	VMOVUPS   Z6, Z11
+	VPERMI2D  Z8, Z7, Z11
+	VPBLENDMD Z11, Z10, K2, Z10
+	VPADDD    table6<>+0(SB), Z6, Z6
+	VMOVUPS   Z6, Z11
+	VPERMI2D  Z3, Z2, Z11
+	VPTESTMD  table3<>+0(SB), Z6, K2
+	VMOVUPS   Z6, Z2
+	VPERMI2D  Z8, Z7, Z2
+	VPBLENDMD Z2, Z11, K2, Z11
+	VMOVUPS   Z9, K1, 64(AX)
+	VMOVUPS   Z10, K1, 320(AX)
+	VMOVUPS   Z11, K1, 576(AX)
+	SHLQ      $0x10, R9
+	XORQ      R9, BX
 
 next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	VPCMPUD      $0x02, Z0, Z4, K1, K1
-	VPTESTNMD    Z6, Z4, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x20, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next2
 	LEAQ         32(R10), R10
@@ -3046,48 +3333,48 @@ next1:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
 	VPBROADCASTD R10, Z2
 	VPSUBD       Z2, Z4, Z2
-	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	VPRORD       $0x02, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z2, Z2
-	VMOVUPS      (CX)(R10*1), Z3
-	VMOVUPS      64(CX)(R10*1), Z4
-	VMOVUPS      128(CX)(R10*1), Z7
-	VMOVUPS      192(CX)(R10*1), Z8
-	VMOVUPS      Z2, Z9
-	VPERMI2D     Z4, Z3, Z9
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z10
-	VPERMI2D     Z8, Z7, Z10
-	VPBLENDMD    Z10, Z9, K2, Z9
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z10
-	VPERMI2D     Z4, Z3, Z10
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z11
-	VPERMI2D     Z8, Z7, Z11
-	VPBLENDMD    Z11, Z10, K2, Z10
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z11
-	VPERMI2D     Z4, Z3, Z11
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z8, Z7, Z2
-	VPBLENDMD    Z2, Z11, K2, Z11
-	VMOVUPS      Z9, K1, 128(AX)
-	VMOVUPS      Z10, K1, 384(AX)
-	VMOVUPS      Z11, K1, 640(AX)
-	SHLQ         $0x20, R9
-	XORQ         R9, BX
+	JNE          some2
+
+near2:
+	VMOVUPS   (CX)(R10*1), Z2
+	VMOVUPS   64(CX)(R10*1), Z4
+	VMOVUPS   128(CX)(R10*1), Z6
+	VMOVUPS   192(CX)(R10*1), Z7
+	VMOVUPS   Z3, Z8
+	VPERMI2D  Z4, Z2, Z8
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z9
+	VPERMI2D  Z7, Z6, Z9
+	VPBLENDMD Z9, Z8, K2, Z8
+	VPADDD    table6<>+0(SB), Z3, Z3
+	VMOVUPS   Z3, Z9
+	VPERMI2D  Z4, Z2, Z9
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z10
+	VPERMI2D  Z7, Z6, Z10
+	VPBLENDMD Z10, Z9, K2, Z9
+	VPADDD    table6<>+0(SB), Z3, Z3
+	VMOVUPS   Z3, Z10
+	VPERMI2D  Z4, Z2, Z10
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z2
+	VPERMI2D  Z7, Z6, Z2
+	VPBLENDMD Z2, Z10, K2, Z10
+	VMOVUPS   Z8, K1, 128(AX)
+	VMOVUPS   Z9, K1, 384(AX)
+	VMOVUPS   Z10, K1, 640(AX)
+	SHLQ      $0x20, R9
+	XORQ      R9, BX
 
 next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	VPCMPUD      $0x02, Z0, Z5, K1, K1
-	VPTESTNMD    Z6, Z5, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x30, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next3
 	LEAQ         48(R10), R10
@@ -3097,47 +3384,138 @@ next2:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z0
-	VPSUBD       Z0, Z5, Z0
-	VPCMPUD      $0x06, Z1, Z0, K1, K2
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z5, Z2
+	VPRORD       $0x02, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z0, Z0
-	VMOVUPS      (CX)(R10*1), Z1
-	VMOVUPS      64(CX)(R10*1), Z2
-	VMOVUPS      128(CX)(R10*1), Z3
-	VMOVUPS      192(CX)(R10*1), Z4
-	VMOVUPS      Z0, Z5
-	VPERMI2D     Z2, Z1, Z5
-	VPTESTMD     table3<>+0(SB), Z0, K2
-	VMOVUPS      Z0, Z6
-	VPERMI2D     Z4, Z3, Z6
-	VPBLENDMD    Z6, Z5, K2, Z5
-	VPADDD       table9<>+0(SB), Z0, Z0
-	VMOVUPS      Z0, Z6
-	VPERMI2D     Z2, Z1, Z6
-	VPTESTMD     table3<>+0(SB), Z0, K2
-	VMOVUPS      Z0, Z7
-	VPERMI2D     Z4, Z3, Z7
-	VPBLENDMD    Z7, Z6, K2, Z6
-	VPADDD       table9<>+0(SB), Z0, Z0
-	VMOVUPS      Z0, Z7
-	VPERMI2D     Z2, Z1, Z7
-	VPTESTMD     table3<>+0(SB), Z0, K2
-	VMOVUPS      Z0, Z0
-	VPERMI2D     Z4, Z3, Z0
-	VPBLENDMD    Z0, Z7, K2, Z7
-	VMOVUPS      Z5, K1, 192(AX)
-	VMOVUPS      Z6, K1, 448(AX)
-	VMOVUPS      Z7, K1, 704(AX)
-	SHLQ         $0x30, R9
-	XORQ         R9, BX
+	JNE          some3
+
+near3:
+	VMOVUPS   (CX)(R10*1), Z0
+	VMOVUPS   64(CX)(R10*1), Z1
+	VMOVUPS   128(CX)(R10*1), Z2
+	VMOVUPS   192(CX)(R10*1), Z4
+	VMOVUPS   Z3, Z5
+	VPERMI2D  Z1, Z0, Z5
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z6
+	VPERMI2D  Z4, Z2, Z6
+	VPBLENDMD Z6, Z5, K2, Z5
+	VPADDD    table6<>+0(SB), Z3, Z3
+	VMOVUPS   Z3, Z6
+	VPERMI2D  Z1, Z0, Z6
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z7
+	VPERMI2D  Z4, Z2, Z7
+	VPBLENDMD Z7, Z6, K2, Z6
+	VPADDD    table6<>+0(SB), Z3, Z3
+	VMOVUPS   Z3, Z7
+	VPERMI2D  Z1, Z0, Z7
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z0
+	VPERMI2D  Z4, Z2, Z0
+	VPBLENDMD Z0, Z7, K2, Z7
+	VMOVUPS   Z5, K1, 192(AX)
+	VMOVUPS   Z6, K1, 448(AX)
+	VMOVUPS   Z7, K1, 704(AX)
+	SHLQ      $0x30, R9
+	XORQ      R9, BX
 
 next3:
 end:
 	MOVQ BX, left+56(FP)
 	VZEROUPPER
 	RET
+
+some0:
+	VPCMPUD   $0x02, Z0, Z2, K1, K1
+	VPTESTNMD table15<>+0(SB), Z2, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z6, Z2
+	VPCMPUD   $0x06, Z1, Z2, K1, K2
+	KORTESTW  K2, K2
+	JNE       far0
+	JMP       near0
+
+far0:
+	JMP end
+
+some1:
+	VPCMPUD   $0x02, Z0, Z3, K1, K1
+	VPTESTNMD table15<>+0(SB), Z3, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z2
+	VPCMPUD   $0x06, Z1, Z2, K1, K2
+	KORTESTW  K2, K2
+	JNE       far1
+	JMP       near1
+
+far1:
+	JMP end
+
+some2:
+	VPCMPUD   $0x02, Z0, Z4, K1, K1
+	VPTESTNMD table15<>+0(SB), Z4, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z2
+	VPCMPUD   $0x06, Z1, Z2, K1, K2
+	KORTESTW  K2, K2
+	JNE       far2
+	JMP       near2
+
+far2:
+	JMP end
+
+some3:
+	VPCMPUD   $0x02, Z0, Z5, K1, K1
+	VPTESTNMD table15<>+0(SB), Z5, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z0
+	VPCMPUD   $0x06, Z1, Z0, K1, K2
+	KORTESTW  K2, K2
+	JNE       far3
+	JMP       near3
+
+far3:
+	JMP end
+
+DATA table20<>+0(SB)/4, $0x0000000c
+DATA table20<>+4(SB)/4, $0x0000000c
+DATA table20<>+8(SB)/4, $0x0000000c
+DATA table20<>+12(SB)/4, $0x0000000c
+DATA table20<>+16(SB)/4, $0x0000000c
+DATA table20<>+20(SB)/4, $0x0000000c
+DATA table20<>+24(SB)/4, $0x0000000c
+DATA table20<>+28(SB)/4, $0x0000000c
+DATA table20<>+32(SB)/4, $0x0000000c
+DATA table20<>+36(SB)/4, $0x0000000c
+DATA table20<>+40(SB)/4, $0x0000000c
+DATA table20<>+44(SB)/4, $0x0000000c
+DATA table20<>+48(SB)/4, $0x0000000c
+DATA table20<>+52(SB)/4, $0x0000000c
+DATA table20<>+56(SB)/4, $0x0000000c
+DATA table20<>+60(SB)/4, $0x0000000c
+GLOBL table20<>(SB), RODATA|NOPTR, $64
+
+DATA table21<>+0(SB)/4, $0x0000003d
+DATA table21<>+4(SB)/4, $0x0000003d
+DATA table21<>+8(SB)/4, $0x0000003d
+DATA table21<>+12(SB)/4, $0x0000003d
+DATA table21<>+16(SB)/4, $0x0000003d
+DATA table21<>+20(SB)/4, $0x0000003d
+DATA table21<>+24(SB)/4, $0x0000003d
+DATA table21<>+28(SB)/4, $0x0000003d
+DATA table21<>+32(SB)/4, $0x0000003d
+DATA table21<>+36(SB)/4, $0x0000003d
+DATA table21<>+40(SB)/4, $0x0000003d
+DATA table21<>+44(SB)/4, $0x0000003d
+DATA table21<>+48(SB)/4, $0x0000003d
+DATA table21<>+52(SB)/4, $0x0000003d
+DATA table21<>+56(SB)/4, $0x0000003d
+DATA table21<>+60(SB)/4, $0x0000003d
+GLOBL table21<>(SB), RODATA|NOPTR, $64
 
 // func scatterRows12AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
 // Requires: AVX, AVX512BW, AVX512F, BMI, BMI2
@@ -3149,11 +3527,8 @@ TEXT ·scatterRows12AVX512(SB), NOSPLIT, $0-64
 	MOVQ         step+24(FP), SI
 	MOVL         offset+40(FP), DI
 	MOVL         size+44(FP), R8
-	MOVL         $0x0000000c, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z1
-	VPSUBD       Z0, Z1, Z0
+	VPBROADCASTD R8, Z0
+	VPSUBD       table20<>+0(SB), Z0, Z0
 	CMPQ         SI, $0x04
 	JEQ          dwords
 	VMOVUPS      (DX), Z1
@@ -3182,22 +3557,22 @@ loaded:
 	VPADDD       Z1, Z3, Z3
 	VPADDD       Z1, Z4, Z4
 	VPADDD       Z1, Z5, Z5
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x00, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next0
 	LEAQ         (R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x0c, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z2, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table11<>+0(SB), Z1, Z1
+	VPADDD       table22<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z2, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -3208,27 +3583,27 @@ loaded:
 	VMOVUPS      (AX), Z1
 	VMOVUPS      256(AX), Z2
 	VMOVUPS      512(AX), Z6
-	VMOVUPS      table12<>+0(SB), Z7
+	VMOVUPS      table23<>+0(SB), Z7
 	VPERMI2D     Z2, Z1, Z7
-	VMOVUPS      table12<>+0(SB), Z8
+	VMOVUPS      table23<>+0(SB), Z8
 	VPERMI2D     Z6, Z6, Z8
 	MOVQ         $0x00004924, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z8, Z7, K2, Z7
 	VMOVUPS      Z7, K1, (CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table13<>+0(SB), Z7
+	VMOVUPS      table24<>+0(SB), Z7
 	VPERMI2D     Z2, Z1, Z7
-	VMOVUPS      table13<>+0(SB), Z8
+	VMOVUPS      table24<>+0(SB), Z8
 	VPERMI2D     Z6, Z6, Z8
 	MOVQ         $0x00002492, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z8, Z7, K2, Z7
 	VMOVUPS      Z7, K1, 64(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table14<>+0(SB), Z7
+	VMOVUPS      table25<>+0(SB), Z7
 	VPERMI2D     Z2, Z1, Z7
-	VMOVUPS      table14<>+0(SB), Z1
+	VMOVUPS      table25<>+0(SB), Z1
 	VPERMI2D     Z6, Z6, Z1
 	MOVQ         $0x00009249, R9
 	KMOVQ        R9, K2
@@ -3239,22 +3614,22 @@ loaded:
 	XORQ         R8, BX
 
 next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x10, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next1
 	LEAQ         16(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x0c, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z3, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table11<>+0(SB), Z1, Z1
+	VPADDD       table22<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z3, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -3265,27 +3640,27 @@ next0:
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      320(AX), Z2
 	VMOVUPS      576(AX), Z3
-	VMOVUPS      table12<>+0(SB), Z6
+	VMOVUPS      table23<>+0(SB), Z6
 	VPERMI2D     Z2, Z1, Z6
-	VMOVUPS      table12<>+0(SB), Z7
+	VMOVUPS      table23<>+0(SB), Z7
 	VPERMI2D     Z3, Z3, Z7
 	MOVQ         $0x00004924, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z7, Z6, K2, Z6
 	VMOVUPS      Z6, K1, (CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table13<>+0(SB), Z6
+	VMOVUPS      table24<>+0(SB), Z6
 	VPERMI2D     Z2, Z1, Z6
-	VMOVUPS      table13<>+0(SB), Z7
+	VMOVUPS      table24<>+0(SB), Z7
 	VPERMI2D     Z3, Z3, Z7
 	MOVQ         $0x00002492, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z7, Z6, K2, Z6
 	VMOVUPS      Z6, K1, 64(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table14<>+0(SB), Z6
+	VMOVUPS      table25<>+0(SB), Z6
 	VPERMI2D     Z2, Z1, Z6
-	VMOVUPS      table14<>+0(SB), Z1
+	VMOVUPS      table25<>+0(SB), Z1
 	VPERMI2D     Z3, Z3, Z1
 	MOVQ         $0x00009249, R9
 	KMOVQ        R9, K2
@@ -3296,22 +3671,22 @@ next0:
 	XORQ         R8, BX
 
 next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x20, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next2
 	LEAQ         32(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x0c, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z4, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table11<>+0(SB), Z1, Z1
+	VPADDD       table22<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z4, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -3322,27 +3697,27 @@ next1:
 	VMOVUPS      128(AX), Z1
 	VMOVUPS      384(AX), Z2
 	VMOVUPS      640(AX), Z3
-	VMOVUPS      table12<>+0(SB), Z4
+	VMOVUPS      table23<>+0(SB), Z4
 	VPERMI2D     Z2, Z1, Z4
-	VMOVUPS      table12<>+0(SB), Z6
+	VMOVUPS      table23<>+0(SB), Z6
 	VPERMI2D     Z3, Z3, Z6
 	MOVQ         $0x00004924, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z6, Z4, K2, Z4
 	VMOVUPS      Z4, K1, (CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table13<>+0(SB), Z4
+	VMOVUPS      table24<>+0(SB), Z4
 	VPERMI2D     Z2, Z1, Z4
-	VMOVUPS      table13<>+0(SB), Z6
+	VMOVUPS      table24<>+0(SB), Z6
 	VPERMI2D     Z3, Z3, Z6
 	MOVQ         $0x00002492, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z6, Z4, K2, Z4
 	VMOVUPS      Z4, K1, 64(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table14<>+0(SB), Z4
+	VMOVUPS      table25<>+0(SB), Z4
 	VPERMI2D     Z2, Z1, Z4
-	VMOVUPS      table14<>+0(SB), Z1
+	VMOVUPS      table25<>+0(SB), Z1
 	VPERMI2D     Z3, Z3, Z1
 	MOVQ         $0x00009249, R9
 	KMOVQ        R9, K2
@@ -3353,22 +3728,22 @@ next1:
 	XORQ         R8, BX
 
 next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x30, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next3
 	LEAQ         48(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x0c, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z5, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z0
-	VPADDD       table11<>+0(SB), Z0, Z0
+	VPADDD       table22<>+0(SB), Z0, Z0
 	VPCMPUD      $0x04, Z0, Z5, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -3379,27 +3754,27 @@ next2:
 	VMOVUPS      192(AX), Z0
 	VMOVUPS      448(AX), Z1
 	VMOVUPS      704(AX), Z2
-	VMOVUPS      table12<>+0(SB), Z3
+	VMOVUPS      table23<>+0(SB), Z3
 	VPERMI2D     Z1, Z0, Z3
-	VMOVUPS      table12<>+0(SB), Z4
+	VMOVUPS      table23<>+0(SB), Z4
 	VPERMI2D     Z2, Z2, Z4
 	MOVQ         $0x00004924, AX
 	KMOVQ        AX, K2
 	VPBLENDMD    Z4, Z3, K2, Z3
 	VMOVUPS      Z3, K1, (CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table13<>+0(SB), Z3
+	VMOVUPS      table24<>+0(SB), Z3
 	VPERMI2D     Z1, Z0, Z3
-	VMOVUPS      table13<>+0(SB), Z4
+	VMOVUPS      table24<>+0(SB), Z4
 	VPERMI2D     Z2, Z2, Z4
 	MOVQ         $0x00002492, AX
 	KMOVQ        AX, K2
 	VPBLENDMD    Z4, Z3, K2, Z3
 	VMOVUPS      Z3, K1, 64(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table14<>+0(SB), Z3
+	VMOVUPS      table25<>+0(SB), Z3
 	VPERMI2D     Z1, Z0, Z3
-	VMOVUPS      table14<>+0(SB), Z0
+	VMOVUPS      table25<>+0(SB), Z0
 	VPERMI2D     Z2, Z2, Z0
 	MOVQ         $0x00009249, AX
 	KMOVQ        AX, K2
@@ -3415,80 +3790,80 @@ end:
 	VZEROUPPER
 	RET
 
-DATA table11<>+0(SB)/4, $0x00000000
-DATA table11<>+4(SB)/4, $0x0000000c
-DATA table11<>+8(SB)/4, $0x00000018
-DATA table11<>+12(SB)/4, $0x00000024
-DATA table11<>+16(SB)/4, $0x00000030
-DATA table11<>+20(SB)/4, $0x0000003c
-DATA table11<>+24(SB)/4, $0x00000048
-DATA table11<>+28(SB)/4, $0x00000054
-DATA table11<>+32(SB)/4, $0x00000060
-DATA table11<>+36(SB)/4, $0x0000006c
-DATA table11<>+40(SB)/4, $0x00000078
-DATA table11<>+44(SB)/4, $0x00000084
-DATA table11<>+48(SB)/4, $0x00000090
-DATA table11<>+52(SB)/4, $0x0000009c
-DATA table11<>+56(SB)/4, $0x000000a8
-DATA table11<>+60(SB)/4, $0x000000b4
-GLOBL table11<>(SB), RODATA|NOPTR, $64
+DATA table22<>+0(SB)/4, $0x00000000
+DATA table22<>+4(SB)/4, $0x0000000c
+DATA table22<>+8(SB)/4, $0x00000018
+DATA table22<>+12(SB)/4, $0x00000024
+DATA table22<>+16(SB)/4, $0x00000030
+DATA table22<>+20(SB)/4, $0x0000003c
+DATA table22<>+24(SB)/4, $0x00000048
+DATA table22<>+28(SB)/4, $0x00000054
+DATA table22<>+32(SB)/4, $0x00000060
+DATA table22<>+36(SB)/4, $0x0000006c
+DATA table22<>+40(SB)/4, $0x00000078
+DATA table22<>+44(SB)/4, $0x00000084
+DATA table22<>+48(SB)/4, $0x00000090
+DATA table22<>+52(SB)/4, $0x0000009c
+DATA table22<>+56(SB)/4, $0x000000a8
+DATA table22<>+60(SB)/4, $0x000000b4
+GLOBL table22<>(SB), RODATA|NOPTR, $64
 
-DATA table12<>+0(SB)/4, $0x00000000
-DATA table12<>+4(SB)/4, $0x00000010
-DATA table12<>+8(SB)/4, $0x00000000
-DATA table12<>+12(SB)/4, $0x00000001
-DATA table12<>+16(SB)/4, $0x00000011
-DATA table12<>+20(SB)/4, $0x00000001
-DATA table12<>+24(SB)/4, $0x00000002
-DATA table12<>+28(SB)/4, $0x00000012
-DATA table12<>+32(SB)/4, $0x00000002
-DATA table12<>+36(SB)/4, $0x00000003
-DATA table12<>+40(SB)/4, $0x00000013
-DATA table12<>+44(SB)/4, $0x00000003
-DATA table12<>+48(SB)/4, $0x00000004
-DATA table12<>+52(SB)/4, $0x00000014
-DATA table12<>+56(SB)/4, $0x00000004
-DATA table12<>+60(SB)/4, $0x00000005
-GLOBL table12<>(SB), RODATA|NOPTR, $64
+DATA table23<>+0(SB)/4, $0x00000000
+DATA table23<>+4(SB)/4, $0x00000010
+DATA table23<>+8(SB)/4, $0x00000000
+DATA table23<>+12(SB)/4, $0x00000001
+DATA table23<>+16(SB)/4, $0x00000011
+DATA table23<>+20(SB)/4, $0x00000001
+DATA table23<>+24(SB)/4, $0x00000002
+DATA table23<>+28(SB)/4, $0x00000012
+DATA table23<>+32(SB)/4, $0x00000002
+DATA table23<>+36(SB)/4, $0x00000003
+DATA table23<>+40(SB)/4, $0x00000013
+DATA table23<>+44(SB)/4, $0x00000003
+DATA table23<>+48(SB)/4, $0x00000004
+DATA table23<>+52(SB)/4, $0x00000014
+DATA table23<>+56(SB)/4, $0x00000004
+DATA table23<>+60(SB)/4, $0x00000005
+GLOBL table23<>(SB), RODATA|NOPTR, $64
 
-DATA table13<>+0(SB)/4, $0x00000015
-DATA table13<>+4(SB)/4, $0x00000005
-DATA table13<>+8(SB)/4, $0x00000006
-DATA table13<>+12(SB)/4, $0x00000016
-DATA table13<>+16(SB)/4, $0x00000006
-DATA table13<>+20(SB)/4, $0x00000007
-DATA table13<>+24(SB)/4, $0x00000017
-DATA table13<>+28(SB)/4, $0x00000007
-DATA table13<>+32(SB)/4, $0x00000008
-DATA table13<>+36(SB)/4, $0x00000018
-DATA table13<>+40(SB)/4, $0x00000008
-DATA table13<>+44(SB)/4, $0x00000009
-DATA table13<>+48(SB)/4, $0x00000019
-DATA table13<>+52(SB)/4, $0x00000009
-DATA table13<>+56(SB)/4, $0x0000000a
-DATA table13<>+60(SB)/4, $0x0000001a
-GLOBL table13<>(SB), RODATA|NOPTR, $64
+DATA table24<>+0(SB)/4, $0x00000015
+DATA table24<>+4(SB)/4, $0x00000005
+DATA table24<>+8(SB)/4, $0x00000006
+DATA table24<>+12(SB)/4, $0x00000016
+DATA table24<>+16(SB)/4, $0x00000006
+DATA table24<>+20(SB)/4, $0x00000007
+DATA table24<>+24(SB)/4, $0x00000017
+DATA table24<>+28(SB)/4, $0x00000007
+DATA table24<>+32(SB)/4, $0x00000008
+DATA table24<>+36(SB)/4, $0x00000018
+DATA table24<>+40(SB)/4, $0x00000008
+DATA table24<>+44(SB)/4, $0x00000009
+DATA table24<>+48(SB)/4, $0x00000019
+DATA table24<>+52(SB)/4, $0x00000009
+DATA table24<>+56(SB)/4, $0x0000000a
+DATA table24<>+60(SB)/4, $0x0000001a
+GLOBL table24<>(SB), RODATA|NOPTR, $64
 
-DATA table14<>+0(SB)/4, $0x0000000a
-DATA table14<>+4(SB)/4, $0x0000000b
-DATA table14<>+8(SB)/4, $0x0000001b
-DATA table14<>+12(SB)/4, $0x0000000b
-DATA table14<>+16(SB)/4, $0x0000000c
-DATA table14<>+20(SB)/4, $0x0000001c
-DATA table14<>+24(SB)/4, $0x0000000c
-DATA table14<>+28(SB)/4, $0x0000000d
-DATA table14<>+32(SB)/4, $0x0000001d
-DATA table14<>+36(SB)/4, $0x0000000d
-DATA table14<>+40(SB)/4, $0x0000000e
-DATA table14<>+44(SB)/4, $0x0000001e
-DATA table14<>+48(SB)/4, $0x0000000e
-DATA table14<>+52(SB)/4, $0x0000000f
-DATA table14<>+56(SB)/4, $0x0000001f
-DATA table14<>+60(SB)/4, $0x0000000f
-GLOBL table14<>(SB), RODATA|NOPTR, $64
+DATA table25<>+0(SB)/4, $0x0000000a
+DATA table25<>+4(SB)/4, $0x0000000b
+DATA table25<>+8(SB)/4, $0x0000001b
+DATA table25<>+12(SB)/4, $0x0000000b
+DATA table25<>+16(SB)/4, $0x0000000c
+DATA table25<>+20(SB)/4, $0x0000001c
+DATA table25<>+24(SB)/4, $0x0000000c
+DATA table25<>+28(SB)/4, $0x0000000d
+DATA table25<>+32(SB)/4, $0x0000001d
+DATA table25<>+36(SB)/4, $0x0000000d
+DATA table25<>+40(SB)/4, $0x0000000e
+DATA table25<>+44(SB)/4, $0x0000001e
+DATA table25<>+48(SB)/4, $0x0000000e
+DATA table25<>+52(SB)/4, $0x0000000f
+DATA table25<>+56(SB)/4, $0x0000001f
+DATA table25<>+60(SB)/4, $0x0000000f
+GLOBL table25<>(SB), RODATA|NOPTR, $64
 
 // func gatherRows16AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, kept uint32, up uint32) (left uint64)
-// Requires: AVX, AVX512BW, AVX512F, BMI, CMOV
+// Requires: AVX, AVX512BW, AVX512F, BMI, BMI2, CMOV
 TEXT ·gatherRows16AVX512(SB), NOSPLIT, $0-64
 	MOVQ         regs+0(FP), AX
 	MOVQ         memory+8(FP), CX
@@ -3497,11 +3872,8 @@ TEXT ·gatherRows16AVX512(SB), NOSPLIT, $0-64
 	MOVQ         step+24(FP), SI
 	MOVL         offset+40(FP), DI
 	MOVL         size+44(FP), R8
-	MOVL         $0x00000010, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z1
-	VPSUBD       Z0, Z1, Z0
+	VPBROADCASTD R8, Z0
+	VPSUBD       table26<>+0(SB), Z0, Z0
 	CMPQ         SI, $0x04
 	JEQ          dwords
 	VMOVUPS      (DX), Z1
@@ -3531,17 +3903,9 @@ loaded:
 	VPADDD       Z1, Z4, Z4
 	VPADDD       Z1, Z5, Z5
 	SUBL         $0x00000100, R8
-	MOVL         $0x000000f0, R9
-	VMOVD        R9, X1
-	VPBROADCASTD X1, Z1
-	MOVL         $0x00000003, R9
-	VMOVD        R9, X6
-	VPBROADCASTD X6, Z6
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	VPCMPUD      $0x02, Z0, Z2, K1, K1
-	VPTESTNMD    Z6, Z2, K1, K1
-	KMOVW        K1, R9
+	VMOVUPS      table27<>+0(SB), Z1
+	RORXQ        $0x00, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next0
 	LEAQ         (R10), R10
@@ -3551,56 +3915,56 @@ loaded:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z7
-	VPSUBD       Z7, Z2, Z2
-	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z6
+	VPSUBD       Z6, Z2, Z6
+	VPRORD       $0x02, Z6, Z7
+	VPCMPUD      $0x06, Z1, Z7, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z2, Z2
-	VMOVUPS      (CX)(R10*1), Z7
-	VMOVUPS      64(CX)(R10*1), Z8
-	VMOVUPS      128(CX)(R10*1), Z9
-	VMOVUPS      192(CX)(R10*1), Z10
-	VMOVUPS      Z2, Z11
-	VPERMI2D     Z8, Z7, Z11
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z12
-	VPERMI2D     Z10, Z9, Z12
-	VPBLENDMD    Z12, Z11, K2, Z11
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z12
-	VPERMI2D     Z8, Z7, Z12
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z13
-	VPERMI2D     Z10, Z9, Z13
-	VPBLENDMD    Z13, Z12, K2, Z12
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z13
-	VPERMI2D     Z8, Z7, Z13
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z14
-	VPERMI2D     Z10, Z9, Z14
-	VPBLENDMD    Z14, Z13, K2, Z13
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z14
-	VPERMI2D     Z8, Z7, Z14
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z10, Z9, Z2
-	VPBLENDMD    Z2, Z14, K2, Z14
-	VMOVUPS      Z11, K1, (AX)
-	VMOVUPS      Z12, K1, 256(AX)
-	VMOVUPS      Z13, K1, 512(AX)
-	VMOVUPS      Z14, K1, 768(AX)
-	SHLQ         $0x00, R9
-	XORQ         R9, BX
+	JNE          some0
+
+near0:
+	VMOVUPS   (CX)(R10*1), Z2
+	VMOVUPS   64(CX)(R10*1), Z6
+	VMOVUPS   128(CX)(R10*1), Z8
+	VMOVUPS   192(CX)(R10*1), Z9
+	VMOVUPS   Z7, Z10
+	VPERMI2D  Z6, Z2, Z10
+	VPTESTMD  table3<>+0(SB), Z7, K2
+	VMOVUPS   Z7, Z11
+	VPERMI2D  Z9, Z8, Z11
+	VPBLENDMD Z11, Z10, K2, Z10
+	VPADDD    table6<>+0(SB), Z7, Z7
+	VMOVUPS   Z7, Z11
+	VPERMI2D  Z6, Z2, Z11
+	VPTESTMD  table3<>+0(SB), Z7, K2
+	VMOVUPS   Z7, Z12
+	VPERMI2D  Z9, Z8, Z12
+	VPBLENDMD Z12, Z11, K2, Z11
+	VPADDD    table6<>+0(SB), Z7, Z7
+	VMOVUPS   Z7, Z12
+	VPERMI2D  Z6, Z2, Z12
+	VPTESTMD  table3<>+0(SB), Z7, K2
+	VMOVUPS   Z7, Z13
+	VPERMI2D  Z9, Z8, Z13
+	VPBLENDMD Z13, Z12, K2, Z12
+	VPADDD    table6<>+0(SB), Z7, Z7
+	VMOVUPS   Z7, Z13
+	VPERMI2D  Z6, Z2, Z13
+	VPTESTMD  table3<>+0(SB), Z7, K2
+	VMOVUPS   Z7, Z2
+	VPERMI2D  Z9, Z8, Z2
+	VPBLENDMD Z2, Z13, K2, Z13
+	VMOVUPS   Z10, K1, (AX)
+	VMOVUPS   Z11, K1, 256(AX)
+	VMOVUPS   Z12, K1, 512(AX)
+	VMOVUPS   Z13, K1, 768(AX)
+	SHLQ      $0x00, R9
+	XORQ      R9, BX
 
 next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	VPCMPUD      $0x02, Z0, Z3, K1, K1
-	VPTESTNMD    Z6, Z3, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x10, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next1
 	LEAQ         16(R10), R10
@@ -3610,56 +3974,56 @@ next0:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
 	VPBROADCASTD R10, Z2
 	VPSUBD       Z2, Z3, Z2
-	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	VPRORD       $0x02, Z2, Z6
+	VPCMPUD      $0x06, Z1, Z6, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z2, Z2
-	VMOVUPS      (CX)(R10*1), Z3
-	VMOVUPS      64(CX)(R10*1), Z7
-	VMOVUPS      128(CX)(R10*1), Z8
-	VMOVUPS      192(CX)(R10*1), Z9
-	VMOVUPS      Z2, Z10
-	VPERMI2D     Z7, Z3, Z10
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z11
-	VPERMI2D     Z9, Z8, Z11
-	VPBLENDMD    Z11, Z10, K2, Z10
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z11
-	VPERMI2D     Z7, Z3, Z11
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z12
-	VPERMI2D     Z9, Z8, Z12
-	VPBLENDMD    Z12, Z11, K2, Z11
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z12
-	VPERMI2D     Z7, Z3, Z12
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z13
-	VPERMI2D     Z9, Z8, Z13
-	VPBLENDMD    Z13, Z12, K2, Z12
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z13
-	VPERMI2D     Z7, Z3, Z13
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z9, Z8, Z2
-	VPBLENDMD    Z2, Z13, K2, Z13
-	VMOVUPS      Z10, K1, 64(AX)
-	VMOVUPS      Z11, K1, 320(AX)
-	VMOVUPS      Z12, K1, 576(AX)
-	VMOVUPS      Z13, K1, 832(AX)
-	SHLQ         $0x10, R9
-	XORQ         R9, BX
+	JNE          some1
+
+near1:
+	VMOVUPS   (CX)(R10*1), Z2
+	VMOVUPS   64(CX)(R10*1), Z3
+	VMOVUPS   128(CX)(R10*1), Z7
+	VMOVUPS   192(CX)(R10*1), Z8
+	VMOVUPS   Z6, Z9
+	VPERMI2D  Z3, Z2, Z9
+	VPTESTMD  table3<>+0(SB), Z6, K2
+	VMOVUPS   Z6, Z10
+	VPERMI2D  Z8, Z7, Z10
+	VPBLENDMD Z10, Z9, K2, Z9
+	VPADDD    table6<>+0(SB), Z6, Z6
+	VMOVUPS   Z6, Z10
+	VPERMI2D  Z3, Z2, Z10
+	VPTESTMD  table3<>+0(SB), Z6, K2
+	VMOVUPS   Z6, Z11
+	VPERMI2D  Z8, Z7, Z11
+	VPBLENDMD Z11, Z10, K2, Z10
+	VPADDD    table6<>+0(SB), Z6, Z6
+	VMOVUPS   Z6, Z11
+	VPERMI2D  Z3, Z2, Z11
+	VPTESTMD  table3<>+0(SB), Z6, K2
+	VMOVUPS   Z6, Z12
+	VPERMI2D  Z8, Z7, Z12
+	VPBLENDMD Z12, Z11, K2, Z11
+	VPADDD    table6<>+0(SB), Z6, Z6
+	VMOVUPS   Z6, Z12
+	VPERMI2D  Z3, Z2, Z12
+	VPTESTMD  table3<>+0(SB), Z6, K2
+	VMOVUPS   Z6, Z2
+	VPERMI2D  Z8, Z7, Z2
+	VPBLENDMD Z2, Z12, K2, Z12
+	VMOVUPS   Z9, K1, 64(AX)
+	VMOVUPS   Z10, K1, 320(AX)
+	VMOVUPS   Z11, K1, 576(AX)
+	VMOVUPS   Z12, K1, 832(AX)
+	SHLQ      $0x10, R9
+	XORQ      R9, BX
 
 next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	VPCMPUD      $0x02, Z0, Z4, K1, K1
-	VPTESTNMD    Z6, Z4, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x20, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next2
 	LEAQ         32(R10), R10
@@ -3669,56 +4033,56 @@ next1:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
+	KMOVQ        R9, K1
 	VPBROADCASTD R10, Z2
 	VPSUBD       Z2, Z4, Z2
-	VPCMPUD      $0x06, Z1, Z2, K1, K2
+	VPRORD       $0x02, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z2, Z2
-	VMOVUPS      (CX)(R10*1), Z3
-	VMOVUPS      64(CX)(R10*1), Z4
-	VMOVUPS      128(CX)(R10*1), Z7
-	VMOVUPS      192(CX)(R10*1), Z8
-	VMOVUPS      Z2, Z9
-	VPERMI2D     Z4, Z3, Z9
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z10
-	VPERMI2D     Z8, Z7, Z10
-	VPBLENDMD    Z10, Z9, K2, Z9
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z10
-	VPERMI2D     Z4, Z3, Z10
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z11
-	VPERMI2D     Z8, Z7, Z11
-	VPBLENDMD    Z11, Z10, K2, Z10
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z11
-	VPERMI2D     Z4, Z3, Z11
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z12
-	VPERMI2D     Z8, Z7, Z12
-	VPBLENDMD    Z12, Z11, K2, Z11
-	VPADDD       table9<>+0(SB), Z2, Z2
-	VMOVUPS      Z2, Z12
-	VPERMI2D     Z4, Z3, Z12
-	VPTESTMD     table3<>+0(SB), Z2, K2
-	VMOVUPS      Z2, Z2
-	VPERMI2D     Z8, Z7, Z2
-	VPBLENDMD    Z2, Z12, K2, Z12
-	VMOVUPS      Z9, K1, 128(AX)
-	VMOVUPS      Z10, K1, 384(AX)
-	VMOVUPS      Z11, K1, 640(AX)
-	VMOVUPS      Z12, K1, 896(AX)
-	SHLQ         $0x20, R9
-	XORQ         R9, BX
+	JNE          some2
+
+near2:
+	VMOVUPS   (CX)(R10*1), Z2
+	VMOVUPS   64(CX)(R10*1), Z4
+	VMOVUPS   128(CX)(R10*1), Z6
+	VMOVUPS   192(CX)(R10*1), Z7
+	VMOVUPS   Z3, Z8
+	VPERMI2D  Z4, Z2, Z8
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z9
+	VPERMI2D  Z7, Z6, Z9
+	VPBLENDMD Z9, Z8, K2, Z8
+	VPADDD    table6<>+0(SB), Z3, Z3
+	VMOVUPS   Z3, Z9
+	VPERMI2D  Z4, Z2, Z9
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z10
+	VPERMI2D  Z7, Z6, Z10
+	VPBLENDMD Z10, Z9, K2, Z9
+	VPADDD    table6<>+0(SB), Z3, Z3
+	VMOVUPS   Z3, Z10
+	VPERMI2D  Z4, Z2, Z10
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z11
+	VPERMI2D  Z7, Z6, Z11
+	VPBLENDMD Z11, Z10, K2, Z10
+	VPADDD    table6<>+0(SB), Z3, Z3
+	VMOVUPS   Z3, Z11
+	VPERMI2D  Z4, Z2, Z11
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z2
+	VPERMI2D  Z7, Z6, Z2
+	VPBLENDMD Z2, Z11, K2, Z11
+	VMOVUPS   Z8, K1, 128(AX)
+	VMOVUPS   Z9, K1, 384(AX)
+	VMOVUPS   Z10, K1, 640(AX)
+	VMOVUPS   Z11, K1, 896(AX)
+	SHLQ      $0x20, R9
+	XORQ      R9, BX
 
 next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	VPCMPUD      $0x02, Z0, Z5, K1, K1
-	VPTESTNMD    Z6, Z5, K1, K1
-	KMOVW        K1, R9
+	RORXQ        $0x30, BX, R9
+	MOVWLZX      R9, R9
 	TZCNTL       R9, R10
 	JCS          next3
 	LEAQ         48(R10), R10
@@ -3728,55 +4092,146 @@ next2:
 	ANDL         $-4, R10
 	CMPL         R10, R8
 	CMOVLHI      R8, R10
-	VPBROADCASTD R10, Z0
-	VPSUBD       Z0, Z5, Z0
-	VPCMPUD      $0x06, Z1, Z0, K1, K2
+	KMOVQ        R9, K1
+	VPBROADCASTD R10, Z2
+	VPSUBD       Z2, Z5, Z2
+	VPRORD       $0x02, Z2, Z3
+	VPCMPUD      $0x06, Z1, Z3, K1, K2
 	KORTESTW     K2, K2
-	JNE          end
-	VPSRLD       $0x02, Z0, Z0
-	VMOVUPS      (CX)(R10*1), Z1
-	VMOVUPS      64(CX)(R10*1), Z2
-	VMOVUPS      128(CX)(R10*1), Z3
-	VMOVUPS      192(CX)(R10*1), Z4
-	VMOVUPS      Z0, Z5
-	VPERMI2D     Z2, Z1, Z5
-	VPTESTMD     table3<>+0(SB), Z0, K2
-	VMOVUPS      Z0, Z6
-	VPERMI2D     Z4, Z3, Z6
-	VPBLENDMD    Z6, Z5, K2, Z5
-	VPADDD       table9<>+0(SB), Z0, Z0
-	VMOVUPS      Z0, Z6
-	VPERMI2D     Z2, Z1, Z6
-	VPTESTMD     table3<>+0(SB), Z0, K2
-	VMOVUPS      Z0, Z7
-	VPERMI2D     Z4, Z3, Z7
-	VPBLENDMD    Z7, Z6, K2, Z6
-	VPADDD       table9<>+0(SB), Z0, Z0
-	VMOVUPS      Z0, Z7
-	VPERMI2D     Z2, Z1, Z7
-	VPTESTMD     table3<>+0(SB), Z0, K2
-	VMOVUPS      Z0, Z8
-	VPERMI2D     Z4, Z3, Z8
-	VPBLENDMD    Z8, Z7, K2, Z7
-	VPADDD       table9<>+0(SB), Z0, Z0
-	VMOVUPS      Z0, Z8
-	VPERMI2D     Z2, Z1, Z8
-	VPTESTMD     table3<>+0(SB), Z0, K2
-	VMOVUPS      Z0, Z0
-	VPERMI2D     Z4, Z3, Z0
-	VPBLENDMD    Z0, Z8, K2, Z8
-	VMOVUPS      Z5, K1, 192(AX)
-	VMOVUPS      Z6, K1, 448(AX)
-	VMOVUPS      Z7, K1, 704(AX)
-	VMOVUPS      Z8, K1, 960(AX)
-	SHLQ         $0x30, R9
-	XORQ         R9, BX
+	JNE          some3
+
+near3:
+	VMOVUPS   (CX)(R10*1), Z0
+	VMOVUPS   64(CX)(R10*1), Z1
+	VMOVUPS   128(CX)(R10*1), Z2
+	VMOVUPS   192(CX)(R10*1), Z4
+	VMOVUPS   Z3, Z5
+	VPERMI2D  Z1, Z0, Z5
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z6
+	VPERMI2D  Z4, Z2, Z6
+	VPBLENDMD Z6, Z5, K2, Z5
+	VPADDD    table6<>+0(SB), Z3, Z3
+	VMOVUPS   Z3, Z6
+	VPERMI2D  Z1, Z0, Z6
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z7
+	VPERMI2D  Z4, Z2, Z7
+	VPBLENDMD Z7, Z6, K2, Z6
+	VPADDD    table6<>+0(SB), Z3, Z3
+	VMOVUPS   Z3, Z7
+	VPERMI2D  Z1, Z0, Z7
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z8
+	VPERMI2D  Z4, Z2, Z8
+	VPBLENDMD Z8, Z7, K2, Z7
+	VPADDD    table6<>+0(SB), Z3, Z3
+	VMOVUPS   Z3, Z8
+	VPERMI2D  Z1, Z0, Z8
+	VPTESTMD  table3<>+0(SB), Z3, K2
+	VMOVUPS   Z3, Z0
+	VPERMI2D  Z4, Z2, Z0
+	VPBLENDMD Z0, Z8, K2, Z8
+	VMOVUPS   Z5, K1, 192(AX)
+	VMOVUPS   Z6, K1, 448(AX)
+	VMOVUPS   Z7, K1, 704(AX)
+	VMOVUPS   Z8, K1, 960(AX)
+	SHLQ      $0x30, R9
+	XORQ      R9, BX
 
 next3:
 end:
 	MOVQ BX, left+56(FP)
 	VZEROUPPER
 	RET
+
+some0:
+	VPCMPUD   $0x02, Z0, Z2, K1, K1
+	VPTESTNMD table15<>+0(SB), Z2, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z6, Z2
+	VPCMPUD   $0x06, Z1, Z2, K1, K2
+	KORTESTW  K2, K2
+	JNE       far0
+	JMP       near0
+
+far0:
+	JMP end
+
+some1:
+	VPCMPUD   $0x02, Z0, Z3, K1, K1
+	VPTESTNMD table15<>+0(SB), Z3, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z2
+	VPCMPUD   $0x06, Z1, Z2, K1, K2
+	KORTESTW  K2, K2
+	JNE       far1
+	JMP       near1
+
+far1:
+	JMP end
+
+some2:
+	VPCMPUD   $0x02, Z0, Z4, K1, K1
+	VPTESTNMD table15<>+0(SB), Z4, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z2
+	VPCMPUD   $0x06, Z1, Z2, K1, K2
+	KORTESTW  K2, K2
+	JNE       far2
+	JMP       near2
+
+far2:
+	JMP end
+
+some3:
+	VPCMPUD   $0x02, Z0, Z5, K1, K1
+	VPTESTNMD table15<>+0(SB), Z5, K1, K1
+	KMOVW     K1, R9
+	VPRORD    $0x02, Z2, Z0
+	VPCMPUD   $0x06, Z1, Z0, K1, K2
+	KORTESTW  K2, K2
+	JNE       far3
+	JMP       near3
+
+far3:
+	JMP end
+
+DATA table26<>+0(SB)/4, $0x00000010
+DATA table26<>+4(SB)/4, $0x00000010
+DATA table26<>+8(SB)/4, $0x00000010
+DATA table26<>+12(SB)/4, $0x00000010
+DATA table26<>+16(SB)/4, $0x00000010
+DATA table26<>+20(SB)/4, $0x00000010
+DATA table26<>+24(SB)/4, $0x00000010
+DATA table26<>+28(SB)/4, $0x00000010
+DATA table26<>+32(SB)/4, $0x00000010
+DATA table26<>+36(SB)/4, $0x00000010
+DATA table26<>+40(SB)/4, $0x00000010
+DATA table26<>+44(SB)/4, $0x00000010
+DATA table26<>+48(SB)/4, $0x00000010
+DATA table26<>+52(SB)/4, $0x00000010
+DATA table26<>+56(SB)/4, $0x00000010
+DATA table26<>+60(SB)/4, $0x00000010
+GLOBL table26<>(SB), RODATA|NOPTR, $64
+
+DATA table27<>+0(SB)/4, $0x0000003c
+DATA table27<>+4(SB)/4, $0x0000003c
+DATA table27<>+8(SB)/4, $0x0000003c
+DATA table27<>+12(SB)/4, $0x0000003c
+DATA table27<>+16(SB)/4, $0x0000003c
+DATA table27<>+20(SB)/4, $0x0000003c
+DATA table27<>+24(SB)/4, $0x0000003c
+DATA table27<>+28(SB)/4, $0x0000003c
+DATA table27<>+32(SB)/4, $0x0000003c
+DATA table27<>+36(SB)/4, $0x0000003c
+DATA table27<>+40(SB)/4, $0x0000003c
+DATA table27<>+44(SB)/4, $0x0000003c
+DATA table27<>+48(SB)/4, $0x0000003c
+DATA table27<>+52(SB)/4, $0x0000003c
+DATA table27<>+56(SB)/4, $0x0000003c
+DATA table27<>+60(SB)/4, $0x0000003c
+GLOBL table27<>(SB), RODATA|NOPTR, $64
 
 // func scatterRows16AVX512(regs *[64]uint32, memory *byte, at *uint32, step int, lanes uint64, offset uint32, size uint32, down uint32) (left uint64)
 // Requires: AVX, AVX512BW, AVX512F, BMI, BMI2
@@ -3788,11 +4243,8 @@ TEXT ·scatterRows16AVX512(SB), NOSPLIT, $0-64
 	MOVQ         step+24(FP), SI
 	MOVL         offset+40(FP), DI
 	MOVL         size+44(FP), R8
-	MOVL         $0x00000010, R9
-	VMOVD        R9, X0
-	VPBROADCASTD X0, Z0
-	VPBROADCASTD R8, Z1
-	VPSUBD       Z0, Z1, Z0
+	VPBROADCASTD R8, Z0
+	VPSUBD       table26<>+0(SB), Z0, Z0
 	CMPQ         SI, $0x04
 	JEQ          dwords
 	VMOVUPS      (DX), Z1
@@ -3821,22 +4273,22 @@ loaded:
 	VPADDD       Z1, Z3, Z3
 	VPADDD       Z1, Z4, Z4
 	VPADDD       Z1, Z5, Z5
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x00, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x00, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next0
 	LEAQ         (R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x10, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z2, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table15<>+0(SB), Z1, Z1
+	VPADDD       table28<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z2, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -3848,36 +4300,36 @@ loaded:
 	VMOVUPS      256(AX), Z2
 	VMOVUPS      512(AX), Z6
 	VMOVUPS      768(AX), Z7
-	VMOVUPS      table16<>+0(SB), Z8
+	VMOVUPS      table29<>+0(SB), Z8
 	VPERMI2D     Z2, Z1, Z8
-	VMOVUPS      table16<>+0(SB), Z9
+	VMOVUPS      table29<>+0(SB), Z9
 	VPERMI2D     Z7, Z6, Z9
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z9, Z8, K2, Z8
 	VMOVUPS      Z8, K1, (CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table17<>+0(SB), Z8
+	VMOVUPS      table30<>+0(SB), Z8
 	VPERMI2D     Z2, Z1, Z8
-	VMOVUPS      table17<>+0(SB), Z9
+	VMOVUPS      table30<>+0(SB), Z9
 	VPERMI2D     Z7, Z6, Z9
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z9, Z8, K2, Z8
 	VMOVUPS      Z8, K1, 64(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table18<>+0(SB), Z8
+	VMOVUPS      table31<>+0(SB), Z8
 	VPERMI2D     Z2, Z1, Z8
-	VMOVUPS      table18<>+0(SB), Z9
+	VMOVUPS      table31<>+0(SB), Z9
 	VPERMI2D     Z7, Z6, Z9
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z9, Z8, K2, Z8
 	VMOVUPS      Z8, K1, 128(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table19<>+0(SB), Z8
+	VMOVUPS      table32<>+0(SB), Z8
 	VPERMI2D     Z2, Z1, Z8
-	VMOVUPS      table19<>+0(SB), Z1
+	VMOVUPS      table32<>+0(SB), Z1
 	VPERMI2D     Z7, Z6, Z1
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
@@ -3888,22 +4340,22 @@ loaded:
 	XORQ         R8, BX
 
 next0:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x10, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x10, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next1
 	LEAQ         16(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x10, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z3, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table15<>+0(SB), Z1, Z1
+	VPADDD       table28<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z3, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -3915,36 +4367,36 @@ next0:
 	VMOVUPS      320(AX), Z2
 	VMOVUPS      576(AX), Z3
 	VMOVUPS      832(AX), Z6
-	VMOVUPS      table16<>+0(SB), Z7
+	VMOVUPS      table29<>+0(SB), Z7
 	VPERMI2D     Z2, Z1, Z7
-	VMOVUPS      table16<>+0(SB), Z8
+	VMOVUPS      table29<>+0(SB), Z8
 	VPERMI2D     Z6, Z3, Z8
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z8, Z7, K2, Z7
 	VMOVUPS      Z7, K1, (CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table17<>+0(SB), Z7
+	VMOVUPS      table30<>+0(SB), Z7
 	VPERMI2D     Z2, Z1, Z7
-	VMOVUPS      table17<>+0(SB), Z8
+	VMOVUPS      table30<>+0(SB), Z8
 	VPERMI2D     Z6, Z3, Z8
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z8, Z7, K2, Z7
 	VMOVUPS      Z7, K1, 64(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table18<>+0(SB), Z7
+	VMOVUPS      table31<>+0(SB), Z7
 	VPERMI2D     Z2, Z1, Z7
-	VMOVUPS      table18<>+0(SB), Z8
+	VMOVUPS      table31<>+0(SB), Z8
 	VPERMI2D     Z6, Z3, Z8
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z8, Z7, K2, Z7
 	VMOVUPS      Z7, K1, 128(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table19<>+0(SB), Z7
+	VMOVUPS      table32<>+0(SB), Z7
 	VPERMI2D     Z2, Z1, Z7
-	VMOVUPS      table19<>+0(SB), Z1
+	VMOVUPS      table32<>+0(SB), Z1
 	VPERMI2D     Z6, Z3, Z1
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
@@ -3955,22 +4407,22 @@ next0:
 	XORQ         R8, BX
 
 next1:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x20, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x20, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next2
 	LEAQ         32(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x10, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z4, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z1
-	VPADDD       table15<>+0(SB), Z1, Z1
+	VPADDD       table28<>+0(SB), Z1, Z1
 	VPCMPUD      $0x04, Z1, Z4, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -3982,36 +4434,36 @@ next1:
 	VMOVUPS      384(AX), Z2
 	VMOVUPS      640(AX), Z3
 	VMOVUPS      896(AX), Z4
-	VMOVUPS      table16<>+0(SB), Z6
+	VMOVUPS      table29<>+0(SB), Z6
 	VPERMI2D     Z2, Z1, Z6
-	VMOVUPS      table16<>+0(SB), Z7
+	VMOVUPS      table29<>+0(SB), Z7
 	VPERMI2D     Z4, Z3, Z7
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z7, Z6, K2, Z6
 	VMOVUPS      Z6, K1, (CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table17<>+0(SB), Z6
+	VMOVUPS      table30<>+0(SB), Z6
 	VPERMI2D     Z2, Z1, Z6
-	VMOVUPS      table17<>+0(SB), Z7
+	VMOVUPS      table30<>+0(SB), Z7
 	VPERMI2D     Z4, Z3, Z7
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z7, Z6, K2, Z6
 	VMOVUPS      Z6, K1, 64(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table18<>+0(SB), Z6
+	VMOVUPS      table31<>+0(SB), Z6
 	VPERMI2D     Z2, Z1, Z6
-	VMOVUPS      table18<>+0(SB), Z7
+	VMOVUPS      table31<>+0(SB), Z7
 	VPERMI2D     Z4, Z3, Z7
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
 	VPBLENDMD    Z7, Z6, K2, Z6
 	VMOVUPS      Z6, K1, 128(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table19<>+0(SB), Z6
+	VMOVUPS      table32<>+0(SB), Z6
 	VPERMI2D     Z2, Z1, Z6
-	VMOVUPS      table19<>+0(SB), Z1
+	VMOVUPS      table32<>+0(SB), Z1
 	VPERMI2D     Z4, Z3, Z1
 	MOVQ         $0x0000cccc, R9
 	KMOVQ        R9, K2
@@ -4022,22 +4474,22 @@ next1:
 	XORQ         R8, BX
 
 next2:
-	KMOVQ        BX, K1
-	KSHIFTRQ     $0x30, K1, K1
-	KMOVW        K1, R8
+	RORXQ        $0x30, BX, R8
+	MOVWLZX      R8, R8
 	TZCNTL       R8, R9
 	JCS          next3
 	LEAQ         48(R9), R10
 	IMULQ        SI, R10
 	MOVL         (DX)(R10*1), R10
 	ADDL         DI, R10
+	KMOVQ        R8, K1
 	IMUL3Q       $0x10, R9, R9
 	SUBQ         R9, R10
 	VPCMPUD      $0x06, Z0, Z5, K1, K2
 	KORTESTW     K2, K2
 	JNE          end
 	VPBROADCASTD R10, Z0
-	VPADDD       table15<>+0(SB), Z0, Z0
+	VPADDD       table28<>+0(SB), Z0, Z0
 	VPCMPUD      $0x04, Z0, Z5, K1, K1
 	KORTESTW     K1, K1
 	JNE          end
@@ -4049,36 +4501,36 @@ next2:
 	VMOVUPS      448(AX), Z1
 	VMOVUPS      704(AX), Z2
 	VMOVUPS      960(AX), Z3
-	VMOVUPS      table16<>+0(SB), Z4
+	VMOVUPS      table29<>+0(SB), Z4
 	VPERMI2D     Z1, Z0, Z4
-	VMOVUPS      table16<>+0(SB), Z5
+	VMOVUPS      table29<>+0(SB), Z5
 	VPERMI2D     Z3, Z2, Z5
 	MOVQ         $0x0000cccc, AX
 	KMOVQ        AX, K2
 	VPBLENDMD    Z5, Z4, K2, Z4
 	VMOVUPS      Z4, K1, (CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table17<>+0(SB), Z4
+	VMOVUPS      table30<>+0(SB), Z4
 	VPERMI2D     Z1, Z0, Z4
-	VMOVUPS      table17<>+0(SB), Z5
+	VMOVUPS      table30<>+0(SB), Z5
 	VPERMI2D     Z3, Z2, Z5
 	MOVQ         $0x0000cccc, AX
 	KMOVQ        AX, K2
 	VPBLENDMD    Z5, Z4, K2, Z4
 	VMOVUPS      Z4, K1, 64(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table18<>+0(SB), Z4
+	VMOVUPS      table31<>+0(SB), Z4
 	VPERMI2D     Z1, Z0, Z4
-	VMOVUPS      table18<>+0(SB), Z5
+	VMOVUPS      table31<>+0(SB), Z5
 	VPERMI2D     Z3, Z2, Z5
 	MOVQ         $0x0000cccc, AX
 	KMOVQ        AX, K2
 	VPBLENDMD    Z5, Z4, K2, Z4
 	VMOVUPS      Z4, K1, 128(CX)(R10*1)
 	KSHIFTRQ     $0x10, K1, K1
-	VMOVUPS      table19<>+0(SB), Z4
+	VMOVUPS      table32<>+0(SB), Z4
 	VPERMI2D     Z1, Z0, Z4
-	VMOVUPS      table19<>+0(SB), Z0
+	VMOVUPS      table32<>+0(SB), Z0
 	VPERMI2D     Z3, Z2, Z0
 	MOVQ         $0x0000cccc, AX
 	KMOVQ        AX, K2
@@ -4094,92 +4546,92 @@ end:
 	VZEROUPPER
 	RET
 
-DATA table15<>+0(SB)/4, $0x00000000
-DATA table15<>+4(SB)/4, $0x00000010
-DATA table15<>+8(SB)/4, $0x00000020
-DATA table15<>+12(SB)/4, $0x00000030
-DATA table15<>+16(SB)/4, $0x00000040
-DATA table15<>+20(SB)/4, $0x00000050
-DATA table15<>+24(SB)/4, $0x00000060
-DATA table15<>+28(SB)/4, $0x00000070
-DATA table15<>+32(SB)/4, $0x00000080
-DATA table15<>+36(SB)/4, $0x00000090
-DATA table15<>+40(SB)/4, $0x000000a0
-DATA table15<>+44(SB)/4, $0x000000b0
-DATA table15<>+48(SB)/4, $0x000000c0
-DATA table15<>+52(SB)/4, $0x000000d0
-DATA table15<>+56(SB)/4, $0x000000e0
-DATA table15<>+60(SB)/4, $0x000000f0
-GLOBL table15<>(SB), RODATA|NOPTR, $64
+DATA table28<>+0(SB)/4, $0x00000000
+DATA table28<>+4(SB)/4, $0x00000010
+DATA table28<>+8(SB)/4, $0x00000020
+DATA table28<>+12(SB)/4, $0x00000030
+DATA table28<>+16(SB)/4, $0x00000040
+DATA table28<>+20(SB)/4, $0x00000050
+DATA table28<>+24(SB)/4, $0x00000060
+DATA table28<>+28(SB)/4, $0x00000070
+DATA table28<>+32(SB)/4, $0x00000080
+DATA table28<>+36(SB)/4, $0x00000090
+DATA table28<>+40(SB)/4, $0x000000a0
+DATA table28<>+44(SB)/4, $0x000000b0
+DATA table28<>+48(SB)/4, $0x000000c0
+DATA table28<>+52(SB)/4, $0x000000d0
+DATA table28<>+56(SB)/4, $0x000000e0
+DATA table28<>+60(SB)/4, $0x000000f0
+GLOBL table28<>(SB), RODATA|NOPTR, $64
 
-DATA table16<>+0(SB)/4, $0x00000000
-DATA table16<>+4(SB)/4, $0x00000010
-DATA table16<>+8(SB)/4, $0x00000000
-DATA table16<>+12(SB)/4, $0x00000010
-DATA table16<>+16(SB)/4, $0x00000001
-DATA table16<>+20(SB)/4, $0x00000011
-DATA table16<>+24(SB)/4, $0x00000001
-DATA table16<>+28(SB)/4, $0x00000011
-DATA table16<>+32(SB)/4, $0x00000002
-DATA table16<>+36(SB)/4, $0x00000012
-DATA table16<>+40(SB)/4, $0x00000002
-DATA table16<>+44(SB)/4, $0x00000012
-DATA table16<>+48(SB)/4, $0x00000003
-DATA table16<>+52(SB)/4, $0x00000013
-DATA table16<>+56(SB)/4, $0x00000003
-DATA table16<>+60(SB)/4, $0x00000013
-GLOBL table16<>(SB), RODATA|NOPTR, $64
+DATA table29<>+0(SB)/4, $0x00000000
+DATA table29<>+4(SB)/4, $0x00000010
+DATA table29<>+8(SB)/4, $0x00000000
+DATA table29<>+12(SB)/4, $0x00000010
+DATA table29<>+16(SB)/4, $0x00000001
+DATA table29<>+20(SB)/4, $0x00000011
+DATA table29<>+24(SB)/4, $0x00000001
+DATA table29<>+28(SB)/4, $0x00000011
+DATA table29<>+32(SB)/4, $0x00000002
+DATA table29<>+36(SB)/4, $0x00000012
+DATA table29<>+40(SB)/4, $0x00000002
+DATA table29<>+44(SB)/4, $0x00000012
+DATA table29<>+48(SB)/4, $0x00000003
+DATA table29<>+52(SB)/4, $0x00000013
+DATA table29<>+56(SB)/4, $0x00000003
+DATA table29<>+60(SB)/4, $0x00000013
+GLOBL table29<>(SB), RODATA|NOPTR, $64
 
-DATA table17<>+0(SB)/4, $0x00000004
-DATA table17<>+4(SB)/4, $0x00000014
-DATA table17<>+8(SB)/4, $0x00000004
-DATA table17<>+12(SB)/4, $0x00000014
-DATA table17<>+16(SB)/4, $0x00000005
-DATA table17<>+20(SB)/4, $0x00000015
-DATA table17<>+24(SB)/4, $0x00000005
-DATA table17<>+28(SB)/4, $0x00000015
-DATA table17<>+32(SB)/4, $0x00000006
-DATA table17<>+36(SB)/4, $0x00000016
-DATA table17<>+40(SB)/4, $0x00000006
-DATA table17<>+44(SB)/4, $0x00000016
-DATA table17<>+48(SB)/4, $0x00000007
-DATA table17<>+52(SB)/4, $0x00000017
-DATA table17<>+56(SB)/4, $0x00000007
-DATA table17<>+60(SB)/4, $0x00000017
-GLOBL table17<>(SB), RODATA|NOPTR, $64
+DATA table30<>+0(SB)/4, $0x00000004
+DATA table30<>+4(SB)/4, $0x00000014
+DATA table30<>+8(SB)/4, $0x00000004
+DATA table30<>+12(SB)/4, $0x00000014
+DATA table30<>+16(SB)/4, $0x00000005
+DATA table30<>+20(SB)/4, $0x00000015
+DATA table30<>+24(SB)/4, $0x00000005
+DATA table30<>+28(SB)/4, $0x00000015
+DATA table30<>+32(SB)/4, $0x00000006
+DATA table30<>+36(SB)/4, $0x00000016
+DATA table30<>+40(SB)/4, $0x00000006
+DATA table30<>+44(SB)/4, $0x00000016
+DATA table30<>+48(SB)/4, $0x00000007
+DATA table30<>+52(SB)/4, $0x00000017
+DATA table30<>+56(SB)/4, $0x00000007
+DATA table30<>+60(SB)/4, $0x00000017
+GLOBL table30<>(SB), RODATA|NOPTR, $64
 
-DATA table18<>+0(SB)/4, $0x00000008
-DATA table18<>+4(SB)/4, $0x00000018
-DATA table18<>+8(SB)/4, $0x00000008
-DATA table18<>+12(SB)/4, $0x00000018
-DATA table18<>+16(SB)/4, $0x00000009
-DATA table18<>+20(SB)/4, $0x00000019
-DATA table18<>+24(SB)/4, $0x00000009
-DATA table18<>+28(SB)/4, $0x00000019
-DATA table18<>+32(SB)/4, $0x0000000a
-DATA table18<>+36(SB)/4, $0x0000001a
-DATA table18<>+40(SB)/4, $0x0000000a
-DATA table18<>+44(SB)/4, $0x0000001a
-DATA table18<>+48(SB)/4, $0x0000000b
-DATA table18<>+52(SB)/4, $0x0000001b
-DATA table18<>+56(SB)/4, $0x0000000b
-DATA table18<>+60(SB)/4, $0x0000001b
-GLOBL table18<>(SB), RODATA|NOPTR, $64
+DATA table31<>+0(SB)/4, $0x00000008
+DATA table31<>+4(SB)/4, $0x00000018
+DATA table31<>+8(SB)/4, $0x00000008
+DATA table31<>+12(SB)/4, $0x00000018
+DATA table31<>+16(SB)/4, $0x00000009
+DATA table31<>+20(SB)/4, $0x00000019
+DATA table31<>+24(SB)/4, $0x00000009
+DATA table31<>+28(SB)/4, $0x00000019
+DATA table31<>+32(SB)/4, $0x0000000a
+DATA table31<>+36(SB)/4, $0x0000001a
+DATA table31<>+40(SB)/4, $0x0000000a
+DATA table31<>+44(SB)/4, $0x0000001a
+DATA table31<>+48(SB)/4, $0x0000000b
+DATA table31<>+52(SB)/4, $0x0000001b
+DATA table31<>+56(SB)/4, $0x0000000b
+DATA table31<>+60(SB)/4, $0x0000001b
+GLOBL table31<>(SB), RODATA|NOPTR, $64
 
-DATA table19<>+0(SB)/4, $0x0000000c
-DATA table19<>+4(SB)/4, $0x0000001c
-DATA table19<>+8(SB)/4, $0x0000000c
-DATA table19<>+12(SB)/4, $0x0000001c
-DATA table19<>+16(SB)/4, $0x0000000d
-DATA table19<>+20(SB)/4, $0x0000001d
-DATA table19<>+24(SB)/4, $0x0000000d
-DATA table19<>+28(SB)/4, $0x0000001d
-DATA table19<>+32(SB)/4, $0x0000000e
-DATA table19<>+36(SB)/4, $0x0000001e
-DATA table19<>+40(SB)/4, $0x0000000e
-DATA table19<>+44(SB)/4, $0x0000001e
-DATA table19<>+48(SB)/4, $0x0000000f
-DATA table19<>+52(SB)/4, $0x0000001f
-DATA table19<>+56(SB)/4, $0x0000000f
-DATA table19<>+60(SB)/4, $0x0000001f
-GLOBL table19<>(SB), RODATA|NOPTR, $64
+DATA table32<>+0(SB)/4, $0x0000000c
+DATA table32<>+4(SB)/4, $0x0000001c
+DATA table32<>+8(SB)/4, $0x0000000c
+DATA table32<>+12(SB)/4, $0x0000001c
+DATA table32<>+16(SB)/4, $0x0000000d
+DATA table32<>+20(SB)/4, $0x0000001d
+DATA table32<>+24(SB)/4, $0x0000000d
+DATA table32<>+28(SB)/4, $0x0000001d
+DATA table32<>+32(SB)/4, $0x0000000e
+DATA table32<>+36(SB)/4, $0x0000001e
+DATA table32<>+40(SB)/4, $0x0000000e
+DATA table32<>+44(SB)/4, $0x0000001e
+DATA table32<>+48(SB)/4, $0x0000000f
+DATA table32<>+52(SB)/4, $0x0000001f
+DATA table32<>+56(SB)/4, $0x0000000f
+DATA table32<>+60(SB)/4, $0x0000001f
+GLOBL table32<>(SB), RODATA|NOPTR, $64

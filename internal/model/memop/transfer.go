@@ -33,7 +33,7 @@ func (c *compiler) load(space Space, e element, locate locator, read transport) 
 		if e.bytes == 4 && lanes == allLanes {
 			copy(bytesOf(&s.VGPR[dst]), data)
 		} else {
-			gather(e, s.VGPR[dst:], data, &packed[e.bytes], lanes)
+			unstage(s, e, dst, lanes)
 		}
 		return nil
 	}}
@@ -76,6 +76,11 @@ func (c *compiler) store(space Space, e element, locate locator, write transport
 	}}
 }
 
+// unstage fills the registers at dst of some lanes from the staging area, all of which vector code may read.
+func unstage(s *wave.State, e element, dst int, lanes uint64) {
+	gather(e, s.VGPR[dst:], staging(s, widest), &packed[e.bytes], lanes)
+}
+
 // stage returns the bytes that some lanes store from the registers at src, lane after lane.
 func stage(s *wave.State, e element, src int, lanes uint64) []byte {
 	if e.bytes == 4 {
@@ -90,6 +95,13 @@ func stage(s *wave.State, e element, src int, lanes uint64) []byte {
 func private(s *wave.State, a *Access, bytes int) (*wave.Vec, error) {
 	// The registers before this one are the staging area.
 	at, size := &s.Temp.Vec[widest/4], uint64(len(s.Scratch)/wave.Lanes)
+	if lowest, highest := a.Span(a.Scratch); lowest == highest && highest <= size && highest+uint64(bytes) <= size {
+		// Spills and arrays with a uniform index are nearly all of scratch's use.
+		for lane, place := 0, uint32(lowest); lane < wave.Lanes; lane, place = lane+2, place+2*uint32(size) {
+			at[lane], at[lane+1] = place, place+uint32(size)
+		}
+		return at, nil
+	}
 	for lanes := a.Scratch; lanes != 0; lanes &= lanes - 1 {
 		lane := first(lanes)
 		offset := a.Addr[lane]
