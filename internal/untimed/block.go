@@ -17,7 +17,9 @@ type block struct {
 	first int32
 	last  *kernel.Op
 	// steps holds what has to be done at each Depth, and joined the same with one step for each run of ALU instructions.
+	// A depth has its joined steps once it has been taken joinedAfter times, which taken counts.
 	steps, joined [roughAddresses + 1][]step
+	taken         [roughAddresses + 1]int
 	barriers      int64
 	// work is the part of a Work that is the same each time the block runs, and cycles is its LeastCycles.
 	work   Work
@@ -93,11 +95,21 @@ func newBlock(k *kernel.Kernel, first int32, switches bool) *block {
 	return b
 }
 
-// join makes the block's joined steps for a depth.
-func (b *block) join(p *program.Program, depth Depth) {
-	if b.joined[depth] = []step{}; depth == roughAddresses {
+// joinedAfter is about how often instructions must run for joining them to save what it costs.
+const joinedAfter = 100
+
+// earlySteps returns the steps for a depth that has no joined ones yet.
+func (b *block) earlySteps(p *program.Program, depth Depth) []step {
+	if b.taken[depth]++; b.taken[depth] == 1 && depth == roughAddresses {
 		b.steps[depth] = roughSteps(p, b.steps[Addresses])
+	} else if b.taken[depth] == joinedAfter {
+		b.join(p, depth)
 	}
+	return b.steps[depth]
+}
+
+func (b *block) join(p *program.Program, depth Depth) {
+	b.joined[depth] = []step{}
 	for steps := b.steps[depth]; len(steps) > 0; {
 		joined, insts := steps[0], []alu.Compiled(nil)
 		for ; len(steps) > 0 && steps[0].run != nil; steps = steps[1:] {

@@ -122,10 +122,11 @@ func (e *Executor) RunBlock(c *Cursor, depth Depth) {
 	if e.Rough && !e.switches {
 		depth = roughAddresses
 	}
-	if b.joined[depth] == nil {
-		b.join(k.Program, depth)
+	steps := b.joined[depth]
+	if steps == nil {
+		steps = b.earlySteps(k.Program, depth)
 	}
-	if c.Ended = !e.run(c, b.joined[depth]); c.Ended {
+	if c.Ended = !e.run(c, steps); c.Ended {
 		return
 	}
 	switch o := b.last; o.Class {

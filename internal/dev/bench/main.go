@@ -17,6 +17,7 @@ var sections = []struct {
 }{
 	{"release", againstRelease, true},
 	{"exact", exactSpeed, true},
+	{"untimed", untimedSpeed, true},
 	{"sampling", sampling, false},
 	{"locality", locality, true},
 	{"leave-out", leaveOut, false},

@@ -29,6 +29,11 @@ func writeProfile(out io.Writer, w workspace) error {
 		}
 		merge = append(merge, w.path(part))
 	}
+	untimed := w.path("untimed.pprof")
+	if _, err := w.runUntimed("^Benchmark(Values|Check)$", "-test.benchtime=0.3s", "-test.cpuprofile="+untimed); err != nil {
+		return err
+	}
+	merge = append(merge, untimed)
 	merged, err := measure(".", "go", merge...)
 	if err != nil {
 		return err

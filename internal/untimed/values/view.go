@@ -123,7 +123,12 @@ func (v *view) Write(addr uint64, src []byte) error {
 			return err
 		}
 	}
-	v.log, v.data = append(v.log, store{addr, len(src)}), append(v.data, src...)
+	if last := len(v.log) - 1; last >= 0 && v.log[last].addr+uint64(v.log[last].bytes) == addr {
+		v.log[last].bytes += len(src)
+	} else {
+		v.log = append(v.log, store{addr, len(src)})
+	}
+	v.data = append(v.data, src...)
 	return v.note(&v.stored, addr, end)
 }
 
