@@ -3,7 +3,6 @@
 package untimed_test
 
 import (
-	"os"
 	"syscall"
 	"testing"
 
@@ -12,36 +11,23 @@ import (
 	"github.com/cdnasim/cdnasim/check"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/gpu"
-	"github.com/cdnasim/cdnasim/hbm"
-	"github.com/cdnasim/cdnasim/internal/dev/testtool"
-	"github.com/cdnasim/cdnasim/internal/engine/abi"
-	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/untimed"
 	"github.com/cdnasim/cdnasim/internal/untimed/values"
-	"github.com/cdnasim/cdnasim/isa/hsaco"
 	"github.com/cdnasim/cdnasim/kernels"
-	"github.com/cdnasim/cdnasim/launch"
 )
-
-// A workload is a launch, with the device that it is for.
-type workload struct {
-	*launch.Launch
-	device *device.Device
-}
 
 // forEachWorkload measures the kernels of ordinary.hip, and two of the library's that use MFMAs. prepare returns
 // a function that runs the launch once, and says how many wave instructions that took.
 func forEachWorkload(b *testing.B, prepare func(b *testing.B, w workload) func() int64) {
 	d, err := device.Load("mi355x")
 	require.NoError(b, err)
-	source, err := os.ReadFile("testdata/ordinary.hip")
+	gemm, err := kernels.Build("gemm", d, map[string]string{"size": "1024", "tile": "256x256x64"})
 	require.NoError(b, err)
-	object, err := hsaco.Parse(testtool.CompileHIP(b, d.Arch, string(source)))
+	attention, err := kernels.Build("attention", d, map[string]string{"batch": "1", "heads": "8", "seq": "1024"})
 	require.NoError(b, err)
-	measure := func(name string, l *launch.Launch, err error) {
-		require.NoError(b, err)
-		b.Run(name, func(b *testing.B) {
-			run := prepare(b, workload{l, d})
+	for _, w := range append(ordinaryWorkloads(b, d, 16384), workload{"gemm", gemm, d}, workload{"attention", attention, d}) {
+		b.Run(w.name, func(b *testing.B) {
+			run := prepare(b, w)
 			// The first run decodes blocks and gives buffers their pages.
 			run()
 			start, instructions := cpuSeconds(b), int64(0)
@@ -51,22 +37,6 @@ func forEachWorkload(b *testing.B, prepare func(b *testing.B, w workload) func()
 			b.ReportMetric(float64(instructions)/1e6/(cpuSeconds(b)-start), "Minst/CPU-s")
 		})
 	}
-	for _, c := range []struct {
-		name   string
-		groups int
-	}{{"copy", 16384}, {"stencil", 16384}, {"mandelbrot", 1024}, {"lookup", 2048}, {"forces", 1024}, {"reduction", 8192}, {"tiled", 1024}} {
-		k, err := object.Kernel(c.name)
-		threads := int64(256 * c.groups)
-		measure(c.name, &launch.Launch{Code: object, Kernel: k, Grid: [3]int{c.groups, 1, 1}, Block: [3]int{256, 1, 1}, Args: []launch.Arg{
-			{Buffer: &launch.Buffer{Type: launch.F32, Count: threads, Fill: launch.Random}},
-			{Buffer: &launch.Buffer{Type: launch.F32, Count: threads}},
-			launch.Int("n", launch.I32, threads),
-		}}, err)
-	}
-	l, err := kernels.Build("gemm", d, map[string]string{"size": "1024", "tile": "256x256x64"})
-	measure("gemm", l, err)
-	l, err = kernels.Build("attention", d, map[string]string{"batch": "1", "heads": "8", "seq": "1024"})
-	measure("attention", l, err)
 }
 
 func cpuSeconds(b *testing.B) float64 {
@@ -75,32 +45,11 @@ func cpuSeconds(b *testing.B) float64 {
 	return float64(used.Utime.Nano()+used.Stime.Nano()) / 1e9
 }
 
-// load puts the workload in a memory of its own. Every page is written, as it is when a program uploads its input.
-func (w workload) load(b *testing.B) (*kernel.Kernel, *hbm.Memory) {
-	memory := hbm.NewMemory(w.device.HBM.Bytes)
-	module, err := abi.LoadModule(memory, w.Code)
-	require.NoError(b, err)
-	args, buffers, err := abi.Bind(memory, w.Launch)
-	require.NoError(b, err)
-	for _, addr := range buffers {
-		for r, _ := memory.Find(addr); addr < r.Mapped; addr += hbm.PageBytes {
-			memory.Page(addr)
-		}
-	}
-	dispatch, err := abi.NewDispatch(memory, module, w.Kernel, abi.Config{Grid: w.Grid, Block: w.Block, LDS: w.LDS, Args: args})
-	require.NoError(b, err)
-	occupancy, err := w.device.Occupancy(device.ResourcesOf(w.Kernel, w.Block[0]*w.Block[1]*w.Block[2], w.LDS))
-	require.NoError(b, err)
-	k, err := dispatch.TimingKernel(module, w.device, occupancy)
-	require.NoError(b, err)
-	return k, memory
-}
-
 // BenchmarkValues computes every value, as exec does before it times a launch.
 func BenchmarkValues(b *testing.B) {
 	forEachWorkload(b, func(b *testing.B, w workload) func() int64 {
-		k, memory := w.load(b)
-		l := values.Launch{Kernel: kernel.New(k.Device, k.Program, k.Program.Everything(), k.Occupancy, k.Shape), Release: func() {}}
+		k, memory, _ := w.load(b)
+		l := withAllValues(k)
 		computer, runs := values.New(memory), 0
 		computer.Threads = 1
 		return func() int64 {
@@ -117,7 +66,7 @@ func BenchmarkValues(b *testing.B) {
 // BenchmarkAddresses follows every wave and prices its accesses, as extrapolation, locality and the first pass of check do.
 func BenchmarkAddresses(b *testing.B) {
 	forEachWorkload(b, func(b *testing.B, w workload) func() int64 {
-		k, memory := w.load(b)
+		k, memory, _ := w.load(b)
 		e := untimed.NewExecutor(k, 0, memory)
 		return func() int64 {
 			for id := range k.Workgroups {

@@ -51,8 +51,10 @@ func TestRowsMoveWhatLanesDo(t *testing.T) {
 }
 
 func TestVectorCodeAgreesWithGo(t *testing.T) {
-	random, m := rand.New(rand.NewPCG(3, 3)), newMachine(t)
-	for range 500 {
+	random, m, hasAVX512 := rand.New(rand.NewPCG(3, 3)), newMachine(t), hostcpu.AVX512
+	defer func() { hostcpu.AVX512 = hasAVX512 }()
+	for trial := range 1000 {
+		hostcpu.AVX512 = hasAVX512 && trial%2 == 0
 		at, lanes := randomLanes(random, 4, 1<<32-1)
 		var want, got Access
 		base, offset := random.Uint64(), random.Uint32()
