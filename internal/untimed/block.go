@@ -2,6 +2,7 @@ package untimed
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
@@ -98,19 +99,30 @@ func newBlock(k *kernel.Kernel, first int32, switches bool) *block {
 // joinedAfter is about how often instructions must run for joining them to save what it costs.
 const joinedAfter = 100
 
-// earlySteps returns the steps for a depth that has no joined ones yet.
-func (b *block) earlySteps(p *program.Program, depth Depth) []step {
+// joinKey names the joined steps of a block at a depth.
+type joinKey struct {
+	first int32
+	depth Depth
+}
+
+// ShareWith has the executor use the joined steps of another of the same kernel, which saves making and storing its own.
+func (e *Executor) ShareWith(other *Executor) { e.joins = other.joins }
+
+// earlySteps returns a block's steps for a depth that has no joined ones yet.
+func (e *Executor) earlySteps(b *block, depth Depth) []step {
 	if b.taken[depth]++; b.taken[depth] == 1 && depth == roughAddresses {
-		b.steps[depth] = roughSteps(p, b.steps[Addresses])
+		b.steps[depth] = roughSteps(e.kernel.Program, b.steps[Addresses])
 	} else if b.taken[depth] == joinedAfter {
-		b.join(p, depth)
+		made, _ := e.joins.LoadOrStore(joinKey{b.first, depth}, sync.OnceValue(func() []step { return join(e.kernel.Program, b.steps[depth]) }))
+		b.joined[depth] = made.(func() []step)()
 	}
 	return b.steps[depth]
 }
 
-func (b *block) join(p *program.Program, depth Depth) {
-	b.joined[depth] = []step{}
-	for steps := b.steps[depth]; len(steps) > 0; {
+// join makes one step of each run of those that are functions.
+func join(p *program.Program, steps []step) []step {
+	all := []step{}
+	for len(steps) > 0 {
 		joined, insts := steps[0], []alu.Compiled(nil)
 		for ; len(steps) > 0 && steps[0].run != nil; steps = steps[1:] {
 			insts = append(insts, alu.Compiled{Inst: &p.Insts[steps[0].index].Inst, Run: steps[0].run})
@@ -121,8 +133,9 @@ func (b *block) join(p *program.Program, depth Depth) {
 		} else {
 			steps = steps[1:]
 		}
-		b.joined[depth] = append(b.joined[depth], joined)
+		all = append(all, joined)
 	}
+	return all
 }
 
 // addLDS adds an LDS instruction whose value is not needed. Of those that share a pattern it keeps the one that reaches furthest.

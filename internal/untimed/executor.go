@@ -5,6 +5,7 @@ package untimed
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/cdnasim/cdnasim/cu/address"
 	"github.com/cdnasim/cdnasim/hbm"
@@ -37,6 +38,8 @@ type Executor struct {
 	die    int
 	// blocks holds those that have been needed so far, by their first instruction.
 	blocks []*block
+	// joins holds, by joinKey, functions that return joined steps.
+	joins *sync.Map
 	// ran and parts list the whole blocks and the parts of blocks that have run since the last TakeWork.
 	ran   []*block
 	parts []blockPart
@@ -65,7 +68,7 @@ func NewExecutor(k *kernel.Kernel, die int, memory *hbm.Memory) *Executor {
 	return &Executor{
 		Unit: address.NewUnit(k, memory, address.Ideal{}), Memory: storebuf.New(memory),
 		sampled: SampledAccesses(k.Device), sampledBelow: math.MaxUint64 / uint64(SampledAccesses(k.Device)),
-		kernel: k, memory: memory, buffers: make([]hbm.Region, k.MemoryOps), die: die, blocks: make([]*block, len(k.Ops)), seen: make([]seenKey, seenKeys), period: 1,
+		joins: new(sync.Map), kernel: k, memory: memory, buffers: make([]hbm.Region, k.MemoryOps), die: die, blocks: make([]*block, len(k.Ops)), seen: make([]seenKey, seenKeys), period: 1,
 		switches: k.Slice.All && slices.ContainsFunc(k.Program.Insts, func(inst program.Inst) bool { return inst.Op != nil && inst.SwitchesVectors() }),
 	}
 }
@@ -124,7 +127,7 @@ func (e *Executor) RunBlock(c *Cursor, depth Depth) {
 	}
 	steps := b.joined[depth]
 	if steps == nil {
-		steps = b.earlySteps(k.Program, depth)
+		steps = e.earlySteps(b, depth)
 	}
 	if c.Ended = !e.run(c, steps); c.Ended {
 		return

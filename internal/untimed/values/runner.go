@@ -93,6 +93,7 @@ func (r *runner) worker(i int) *worker {
 	for len(r.workers) <= i {
 		e := untimed.NewExecutor(&r.kernel, 0, r.memory)
 		r.workers = append(r.workers, &worker{Executor: e, group: e.NewWorkgroup()})
+		e.ShareWith(r.workers[0].Executor)
 	}
 	w := r.workers[i]
 	w.Reset()
