@@ -2,7 +2,6 @@ package hbm
 
 import (
 	"errors"
-	"math/bits"
 	"sync/atomic"
 )
 
@@ -32,32 +31,6 @@ func (m *Memory) Read(addr uint64, dst []byte) error {
 		addr, dst = addr+uint64(n), dst[n:]
 	}
 	return nil
-}
-
-// Gather copies some bytes from each of the addresses that a mask chooses to its place in dst, where they lie side by side.
-// It returns the mask of those that it leaves to Read: they straddle two pages, or lie in one that was never written.
-func (m *Memory) Gather(dst []byte, addrs *[64]uint64, chosen uint64, bytes int) (left uint64) {
-	var page *memoryPage
-	for number := ^uint64(0); chosen != 0; chosen &= chosen - 1 {
-		i := bits.TrailingZeros64(chosen) & 63
-		addr := addrs[i]
-		if addr/pageBytes != number {
-			page, number = m.page(addr), addr/pageBytes
-		}
-		switch at := int(addr % pageBytes); {
-		case page == nil || at+bytes > pageBytes:
-			left |= 1 << i
-		case bytes == 4:
-			*(*[4]byte)(dst[4*i:]) = [4]byte(page[at:])
-		case bytes == 8:
-			*(*[8]byte)(dst[8*i:]) = [8]byte(page[at:])
-		case bytes == 1:
-			dst[i] = page[at]
-		default:
-			copy(dst[i*bytes:][:bytes], page[at:])
-		}
-	}
-	return left
 }
 
 // Write copies src to device memory. Touching an unmapped page is an error, and the bytes before it are written.

@@ -7,6 +7,7 @@ import (
 	"github.com/cdnasim/cdnasim/cu"
 	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/hbm"
+	"github.com/cdnasim/cdnasim/internal/base/parallel"
 	"github.com/cdnasim/cdnasim/internal/model/fabric"
 	"github.com/cdnasim/cdnasim/internal/model/power"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
@@ -58,6 +59,7 @@ type Machine struct {
 	now, epoch int64
 	// work is the instructions of the last quantum.
 	work int64
+	crew parallel.Crew
 	watchdog
 }
 

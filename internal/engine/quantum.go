@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/cdnasim/cdnasim/internal/base/parallel"
 	"github.com/cdnasim/cdnasim/internal/model/stats"
 )
 
@@ -59,7 +58,7 @@ func (m *Machine) each(count int, work int64, do func(i int)) {
 	if work < minParallelWork {
 		threads = 1
 	}
-	parallel.Pinned(count, threads, do)
+	m.crew.Run(count, threads, do)
 }
 
 // serve lets the memory side answer the dies. No later request will be earlier than a time.
