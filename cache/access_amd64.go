@@ -13,6 +13,12 @@ func access(a *Array, set int, tag uint32) (slot int, previous uint32)
 //go:noescape
 func accessAll(a *Array, lookups []Lookup) (hits uint64)
 
+// insertIfAbsent searches an array of 64 ways for at least one tag, and adds them all if it holds none. Searching first
+// is quicker, as the host stalls when it loads a set's tags just after storing one of them.
+//
+//go:noescape
+func insertIfAbsent(a *Array, lookups []Lookup) bool
+
 // find returns the place of a tag among a multiple of 16, or -1.
 //
 //go:noescape

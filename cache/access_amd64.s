@@ -60,10 +60,12 @@ GLOBL firstAges<>(SB), RODATA|NOPTR, $64
 	VMOVDQU      firstAges<>+32(SB), Y9; \
 	VPBROADCASTB X8, Y12
 
-// SEARCH64 loads the ages, and sets the zero flag on a miss. Y1 and Y5 hold the matches of 32 ways each.
+#define AGES64 \
+	VPXOR 256(SI), Y8, Y10; \
+	VPXOR 288(SI), Y9, Y11
+
+// SEARCH64 sets the zero flag on a miss. Y1 and Y5 hold the matches of 32 ways each.
 #define SEARCH64 \
-	VPXOR     256(SI), Y8, Y10; \
-	VPXOR     288(SI), Y9, Y11; \
 	VPCMPEQD  (SI), Y0, Y1;     \
 	VPCMPEQD  32(SI), Y0, Y2;   \
 	VPCMPEQD  64(SI), Y0, Y3;   \
@@ -179,6 +181,7 @@ done:
 
 ways64:
 	PREPARE64
+	AGES64
 	SEARCH64
 	JZ  miss
 	HIT64
@@ -245,6 +248,7 @@ ways64:
 
 next64:
 	TAKE(6)
+	AGES64
 	SEARCH64
 	JNZ hit
 	MISS64
@@ -257,3 +261,36 @@ hit:
 	GIVE
 	JNZ next64
 	JMP done
+
+// func insertIfAbsent(a *Array, lookups []Lookup) bool
+TEXT ·insertIfAbsent(SB), NOSPLIT, $0-33
+	MOVQ a+0(FP), SI
+	MOVQ Array_stride(SI), R11
+	SHLQ $2, R11
+	MOVQ Array_blocks(SI), R12
+	MOVQ lookups_base+8(FP), R9
+	MOVQ lookups_len+16(FP), R10
+
+search:
+	TAKE(6)
+	SEARCH64
+	JNZ  done
+	ADDQ $Lookup__size, R9
+	DECQ R10
+	JNZ  search
+	MOVQ lookups_base+8(FP), R9
+	MOVQ lookups_len+16(FP), R10
+	PREPARE64
+
+insert:
+	TAKE(6)
+	AGES64
+	MISS64
+	ADDQ $Lookup__size, R9
+	DECQ R10
+	JNZ  insert
+
+done:
+	SETEQ ret+32(FP)
+	VZEROUPPER
+	RET

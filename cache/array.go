@@ -39,21 +39,26 @@ type link struct{ older, newer uint8 }
 const maxWays, markWords = 64, 2
 
 // NewArray returns an empty array. ways is at most 64.
-func NewArray(sets, ways int) Array {
+func NewArray(sets, ways int) Array { return newChosenArray(sets, ways, 0) }
+
+// NewMarkedArray returns an empty array that has Marks.
+func NewMarkedArray(sets, ways int) Array { return newChosenArray(sets, ways, markWords) }
+
+func newChosenArray(sets, ways, marks int) Array {
 	if hostcpu.AVX2 && (ways == 16 || ways == 64) {
-		a := newArray(sets, ways, ways/4)
+		a := newArray(sets, ways, ways/4+marks)
 		a.vectorised = ways
 		return a
 	}
 	return newRingArray(sets, ways)
 }
 
-func newRingArray(sets, ways int) Array { return newArray(sets, ways, ways/2+1) }
+func newRingArray(sets, ways int) Array { return newArray(sets, ways, ways/2+1+markWords) }
 
-// newArray leaves some words in each set for the order of its ways.
-func newArray(sets, ways, orderWords int) Array {
+// newArray leaves some words in each set for the order of its ways and its marks.
+func newArray(sets, ways, words int) Array {
 	const hostLineWords = hostcpu.LineBytes / 4
-	stride := (ways + orderWords + markWords + hostLineWords - 1) &^ (hostLineWords - 1)
+	stride := (ways + words + hostLineWords - 1) &^ (hostLineWords - 1)
 	// Only the links of real ways are used, but the last set's whole ring must lie inside the allocation.
 	return Array{ways: ways, stride: stride, blocks: make([]uint32, sets*stride, sets*stride+maxWays)}
 }
@@ -63,7 +68,7 @@ func (a *Array) block(set int) ([]uint32, *ring) {
 	return block[:a.ways], (*ring)(unsafe.Pointer(&block[a.ways]))
 }
 
-// Marks returns a word that lies with a set, for its owner to keep a bit for each way in. Clear zeroes it.
+// Marks returns a word that lies with a set of a marked array, for its owner to keep a bit for each way in. Clear zeroes it.
 func (a *Array) Marks(set int) *uint64 {
 	return (*uint64)(unsafe.Pointer(&a.blocks[(set+1)*a.stride-markWords]))
 }
@@ -117,6 +122,14 @@ func (a *Array) AccessAll(lookups []Lookup) (hits uint64) {
 		}
 	}
 	return hits
+}
+
+// AccessDistinct is AccessAll for lookups that all differ, but need not set their results.
+func (a *Array) AccessDistinct(lookups []Lookup) (hits uint64) {
+	if a.vectorised == 64 && len(lookups) > 0 && insertIfAbsent(a, lookups) {
+		return 0
+	}
+	return a.AccessAll(lookups)
 }
 
 func accessRing(a *Array, set int, tag uint32) (slot int, previous uint32) {

@@ -90,6 +90,22 @@ func TestAccessesTogetherDoWhatTheyDoOneByOne(t *testing.T) {
 	}
 }
 
+func TestDistinctAccessesDoWhatTheyDoOneByOne(t *testing.T) {
+	r, together, ring := rand.New(rand.NewPCG(1, 3)), NewArray(2, 64), newRingArray(2, 64)
+	for range 1000 {
+		var lookups []Lookup
+		var hits uint64
+		for i, n := range r.Perm(1000)[:r.IntN(12)] {
+			l := Lookup{Set: uint32(n % 2), Tag: uint32(1 + n/2)}
+			if _, previous := ring.Access(int(l.Set), l.Tag); previous == l.Tag {
+				hits |= 1 << i
+			}
+			lookups = append(lookups, l)
+		}
+		require.Equal(t, hits, together.AccessDistinct(lookups))
+	}
+}
+
 func TestJoinUndoesSplit(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
 	for shift := range 25 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cdnasim/cdnasim/cache/l2"
 	"github.com/cdnasim/cdnasim/cu/address"
+	"github.com/cdnasim/cdnasim/device"
 	"github.com/cdnasim/cdnasim/internal/base/hostcpu"
 	"github.com/cdnasim/cdnasim/isa"
 	"github.com/cdnasim/cdnasim/simd"
@@ -16,7 +17,12 @@ import (
 
 func (c *CU) prefetchFields() {
 	hostcpu.PrefetchPart(c, 0, unsafe.Offsetof(c.vmem)+unsafe.Offsetof(c.vmem.credits)+unsafe.Offsetof(c.vmem.credits.returning))
-	hostcpu.PrefetchPart(c, unsafe.Offsetof(c.simds), unsafe.Sizeof(c.simds))
+	// A SIMD's queue is seldom long, and it is followed by the slots, which few devices have more than half of.
+	const size, turns, slots = unsafe.Sizeof(simdUnit{}), unsafe.Offsetof(simdUnit{}.queue) + 64, unsafe.Offsetof(simdUnit{}.slots)
+	for i := range uintptr(device.SIMDs) {
+		hostcpu.PrefetchPart(c, unsafe.Offsetof(c.simds)+i*size, turns)
+		hostcpu.PrefetchPart(c, unsafe.Offsetof(c.simds)+i*size+slots, (size-slots)/2)
+	}
 }
 
 func (c *CU) prefetchQueues() {

@@ -47,8 +47,8 @@ func (c *Cache) Load(set int, line uint64) bool {
 	return previous == tag(line)
 }
 
-// LoadAll returns a bit for each of some lines that was present, and leaves them all so. They are given as Split gives them.
-func (c *Cache) LoadAll(lookups []cache.Lookup) (hits uint64) { return c.tags.AccessAll(lookups) }
+// LoadAll returns a bit for each of some distinct lines that was present, and leaves them all so. They are given as Split gives them.
+func (c *Cache) LoadAll(lookups []cache.Lookup) (hits uint64) { return c.tags.AccessDistinct(lookups) }
 
 // Holds reports whether a line is present.
 func (c *Cache) Holds(line uint64) bool { return c.tags.Find(c.Set(line), tag(line)) >= 0 }

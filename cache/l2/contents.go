@@ -23,7 +23,7 @@ type Contents struct {
 // NewContents returns some empty sets of a device's L2.
 func NewContents(d *device.Device, sets int) Contents {
 	return Contents{
-		tags: cache.NewArray(sets, d.L2.Ways), lines: make([]int64, sets*d.L2.Ways), ways: d.L2.Ways,
+		tags: cache.NewMarkedArray(sets, d.L2.Ways), lines: make([]int64, sets*d.L2.Ways), ways: d.L2.Ways,
 		policy: newPolicy(d),
 	}
 }
