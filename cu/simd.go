@@ -56,11 +56,8 @@ func (c *CU) visit(s *simdUnit, index int64) {
 			break
 		}
 		if reach == kernel.ReachesVector {
-			// Where many waves want the vector ALU, most visits are for this.
-			if ready, behindMFMA := s.pipes.VectorReady(&w.op.Timing); ready > t {
-				w.launch.Counters[kernel.PipeStall(behindMFMA)] += ready - t
-				w.ready = ready
-				s.queue.Postpone(slot, ready)
+			if ready, _ := s.pipes.VectorReady(&w.op.Timing); ready > t {
+				s.stallVectors(t)
 				slot, t = s.queue.First()
 				continue
 			}
@@ -80,6 +77,27 @@ func (c *CU) visit(s *simdUnit, index int64) {
 		slot, t = s.queue.First()
 	}
 	c.issuing, c.next[index&3], c.first[index&3] = device.SIMDs, t, s.slots[slot%simd.MaxWaves]
+}
+
+// stallVectors stalls the first waves, for as long as they want the vector ALU in the slot at t and find it busy.
+// With many waves on a SIMD that is most of what happens, and taking them together spares sorting each past the others.
+func (s *simdUnit) stallVectors(t int64) {
+	count := 0
+	for ; count < simd.MaxWaves; count++ {
+		slot, at := s.queue.At(count)
+		if at != t {
+			break
+		}
+		w := s.slots[slot%simd.MaxWaves]
+		ready, behindMFMA := s.pipes.VectorReady(&w.op.Timing)
+		if w.op.Reach&w.shortcuts != kernel.ReachesVector || ready <= t {
+			break
+		}
+		w.launch.Counters[kernel.PipeStall(behindMFMA)] += ready - t
+		w.ready = ready
+		s.queue.Delay(count, ready-t)
+	}
+	s.queue.Sort(count)
 }
 
 // firstTurn returns the earliest slot of any SIMD. Slots are multiples of four, and the SIMD's index is added to break ties.

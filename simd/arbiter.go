@@ -129,6 +129,20 @@ func (q *Queue) Postpone(wave uint8, ready int64) {
 	q.turns[i] = t
 }
 
+// Delay moves the wave in a place on by some time. The queue is then out of order until Sort.
+func (q *Queue) Delay(place int, by int64) { q.turns[place] += turn(by << timeShift) }
+
+// Sort puts the first few waves, which have been delayed, in their places.
+func (q *Queue) Sort(delayed int) {
+	for first := min(delayed, MaxWaves) - 1; first >= 0; first-- {
+		t, i := q.turns[first], first
+		for ; i < MaxWaves && q.turns[i+1] < t; i++ {
+			q.turns[i] = q.turns[i+1]
+		}
+		q.turns[i] = t
+	}
+}
+
 // RemoveFirst takes the first wave out of the queue.
 func (q *Queue) RemoveFirst() {
 	for i := range q.Len() {

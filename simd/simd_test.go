@@ -79,6 +79,14 @@ func TestTheQueueOrdersByTimeThenPriorityThenAge(t *testing.T) {
 		case r.IntN(3) == 0:
 			waves = waves[1:]
 			q.RemoveFirst()
+		case r.IntN(3) == 0:
+			delayed := 1 + r.IntN(len(waves))
+			for place := range delayed {
+				by := simd.Slot * r.Int64N(4)
+				waves[place].ready += by
+				q.Delay(place, by)
+			}
+			q.Sort(delayed)
 		default:
 			w := &waves[0]
 			w.priority, w.ready = uint8(r.IntN(4)*r.IntN(2)), w.ready+simd.Slot*(1+r.Int64N(8))
