@@ -33,7 +33,7 @@ type CU struct {
 	issuing uint8
 	// vectorOnly says that every kernel so far has been VectorOnly, and none has been observed.
 	vectorOnly bool
-	// mfmaFirst is the device's, and usesLDS says whether the last kernel to start does.
+	// mfmaFirst is a copy of the device's issue.mfma_first. usesLDS says that the last workgroup to start has LDS.
 	mfmaFirst, usesLDS bool
 	// Parked waves wait for something whose time is not known yet, and are left out of their SIMD's queue.
 	// queued holds those that wait for a place on the vector path, and woken those whose wait has become known.
@@ -50,7 +50,7 @@ type CU struct {
 	resources
 	// spareGroups holds the storage of workgroups that have ended.
 	spareGroups []*workgroup
-	// serial counts the waves that have started, which gives each its age.
+	// serial counts the waves that have started, which turns the SIMD that a workgroup starts with.
 	serial int64
 	view   view
 }

@@ -27,6 +27,9 @@ type Die struct {
 	// Watch, if not 0, numbers a period in which waves look out for loops that change nothing.
 	Watch int
 
+	// writesValues says that a launch has computed its stores here, so what a wave loads may depend on when it does.
+	writesValues bool
+
 	units []*CU
 	batch batch
 	// scripted is the pattern that was last taken from a script.

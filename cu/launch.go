@@ -53,6 +53,7 @@ type unitUse struct {
 // NewLaunch returns the die's part of a launch.
 func (d *Die) NewLaunch(k *kernel.Kernel, owner stats.Owner, memory *hbm.Memory) *Launch {
 	if k.Slice.All {
+		d.writesValues = true
 		d.L2.TrackReaders()
 	}
 	return &Launch{

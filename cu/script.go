@@ -15,7 +15,7 @@ import (
 // startWave gives a wave its script, or else its registers.
 func (c *CU) startWave(l *Launch, w *residentWave, id int64, index int, lds []byte) {
 	place := address.Place{Die: c.die.Index, CU: c.index, SIMD: int(w.simd), Slot: int(w.slot), Owner: l.Owner}
-	if w.scripted = l.Kernel.RunsThrough && !l.observed && l.Fault == nil; w.scripted {
+	if w.scripted = l.Kernel.RunsThrough && !l.observed && !c.die.writesValues && l.Fault == nil; w.scripted {
 		if l.shared == nil {
 			shared := l.NewWave()
 			l.shared = &shared

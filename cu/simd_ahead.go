@@ -27,7 +27,8 @@ func (c *CU) runAhead(s *simdUnit, w *residentWave) {
 	if s.exposed > 0 {
 		first = min(first, c.ordered)
 	}
-	// These become the results of undisturbed once those are of use. A slot for which another wave is ready too may have been claimed.
+	// A block can be issued up to until, which leaves out a slot that another wave is ready for and may have claimed.
+	// The first block that reaches further asks undisturbed for a later limit, and outranks is negative up to then.
 	until, outranks := first&^(simd.Slot-1), int64(-1)
 	for {
 		switch o.Reach {

@@ -37,7 +37,7 @@ func (c *credits) catchUp(now int64) {
 
 // takeNext moves on to the first bucket in which credits return, and takes them, or else to the last.
 func (c *credits) takeNext(last int64) bool {
-	for from, to := c.bucket+1, min(last, c.bucket+creditBuckets); from <= to; from = from | 63 + 1 {
+	for from, to := c.bucket+1, min(last, c.bucket+creditBuckets); from <= to; from = (from | 63) + 1 {
 		word := &c.due[from>>6&(creditBuckets/64-1)]
 		if due := *word >> (from & 63); due != 0 {
 			bucket := from + int64(bits.TrailingZeros64(due))

@@ -53,7 +53,8 @@ func (c *CU) lookUp(t *transfer) {
 	}
 }
 
-// checkL1 looks an instruction's next lines up in L1. Nothing else uses L1 until they have gone, so that can be done ahead of their time.
+// checkL1 looks an instruction's next lines up in L1. No other access reaches L1 until they have gone,
+// so doing that ahead of their time changes no hit. If L1 is invalidated meanwhile, they are looked up again.
 func (c *CU) checkL1(t *transfer) {
 	v, m := &c.vmem, t.op.Mem
 	lines, geometry := v.lines[v.looked:][:min(t.lines, cache.MaxLookups)], v.l1.Geometry
@@ -71,6 +72,12 @@ func (c *CU) checkL1(t *transfer) {
 		}
 	case isLoad && !m.Bits.BypassesL1():
 		v.hits = v.l1.LoadAll(lookups)
+		// A line that comes back into L1 must not revive the old values that it had there before.
+		for i := 0; len(v.stale.copies) > 0 && i < len(lines); i++ {
+			if v.hits>>i&1 == 0 {
+				v.stale.forget(lines[i].Number() << cache.LineShift)
+			}
+		}
 	}
 }
 

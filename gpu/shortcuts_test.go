@@ -59,6 +59,7 @@ func randomParameters(r *rand.Rand) parameters {
 		"issue.simple_cycles": among(2, 3, 4), "issue.mfma_first": among(0, 1), "issue.barrier_cycles": among(0, 4, 20),
 		"issue.straddle_cycles": among(0, 4), "l1.requests_in_flight": among(3, 20, 160), "l1.lines_in_flight": among(8, 256),
 		"l2.store_cycles": among(60, 295), "l2.latency_cycles": among(120, 213), "hbm.peak_gbps": among(30, 2000),
+		"icache.bytes": among(1024, 65536, 65536),
 	}
 }
 
@@ -83,5 +84,16 @@ func TestShortcutsChangeNoResult(t *testing.T) {
 			return results
 		}
 		require.Equal(t, run(true), run(false), "seed %d:\n%s", seed, first.body)
+	}
+}
+
+// Arithmetic is put off, but in code that outgrows the instruction cache the last instruction of each line is issued in its turn.
+func TestNoInstructionLosesTheArithmeticBeforeIt(t *testing.T) {
+	d := changed(t, gfx942, parameters{"icache.bytes": 1024})
+	for _, between := range []string{"s_setprio 1", "s_nop 0", "s_waitcnt lgkmcnt(0)", "s_barrier"} {
+		b := newBench(t, d, gpu.Options{Values: true})
+		count := strings.Repeat("s_add_u32 s8, s8, 1; v_mov_b32 v4, s8; "+between+"; ", 200)
+		b.run(snippet{body: "s_mov_b32 s8, 0; " + count + "global_store_dword v1, v4, s[6:7]"})
+		require.EqualValues(t, 200, b.words(1, 1)[0], between)
 	}
 }

@@ -61,7 +61,7 @@ type Request struct {
 	Line uint64
 	// Sent is the cycle at which L2 missed.
 	Sent int64
-	// Time is the arrival at the memory side in ps, then the answer in ps, and last the answer in cycles.
+	// Time is the arrival at the memory side in ps, and then that of the answer.
 	Time  int64
 	Kind  Kind
 	Level stats.Level

@@ -51,7 +51,8 @@ type Kernel struct {
 	Fetches bool
 	// NextStop gives, for each instruction, the first from there on that accesses memory, branches or ends the wave.
 	NextStop []int32
-	// RunsThrough says that the code has no loop, and that a wave's addresses and branches depend on no other wave and on no clock.
+	// RunsThrough says that the code has no loop, and that a wave's addresses and branches depend on no clock,
+	// and on no other wave of its launch.
 	RunsThrough bool
 	// VectorOnly says that the code has no MFMA and sets no priority.
 	VectorOnly bool

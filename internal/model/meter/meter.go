@@ -36,7 +36,7 @@ func New(channels int, shift uint8) Bank {
 // Reserve books cost units of a channel at or after time at, and returns when the service starts.
 func (b *Bank) Reserve(channel int, at int64, cost int32) int64 {
 	bucket := max(at>>(b.shift&63), b.first)
-	for ; bucket < b.end; bucket = bucket | (wordBuckets - 1) + 1 {
+	for ; bucket < b.end; bucket = (bucket | (wordBuckets - 1)) + 1 {
 		open := ^*b.word(bucket, channel) >> (bucket & (wordBuckets - 1))
 		if open == 0 {
 			continue
