@@ -70,16 +70,16 @@ func TestTheQueueOrdersByTimeThenPriorityThenAge(t *testing.T) {
 	var waves []wave
 	// Many more waves start than the queue has ages for.
 	for age := range int64(5000) {
-		slot := uint8(r.IntN(simd.MaxWaves))
+		slot, action := uint8(r.IntN(simd.MaxWaves)), r.IntN(6)
 		switch {
 		case !slices.ContainsFunc(waves, func(w wave) bool { return w.slot == slot }):
 			waves = append(waves, wave{slot: slot, ready: age/4*simd.Slot + 40, age: age})
 			q.Start(slot)
 			q.Add(slot, waves[len(waves)-1].ready)
-		case r.IntN(3) == 0:
+		case action < 2:
 			waves = waves[1:]
 			q.RemoveFirst()
-		case r.IntN(3) == 0:
+		case action == 2:
 			delayed := 1 + r.IntN(len(waves))
 			for place := range delayed {
 				by := simd.Slot * r.Int64N(4)
