@@ -12,9 +12,7 @@ import (
 // step issues a ready wave's instruction in the slot at t, or finds out how long it must wait.
 func (c *CU) step(s *simdUnit, w *residentWave, t int64) {
 	o := w.op
-	if o.Class <= program.Branch || o.Class == program.Priority || w.shortcuts == 0 {
-		w.catchUp()
-	}
+	w.catchUp()
 	if w.shortcuts == 0 && o.Class.IsVector() && w.State.Mode&alu.SkipsVectors != 0 {
 		c.issue(w, o)
 		c.advance(w, o.Next)

@@ -43,6 +43,11 @@ type Region struct {
 	Start, End, Mapped uint64
 }
 
+// Holds reports whether a range lies in the buffer's pages. One that wraps round the address space does not.
+func (r *Region) Holds(start, end uint64) bool {
+	return r.Start <= start && start < end && end <= r.Mapped
+}
+
 type allocation struct {
 	Region
 	fill func(dst []byte, offset int64)

@@ -76,13 +76,8 @@ func (q *Queue) SetPriority(wave, priority uint8) {
 // Priority returns a wave's priority.
 func (q *Queue) Priority(wave uint8) uint8 { return uint8(^q.ranks[wave%MaxWaves]>>priorityShift) & 3 }
 
-// Len returns the number of waves in the queue.
-func (q *Queue) Len() int { return int(min(q.count, MaxWaves)) }
-
 // First is At(0).
-func (q *Queue) First() (wave uint8, ready int64) {
-	return uint8(q.turns[0]) % MaxWaves, int64(q.turns[0] >> timeShift)
-}
+func (q *Queue) First() (wave uint8, ready int64) { return q.At(0) }
 
 // At returns the wave in a place, counted from the first, and when it is ready. Past the last, that is Never.
 func (q *Queue) At(place int) (wave uint8, ready int64) {
@@ -100,9 +95,13 @@ func (q *Queue) FirstUntil(wave uint8) int64 {
 	return int64(q.turns[1]-turn(q.ranks[wave%MaxWaves])+rankMask) >> timeShift
 }
 
+func (q *Queue) turnOf(wave uint8, ready int64) turn {
+	return turn(ready<<timeShift) | turn(q.ranks[wave%MaxWaves])
+}
+
 // Add puts a wave in the queue.
 func (q *Queue) Add(wave uint8, ready int64) {
-	t, i := turn(ready<<timeShift)|turn(q.ranks[wave%MaxWaves]), q.count%MaxWaves
+	t, i := q.turnOf(wave, ready), q.count%MaxWaves
 	for ; i > 0 && q.turns[(i-1)%MaxWaves] > t; i-- {
 		q.turns[i%MaxWaves] = q.turns[(i-1)%MaxWaves]
 	}
@@ -112,7 +111,7 @@ func (q *Queue) Add(wave uint8, ready int64) {
 
 // PostponeIfFirst is a quicker Postpone, which does nothing and reports false unless the wave stays the first.
 func (q *Queue) PostponeIfFirst(wave uint8, ready int64) bool {
-	t := turn(ready<<timeShift) | turn(q.ranks[wave%MaxWaves])
+	t := q.turnOf(wave, ready)
 	if t > q.turns[1] {
 		return false
 	}
@@ -121,12 +120,14 @@ func (q *Queue) PostponeIfFirst(wave uint8, ready int64) bool {
 }
 
 // Postpone moves the first wave to a later time.
-func (q *Queue) Postpone(wave uint8, ready int64) {
-	t, i := turn(ready<<timeShift)|turn(q.ranks[wave%MaxWaves]), 0
-	for ; i < MaxWaves && q.turns[i+1] < t; i++ {
-		q.turns[i] = q.turns[i+1]
+func (q *Queue) Postpone(wave uint8, ready int64) { q.sink(0, q.turnOf(wave, ready)) }
+
+// sink puts a turn in a place, or as far behind that as the order requires.
+func (q *Queue) sink(place int, t turn) {
+	for ; place < MaxWaves && q.turns[place+1] < t; place++ {
+		q.turns[place] = q.turns[place+1]
 	}
-	q.turns[i] = t
+	q.turns[place] = t
 }
 
 // Delay moves the wave in a place on by some time. The queue is then out of order until Sort.
@@ -135,19 +136,13 @@ func (q *Queue) Delay(place int, by int64) { q.turns[place] += turn(by << timeSh
 // Sort puts the first few waves, which have been delayed, in their places.
 func (q *Queue) Sort(delayed int) {
 	for first := min(delayed, MaxWaves) - 1; first >= 0; first-- {
-		t, i := q.turns[first], first
-		for ; i < MaxWaves && q.turns[i+1] < t; i++ {
-			q.turns[i] = q.turns[i+1]
-		}
-		q.turns[i] = t
+		q.sink(first, q.turns[first])
 	}
 }
 
 // RemoveFirst takes the first wave out of the queue.
 func (q *Queue) RemoveFirst() {
-	for i := range q.Len() {
-		q.turns[i] = q.turns[i+1]
-	}
+	q.sink(0, never)
 	q.count--
 }
 

@@ -77,9 +77,7 @@ func (c *Cache) Prefetch(sets []int32, line uint64) {
 // but a store that writes through gets the ticket of the memory side's acknowledgement.
 func (c *Cache) Write(line uint64, r *Request, at int64) fabric.Time {
 	set, tag := c.hash.Split(line)
-	requests, counters := r.count(), c.Counters.Of(r.Owner)
-	at = c.channels.Reserve(channelOf(set)&c.channelMask, at<<tickShift, c.writeCost*requests) >> tickShift
-	if counters[stats.L2Writes] += int64(requests); c.alwaysHit {
+	if at = c.acceptWrite(set, r, at); c.alwaysHit {
 		return at
 	}
 	if bypasses(r) {
@@ -89,7 +87,7 @@ func (c *Cache) Write(line uint64, r *Request, at int64) fabric.Time {
 	entry := &c.lines[slot]
 	wasDirty := *entry&dirty != 0
 	if previous != tag {
-		counters[stats.L2Misses]++
+		c.Counters.Of(r.Owner)[stats.L2Misses]++
 		if at = vacate(entry, at); c.readers != nil {
 			c.readers[slot] = 0
 		}
@@ -115,11 +113,17 @@ func (c *Cache) Write(line uint64, r *Request, at int64) fabric.Time {
 // Atomic sends updates to the memory side, and returns the ticket of the answer.
 func (c *Cache) Atomic(line uint64, r *Request, at int64) fabric.Time {
 	set, tag := c.hash.Split(line)
-	at = c.channels.Reserve(channelOf(set)&c.channelMask, at<<tickShift, c.writeCost*r.count()) >> tickShift
-	c.Counters.Of(r.Owner)[stats.L2Writes] += int64(r.count())
+	at = c.acceptWrite(set, r, at)
 	ticket := c.passOn(line, c.bypass(set, tag, r), r, at)
 	c.mailbox.Request(ticket).Repeats = r.Repeats
 	return ticket
+}
+
+// acceptWrite counts a store or an atomic, and returns when its set's channel takes it.
+func (c *Cache) acceptWrite(set int, r *Request, at int64) int64 {
+	requests := r.count()
+	c.Counters.Of(r.Owner)[stats.L2Writes] += int64(requests)
+	return c.channels.Reserve(channelOf(set)&c.channelMask, at<<tickShift, c.writeCost*requests) >> tickShift
 }
 
 // passOn sends a request that bypasses the cache to the memory side, and returns the ticket of the answer.

@@ -6,16 +6,10 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/isa"
 )
-
-// holds reports whether a range lies in a buffer. One that wraps round the address space does not.
-func holds(region *hbm.Region, start, end uint64) bool {
-	return region.Start <= start && start < end && end <= region.Mapped
-}
 
 // checkRuns faults unless all of a pattern lies in buffers or is scratch.
 func (u *Unit) checkRuns(w *Wave, m *kernel.MemoryOp, p *Pattern, shift uint64, located bool) bool {
@@ -47,7 +41,7 @@ func (u *Unit) checkWildLanes(w *Wave, m *kernel.MemoryOp, located bool) bool {
 // checkMapped faults unless a range lies in a buffer, whether or not the instruction's value is needed.
 func (u *Unit) checkMapped(w *Wave, m *kernel.MemoryOp, start, end uint64) bool {
 	region := &u.targets[m.Number].Region
-	if holds(region, start, end) {
+	if region.Holds(start, end) {
 		return true
 	}
 	found, ok := u.memory.Find(start)

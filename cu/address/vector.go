@@ -43,7 +43,7 @@ func (u *Unit) Vector(w *Wave, m *kernel.MemoryOp) (p *Pattern, shift uint64, ok
 		return p, shift, true
 	}
 	t.Reached += int64(p.Lanes)
-	return p, shift, holds(&t.Region, p.runs[0].start()+shift, p.runs[len(p.runs)-1].end()+shift) || u.checkRuns(w, m, p, shift, fresh)
+	return p, shift, t.Holds(p.runs[0].start()+shift, p.runs[len(p.runs)-1].end()+shift) || u.checkRuns(w, m, p, shift, fresh)
 }
 
 // Reach is a quicker Vector for a needed instruction whose cost is of no interest. It sets Access, and returns how many runs
@@ -59,7 +59,7 @@ func (u *Unit) Reach(w *Wave, m *kernel.MemoryOp) (runs int, ok bool) {
 	if runs = bits.OnesCount64(starts); runs > 1 {
 		lowest, highest = a.Span(a.Global)
 	}
-	return runs, lowest <= highest && highest < scratchBase && holds(&u.targets[m.Number].Region, lowest, highest+uint64(m.Bytes))
+	return runs, lowest <= highest && highest < scratchBase && u.targets[m.Number].Holds(lowest, highest+uint64(m.Bytes))
 }
 
 // scalarPart returns the part of an address that all lanes share, and how far past it they may reach

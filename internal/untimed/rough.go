@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/cdnasim/cdnasim/cache"
-	"github.com/cdnasim/cdnasim/hbm"
 	"github.com/cdnasim/cdnasim/internal/model/kernel"
 	"github.com/cdnasim/cdnasim/internal/model/memop"
 	"github.com/cdnasim/cdnasim/internal/model/program"
@@ -14,7 +13,7 @@ import (
 // accessDirectly is access for a Rough executor and an instruction that has a Direct form.
 func (e *Executor) accessDirectly(c *Cursor, s *step) bool {
 	m, x := s.mem, &e.extent
-	if s.direct.Locate(&c.Wave.State, x) && holds(&e.buffers[m.Number], x) {
+	if s.direct.Locate(&c.Wave.State, x) && e.buffers[m.Number].Holds(x.Start, x.End) {
 		if done, err := s.direct.Execute(&c.Wave.State, x, e.Memory); err != nil {
 			e.Fail(c.Wave, m.Index, kernel.MemoryFault, err)
 			return false
@@ -30,10 +29,6 @@ func (e *Executor) accessDirectly(c *Cursor, s *step) bool {
 		e.buffers[m.Number], _ = e.memory.Find(start)
 	}
 	return ok
-}
-
-func holds(r *hbm.Region, x *memop.Extent) bool {
-	return r.Start <= x.Start && x.Start < x.End && x.End <= r.Mapped
 }
 
 // locateRoughly locates an instruction for a Rough executor, and reports false if that takes the full method.
